@@ -1,0 +1,1 @@
+"""What `make demo` needs before imagebuild runs: a ROCm base and source archives, all Debian's."""

@@ -1,0 +1,1 @@
+"""The ports, on a real engine, registry, network and disk."""

@@ -1,0 +1,98 @@
+"""One build on the engine's classic builder."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from docker.errors import APIError
+
+from imagebuild.adapters import tar_stream
+from imagebuild.adapters.docker_sdk.connection import FAULTS, Client, explain
+from imagebuild.core.excerpt import without_colour
+from imagebuild.errors import EngineError
+from imagebuild.ports import Build, BuildFailure, Output
+
+_MADE = re.compile(r" ---> (Running in )?([0-9a-f]{12})\n")
+
+
+def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
+    stages = re.findall(r"(?m)^FROM (\S+) AS (\S+)$", job.dockerfile)
+    trail = _Trail(client, (start for start, _ in stages))
+    try:
+        with client.doing("build"):
+            for event in _events(client, job, network):
+                if "error" in event:
+                    return BuildFailure(event["error"], event.get("errorDetail", {}).get("code"))
+                trail.follow(event)
+                output(without_colour(event.get("stream", "")))
+            if len(trail.stage_images) != len(stages):
+                client.require_running()
+                raise EngineError("the Docker engine broke off the build", remedy="See its own log.")
+            images = dict(zip((name for _, name in stages), trail.stage_images, strict=True))
+            for stage, name in job.names.items():
+                client.tag(images[stage], *name.rsplit(":", 1))
+    finally:
+        trail.remove_unnamed()
+    return None
+
+
+def _events(client: Client, job: Build, network: str | None) -> Iterator[dict[str, Any]]:
+    def context() -> Iterator[bytes]:
+        files = {"Dockerfile": job.dockerfile.encode(), **job.files}
+        for chunk in tar_stream.pack(files, job.trees):
+            client.require_running()
+            yield chunk
+
+    try:
+        # Keys decide what is reused. The engine's cache would hand back an old apt-get update.
+        yield from client.build(
+            fileobj=context(),  # type: ignore[arg-type]
+            custom_context=True,
+            decode=True,
+            nocache=True,
+            rm=True,
+            forcerm=True,
+            network_mode=network,
+        )
+    except APIError as error:
+        if not error.is_client_error():
+            raise
+        yield {"error": explain(error)}
+
+
+class _Trail:
+    """What a build leaves in the engine: an image for each stage, and perhaps a container."""
+
+    def __init__(self, client: Client, started_from: Iterable[str]) -> None:
+        self.stage_images: list[str] = []
+        self._client = client
+        self._not_ours = {_short(image) for image in started_from}
+        self._last_image = self._last_container = ""
+
+    def follow(self, event: dict[str, Any]) -> None:
+        if image := event.get("aux", {}).get("ID"):
+            self.stage_images.append(image)
+        elif made := _MADE.fullmatch(event.get("stream", "")):
+            if made[1]:
+                self._last_container = made[2]
+            else:
+                self._last_image, self._last_container = made[2], ""
+
+    def remove_unnamed(self) -> None:
+        if self._last_container:
+            # After a cancel the engine removes it too, in its own time.
+            with suppress(*FAULTS):
+                self._client.kill(self._last_container)
+            with suppress(*FAULTS):
+                self._client.wait(self._last_container, timeout=10, condition="removed")
+        made = dict.fromkeys(map(_short, [*self.stage_images, self._last_image]))
+        for image in reversed([each for each in made if each and each not in self._not_ours]):
+            with suppress(*FAULTS):  # it went with its child, or it still has one
+                found = self._client.inspect_image(image)
+                if not (found["RepoTags"] or found["RepoDigests"]):
+                    self._client.remove_image(image)
+
+
+def _short(image: str) -> str:
+    return image.removeprefix("sha256:")[:12]

@@ -1,0 +1,91 @@
+"""The Engine port."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from docker.errors import NotFound
+
+from imagebuild.adapters.docker_sdk import builder, containers, transfers
+from imagebuild.adapters.docker_sdk.connection import Client, connect
+from imagebuild.errors import EngineError
+from imagebuild.model.job import Exit, Job
+from imagebuild.model.reference import Reference
+from imagebuild.ports import Build, BuildFailure, Emit, Image, Output
+
+
+class DockerEngine:
+    """Connects when it is first asked for something."""
+
+    def __init__(self, emit: Emit, network: str | None = None) -> None:
+        self._emit = emit
+        self._network = network
+        self._connecting = threading.Lock()
+        self._connected: Client | None = None
+
+    def platform(self) -> str:
+        with self._client.doing("describe itself"):
+            version = self._client.version()
+        return f"{version['Os']}/{version['Arch']}"
+
+    def cores(self) -> int:
+        return int(self._info["NCPU"])
+
+    def is_insecure(self, registry: str) -> bool:
+        """Whether the engine has been told to do without TLS for it."""
+        try:
+            listed = self._info["RegistryConfig"]["IndexConfigs"]
+        except EngineError:
+            return False
+        return not listed.get(registry, {}).get("Secure", True)
+
+    def image(self, name: str) -> Image | None:
+        with self._client.doing(f"inspect {name}"):
+            try:
+                found = self._client.inspect_image(name)
+            except NotFound:
+                return None
+        config = found.get("Config") or {}
+        digests = tuple(found.get("RepoDigests") or ())
+        return Image(found["Id"], config.get("User", ""), config.get("Labels") or {}, digests)
+
+    def images(self, repository: str) -> Sequence[Image]:
+        with self._client.doing("list images"):
+            listed = self._client.images(repository)
+        newest_first = sorted(listed, key=lambda each: -each["Created"])
+        return [Image(each["Id"], labels=each["Labels"] or {}) for each in newest_first]
+
+    def build(self, build: Build, output: Output) -> BuildFailure | None:
+        return builder.build(self._client, build, self._network, output)
+
+    def run(self, image: str, job: Job, output: Output) -> Exit:
+        return containers.run(self._client, image, job, self._network, output)
+
+    def files(self, image: str, folder: str) -> Iterator[str]:
+        return containers.files(self._client, image, folder)
+
+    def pull(self, reference: Reference, output: Output) -> None:
+        transfers.pull(self._client, reference, output, self._emit)
+
+    def push(self, image: str, reference: Reference, output: Output) -> str:
+        return transfers.push(self._client, image, reference, output, self._emit)
+
+    def cancel(self) -> None:
+        if self._connected:
+            self._connected.cancel()
+
+    def require_running(self) -> None:
+        self._client.require_running()
+
+    @cached_property
+    def _info(self) -> dict[str, Any]:
+        with self._client.doing("describe itself"):
+            info: dict[str, Any] = self._client.info()
+        return info
+
+    @property
+    def _client(self) -> Client:
+        with self._connecting:
+            self._connected = self._connected or connect()
+        return self._connected

@@ -1,0 +1,86 @@
+"""Pushing and pulling. The engine reports a failure as text in the stream, and returns normally."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from docker.errors import APIError
+
+from imagebuild.adapters import credentials
+from imagebuild.adapters.credentials import Action
+from imagebuild.adapters.docker_sdk.connection import FAULTS, Client, explain
+from imagebuild.adapters.retrying import Transient, retried
+from imagebuild.core.excerpt import printable
+from imagebuild.errors import RegistryError
+from imagebuild.model.reference import Reference
+from imagebuild.model.source import without_secrets
+from imagebuild.ports import Emit, Output
+
+_REFUSED = re.compile(r"(?i)unauthorized|denied|authentication required|auth credentials|\b40[13] ")
+_PASSING = re.compile(
+    r"(?i)\b(408|429|50[0234]) |toomanyrequests|connection (refused|reset)|broken pipe|timeout"
+    r"|\bEOF\b|blob upload (unknown|invalid)|closed network connection|server closed"
+)
+
+
+def pull(client: Client, reference: Reference, output: Output, emit: Emit) -> None:
+    def start(auth: dict[str, str]) -> Iterable[dict[str, Any]]:
+        name, target = reference.repository, reference.target
+        return client.pull(name, target, stream=True, decode=True, auth_config=auth)
+
+    retried(_Transfer(client, "pull", reference, start, output).attempt, emit)
+
+
+def push(client: Client, image: str, reference: Reference, output: Output, emit: Emit) -> str:
+    name, tag = reference.repository, reference.target
+
+    def start(auth: dict[str, str]) -> Iterable[dict[str, Any]]:
+        client.tag(image, name, tag)
+        events: Any = client.push(name, tag, stream=True, decode=True, auth_config=auth)
+        return events  # type: ignore[no-any-return]
+
+    try:
+        digest = retried(_Transfer(client, "push", reference, start, output).attempt, emit)
+    finally:
+        with suppress(*FAULTS):
+            client.remove_image(f"{name}:{tag}")  # only the name
+    if not digest:
+        raise RegistryError(f"{reference.registry} gave no digest for {reference}")
+    return digest
+
+
+@dataclass
+class _Transfer:
+    client: Client
+    action: Action
+    reference: Reference
+    start: Callable[[dict[str, str]], Iterable[dict[str, Any]]]
+    output: Output
+    was_refused: bool = False
+
+    def attempt(self) -> str | None:
+        """The digest, if the engine tells it."""
+        account = credentials.find(self.reference.registry, self.action)
+        digest, failure, moved_bytes = None, None, False
+        with self.client.doing(f"{self.action} {self.reference}"):
+            try:
+                for event in self.start(dict(account.for_engine())):
+                    failure = failure or event.get("error")
+                    digest = event.get("aux", {}).get("Digest", digest)
+                    moved_bytes |= bool(event.get("progressDetail", {}).get("current"))
+                    words = (event.get(key) for key in ("id", "status", "progress"))
+                    self.output(" ".join(filter(None, words)) + "\n")
+            except APIError as error:
+                failure = explain(error)
+        if failure is None:
+            return digest
+
+        message = f"cannot {self.action} {self.reference}: {printable(without_secrets(failure))}"
+        if _REFUSED.search(failure):
+            refusal = RegistryError(message, remedy=account.advice(self.reference.registry, self.action))
+            # A token can expire during a long transfer. One that never worked will not start to.
+            may_have_expired, self.was_refused = moved_bytes and not self.was_refused, True
+            raise Transient(refusal) if may_have_expired else refusal
+        raise Transient(RegistryError(message)) if _PASSING.search(failure) else RegistryError(message)

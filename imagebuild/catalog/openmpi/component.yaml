@@ -1,0 +1,36 @@
+description: Open MPI, over UCX
+url: https://download.open-mpi.org/release/open-mpi/v{series}/openmpi-{version}.tar.gz
+git: https://github.com/open-mpi/ompi # with a tag, branch or commit in place of a version
+naming: {strip: [v]}
+stable: true
+minutes: 7
+
+optional_needs: [ucx, rocm-shim]
+build_apt:
+  [gcc, g++, make, autoconf, automake, libtool, flex, perl, python3, pkg-config,
+   libevent-dev, libhwloc-dev, zlib1g-dev]
+run_apt: [libevent-core-2.1-7, libevent-pthreads-2.1-7, libhwloc15, zlib1g]
+env:
+  MPI_PATH: "{prefix}"
+
+options:
+  fortran: false
+  oshmem: false
+
+rules:
+  - name: openmpi-without-ucx
+    when: {openmpi: built, ucx: absent}
+    level: warning
+    reason: The recipe has no UCX, so Open MPI will not use RDMA through it.
+    remedy: Add ucx, with a version or with `from_base`.
+
+files: [exchange.c, exchange.sh, uses-ucx.sh]
+checks:
+  - name: uses our UCX
+    tier: static
+    when: {ucx: present}
+    run: bash "$FILES/uses-ucx.sh"
+  - name: two-rank exchange
+    run: bash "$FILES/exchange.sh"
+    expect: 2 ranks exchanged and verified 1048576 bytes
+    timeout: 120

@@ -1,0 +1,32 @@
+description: RCCL, for the recipe's GPU targets
+git: https://github.com/ROCm/rccl
+tag: rocm-{version}
+naming:
+  strip: [rocm-, v]
+  # Refs that do not say which ROCm release they go with.
+  same_as:
+    drop/2025-06-J13A: 7.0.0
+    drop/2025-08: 7.0.0
+    drop/2025-10-17: 7.1.0
+minutes: 15
+gpu: true
+
+optional_needs: [rocm-shim]
+build_apt: [g++, make, cmake, git, perl, python3]
+build_output: true # its source and generated headers, which ANP compiles against
+env:
+  RCCL_HOME: "{prefix}"
+
+options:
+  msccl_kernels: true
+  mscclpp: false
+
+files: [gpu-code.sh, copies.sh]
+checks:
+  - name: GPU code
+    tier: static
+    when: {rccl: built}
+    run: bash "$FILES/gpu-code.sh" "$PREFIX/lib/librccl.so"
+  - name: copies
+    run: bash "$FILES/copies.sh"
+    timeout: 900

@@ -1,0 +1,31 @@
+description: UCX, with its ROCm and verbs transports
+url: https://github.com/openucx/ucx/releases/download/v{version}/ucx-{version}.tar.gz
+git: https://github.com/openucx/ucx # with a tag, branch or commit in place of a version
+naming: {strip: [v]}
+stable: true
+minutes: 3
+
+optional_needs: [rocm-shim]
+build_apt: [gcc, g++, make, autoconf, automake, libtool, libibverbs-dev, librdmacm-dev, libnuma-dev]
+run_apt: [libibverbs1, librdmacm1, libnuma1, ibverbs-providers]
+env:
+  UCX_INSTALL_DIR: "{prefix}"
+
+options:
+  rocm: true
+  verbs: true
+  debug: false # logging, assertions and parameter checks, which cost speed
+
+files: [require-module.sh]
+checks:
+  - name: runs
+    run: ucx_info -v | sed -n "/[Vv]ersion/s/^# //p"
+    expect: '\d+\.\d+'
+  - name: ROCm module
+    tier: static
+    when: {ucx.rocm: "true"}
+    run: bash "$FILES/require-module.sh" rocm
+  - name: verbs module
+    tier: static
+    when: {ucx.verbs: "true"}
+    run: bash "$FILES/require-module.sh" verbs

@@ -1,0 +1,1 @@
+"""The command line: parses arguments, wires the adapters in, and is alone in printing."""

@@ -1,0 +1,1 @@
+"""Decisions, as pure functions: resolve, rules, render, keys, plan, verdicts."""

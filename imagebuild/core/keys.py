@@ -1,0 +1,62 @@
+"""Keys: a step is rendered, and then all that can change its result is hashed."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+from imagebuild.core import layout, manifest, steps
+from imagebuild.model.lock import Pins
+from imagebuild.model.source import GitRef
+from imagebuild.model.stack import Stack
+from imagebuild.model.step import KeyedStep, Step
+
+KEY_FORMAT = "1"
+
+
+def keyed_steps(stack: Stack, pins: Pins, platform: str) -> tuple[KeyedStep, ...]:
+    """All of the stack's steps, each after those that it builds on. `pins` must be complete."""
+    assert pins.base is not None
+    common = {"key format": KEY_FORMAT, "platform": platform, "base": pins.base}
+    keyed: dict[str, KeyedStep] = {}
+
+    def add(step: Step) -> None:
+        inputs = common | _own_inputs(stack, step, pins)
+        inputs |= {f"step {name}": keyed[name].key for name in step.imports.values()}
+        keyed[step.name] = KeyedStep(step, _digest(canonical(inputs)), inputs)
+
+    for step in steps.compile_steps(stack):
+        add(step)
+    described = manifest.render(stack, pins, {name: each.key for name, each in keyed.items()})
+    for step in steps.image_steps(stack, described, manifest.labels(stack, pins)):
+        add(step)
+    return tuple(keyed.values())
+
+
+def canonical(inputs: Mapping[str, str]) -> str:
+    return json.dumps(dict(inputs), sort_keys=True, separators=(",", ":"))
+
+
+def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
+    inputs = {"Dockerfile": _digest(step.fragment)}
+    inputs |= {path: _digest(content) for path, content in step.files.items()}
+    if step.labels:
+        inputs["labels"] = _digest(canonical(step.labels))
+    if (component := step.component) is None:
+        return inputs
+    if component.source:
+        name = "source commit" if isinstance(component.source, GitRef) else "source"
+        inputs[name] = pins.sources[component.name]
+    if component.patches:
+        inputs["patches"] = _digest(" ".join(_digest(patch.content) for patch in component.patches))
+    # The fragment and the script hold these too. They stand here so that a plan can name them.
+    if component.version:
+        inputs["version"] = component.version
+    if component.spec.args:
+        inputs["args"] = _digest(json.dumps(component.spec.args))
+    if layout.compiles_gpu_code(component):
+        inputs["gpu_targets"] = ";".join(stack.gpu_targets)
+    return inputs
+
+
+def _digest(content: str | bytes) -> str:
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()

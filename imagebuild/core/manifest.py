@@ -1,0 +1,67 @@
+"""What an image says about itself: /etc/imagebuild/manifest.json, and its OCI labels."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+from imagebuild.model.lock import Pins
+from imagebuild.model.source import GitRef
+from imagebuild.model.stack import Component, Stack
+
+PATH = "/etc/imagebuild/manifest.json"
+SCHEMA_VERSION = 1
+
+
+def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
+    """The manifest. It holds no date and no URL, so that neither makes one image two."""
+    manifest = {
+        "schema": SCHEMA_VERSION,
+        "recipe": stack.name,
+        "base": {"image": str(stack.base.image), "digest": pins.base, "rocm": stack.base.rocm},
+        "gpu_targets": stack.gpu_targets,
+        "components": {
+            name: _describe(component, pins.sources.get(name), keys.get(name))
+            for name, component in sorted(stack.components.items())
+        },
+        # Stays last: _finish.sh fills it in with what is really installed.
+        "packages": {},
+    }
+    return (json.dumps(manifest, indent=2) + "\n").encode()
+
+
+def labels(stack: Stack, pins: Pins) -> dict[str, str]:
+    standard = {
+        "title": stack.name,
+        # Even when empty, or the base's would be taken for this image's.
+        "description": stack.description or "",
+        "base.name": str(stack.base.image),
+        "base.digest": pins.base or "",
+    }
+    own = {f"org.opencontainers.image.{name}": text for name, text in standard.items()}
+    return own | dict(sorted(stack.labels.items()))
+
+
+def _describe(component: Component, pin: str | None, key: str | None) -> dict[str, object]:
+    source = component.source
+    described: dict[str, object] = {
+        "kind": component.kind,
+        "version": component.version or component.release,
+        "prefix": component.prefix,
+        "from_base": component.from_base,
+    }
+    if isinstance(source, GitRef):
+        described |= {source.kind: source.ref, "commit": pin}
+    elif source:
+        described["sha256"] = pin
+    if not component.from_base:
+        described |= {
+            "patches": [
+                {"name": patch.name, "sha256": hashlib.sha256(patch.content).hexdigest()}
+                for patch in component.patches
+            ],
+            "args": component.spec.args,
+            "options": dict(sorted(component.spec.options.items())),
+            "needs": component.needs,
+            "key": key,
+        }
+    return described

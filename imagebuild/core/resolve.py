@@ -1,0 +1,215 @@
+"""From the layers of a recipe to its stacks: one, or one for each matrix variant."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from itertools import product
+from pathlib import Path
+from typing import TypeVar
+
+from imagebuild.core import component, layout, rules
+from imagebuild.core.component import Draft, Surroundings
+from imagebuild.core.merge import merge_all
+from imagebuild.core.validate import validate
+from imagebuild.errors import Problem, RecipeError, UsageError, suggestion
+from imagebuild.model.catalog import Catalog
+from imagebuild.model.document import Value, nested
+from imagebuild.model.recipe import RecipeSpec
+from imagebuild.model.reference import Reference
+from imagebuild.model.source import without_credentials
+from imagebuild.model.stack import Base, Component, Stack
+
+MAX_VARIANTS = 256
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What `--set` and `--source` change, for one run."""
+
+    values: tuple[tuple[str, Value], ...] = ()
+    sources: Mapping[str, Path] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.values or self.sources)
+
+
+@dataclass(frozen=True)
+class Resolver:
+    catalog: Catalog
+    read: Callable[[Path], bytes]
+    overrides: Overrides = field(default_factory=Overrides)
+    own_folders: tuple[Path, ...] = ()
+
+    def stacks(self, recipe: str, layers: Sequence[Value]) -> tuple[Stack, ...]:
+        """`layers` are the recipe's files, its furthest ancestor first."""
+        changes = [layer_for(path, value) for path, value in self.overrides.values]
+        overridden = {_full_path(path) for path, _ in self.overrides.values}
+        variants = _variants(merge_all([*layers, *changes]).get("matrix"), overridden)
+        return tuple(
+            self._stack(recipe, recipe + suffix, [*layers, *choices, *changes])
+            for suffix, choices in variants
+        )
+
+    def _stack(self, recipe: str, name: str, layers: Sequence[Value]) -> Stack:
+        problems: list[Problem] = []
+        document = merge_all(layers)
+        listed = document.get("components")
+        # Components are validated one by one, over their catalogue entries.
+        bare = {key: Value({}, v.origin) for key, v in listed.entries.items()} if listed else {}
+        outline = dict(document.entries)
+        if listed and listed.entries:
+            outline["components"] = Value(bare, listed.origin)
+        specs = _gather([RecipeSpec], lambda s: validate(s, Value(outline, document.origin)), problems)
+        drafts = _gather(bare, lambda each: self._draft(each, layers), problems)
+        around = Surroundings(frozenset(bare), self.read, self.overrides.sources, self.own_folders)
+        components = _gather(drafts, lambda each: component.resolve(each, around), problems)
+        bases = _gather(specs, lambda each: _base(each, document), problems)
+        if problems:
+            raise RecipeError.of(problems)
+        self._check_sources_named(components)
+
+        spec = specs[0]
+        merged = Value({draft.name: draft.document for draft in drafts}, document.origin)
+        stack = Stack(
+            name=name,
+            recipe=recipe,
+            description=" ".join((spec.description or "").split()) or None,
+            base=bases[0],
+            gpu_targets=tuple(sorted(spec.gpu_targets)),
+            apt=spec.apt,
+            env=spec.env,
+            labels=spec.labels,
+            components=_in_order(components),
+            checks=spec.checks,
+            repository=spec.publish.repository,
+            tags=spec.publish.tags,
+            document=Value({**document.entries, "components": merged}, document.origin),
+            warnings=(
+                *_removals_of_nothing(layers),
+                *(warning for draft in drafts for warning in component.warnings(draft)),
+            ),
+        )
+        layout.check(stack)
+        return rules.enforce(stack, self.catalog.rules, spec.allow)
+
+    def _draft(self, name: str, layers: Sequence[Value]) -> Draft:
+        own: list[Value] = []
+        for layer in layers:
+            listed, value = layer.get("components"), layer.get("components", name)
+            if (listed and listed.data is None) or (value and value.data is None):
+                own = []
+            elif value and value.text is not None:  # `ucx: 1.18.0`
+                own.append(nested(["version"], value))
+            elif value:
+                own.append(value)
+        entry = self.catalog.entry(name) if name in self.catalog.names else None
+        draft = Draft.of(name, entry, own)
+        if not (entry or draft.spec.build or draft.spec.install or draft.spec.from_base):
+            remedy = f"{suggestion(name, self.catalog.names)} Or define it here, with a `build`."
+            raise draft.error((), f"'{name}' is not in the catalogue, and has no `build`", remedy)
+        return draft
+
+    def _check_sources_named(self, components: Iterable[Component]) -> None:
+        built = {each.name for each in components if each.build}
+        for name in sorted(self.overrides.sources.keys() - built):
+            message = f"the recipe builds no component called '{name}'"
+            raise UsageError(message, where=f"--source {name}", remedy=suggestion(name, built))
+
+
+def layer_for(path: str, value: Value) -> Value:
+    """The layer that sets one dotted path, as `--set` and `matrix` name it."""
+    return nested(_full_path(path), value)
+
+
+def _full_path(path: str) -> tuple[str, ...]:
+    first, _, rest = path.partition(".")
+    if first in ("labels", "matrix") and rest:  # their keys have dots of their own
+        return (first, rest)
+    is_top = first in RecipeSpec.model_fields or first == "schema"
+    return tuple(path.split(".")) if is_top else ("components", *path.split("."))
+
+
+def _gather(items: Iterable[T], work: Callable[[T], R], problems: list[Problem]) -> list[R]:
+    """The results of `work`. Its errors go to `problems`, so that all are reported at once."""
+    results = []
+    for item in items:
+        try:
+            results.append(work(item))
+        except RecipeError as error:
+            problems += error.problems
+    return results
+
+
+def _variants(
+    matrix: Value | None, overridden: set[tuple[str, ...]]
+) -> Iterator[tuple[str, list[Value]]]:
+    """Each variant's name suffix, and the layers that make it."""
+    axes = {}
+    for path, values in matrix.entries.items() if matrix else ():
+        if not (isinstance(values.data, tuple) and values.data and all(v.text for v in values.data)):
+            remedy = "Write it as `ainic.version: [A, B]`."
+            raise RecipeError(f"matrix.{path} must list values", where=values.origin, remedy=remedy)
+        if _full_path(path) not in overridden:
+            axes[path] = values.data
+    count = math.prod(map(len, axes.values()))
+    if matrix and count > MAX_VARIANTS:
+        message = f"the matrix has {count} variants, and the limit is {MAX_VARIANTS}"
+        raise RecipeError(message, where=matrix.origin, remedy="Split it into several recipes.")
+    seen = set()
+    for values_ in product(*axes.values()):
+        suffix = "".join("-" + re.sub(r"[^\w.-]+", "-", v.text or "", flags=re.A) for v in values_)
+        if suffix in seen:
+            message = f"two variants of the matrix would both end in '{suffix}'"
+            raise RecipeError(message, where=values_[0].origin, remedy="List each value once.")
+        seen.add(suffix)
+        yield suffix, [layer_for(path, value) for path, value in zip(axes, values_, strict=True)]
+
+
+def _base(spec: RecipeSpec, document: Value) -> Base:
+    origin = document.origin_of("base", "image")
+    try:
+        image = Reference.parse(spec.base.image)
+    except ValueError:
+        raise RecipeError(
+            f"'{without_credentials(spec.base.image)}' is not the name of an image",
+            where=origin,
+            remedy="Write it as docker pull takes it: REGISTRY/REPOSITORY:TAG, in lower case.",
+        ) from None
+    return Base(image, origin, spec.base.rocm, spec.base.rocm_path)
+
+
+def _in_order(components: Iterable[Component]) -> dict[str, Component]:
+    """Needs first, and otherwise by name: the order in which they were typed changes nothing."""
+    by_name = {each.name: each for each in components}
+    graph = TopologicalSorter({name: each.needs for name, each in by_name.items()})
+    try:
+        graph.prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        raise RecipeError(
+            f"components need each other in a cycle: {' -> '.join(cycle)}",
+            where=by_name[cycle[0]].origin,
+            remedy="Take one of these out of the other's `needs`.",
+        ) from None
+    ordered = {}
+    while graph.is_active():
+        ready = sorted(graph.get_ready())
+        ordered |= {name: by_name[name] for name in ready}
+        graph.done(*ready)
+    return ordered
+
+
+def _removals_of_nothing(layers: Sequence[Value]) -> Iterator[Problem]:
+    known: set[str] = set()
+    for layer in layers:
+        listed = layer.get("components")
+        for name, value in listed.entries.items() if listed else ():
+            if value.data is None and name not in known:
+                message = f"{name} is empty, which removes it, but there is none to remove"
+                yield Problem(message, str(value.origin), f"To add it, write `{name}: {{}}`.")
+            known.add(name)

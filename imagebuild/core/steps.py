@@ -1,0 +1,197 @@
+"""Rendering a stack as steps: a fragment of Dockerfile each, with the scripts that it runs."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from imagebuild.core import environment, layout, resources
+from imagebuild.core.quoting import Code, for_shell
+from imagebuild.model.stack import Component, Stack
+from imagebuild.model.step import FINAL, Step
+
+BASE_STAGE = "image.base"
+BUILDER_STAGE = "image.builder"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some instructions, with the files and the stages of other steps that they name."""
+
+    text: str = ""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    imports: Mapping[str, str] = field(default_factory=dict)
+
+    def __add__(self, other: "Piece") -> "Piece":
+        files, imports = {**self.files, **other.files}, {**self.imports, **other.imports}
+        return Piece(self.text + other.text, files, imports)
+
+
+def home_of(component: Component) -> str:
+    """Where a component's source and scripts lie while it is built."""
+    return f"/imagebuild/{component.name}"
+
+
+def compile_steps(stack: Stack) -> Iterator[Step]:
+    return (_compile(stack, each) for each in stack.components.values() if each.build)
+
+
+def image_steps(stack: Stack, manifest: bytes, labels: Mapping[str, str]) -> list[Step]:
+    """The steps that run in place, each on the one before. The last is the final image."""
+    components = layout.in_image_order(stack)
+    pieces: dict[str, Piece] = {}
+    packages = sorted({*stack.apt, *_run_apt(components)})
+    if packages:
+        copy = copy_scripts("/imagebuild", ["_apt-install.sh"])
+        text = resources.render("apt", copy_scripts=Code(copy.text), apt=wrapped(packages))
+        pieces["image.apt"] = Piece(text, copy.files)
+
+    waiting: list[Component] = []
+    for component in components:
+        if not component.install:
+            waiting.append(component)
+            continue
+        # In a step of their own, so that a change to an application leaves these layers alone.
+        if (layers := _layers(stack, waiting)).text:
+            pieces[f"image.before-{component.name}"] = layers
+        name = f"{component.name}.install" if component.build else component.name
+        pieces[name], waiting = _layers(stack, [component]), []
+    pieces[FINAL] = _layers(stack, waiting, stack.env) + _finish(stack, packages, manifest)
+
+    steps: list[Step] = []
+    for name, piece in pieces.items():
+        parent = {steps[-1].name: steps[-1].name} if steps else {}
+        fragment = f"FROM {next(iter(parent), BASE_STAGE)} AS {name}\n{piece.text}"
+        imports = {**parent, **piece.imports}
+        own_labels = labels if name == FINAL else {}
+        steps.append(Step(name, fragment, piece.files, (name,), imports, labels=own_labels))
+    return steps
+
+
+def _compile(stack: Stack, component: Component) -> Step:
+    name, needs = component.name, stack.needs_of(component)
+    packages = sorted({*component.spec.build_apt, *_run_apt([component, *needs])})
+    helpers = ["_compile.sh", "_run.sh"]
+    helpers += ["_claim-prefix.sh"] * bool(component.prefix) + ["_apt-install.sh"] * bool(packages)
+    copy = copy_scripts(home_of(component), helpers, _own_files(component, "build"))
+    present = _layers(stack, needs)
+
+    variables = {"PREFIX": ""} | environment.for_script(stack, component)
+    if layout.compiles_gpu_code(component):
+        variables["GPU_TARGETS"] = ";".join(stack.gpu_targets)
+    outputs_used = {}
+    for need in needs:
+        if _keeps_out(need) and need.prefix and layout.names(component.build, f"{need.variable}_OUT"):
+            variables[f"{need.variable}_OUT"] = f"{home_of(need)}/out"
+            outputs_used[f"{need.name}.out"] = need.name
+
+    fragment = resources.render(
+        "compile",
+        name=name,
+        home=home_of(component),
+        copy_scripts=Code(copy.text),
+        apt=wrapped(packages),
+        needs=Code(present.text),
+        build_outputs=outputs_used,
+        has_source=component.source is not None,
+        variables=_assigned(variables),
+        subdir=component.subdir,
+        keeps_out=_keeps_out(component),
+        has_prefix=component.prefix is not None,
+    )
+    outputs = (f"{name}.out",) * _keeps_out(component) + (name,) * bool(component.prefix)
+    files, imports = {**copy.files, **present.files}, {**present.imports, **outputs_used}
+    return Step(name, fragment, files, outputs, imports, component)
+
+
+def _keeps_out(component: Component) -> bool:
+    return bool(component.build) and (component.kind == "system" or component.spec.build_output)
+
+
+def _run_apt(components: Iterable[Component]) -> Iterator[str]:
+    return (package for each in components if not each.from_base for package in each.spec.run_apt)
+
+
+def _layers(
+    stack: Stack, components: Sequence[Component], env: Mapping[str, str] | None = None
+) -> Piece:
+    """Puts `components` into an image, and then sets their variables and `env`."""
+    piece = Piece()
+    unset: list[Component] = []
+    for component in components:
+        if component.install:
+            piece += _set(environment.changes(stack, unset)) + _install(stack, component)
+            unset = []
+        elif component.build:
+            # Copied root to root, a layer keeps its digest from one image to the next.
+            name = component.name
+            piece += Piece(f"COPY --from={name} / /\n", imports={name: name})
+        unset.append(component)
+    return piece + _set([*environment.changes(stack, unset), env or {}])
+
+
+def _set(changes: Iterable[Mapping[str, str]]) -> Piece:
+    return Piece(instruction("ENV", environment.assignments(changes)))
+
+
+def _install(stack: Stack, component: Component) -> Piece:
+    name, home = component.name, home_of(component)
+    copy = copy_scripts(home, ["_in-place.sh", "_run.sh"], _own_files(component, "install"))
+    text = resources.render(
+        "install",
+        name=name,
+        home=home,
+        copy_scripts=Code(copy.text),
+        has_build=component.build is not None,
+        variables=_assigned(environment.for_script(stack, component)),
+    )
+    return Piece(text, copy.files, {f"{name}.out": name} if component.build else {})
+
+
+def _finish(stack: Stack, packages: Iterable[str], manifest: bytes) -> Piece:
+    components = layout.in_image_order(stack)
+    recorded = {*packages, *(package for each in components for package in each.spec.records)}
+    folders = filter(None, (layout.own_prefix(stack, each) for each in reversed(components)))
+    variables = {
+        "LIBRARIES": ":".join(f"{folder}/lib" for folder in folders),
+        "PACKAGES": " ".join(sorted({package.split("=")[0] for package in recorded})),
+    }
+    copy = copy_scripts("/imagebuild", ["_finish.sh"], {"manifest.json": manifest})
+    text = resources.render("finish", copy_scripts=Code(copy.text), variables=_assigned(variables))
+    return Piece(text, copy.files)
+
+
+def _own_files(component: Component, half: str) -> dict[str, bytes]:
+    script: str = getattr(component, half)
+    files = {f"{half}.sh": (script.rstrip("\n") + "\n").encode()}
+    files |= {file.name: file.content for file in component.files if layout.names(script, file.name)}
+    return {f"components/{component.name}/{name}": content for name, content in files.items()}
+
+
+def copy_scripts(
+    folder: str, helpers: Iterable[str], others: Mapping[str, bytes] | None = None
+) -> Piece:
+    """One COPY for all: on some storage drivers, each instruction costs a walk of the image."""
+    files = {f"scripts/{name}": resources.script(name) for name in sorted(helpers)}
+    files |= others or {}
+    lines = textwrap.wrap(" ".join([*files, f"{folder}/"]), 92, break_on_hyphens=False,
+                          break_long_words=False)  # fmt: skip
+    return Piece(instruction("COPY", lines), files)
+
+
+def instruction(keyword: str, lines: Sequence[str]) -> str:
+    return f"{keyword} " + " \\\n    ".join(lines) + "\n" if lines else ""
+
+
+def wrapped(words: Iterable[str]) -> Code:
+    """Shell words, on continuation lines of their own."""
+    lines: list[str] = []
+    for word in map(for_shell, words):
+        if lines and len(lines[-1]) + len(word) < 92:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return Code(" ".join(f"\\\n    {line}" for line in lines))
+
+
+def _assigned(variables: Mapping[str, str]) -> Code:
+    return Code(" \\\n    ".join(f"{name}={for_shell(text)}" for name, text in variables.items()))

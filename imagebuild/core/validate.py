@@ -1,0 +1,82 @@
+"""Holding a document against the schema, and saying where and how it differs."""
+
+from typing import TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from imagebuild.errors import Problem, RecipeError, suggestion
+from imagebuild.model.document import Value
+
+S = TypeVar("S", bound=BaseModel)
+
+_EXPECTED = {
+    "string_type": "text",
+    "tuple_type": "a list",
+    "dict_type": "a mapping",
+    "model_type": "a mapping",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+    "float_parsing": "a number",
+    "float_type": "a number",
+    "int_parsing": "a whole number",
+}
+
+
+def validate(schema: type[S], document: Value, within: tuple[str, ...] = ()) -> S:
+    """`document` as a `schema`. `within` are the keys that lead to it, for messages."""
+    try:
+        return schema.model_validate(document.plain())
+    except ValidationError as error:
+        # A list's length is judged by its valid items alone, so a bad item is reported twice.
+        errors = error.errors()
+        errors = [each for each in errors if each["type"] != "too_short"] or errors
+        raise RecipeError.of(_problem(schema, document, each, within) for each in errors) from None
+
+
+def _problem(
+    schema: type[BaseModel], document: Value, error: ErrorDetails, within: tuple[str, ...]
+) -> Problem:
+    path, kind = error["loc"], error["type"]
+    where = str(document.origin_of(*path))
+    if kind == "extra_forbidden":
+        key, parent = str(path[-1]), _dotted((*within, *path[:-1]))
+        message = f"unknown key '{key}'" + (f" in {parent}" if parent else "")
+        return Problem(message, where, suggestion(key, _keys(schema, path[:-1])))
+    if kind == "missing":
+        return Problem(f"{_dotted((*within, *path))} is missing", where, "Add it.")
+    while path and document.get(*path) is None:
+        path = path[:-1]
+    name = _dotted((*within, *path)) or "the file"
+    if kind in _EXPECTED:
+        found = error["input"]
+        remedy = "Put it in quotes." if kind == "string_type" and isinstance(found, dict) else None
+        return Problem(f"{name} must be {_EXPECTED[kind]}, not {_describe(found)}", where, remedy)
+    reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return Problem(f"{name}: {reason}", where)
+
+
+def _dotted(path: tuple[str | int, ...]) -> str:
+    return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path).lstrip(".")
+
+
+def _describe(found: object) -> str:
+    if isinstance(found, str):
+        return repr(found[:60])
+    return {dict: "a mapping", list: "a list"}.get(type(found), "empty")
+
+
+def _keys(schema: type[BaseModel], path: tuple[str | int, ...]) -> list[str]:
+    """The keys that the mapping at `path` may have."""
+    parts = iter(path)
+    for part in parts:
+        annotation = schema.model_fields[str(part)].annotation
+        members = get_args(annotation)
+        schema = next(
+            each
+            for each in (annotation, *members)
+            if isinstance(each, type) and issubclass(each, BaseModel)
+        )
+        if members and type(None) not in members:
+            next(parts, None)  # a list's index, or a mapping's key
+    return [field.alias or name for name, field in schema.model_fields.items()]

@@ -1,0 +1,77 @@
+"""Small file operations that both the project and the adapters need."""
+
+import fcntl
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from imagebuild.model.source import LocalPath
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """A file to write, which then takes the place of `path`; on an error, nothing changes."""
+    path = path.resolve()  # so that a link keeps leading to it
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield partial
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        if path.exists():
+            partial.chmod(path.stat().st_mode)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write(path: Path, content: bytes) -> None:
+    with atomically(path) as partial:
+        partial.write_bytes(content)
+
+
+@contextmanager
+def exclusively(path: Path) -> Iterator[None]:
+    """Keeps other imagebuild processes from changing `path`, and leaves no file beside it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems cannot lock a folder
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """All that is under `root`, in a fixed order, each folder before its contents.
+
+    Links are not followed. Sockets and devices are left out.
+    """
+    for path in sorted(root.iterdir()):
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif path.is_dir() and path not in skip:
+            yield path
+            yield from walk(path, skip)
+
+
+def walk_source(source: LocalPath) -> Iterator[tuple[str, Path]]:
+    """What belongs to a `path` source, by relative name: not git's files, nor imagebuild's."""
+    root = source.path.resolve()
+    skip = frozenset({root / ".git", *(folder.resolve() for folder in source.skip)})
+    for path in walk(root, skip):
+        if ".git" not in (relative := path.relative_to(root)).parts:
+            yield relative.as_posix(), path
+
+
+def is_executable(path: Path) -> bool:
+    return bool(path.stat().st_mode & 0o100)

@@ -1,0 +1,98 @@
+"""Every failure that imagebuild expects, each with its exit code."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import ClassVar, Self
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What happened, where, and what to do. Errors and warnings are both told this way."""
+
+    message: str
+    where: str | None = None
+    remedy: str | None = None
+    details: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.message}" if self.where else self.message
+
+
+class ImagebuildError(Exception):
+    """One or more problems that end a command."""
+
+    exit_code: ClassVar[int]
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        where: object = None,
+        remedy: str | None = None,
+        details: Iterable[str] = (),
+    ) -> None:
+        place = None if where is None else str(where)
+        self.problems: tuple[Problem, ...] = (Problem(message, place, remedy, tuple(details)),)
+        super().__init__(message)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+    @classmethod
+    def of(cls, problems: Iterable[Problem]) -> Self:
+        """One error that reports all of `problems` at once."""
+        error = cls("")
+        error.problems = tuple(dict.fromkeys(problems))
+        return error
+
+
+class AnswerIsNo(ImagebuildError):
+    """The command worked, and found drift or a regression."""
+
+    exit_code = 1
+
+
+class UsageError(ImagebuildError):
+    exit_code = 2
+
+
+class RecipeError(ImagebuildError):
+    exit_code = 2
+
+
+class SourceError(ImagebuildError):
+    """A source cannot be had or is not what was pinned, or the lock cannot be used."""
+
+    exit_code = 3
+
+
+class StepError(ImagebuildError):
+    exit_code = 4
+
+
+class CheckError(ImagebuildError):
+    """A check failed, or was skipped where publishing needs it."""
+
+    exit_code = 5
+
+
+class EngineError(ImagebuildError):
+    exit_code = 6
+
+
+class RegistryError(ImagebuildError):
+    exit_code = 6
+
+
+class Interrupted(ImagebuildError):
+    exit_code = 130
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """A remedy for a name that is not among `known`: the nearest one, or else all of them."""
+    names = sorted(known)
+    if nearest := get_close_matches(typed, names, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    listed = ", ".join(names[:30]) + (", and more" if names[30:] else "")
+    return f"Choose from: {listed}." if names else "There are none to choose from."

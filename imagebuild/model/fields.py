@@ -1,0 +1,90 @@
+"""The kinds of text that a recipe holds. Each refuses what could not stay text where it lands."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator
+
+
+def _matching(pattern: str, expected: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text!r} is not {expected}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _tidied(tidy: Callable[[str], object]) -> BeforeValidator:
+    return BeforeValidator(lambda value: tidy(value) if isinstance(value, str) else value)
+
+
+def _words(value: object) -> object:
+    """`a, b`, `a;b` and `[a b]` all mean `[a, b]`."""
+    items = [value] if isinstance(value, str) else value
+    if isinstance(items, list) and all(isinstance(item, str) for item in items):
+        return list(dict.fromkeys(re.findall(r"[^\s,;]+", " ".join(items))))
+    return value
+
+
+def _regular_expression(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"{text!r} is not a regular expression: {error}") from None
+    return text
+
+
+Words = BeforeValidator(_words)
+OneOrMore = _tidied(lambda text: [text])
+
+Line = Annotated[str, _matching(r"[^\x00-\x08\x0a-\x1f\x7f]{0,8000}", "one line of text")]
+Word = Annotated[
+    str, _tidied(str.strip), _matching(r"[^\s\x00-\x1f-][^\x00-\x1f]{0,1999}", "a name or a path")
+]
+Name = Annotated[
+    str,
+    _matching(
+        r"(?=.{1,60}$)[a-z][a-z0-9]*([-_][a-z0-9]+)*",
+        "a name: use lower-case letters and digits, joined by - or _",
+    ),
+]
+Variable = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "the name of a variable")]
+Package = Annotated[
+    str,
+    _matching(
+        r"[a-z0-9][a-z0-9+.-]+(:[a-z0-9]+)?(=[A-Za-z0-9.+~:*-]+)?",
+        "an apt package: write NAME or NAME=VERSION",
+    ),
+]
+GpuTarget = Annotated[
+    str,
+    _tidied(str.lower),
+    _matching(r"native|gfx[0-9a-f]{3,4}(:(xnack|sramecc)[+-])*", "a GPU target such as gfx942"),
+]
+Sha256 = Annotated[
+    str,
+    _tidied(lambda text: text.strip().lower().removeprefix("sha256:")),
+    _matching(r"[0-9a-f]{64}", "a sha256: that is 64 hexadecimal digits"),
+]
+Commit = Annotated[
+    str,
+    _tidied(lambda text: text.strip().lower()),
+    _matching(r"[0-9a-f]{7,40}", "a commit id: that is 7 to 40 hexadecimal digits"),
+]
+ImagePath = Annotated[
+    str,
+    _tidied(lambda text: text.rstrip("/") or text),
+    _matching(
+        r"(/(?!\.\.?(/|$))[A-Za-z0-9._+@{}-]+)+",
+        "an absolute path of letters, digits and . _ + @ -",
+    ),
+]
+Subdirectory = Annotated[
+    str,
+    _tidied(lambda text: text.removeprefix("./").rstrip("/") + "/"),
+    _matching(r"((?!\.\.?/|-)[A-Za-z0-9._+@ -]+/)+", "a folder inside the source"),
+    AfterValidator(lambda text: text.rstrip("/")),
+]
+Pattern = Annotated[str, AfterValidator(_regular_expression)]

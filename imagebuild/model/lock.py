@@ -1,0 +1,27 @@
+"""Pins: what a name that can move stood for when it was resolved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Section = Literal["images", "archives", "commits"]
+
+
+class Request(NamedTuple):
+    """What a pin was resolved from. The pin applies only while a recipe asks for just that."""
+
+    section: Section
+    subject: str
+
+
+Lock = Mapping[Request, str]
+
+
+@dataclass(frozen=True)
+class Pins:
+    """What one stack's base and sources are, as far as that is known."""
+
+    base: str | None
+    """The registry's digest, or the id of an image that is only in the local engine."""
+    sources: Mapping[str, str]
+    """A sha256 or a commit id, by component."""

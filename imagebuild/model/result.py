@@ -1,0 +1,49 @@
+"""What became of a recipe: its steps, its checks and its tags."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from imagebuild.errors import ImagebuildError
+from imagebuild.model.recipe import Tier
+
+Action = Literal["build", "cached", "built", "failed", "blocked"]
+Outcome = Literal["pass", "fail", "skip"]
+
+
+@dataclass(frozen=True)
+class StepResult:
+    name: str
+    key: str
+    action: Action
+    reason: str
+    seconds: float = 0.0
+    log: Path | None = None
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    name: str
+    tier: Tier
+    result: Outcome
+    detail: str
+    component: str | None = None
+    seconds: float = 0.0
+    log: Path | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.component}: {self.name}" if self.component else self.name
+
+
+@dataclass(frozen=True)
+class RecipeResult:
+    name: str
+    key: str | None = None
+    image: str | None = None
+    digest: str | None = None
+    tags: tuple[str, ...] = ()
+    steps: tuple[StepResult, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
+    allowed_skips: tuple[Tier, ...] = ()
+    error: ImagebuildError | None = None

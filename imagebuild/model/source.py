@@ -1,0 +1,84 @@
+"""Where a component's source comes from."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from imagebuild.model.lock import Request
+
+RefKind = Literal["tag", "branch", "commit"]
+
+
+def without_credentials(text: str) -> str:
+    """`text` with any user and token taken out of its HTTP URLs."""
+    return re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
+
+
+def without_secrets(text: str) -> str:
+    """`text` as it may be shown: a URL's query can hold a token too."""
+    return re.sub(r"(?i)(https?://[^\s?]*)\?[^\s'\")]+", r"\1?...", without_credentials(text))
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    mirrors: tuple[str, ...] = ()
+    sha256: str | None = None
+
+    @property
+    def request(self) -> Request:
+        return Request("archives", without_credentials(self.url))
+
+    @property
+    def stated_pin(self) -> str | None:
+        return self.sha256
+
+
+@dataclass(frozen=True)
+class PrivateFile:
+    name: str
+    sha256: str | None = None
+
+    @property
+    def request(self) -> Request:
+        return Request("archives", self.name)
+
+    @property
+    def stated_pin(self) -> str | None:
+        return self.sha256
+
+
+@dataclass(frozen=True)
+class GitRef:
+    url: str
+    kind: RefKind
+    ref: str
+    local: Path | None = None
+    """Where `url` leads, if it is a path."""
+
+    @property
+    def request(self) -> Request:
+        subject = f"{without_credentials(self.url)} {self.kind} {self.ref}"
+        return Request("commits", subject)
+
+    @property
+    def stated_pin(self) -> str | None:
+        return self.ref if self.kind == "commit" and len(self.ref) == 40 else None
+
+
+@dataclass(frozen=True)
+class LocalPath:
+    """A directory or an archive on this machine. It is hashed on each run, and never locked."""
+
+    path: Path
+    skip: tuple[Path, ...] = ()
+    """Folders inside it that imagebuild itself writes to."""
+
+    @property
+    def is_archive(self) -> bool:
+        return self.path.is_file()
+
+
+Lockable = Download | PrivateFile | GitRef
+Source = Lockable | LocalPath

@@ -1,0 +1,108 @@
+"""A recipe once it is resolved: nothing is inherited, defaulted or templated any more."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from imagebuild.errors import Problem
+from imagebuild.model.document import Origin, Value
+from imagebuild.model.lock import Request
+from imagebuild.model.recipe import CheckSpec, ComponentSpec, Kind
+from imagebuild.model.reference import Reference
+from imagebuild.model.source import Lockable, Source
+
+Option = bool | str | tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    spec: ComponentSpec
+    origin: Origin
+    version: str | None
+    """As it fills {version}."""
+    release: str | None
+    """What people call this source: its version, tag, branch or commit."""
+    source: Source | None
+    subdir: str | None
+    patches: tuple[File, ...]
+    files: tuple[File, ...]
+    prefix: str | None
+    """None for a system component that is not from the base."""
+    needs: tuple[str, ...]
+    build: str | None
+    install: str | None
+    env: Mapping[str, str]
+    options: Mapping[str, Option]
+
+    @property
+    def kind(self) -> Kind:
+        return self.spec.kind
+
+    @property
+    def from_base(self) -> bool:
+        return self.spec.from_base is not None
+
+    @property
+    def variable(self) -> str:
+        """The stem of the variables that dependants find it by, as in RCCL_TESTS_PREFIX."""
+        return self.name.upper().replace("-", "_")
+
+
+@dataclass(frozen=True)
+class Base:
+    image: Reference
+    origin: Origin
+    rocm: str | None
+    rocm_path: str
+
+    @property
+    def request(self) -> Request:
+        return Request("images", str(self.image))
+
+
+@dataclass(frozen=True)
+class Stack:
+    name: str
+    """The recipe's name, followed for a matrix variant by its values."""
+    recipe: str
+    description: str | None
+    base: Base
+    gpu_targets: tuple[str, ...]
+    apt: tuple[str, ...]
+    env: Mapping[str, str]
+    labels: Mapping[str, str]
+    components: Mapping[str, Component]
+    """Each comes after all that it needs."""
+    checks: tuple[CheckSpec, ...]
+    repository: str | None
+    tags: tuple[str, ...]
+    document: Value
+    """The merged recipe, with each value's origin."""
+    warnings: tuple[Problem, ...] = ()
+
+    @property
+    def requests(self) -> tuple[Request, ...]:
+        """What its lock has to pin: all that the recipe does not pin itself."""
+        sources = (each.source for each in self.components.values())
+        unpinned = (s for s in sources if isinstance(s, Lockable) and s.stated_pin is None)
+        base = () if self.base.image.digest else (self.base.request,)
+        return (*base, *(source.request for source in unpinned))
+
+    def needs_of(self, component: Component) -> tuple[Component, ...]:
+        """All that `component` needs, directly or not, each after its own needs."""
+        return tuple(self.components[name] for name in self._all_needs[component.name])
+
+    @cached_property
+    def _all_needs(self) -> Mapping[str, tuple[str, ...]]:
+        found: dict[str, tuple[str, ...]] = {}
+        for name, component in self.components.items():
+            reached = (other for need in sorted(component.needs) for other in (*found[need], need))
+            found[name] = tuple(dict.fromkeys(reached))
+        return found

@@ -1,0 +1,135 @@
+"""What workflows ask of the world."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from imagebuild.model.event import Event
+from imagebuild.model.job import Exit, Job
+from imagebuild.model.lock import Lock
+from imagebuild.model.reference import Reference
+from imagebuild.model.source import Source
+from imagebuild.model.stack import Component
+
+Emit = Callable[[Event], None]
+Output = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str
+    user: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    digests: tuple[str, ...] = ()
+    """References by digest, for each repository that it was pulled from or pushed to."""
+
+
+@dataclass(frozen=True)
+class Build:
+    dockerfile: str
+    files: Mapping[str, bytes]
+    trees: Mapping[str, Path]
+    """Folders of this machine, by their path in the context."""
+    names: Mapping[str, str]
+    """The name to give to each stage that is kept."""
+
+
+@dataclass(frozen=True)
+class BuildFailure:
+    message: str
+    status: int | None
+    """The exit status, if it was a script that failed."""
+
+
+class Engine(Protocol):
+    """A Docker engine. Its methods raise EngineError, and may be called from any thread."""
+
+    def platform(self) -> str: ...
+
+    def cores(self) -> int: ...
+
+    def image(self, name: str) -> Image | None: ...
+
+    def images(self, repository: str) -> Sequence[Image]:
+        """Newest first."""
+
+    def build(self, build: Build, output: Output) -> BuildFailure | None:
+        """Leaves the named images, and nothing else; on a failure, nothing."""
+
+    def run(self, image: str, job: Job, output: Output) -> Exit:
+        """Runs the job past the image's entry point, and removes the container."""
+
+    def files(self, image: str, folder: str) -> Iterator[str]:
+        """The paths of all but directories under `folder`."""
+
+    def pull(self, reference: Reference, output: Output) -> None: ...
+
+    def push(self, image: str, reference: Reference, output: Output) -> str:
+        """The digest that the registry gave."""
+
+    def cancel(self) -> None:
+        """Stops what other threads are running. Their calls raise Interrupted."""
+
+    def require_running(self) -> None:
+        """Raises Interrupted once `cancel` has been called."""
+
+
+class Registry(Protocol):
+    """Any OCI registry. Its methods raise RegistryError."""
+
+    def digest(self, reference: Reference) -> str | None:
+        """None only if the registry says that it has no such image."""
+
+    def require_push_access(self, repository: Reference) -> None: ...
+
+    def tag(self, image: Reference, target: Reference) -> None:
+        """Points the tag `target` at `image`, keeping its digest."""
+
+
+class Sources(Protocol):
+    """Upstream, behind the store. Its methods raise SourceError."""
+
+    def pin(self, source: Source) -> str:
+        """What the source is now: a sha256 or a commit id."""
+
+    def glance(self, source: Source) -> str | None:
+        """As `pin` where that is quick and works at once; otherwise None."""
+
+    def fetch(self, component: Component, pin: str) -> None:
+        """Makes sure that this machine has the source, as pinned."""
+
+    def unpacked(self, component: Component, pin: str) -> AbstractContextManager[Path]:
+        """The patched source, in a folder that lasts as long as the context."""
+
+
+class Locks(Protocol):
+    """One recipe's lock."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def read(self) -> Lock:
+        """Its own pins, over those that it inherits."""
+
+    def record(self, pins: Lock) -> None: ...
+
+
+class Host(Protocol):
+    """The machine that imagebuild runs on."""
+
+    def log_folder(self, recipe: str) -> Path:
+        """The folder for the recipe's logs in this run."""
+
+    def exclusively(self, key: str, waiting: Callable[[], None]) -> AbstractContextManager[object]:
+        """Keeps other imagebuild processes from the same work. Calls `waiting` while one has it."""
+
+
+@dataclass(frozen=True)
+class Ports:
+    engine: Engine
+    registry: Registry
+    sources: Sources
+    host: Host
+    emit: Emit

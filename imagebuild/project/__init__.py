@@ -1,0 +1,1 @@
+"""The only reader and editor of recipes, the catalogue and locks."""

@@ -1,0 +1,119 @@
+"""Lock files: one sorted line for each pin, so that they read and merge well."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import get_args
+
+from imagebuild import disk
+from imagebuild.errors import RecipeError, SourceError
+from imagebuild.model.lock import Lock, Request, Section
+from imagebuild.project import documents
+from imagebuild.project.files import Files, read_text
+from imagebuild.project.recipes import Project, Recipe, require_known_format
+
+_HEADER = "# What the recipe's names stood for. To move a pin, run `imagebuild lock --update`.\n"
+_PINS: dict[Section, str] = {
+    "archives": r"[0-9a-f]{64}",
+    "commits": r"[0-9a-f]{40}",
+    "images": r"sha256:[0-9a-f]{64}",
+}
+
+
+@dataclass(frozen=True)
+class LockFile:
+    project: Project
+    recipe: Recipe
+    writable: bool = True
+
+    @property
+    def path(self) -> Path:
+        return self._own_path(self.recipe.path)
+
+    def read(self) -> Lock:
+        return {**self._inherited(shipped=True), **self.own()}
+
+    def own(self) -> Lock:
+        return parse(self.project.files, self.path)
+
+    def stale(self) -> list[Request]:
+        """Its own pins that the recipe no longer asks for."""
+        return sorted(self.own().keys() - self._wanted)
+
+    def record(self, pins: Lock) -> None:
+        if self.writable and self.with_pins(pins) is not None:
+            with disk.exclusively(self.path):
+                if (content := self.with_pins(pins)) is not None:
+                    disk.write(self.path, content)
+
+    def with_pins(self, pins: Lock) -> bytes | None:
+        """The file with `pins` in it and stale ones out, or None if it is that already.
+
+        What a shipped lock gave is copied in: an upgrade of imagebuild must not move a pin.
+        """
+        own, inherited = self.own(), self._inherited(shipped=False)
+        kept = {
+            request: pin
+            for request, pin in {**self.read(), **pins}.items()
+            if request in self._wanted and (request in own or inherited.get(request) != pin)
+        }
+        return None if kept == own else render(kept)
+
+    @cached_property
+    def _wanted(self) -> frozenset[Request]:
+        """What any variant asks for, also when only one of them was loaded."""
+        stacks = self.project.load(self.recipe.path).stacks
+        return frozenset(request for stack in stacks for request in stack.requests)
+
+    def _inherited(self, *, shipped: bool) -> Lock:
+        pins: dict[Request, str] = {}
+        for recipe in reversed(self.recipe.lineage):
+            if shipped and self.project.is_shipped(recipe):
+                pins |= parse(self.project.files, recipe.with_suffix(".lock"))
+            if self._own_path(recipe) != self.path:
+                pins |= parse(self.project.files, self._own_path(recipe))
+        return pins
+
+    def _own_path(self, recipe: Path) -> Path:
+        folder = self.project.folder if self.project.is_shipped(recipe) else recipe.parent
+        return folder / f"{recipe.stem}.lock"
+
+
+def render(lock: Lock) -> bytes:
+    text = f"{_HEADER}schema: 1\n"
+    for section in sorted({request.section for request in lock}):
+        text += f"\n{section}:\n"
+        for request in sorted(request for request in lock if request.section == section):
+            text += f"  {_key(request.subject)}: {lock[request]}\n"
+    return text.encode()
+
+
+def _key(subject: str) -> str:
+    is_plain = re.fullmatch(r"[\w./][\w./@+:-]*[\w/]( [\w./@+-]+)*", subject, re.ASCII)
+    key = subject if is_plain else json.dumps(subject, ensure_ascii=subject.isascii())
+    return key if len(key.encode()) < 1000 else f"? {key}\n  "  # YAML's limit for a plain key
+
+
+def parse(files: Files, path: Path) -> Lock:
+    if not files.is_file(path):
+        return {}
+    remedy = "Restore it from git, or delete it and run `imagebuild lock`."
+    try:
+        document = documents.read(read_text(files, path))
+        require_known_format(document, "lock")
+    except RecipeError as error:
+        raise SourceError.of(error.problems) from None
+    if document.data and not document.get("schema"):
+        raise SourceError("this is not a lock: it has no `schema`", where=path, remedy=remedy)
+    pins = {}
+    for section, listed in document.without(["schema"]).entries.items():
+        known = next((each for each in get_args(Section) if each == section), None)
+        if known is None or isinstance(listed.data, str | tuple):
+            raise SourceError(f"a lock has no '{section}' like this", where=listed.origin, remedy=remedy)
+        for subject, pin in listed.entries.items():
+            if not re.fullmatch(_PINS[known], text := (pin.text or "").lower()):
+                raise SourceError(f"the pin of {subject} is damaged", where=pin.origin, remedy=remedy)
+            pins[Request(known, subject)] = text
+    return pins

@@ -1,0 +1,1 @@
+"""What the commands do. A workflow takes ports and emits events; it never prints."""
