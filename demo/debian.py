@@ -123,7 +123,7 @@ def _minimal_system(index: dict[str, deb822.Packages]) -> Iterator[deb822.Packag
     for name in queue:
         yield index[name]
         relations = index[name].relations
-        for choices in relations["pre-depends"] + relations["depends"]:
+        for choices in (*(relations["pre-depends"] or ()), *(relations["depends"] or ())):
             known = [choice["name"] for choice in choices if choice["name"] in index]
             if known and not set(known) & set(queue):
                 queue.append(known[0])

@@ -14,7 +14,9 @@ def client() -> docker.DockerClient:
     try:
         return docker.from_env(timeout=600)
     except DockerException as error:
-        raise SystemExit(f"No Docker engine answers. Start one, or set DOCKER_HOST.\n{error}") from None
+        raise SystemExit(
+            f"No Docker engine answers. Start one, or set DOCKER_HOST.\n{error}"
+        ) from None
 
 
 def has(image: str) -> bool:

@@ -46,6 +46,13 @@ def exclusively(path: Path) -> Iterator[None]:
         os.close(folder)
 
 
+def lines(path: Path) -> Iterator[str]:
+    """A log's lines. One that is very long comes in pieces."""
+    with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
+        while line := file.readline(1 << 16):
+            yield line
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,5 +1,6 @@
 """Every failure that imagebuild expects, each with its exit code."""
 
+import errno
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -85,6 +86,10 @@ class RegistryError(ImagebuildError):
     exit_code = 6
 
 
+class InternalError(ImagebuildError):
+    exit_code = 70
+
+
 class Interrupted(ImagebuildError):
     exit_code = 130
 
@@ -96,3 +101,14 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
         return f"Did you mean '{nearest[0]}'?"
     listed = ", ".join(names[:30]) + (", and more" if names[30:] else "")
     return f"Choose from: {listed}." if names else "There are none to choose from."
+
+
+def expected(error: ImagebuildError | OSError | KeyboardInterrupt) -> ImagebuildError:
+    """The same failure, with an exit code."""
+    if isinstance(error, ImagebuildError):
+        return error
+    if isinstance(error, KeyboardInterrupt):
+        return Interrupted("interrupted", remedy="Finished steps are kept: run it again to go on.")
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    remedy = "Free some space; `imagebuild gc` can help." if is_full else "Check the path."
+    return SourceError(error.strerror or str(error), where=error.filename, remedy=remedy)

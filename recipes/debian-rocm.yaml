@@ -24,3 +24,4 @@ components:
     version: 5.4.3
     file: rccl_{version}.orig.tar.gz
     sha256: a2524f602bd7b3b6afeb8ba9aff660216ee807fa836e46442d068b5ed5f51a4d
+  probe: {}

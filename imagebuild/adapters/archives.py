@@ -40,7 +40,9 @@ def require_archive(path: Path, name: str) -> None:
         if start.startswith(b"<"):
             raise SourceError(f"{name} is a web page, not an archive") from None
         if start.startswith(b"version https://git-lfs"):
-            raise SourceError(f"{name} is a Git LFS pointer", remedy="Run `git lfs pull`.") from None
+            raise SourceError(
+                f"{name} is a Git LFS pointer", remedy="Run `git lfs pull`."
+            ) from None
         reason = str(error).splitlines()[0].rstrip(":")
         raise SourceError(f"{name} is not a whole archive: {reason}", remedy=_FORMATS) from None
 

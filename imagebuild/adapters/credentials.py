@@ -30,7 +30,9 @@ class Credentials:
     def advice(self, registry: str, action: Action) -> str:
         """What to do when the registry refuses these."""
         if self.username or self.identity_token:
-            return f"Check that {self.username or 'the account'} may {action} there, and its password."
+            return (
+                f"Check that {self.username or 'the account'} may {action} there, and its password."
+            )
         variables = f"IMAGEBUILD_{action.upper()}_REGISTRY, _USERNAME and _PASSWORD"
         return f"{self.trouble}Run `docker login {registry}`, or set {variables}."
 

@@ -31,7 +31,12 @@ def run(*arguments: str, cwd: Path | None = None, timeout: float | None = None) 
     env |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
     try:
         done = subprocess.run(
-            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=timeout,
         )
     except FileNotFoundError:
         raise SourceError("git is not installed", remedy="Install it.") from None
@@ -40,7 +45,9 @@ def run(*arguments: str, cwd: Path | None = None, timeout: float | None = None) 
     if done.returncode:
         said = without_secrets(done.stderr.decode(errors="replace")).strip().splitlines()
         gist = next((line for line in said if line.startswith(("fatal", "error"))), "it failed")
-        error = SourceError(f"git: {gist.split(': ', 1)[-1]}", details=said[:12] if said[1:] else ())
+        error = SourceError(
+            f"git: {gist.split(': ', 1)[-1]}", details=said[:12] if said[1:] else ()
+        )
         raise Transient(error) if _NETWORK_FAULT.search("\n".join(said)) else error
     return done.stdout
 
@@ -62,7 +69,9 @@ def resolve(source: GitRef, timeout: float = 120) -> str:
         return commit
     known = refs(source, timeout=timeout)
     other = next((kind for kind, folder in folders.items() if folder + source.ref in known), None)
-    alike = [n.removeprefix(folders[source.kind]) for n in known if n.startswith(folders[source.kind])]
+    alike = [
+        n.removeprefix(folders[source.kind]) for n in known if n.startswith(folders[source.kind])
+    ]
     raise SourceError(
         f"{without_secrets(source.url)} has no {source.kind} '{source.ref}'",
         remedy=f"It is a {other}: write `{other}:`." if other else suggestion(source.ref, alike),

@@ -14,7 +14,11 @@ import platformdirs
 
 def default_home() -> Path:
     chosen = os.environ.get("IMAGEBUILD_HOME")
-    return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("imagebuild")
+    return (
+        Path(chosen).expanduser().absolute()
+        if chosen
+        else platformdirs.user_cache_path("imagebuild")
+    )
 
 
 @contextmanager
@@ -36,7 +40,9 @@ class Machine:
         if self.evidence:
             return self.evidence.absolute()
         (self.home / "logs").mkdir(parents=True, exist_ok=True)
-        return Path(tempfile.mkdtemp(dir=self.home / "logs", prefix=time.strftime("%Y%m%d-%H%M%S-")))
+        return Path(
+            tempfile.mkdtemp(dir=self.home / "logs", prefix=time.strftime("%Y%m%d-%H%M%S-"))
+        )
 
     def log_folder(self, recipe: str) -> Path:
         folder = self.run_folder / recipe

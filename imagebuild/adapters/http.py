@@ -32,7 +32,11 @@ def retry_after(response: requests.Response) -> float | None:
     """The seconds that the server asks for, which it may give as a date."""
     asked = response.headers.get("Retry-After", "")
     with suppress(ValueError):
-        return int(asked) if asked.isdigit() else parsedate_to_datetime(asked).timestamp() - time.time()
+        return (
+            int(asked)
+            if asked.isdigit()
+            else parsedate_to_datetime(asked).timestamp() - time.time()
+        )
     return None
 
 

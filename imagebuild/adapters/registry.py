@@ -63,11 +63,16 @@ class Registries:
         return manifest
 
     def _put(self, manifest: _Manifest, target: Reference) -> None:
-        url, headers = f"{target.path}/manifests/{target.target}", {"Content-Type": manifest.media_type}
+        url, headers = (
+            f"{target.path}/manifests/{target.target}",
+            {"Content-Type": manifest.media_type},
+        )
         response = self._session(target).request(
             "PUT", url, _push(target), headers=headers, data=manifest.content
         )
-        if (response.headers.get("Docker-Content-Digest") or self.digest(target)) != manifest.digest:
+        if (
+            response.headers.get("Docker-Content-Digest") or self.digest(target)
+        ) != manifest.digest:
             raise RegistryError(f"{target.registry} did not store {target} as {manifest.digest}")
 
     def _session(self, reference: Reference) -> Session:

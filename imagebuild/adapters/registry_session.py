@@ -1,4 +1,4 @@
-"""Requests to one OCI registry: its scheme, its trust, its authentication and its passing faults."""
+"""Requests to one OCI registry: its scheme, trust, authentication and passing faults."""
 
 import base64
 import re
@@ -66,7 +66,7 @@ class Session:
         return retried(attempt, self._emit)
 
     def _on_right_scheme(self, send: Callable[[], Response]) -> Response:
-        """As the engine does, this takes either scheme on loopback and from an insecure registry."""
+        """Like the engine, this takes either scheme on loopback and from an insecure registry."""
         try:
             response = send()
         except _Untrusted:
@@ -75,7 +75,8 @@ class Session:
             self._scheme = "http"
             return send()
         if self._scheme == "http" and response.status_code == 400:
-            if b"HTTPS" in (response.content or self._send("GET", response.url, None).content):
+            said = response.content or self._send("GET", response.url, None).content
+            if b"HTTPS" in said:
                 self._scheme = "https"
                 return send()
         return response
@@ -96,7 +97,14 @@ class Session:
 
         try:
             return self._http.request(
-                method, url, params, data, headers, auth=sign, timeout=http.TIMEOUT, verify=self._ca()
+                method,
+                url,
+                params,
+                data,
+                headers,
+                auth=sign,
+                timeout=http.TIMEOUT,
+                verify=self._ca(),
             )
         except requests.exceptions.SSLError as error:
             raise _Untrusted(
@@ -105,7 +113,9 @@ class Session:
             ) from None
         except requests.RequestException as error:
             message = f"cannot reach {self.registry}: {http.cause(error)}"
-            raise Transient(RegistryError(message, remedy="Check its name, and the network.")) from None
+            raise Transient(
+                RegistryError(message, remedy="Check its name, and the network.")
+            ) from None
 
     def _ca(self) -> str | bool:
         folders = (folder.expanduser() / self.registry for folder in _CERTIFICATES)
@@ -120,7 +130,9 @@ class Session:
         if scheme.lower() == "bearer":
             pairs = re.findall(r'(\w+)=(?:"([^"]*)"|([^\s,]*))', rest)
             challenge = {name.lower(): quoted or bare for name, quoted, bare in pairs}
-            self._authorizations[scopes] = f"Bearer {self._token(challenge, scopes, account, action)}"
+            self._authorizations[scopes] = (
+                f"Bearer {self._token(challenge, scopes, account, action)}"
+            )
         elif basic := _basic(account):
             self._authorizations[scopes] = basic
 

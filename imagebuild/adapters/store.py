@@ -81,7 +81,9 @@ class Store:
             if isinstance(source, LocalPath) and not source.is_archive:
                 _copy_tree(source, root, pin)
             else:
-                archive = source.path if isinstance(source, LocalPath) else self._path(component, pin)
+                archive = (
+                    source.path if isinstance(source, LocalPath) else self._path(component, pin)
+                )
                 archives.unpack(archive, root, f"{component.name}'s archive")
                 root = root if isinstance(source, GitRef) else archives.top_of(root)
             folder = root / (component.subdir or "")
@@ -111,7 +113,7 @@ class Store:
             if wanted not in (None, found):
                 raise SourceError(
                     f"{name} has sha256 {found}, and the checksum that is pinned is {wanted}",
-                    remedy="If you trust the change, correct `sha256` or run `imagebuild lock --update`.",
+                    remedy="If you trust it, correct `sha256` or run `imagebuild lock --update`.",
                 )
             self._archive(found).parent.mkdir(parents=True, exist_ok=True)
             file.replace(self._archive(found))

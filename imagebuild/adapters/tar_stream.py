@@ -46,9 +46,17 @@ def _pieces(files: Mapping[str, bytes], trees: Mapping[str, Path]) -> Iterator[b
                 yield _padding(status.st_size)
 
 
-def _header(name: str, kind: bytes, mode: int, mtime: float, size: int = 0, target: str = "") -> bytes:
+def _header(
+    name: str, kind: bytes, mode: int, mtime: float, size: int = 0, target: str = ""
+) -> bytes:
     info = tarfile.TarInfo(name)
-    info.type, info.mode, info.mtime, info.size, info.linkname = kind, mode, int(mtime), size, target
+    info.type, info.mode, info.mtime, info.size, info.linkname = (
+        kind,
+        mode,
+        int(mtime),
+        size,
+        target,
+    )
     return info.tobuf(tarfile.GNU_FORMAT)
 
 

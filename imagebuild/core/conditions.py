@@ -1,9 +1,9 @@
 """The `when` of a version rule, a check, or a catalogue entry's case.
 
 A condition names a subject and what must hold of it. The subject is a component, one of its
-options (`ainic.route`), `base.rocm` or `gpu_targets`. What must hold is a range of versions, a state
-(`built`, `from_base`, `present`, `absent`, of `unknown` version), or a value; `|`
- separates alternatives.
+options (`ainic.route`), `base.rocm` or `gpu_targets`. What must hold is a range of versions, a
+state (`built`, `from_base`, `present`, `absent`, of `unknown` version), or a value. `|` separates
+alternatives.
 """
 
 from collections.abc import Mapping
@@ -39,8 +39,10 @@ def version_of(spec: ComponentSpec) -> versions.Version | None:
 
 def facts_of_component(name: str, spec: ComponentSpec) -> dict[str, Fact]:
     version = version_of(spec)
-    states = {"present", "from_base" if spec.from_base else "built"} | (set() if version else {"unknown"})
-    facts = {name: Fact(frozenset(states), version)}
+    states = {"present", "from_base" if spec.from_base else "built"} | (
+        set() if version else {"unknown"}
+    )
+    facts = {name: Fact(frozenset({*states, release_of(spec) or "unknown"}), version)}
     for option, value in spec.options.items():
         words = {value, SWITCH.get(value.lower(), value)} if isinstance(value, str) else set(value)
         facts[f"{name}.{option}"] = Fact(frozenset(words))

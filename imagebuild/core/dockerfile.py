@@ -17,7 +17,15 @@ from imagebuild.model.source import (
     without_credentials,
 )
 from imagebuild.model.stack import Component, Stack
-from imagebuild.model.step import FINAL, INPUTS_LABEL, KEY_LABEL, MANIFEST_LABEL, STEP_LABEL, KeyedStep, Step
+from imagebuild.model.step import (
+    FINAL,
+    INPUTS_LABEL,
+    KEY_LABEL,
+    MANIFEST_LABEL,
+    STEP_LABEL,
+    KeyedStep,
+    Step,
+)
 
 Folder = Mapping[str, bytes | LocalPath]
 """Files by their relative path: their content, or what to copy there."""
@@ -52,7 +60,9 @@ def for_step(keyed: KeyedStep, start: Start) -> str:
         text += f"USER {for_dockerfile(start.user)}\n"
     own = {STEP_LABEL: step.name, KEY_LABEL: keyed.key, INPUTS_LABEL: keys.canonical(keyed.inputs)}
     if step.name == FINAL:  # so that a registry can be asked what an image holds
-        own[MANIFEST_LABEL] = json.dumps(json.loads(step.files["manifest.json"]), separators=(",", ":"))
+        own[MANIFEST_LABEL] = json.dumps(
+            json.loads(step.files["manifest.json"]), separators=(",", ":")
+        )
     return text + _label({**step.labels, **own})
 
 

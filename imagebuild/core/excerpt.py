@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_ERROR = re.compile(r"(?:^|[\s:])(?:(?:fatal )?error|Error|ERROR|E):|CMake Error|undefined reference")
+_ERROR = re.compile(
+    r"(?:^|[\s:])(?:(?:fatal )?error|Error|ERROR|E):|CMake Error|undefined reference"
+)
 
 
 def without_colour(text: str) -> str:

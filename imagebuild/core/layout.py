@@ -69,7 +69,15 @@ def check(stack: Stack) -> None:
             component = stack.components[one]
             if any(need.name == other for need in stack.needs_of(component)):
                 message = f"{one} needs {other}, and both install into {component.prefix}"
-                problems.append(Problem(message, str(component.origin), "Give each its own prefix."))
+                problems.append(
+                    Problem(message, str(component.origin), "Give each its own prefix.")
+                )
+    for index, check in enumerate(stack.checks):
+        if check.each:
+            where = str(stack.document.origin_of("checks", index))
+            problems.append(
+                Problem("only a component's check can have `each`", where, "Remove it.")
+            )
     if problems:
         raise RecipeError.of(problems)
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from imagebuild.core import component, layout, rules
-from imagebuild.core.component import Draft, Surroundings
+from imagebuild.core.component import Surroundings
+from imagebuild.core.draft import Draft
 from imagebuild.core.merge import merge_all
 from imagebuild.core.validate import validate
 from imagebuild.errors import Problem, RecipeError, UsageError, suggestion
@@ -18,7 +19,7 @@ from imagebuild.model.catalog import Catalog
 from imagebuild.model.document import Value, nested
 from imagebuild.model.recipe import RecipeSpec
 from imagebuild.model.reference import Reference
-from imagebuild.model.source import without_credentials
+from imagebuild.model.source import LocalPath, without_credentials
 from imagebuild.model.stack import Base, Component, Stack
 
 MAX_VARIANTS = 256
@@ -42,8 +43,8 @@ class Overrides:
 class Resolver:
     catalog: Catalog
     read: Callable[[Path], bytes]
+    local: Callable[[Path], LocalPath]
     overrides: Overrides = field(default_factory=Overrides)
-    own_folders: tuple[Path, ...] = ()
 
     def stacks(self, recipe: str, layers: Sequence[Value]) -> tuple[Stack, ...]:
         """`layers` are the recipe's files, its furthest ancestor first."""
@@ -64,9 +65,11 @@ class Resolver:
         outline = dict(document.entries)
         if listed and listed.entries:
             outline["components"] = Value(bare, listed.origin)
-        specs = _gather([RecipeSpec], lambda s: validate(s, Value(outline, document.origin)), problems)
+        specs = _gather(
+            [RecipeSpec], lambda s: validate(s, Value(outline, document.origin)), problems
+        )
         drafts = _gather(bare, lambda each: self._draft(each, layers), problems)
-        around = Surroundings(frozenset(bare), self.read, self.overrides.sources, self.own_folders)
+        around = Surroundings(frozenset(bare), self.read, self.local, self.overrides.sources)
         components = _gather(drafts, lambda each: component.resolve(each, around), problems)
         bases = _gather(specs, lambda each: _base(each, document), problems)
         if problems:
@@ -151,7 +154,9 @@ def _variants(
     """Each variant's name suffix, and the layers that make it."""
     axes = {}
     for path, values in matrix.entries.items() if matrix else ():
-        if not (isinstance(values.data, tuple) and values.data and all(v.text for v in values.data)):
+        if not (
+            isinstance(values.data, tuple) and values.data and all(v.text for v in values.data)
+        ):
             remedy = "Write it as `ainic.version: [A, B]`."
             raise RecipeError(f"matrix.{path} must list values", where=values.origin, remedy=remedy)
         if _full_path(path) not in overridden:
@@ -196,7 +201,7 @@ def _in_order(components: Iterable[Component]) -> dict[str, Component]:
             where=by_name[cycle[0]].origin,
             remedy="Take one of these out of the other's `needs`.",
         ) from None
-    ordered = {}
+    ordered: dict[str, Component] = {}
     while graph.is_active():
         ready = sorted(graph.get_ready())
         ordered |= {name: by_name[name] for name in ready}

@@ -18,7 +18,8 @@ def enforce(stack: Stack, shared: Iterable[RuleSpec], allowed: tuple[str, ...]) 
     facts = conditions.facts_of_stack(stack)
     rules = [*shared, *(rule for each in stack.components.values() for rule in each.spec.rules)]
 
-    errors, warnings = [], [*stack.warnings]
+    errors: list[Problem] = []
+    warnings = [*stack.warnings]
     for rule in rules:
         excused = rule.name in allowed or any(conditions.hold(c, facts) for c in rule.unless)
         if not excused and conditions.hold(rule.when, facts):

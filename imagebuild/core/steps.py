@@ -80,7 +80,11 @@ def _compile(stack: Stack, component: Component) -> Step:
         variables["GPU_TARGETS"] = ";".join(stack.gpu_targets)
     outputs_used = {}
     for need in needs:
-        if _keeps_out(need) and need.prefix and layout.names(component.build, f"{need.variable}_OUT"):
+        if (
+            _keeps_out(need)
+            and need.prefix
+            and layout.names(component.build, f"{need.variable}_OUT")
+        ):
             variables[f"{need.variable}_OUT"] = f"{home_of(need)}/out"
             outputs_used[f"{need.name}.out"] = need.name
 
@@ -163,7 +167,9 @@ def _finish(stack: Stack, packages: Iterable[str], manifest: bytes) -> Piece:
 def _own_files(component: Component, half: str) -> dict[str, bytes]:
     script: str = getattr(component, half)
     files = {f"{half}.sh": (script.rstrip("\n") + "\n").encode()}
-    files |= {file.name: file.content for file in component.files if layout.names(script, file.name)}
+    files |= {
+        file.name: file.content for file in component.files if layout.names(script, file.name)
+    }
     return {f"components/{component.name}/{name}": content for name, content in files.items()}
 
 

@@ -63,7 +63,7 @@ def _dotted(path: tuple[str | int, ...]) -> str:
 def _describe(found: object) -> str:
     if isinstance(found, str):
         return repr(found[:60])
-    return {dict: "a mapping", list: "a list"}.get(type(found), "empty")
+    return "a mapping" if isinstance(found, dict) else "a list" if found is not None else "empty"
 
 
 def _keys(schema: type[BaseModel], path: tuple[str | int, ...]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-Plain: TypeAlias = "None | str | list[Plain] | dict[str, Plain]"
+Plain: TypeAlias = "str | list[Plain] | dict[str, Plain] | None"
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Value:
-    data: "None | str | tuple[Value, ...] | Mapping[str, Value]"
+    data: "str | tuple[Value, ...] | Mapping[str, Value] | None"
     origin: Origin
 
     @property

@@ -40,6 +40,8 @@ class CheckSpec(Spec):
     expect: Pattern | None = Field(None, description="Searched for in the output.")
     timeout: float = Field(300, gt=0, le=86400, description="The deadline, in seconds.")
     when: Conditions = Field({}, description="The check applies only when all of these hold.")
+    each: Name | None = Field(None, description="An option: it runs once for each value, in $EACH.")
+    judge: Literal["rccl-tests"] | None = Field(None, description="Judges the output row by row.")
 
 
 class RuleSpec(Spec):
@@ -92,9 +94,11 @@ class ComponentSpec(Spec):
     options: dict[Name, Line | tuple[Line, ...]] = Field({}, description="Declared switches.")
     env: dict[Variable, Line] = Field({}, description="Variables for the final image.")
     records: Packages = Field((), description="Packages whose versions go into the manifest.")
+    nic: Name | None = Field(None, description="The driver of NICs whose firmware is `version`.")
     checks: tuple[CheckSpec, ...] = ()
 
     choices: dict[Name, tuple[str, ...]] = Field({}, description="The values an option may take.")
+    formats: dict[Name, Pattern] = Field({}, description="What an option's values must match.")
     cases: tuple[dict[str, Any], ...] = Field((), description="Keys that apply under a `when`.")
     naming: NamingSpec = Field(default_factory=NamingSpec)
     rules: tuple[RuleSpec, ...] = ()

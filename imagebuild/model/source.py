@@ -26,6 +26,9 @@ class Download:
     mirrors: tuple[str, ...] = ()
     sha256: str | None = None
 
+    def __str__(self) -> str:
+        return without_secrets(self.url)
+
     @property
     def request(self) -> Request:
         return Request("archives", without_credentials(self.url))
@@ -39,6 +42,9 @@ class Download:
 class PrivateFile:
     name: str
     sha256: str | None = None
+
+    def __str__(self) -> str:
+        return self.name
 
     @property
     def request(self) -> Request:
@@ -57,6 +63,9 @@ class GitRef:
     local: Path | None = None
     """Where `url` leads, if it is a path."""
 
+    def __str__(self) -> str:
+        return f"{self.kind} {self.ref} of {without_secrets(self.url)}"
+
     @property
     def request(self) -> Request:
         subject = f"{without_credentials(self.url)} {self.kind} {self.ref}"
@@ -72,12 +81,12 @@ class LocalPath:
     """A directory or an archive on this machine. It is hashed on each run, and never locked."""
 
     path: Path
+    is_archive: bool = False
     skip: tuple[Path, ...] = ()
     """Folders inside it that imagebuild itself writes to."""
 
-    @property
-    def is_archive(self) -> bool:
-        return self.path.is_file()
+    def __str__(self) -> str:
+        return str(self.path)
 
 
 Lockable = Download | PrivateFile | GitRef

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from imagebuild.model.stack import Component
 
 LOCAL_REGISTRY = "imagebuild.local"
-"""Names local images. With a host in the name, a miss can never turn into a pull from Docker Hub."""
+"""Names local images. With a host in the name, a miss never turns into a pull from Docker Hub."""
 
 STEP_LABEL = "imagebuild.step"
 KEY_LABEL = "imagebuild.key"

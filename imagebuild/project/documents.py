@@ -57,7 +57,9 @@ def _syntax_problem(error: yaml.YAMLError, text: str, origin: Origin) -> Problem
         return Problem(f"the file has the control character {text[at]!a}", str(where), "Remove it.")
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
     numbers = [min(mark.line, len(lines) - 1) for mark in marks]
-    hinted = ((n, hint) for n in numbers for sign, hint in _HINTS if re.search(sign, lines[n][:999]))
+    hinted = (
+        (n, hint) for n in numbers for sign, hint in _HINTS if re.search(sign, lines[n][:999])
+    )
     number, hint = next(hinted, (numbers[0], "Check the indentation, quotes and brackets here."))
     begun = f" ({error.context} from line {numbers[-1] + 1})" if len(set(numbers)) > 1 else ""
     where = replace(origin, line=number + 1)

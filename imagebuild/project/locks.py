@@ -111,9 +111,13 @@ def parse(files: Files, path: Path) -> Lock:
     for section, listed in document.without(["schema"]).entries.items():
         known = next((each for each in get_args(Section) if each == section), None)
         if known is None or isinstance(listed.data, str | tuple):
-            raise SourceError(f"a lock has no '{section}' like this", where=listed.origin, remedy=remedy)
+            raise SourceError(
+                f"a lock has no '{section}' like this", where=listed.origin, remedy=remedy
+            )
         for subject, pin in listed.entries.items():
             if not re.fullmatch(_PINS[known], text := (pin.text or "").lower()):
-                raise SourceError(f"the pin of {subject} is damaged", where=pin.origin, remedy=remedy)
+                raise SourceError(
+                    f"the pin of {subject} is damaged", where=pin.origin, remedy=remedy
+                )
             pins[Request(known, subject)] = text
     return pins

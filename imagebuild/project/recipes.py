@@ -114,11 +114,14 @@ class Project:
             remedy = "Rename it, with only letters, digits and . _ -"
             raise RecipeError("the file's name cannot be an image's tag", where=path, remedy=remedy)
         lineage = self.lineage(path)
-        resolver = Resolver(self.catalog, self.files.read, overrides, self.own_folders)
+        resolver = Resolver(self.catalog, self.files.read, self._local, overrides)
         stacks = resolver.stacks(path.stem, [self.document(each) for each in reversed(lineage)])
         if missing := [problem for stack in stacks for problem in _missing_paths(stack)]:
             raise RecipeError.of(missing)
         return Recipe(lineage, stacks)
+
+    def _local(self, path: Path) -> LocalPath:
+        return LocalPath(path, path.is_file(), self.own_folders)
 
     def _find(self, typed: str, origin: Origin, child: Path | None) -> Path | None:
         """A recipe that extends its own name extends the shipped one that it hides."""

@@ -1,6 +1,5 @@
 """The folders under dockerfiles/: writing one, and finding where it has drifted."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -8,9 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from imagebuild import disk
+from imagebuild.core import dockerfile, pins
 from imagebuild.core.dockerfile import Folder
 from imagebuild.errors import UsageError
 from imagebuild.model.source import LocalPath
+from imagebuild.project.locks import LockFile
+from imagebuild.project.recipes import Project, Recipe
 
 _SIGNATURE = b"Written by `imagebuild render`"
 _WRITTEN = ("Dockerfile", "scripts", "components", "private/.gitignore")
@@ -23,10 +25,9 @@ class _File:
 
     def same_as(self, path: Path) -> bool:
         wanted = self.content
-        if path.is_symlink() or (isinstance(wanted, Path) and wanted.is_symlink()):
-            both = isinstance(wanted, Path) and wanted.is_symlink() and path.is_symlink()
-            return both and os.readlink(wanted) == os.readlink(path)  # noqa: PTH115
-        if not path.is_file() or disk.is_executable(path) != self.executable:
+        if isinstance(wanted, Path) and wanted.is_symlink():
+            return path.is_symlink() and wanted.readlink() == path.readlink()
+        if path.is_symlink() or not path.is_file() or disk.is_executable(path) != self.executable:
             return False
         if isinstance(wanted, Path):
             return disk.sha256(wanted) == disk.sha256(path)
@@ -40,6 +41,16 @@ class _File:
             path.write_bytes(self.content)
 
 
+def folders(project: Project, recipe: Recipe) -> dict[str, Folder]:
+    """What the recipe renders, by the name of each of its stacks."""
+    lock = LockFile(project, recipe).read()
+    return {s.name: dockerfile.standalone(s, pins.known(s, lock)) for s in recipe.stacks}
+
+
+def names_under(root: Path) -> list[str]:
+    return sorted(path.parent.name for path in root.glob("*/Dockerfile") if _is_rendered(path))
+
+
 def drift(folder: Folder, root: Path) -> list[str]:
     """The files under `root` that are not as `folder` has them."""
     wanted = dict(_files(folder))
@@ -47,17 +58,10 @@ def drift(folder: Folder, root: Path) -> list[str]:
     return sorted([*differing, *(name for name in _present(root) if name not in wanted)])
 
 
-def is_rendered(root: Path) -> bool:
-    dockerfile = root / "Dockerfile"
-    return dockerfile.is_file() and _SIGNATURE in dockerfile.read_bytes()
-
-
-def write(folder: Folder, root: Path) -> bool:
-    """Whether anything changed. What people put in private/, or beside the Dockerfile, stays."""
+def write(folder: Folder, root: Path) -> None:
+    """What people put in private/, or beside the Dockerfile, stays."""
     changed = drift(folder, root)
-    if not changed:
-        return False
-    if any(_present(root)) and not is_rendered(root) and (root / "Dockerfile").exists():
+    if (root / "Dockerfile").exists() and not _is_rendered(root / "Dockerfile"):
         remedy = "Move it away, or choose another folder with --output."
         raise UsageError("imagebuild did not write this Dockerfile", where=root, remedy=remedy)
     wanted = dict(_files(folder))
@@ -70,7 +74,12 @@ def write(folder: Folder, root: Path) -> bool:
         for name in wanted.keys() & changed:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             Path(staging, name).replace(root / name)
-    return True
+    if not any(root.iterdir()):
+        root.rmdir()
+
+
+def _is_rendered(file: Path) -> bool:
+    return _SIGNATURE in file.read_bytes()
 
 
 def _files(folder: Folder) -> Iterator[tuple[str, _File]]:

@@ -28,10 +28,13 @@ def build(client: Client, job: Build, network: str | None, output: Output) -> Bu
                 output(without_colour(event.get("stream", "")))
             if len(trail.stage_images) != len(stages):
                 client.require_running()
-                raise EngineError("the Docker engine broke off the build", remedy="See its own log.")
+                raise EngineError(
+                    "the Docker engine broke off the build", remedy="See its own log."
+                )
             images = dict(zip((name for _, name in stages), trail.stage_images, strict=True))
             for stage, name in job.names.items():
-                client.tag(images[stage], *name.rsplit(":", 1))
+                repository, _, tag = name.rpartition(":")
+                client.tag(images[stage], repository, tag)
     finally:
         trail.remove_unnamed()
     return None

@@ -12,6 +12,7 @@ import requests
 import urllib3
 from docker.context import ContextAPI
 from docker.errors import APIError, DockerException
+from docker.utils import kwargs_from_env
 
 from imagebuild.adapters import http
 from imagebuild.errors import EngineError, Interrupted
@@ -74,12 +75,12 @@ def connect() -> Client:
     """The engine that the docker CLI would use."""
     host = os.environ.get("DOCKER_HOST") or "the default socket"
     try:
-        options: dict[str, Any] = docker.utils.kwargs_from_env()
+        options: dict[str, Any] = dict(kwargs_from_env())
         if "base_url" not in options:
             name = os.environ.get("DOCKER_CONTEXT") or None
             if name and ContextAPI.get_context(name) is None:
                 raise EngineError(f"there is no Docker context '{name}'", where="DOCKER_CONTEXT")
-            options |= ContextAPI.kwargs_from_context(name)  # type: ignore[attr-defined]
+            options |= ContextAPI.kwargs_from_context(name)
         host = options.get("base_url", host)
         client = Client(**options, timeout=30, max_pool_size=32, use_ssh_client=True)
     except (*FAULTS, OSError) as error:

@@ -28,7 +28,7 @@ _PASSING = re.compile(
 def pull(client: Client, reference: Reference, output: Output, emit: Emit) -> None:
     def start(auth: dict[str, str]) -> Iterable[dict[str, Any]]:
         name, target = reference.repository, reference.target
-        return client.pull(name, target, stream=True, decode=True, auth_config=auth)
+        yield from client.pull(name, target, stream=True, decode=True, auth_config=auth)
 
     retried(_Transfer(client, "pull", reference, start, output).attempt, emit)
 
@@ -38,8 +38,7 @@ def push(client: Client, image: str, reference: Reference, output: Output, emit:
 
     def start(auth: dict[str, str]) -> Iterable[dict[str, Any]]:
         client.tag(image, name, tag)
-        events: Any = client.push(name, tag, stream=True, decode=True, auth_config=auth)
-        return events  # type: ignore[no-any-return]
+        yield from client.push(name, tag, stream=True, decode=True, auth_config=auth)
 
     try:
         digest = retried(_Transfer(client, "push", reference, start, output).attempt, emit)
@@ -79,8 +78,14 @@ class _Transfer:
 
         message = f"cannot {self.action} {self.reference}: {printable(without_secrets(failure))}"
         if _REFUSED.search(failure):
-            refusal = RegistryError(message, remedy=account.advice(self.reference.registry, self.action))
+            refusal = RegistryError(
+                message, remedy=account.advice(self.reference.registry, self.action)
+            )
             # A token can expire during a long transfer. One that never worked will not start to.
             may_have_expired, self.was_refused = moved_bytes and not self.was_refused, True
             raise Transient(refusal) if may_have_expired else refusal
-        raise Transient(RegistryError(message)) if _PASSING.search(failure) else RegistryError(message)
+        raise (
+            Transient(RegistryError(message))
+            if _PASSING.search(failure)
+            else RegistryError(message)
+        )

@@ -24,7 +24,7 @@ if [[ -v UCX_PREFIX ]]; then
     # Without `any`, the UCX component stands down where there is no RDMA device.
     flags+=(--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any)
     # A container may not read another process's memory, or open its descriptors.
-    export UCX_TLS=posix,self,tcp UCX_POSIX_USE_PROC_LINK=n
+    export UCX_TLS=posix,self,tcp UCX_POSIX_USE_PROC_LINK=n UCX_WARN_UNUSED_ENV_VARS=n
 else
     flags+=(--mca pml ob1 --mca btl "self,tcp" --mca btl_tcp_if_include lo)
 fi

@@ -21,6 +21,11 @@ options:
   msccl_kernels: true
   mscclpp: false
 
+cases:
+  # Without it, CMake fetches fmt from the network, unpinned.
+  - when: {rccl: ">=7.0|unknown"}
+    build_apt: [g++, make, cmake, git, perl, python3, libfmt-dev]
+
 files: [gpu-code.sh, copies.sh]
 checks:
   - name: GPU code

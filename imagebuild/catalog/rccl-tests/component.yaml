@@ -1,0 +1,56 @@
+description: rccl-tests, with MPI, against the image's RCCL
+git: https://github.com/ROCm/rccl-tests # it has no release tags: give a commit
+minutes: 2
+gpu: true
+
+needs: [rccl]
+optional_needs: [openmpi, rocm-shim]
+build_apt: [g++, make, git, perl]
+
+options:
+  collectives: [all-reduce]
+  min_bytes: "8"
+  max_bytes: 1G
+  gpus: all # or how many, on each node
+  min_busbw: [] # peak GB/s, as gfx950=300 or alltoall/gfx950=200
+  # The fabric tier, which runs across nodes.
+  fabric: false
+  nodes: "2"
+  network: "" # by default RCCL-ANP where the recipe has anp, and otherwise ROCM-IB or IB-CAST
+  fabric_min_busbw: []
+choices:
+  collectives:
+    [all-reduce, all-gather, broadcast, reduce, reduce-scatter, alltoall, alltoallv, scatter, gather,
+     sendrecv]
+formats:
+  min_bytes: &size '[1-9]\d*[KMG]?' # from 0, it would never end
+  max_bytes: *size
+  gpus: 'all|[1-9]\d*'
+  nodes: '[2-9]|[1-9]\d+'
+  min_busbw: &floor '([a-z_-]+/)?gfx[0-9a-f]+=\d+(\.\d+)?'
+  fabric_min_busbw: *floor
+
+rules:
+  - name: fabric-without-mpi
+    when: {rccl-tests.fabric: "true", openmpi: absent}
+    reason: rccl-tests needs MPI to run across nodes.
+    remedy: Add openmpi, with a version or with `from_base`.
+
+files: [links.sh, run.sh]
+checks:
+  - name: links
+    tier: static
+    run: bash "$FILES/links.sh"
+  - name: "{each}"
+    each: collectives
+    tier: gpu
+    run: bash "$FILES/run.sh" gpu
+    judge: rccl-tests
+    timeout: 600
+  - name: "{each} across nodes"
+    each: collectives
+    tier: fabric
+    when: {rccl-tests.fabric: "true"}
+    run: bash "$FILES/run.sh" fabric
+    judge: rccl-tests
+    timeout: 1800

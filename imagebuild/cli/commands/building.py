@@ -1,0 +1,87 @@
+"""`build` and `plan`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from imagebuild.cli import options as opt
+
+
+def build(
+    recipes: opt.Recipes = None,
+    every: opt.All = False,
+    push: Annotated[
+        bool, Option("--push", help="Publish it, once its checks have passed.")
+    ] = False,
+    repository: opt.Repository = None,
+    tags: opt.Tags = None,
+    allow_skip: opt.AllowSkip = None,
+    settings: opt.Settings = None,
+    sources: opt.Sources = None,
+    source_dirs: opt.SourceDirs = None,
+    locked: opt.Locked = False,
+    offline: opt.Offline = False,
+    network: opt.Network = None,
+    parallel: Annotated[int | None, Option(min=1, metavar="N", help="Steps at once.")] = None,
+    jobs: Annotated[int | None, Option(min=1, metavar="N", help="$JOBS in each step.")] = None,
+    folder: opt.Folder = opt.RECIPES,
+    as_json: opt.Json = False,
+) -> None:
+    """Build images and check them. Only what has changed is compiled.
+
+    \b
+    Examples:
+      imagebuild build v25.11-ainic --source-dir /mnt/bundles
+      imagebuild build v25.11-ainic --push --repository registry.example.org/ml/primus
+      imagebuild build v25.11-ainic --set rccl.tag=rocm-7.1.1 --source anp=../amd-anp
+    """
+    from imagebuild.cli import loading, results, wiring
+    from imagebuild.core.tags import Destination
+    from imagebuild.project import overrides
+    from imagebuild.workflows import build as workflow
+    from imagebuild.workflows.pinning import Pinner
+
+    project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
+    destination = Destination(repository, tags or ())
+    chosen = workflow.Options(push, destination, opt.tiers(allow_skip), parallel, jobs)
+    loaded = loading.load(project, recipes, every, changes)
+    # A slip among names that were typed is worth stopping for. A nightly goes on.
+    targets = (
+        wiring.targets(project, loaded.recipes, writable=not changes)
+        if every or not loaded.errors
+        else []
+    )
+    with wiring.ports(source_dirs, network=network, offline=offline) as ports:
+        built = workflow.build(targets, chosen, Pinner(ports, locked, offline))
+    results.reply(as_json, loaded, built)
+
+
+def plan(
+    recipes: opt.Recipes = None,
+    every: opt.All = False,
+    settings: opt.Settings = None,
+    sources: opt.Sources = None,
+    source_dirs: opt.SourceDirs = None,
+    locked: opt.Locked = False,
+    offline: opt.Offline = False,
+    folder: opt.Folder = opt.RECIPES,
+    as_json: opt.Json = False,
+) -> None:
+    """Show what would be built or reused, and why. It changes no file and pulls nothing.
+
+    \b
+    Examples:
+      imagebuild plan v25.11-ainic
+      imagebuild plan v25.11-ainic --set ucx.version=1.18.0
+    """
+    from imagebuild.cli import loading, results, wiring
+    from imagebuild.project import overrides
+    from imagebuild.workflows import planning
+    from imagebuild.workflows.pinning import Pinner
+
+    project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
+    loaded = loading.load(project, recipes, every, changes)
+    targets = wiring.targets(project, loaded.recipes, writable=False)
+    with wiring.ports(source_dirs, offline=offline) as ports:
+        planned = list(planning.plan_all(targets, Pinner(ports, locked, offline), ports))
+    results.reply(as_json, loaded, planned, plan=True)

@@ -1,0 +1,58 @@
+"""The recipes that a command line names."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from imagebuild.adapters.host import default_home
+from imagebuild.cli import output
+from imagebuild.cli.options import DOCKERFILES, RECIPES
+from imagebuild.core.resolve import Overrides
+from imagebuild.errors import ImagebuildError, UsageError
+from imagebuild.model.stack import Stack
+from imagebuild.project.recipes import Project, Recipe
+
+
+@dataclass(frozen=True)
+class Loaded:
+    recipes: Sequence[Recipe]
+    errors: dict[str, ImagebuildError]
+    """By the name of the recipe that did not load."""
+
+    @property
+    def stacks(self) -> list[Stack]:
+        return [stack for recipe in self.recipes for stack in recipe.stacks]
+
+    @property
+    def error(self) -> ImagebuildError | None:
+        return joined(self.errors.values())
+
+
+def project(folder: Path, rendered: Path = DOCKERFILES) -> Project:
+    if folder != RECIPES and not folder.is_dir():
+        raise UsageError(f"{folder} is not a directory", where="--recipes")
+    return Project(folder, own_folders=(rendered, folder, default_home()))
+
+
+def load(
+    project: Project, names: Sequence[str] | None, every: bool, overrides: Overrides | None = None
+) -> Loaded:
+    if bool(names) == every:
+        raise UsageError("name some recipes, or give --all", remedy="`imagebuild list` shows them.")
+    recipes: dict[tuple[str, ...], Recipe] = {}
+    errors = {}
+    for name in names or project.all():
+        try:
+            recipe = project.load(name, overrides)
+            recipes[tuple(stack.name for stack in recipe.stacks)] = recipe
+        except ImagebuildError as error:
+            errors[name] = error
+    loaded = Loaded(list(recipes.values()), errors)
+    output.warn(warning for stack in loaded.stacks for warning in stack.warnings)
+    return loaded
+
+
+def joined(errors: Iterable[ImagebuildError | None]) -> ImagebuildError | None:
+    """One error for all, with the first one's exit code, unless the run was interrupted."""
+    listed = sorted(filter(None, errors), key=lambda error: error.exit_code != 130)
+    return listed[0].of(p for error in listed for p in error.problems) if listed else None

@@ -1,0 +1,77 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Context, Option
+
+from imagebuild.errors import UsageError
+
+RECIPES = Path("recipes")
+DOCKERFILES = Path("dockerfiles")
+
+
+def _recipe_names(ctx: Context, incomplete: str) -> list[str]:
+    from imagebuild.project.recipes import Project
+
+    names = Project(Path(ctx.params.get("folder") or RECIPES)).available()
+    return [name for name in names if name.startswith(incomplete)]
+
+
+_NAMED = "A recipe's name or path, or the name of a matrix variant."
+OneRecipe = Annotated[str, Argument(metavar="RECIPE", help=_NAMED, autocompletion=_recipe_names)]
+Recipes = Annotated[
+    list[str] | None,
+    Argument(metavar="[RECIPE]...", help=_NAMED, autocompletion=_recipe_names, show_default=False),
+]
+All = Annotated[
+    bool, Option("--all", help="Every recipe of the project; if it has none, the shipped ones.")
+]
+Folder = Annotated[Path, Option("--recipes", metavar="DIR", help="Where the recipes are.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document, on failure too.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="PATH=VALUE", help="Override a value for this run. Repeatable."),
+]
+Sources = Annotated[
+    list[str] | None,
+    Option("--source", metavar="NAME=PATH", help="Take a source from a directory or an archive."),
+]
+SourceDirs = Annotated[
+    list[Path] | None,
+    Option(
+        "--source-dir",
+        metavar="DIR",
+        envvar="IMAGEBUILD_SOURCE_DIR",
+        help="Where private archives are. Repeatable.",
+    ),
+]
+Locked = Annotated[bool, Option("--locked", help="Fail if the lock lacks a pin.")]
+Offline = Annotated[bool, Option("--offline", help="Take sources only from this machine.")]
+Network = Annotated[
+    str | None,
+    Option(metavar="NAME", envvar="IMAGEBUILD_NETWORK", help="The engine's network, such as host."),
+]
+Repository = Annotated[
+    str | None,
+    Option(metavar="REPO", envvar="IMAGEBUILD_REPOSITORY", help="Where images are published."),
+]
+Tags = Annotated[
+    list[str] | None,
+    Option("--tag", metavar="TAG", help="A release tag, in place of the recipe's. Repeatable."),
+]
+AllowSkip = Annotated[
+    list[str] | None,
+    Option(metavar="TIER", help="Publish although gpu or fabric checks were skipped."),
+]
+Output = Annotated[Path, Option("--output", metavar="DIR", help="Where Dockerfiles are rendered.")]
+
+
+def tiers(typed: list[str] | None) -> tuple[Literal["gpu", "fabric"], ...]:
+    """The tiers that --allow-skip names."""
+    names = {name for each in typed or () for name in each.split(",")}
+    skippable: tuple[Literal["gpu", "fabric"], ...] = ("gpu", "fabric")
+    for name in names.difference(skippable):
+        remedy = "Only gpu and fabric checks are ever skipped."
+        raise UsageError(f"--allow-skip cannot take '{name}'", remedy=remedy)
+    return tuple(tier for tier in skippable if tier in names)

@@ -1,0 +1,71 @@
+"""Answers go to standard output, and all else to standard error."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+
+import typer
+
+from imagebuild.errors import ImagebuildError, Problem
+
+SCHEMA_VERSION = 1
+
+
+def reply(
+    as_json: bool,
+    document: Mapping[str, object],
+    text: Iterable[str] = (),
+    error: ImagebuildError | None = None,
+) -> None:
+    """A command's whole answer. With an error, it ends the command."""
+    if as_json:
+        failure = {"error": describe(error)} if error else {}
+        typer.echo(
+            json.dumps({"schema": SCHEMA_VERSION, **document, **failure}, indent=2, default=str)
+        )
+    else:
+        for line in text:
+            typer.echo(line)
+    if error:
+        for problem in error.problems:
+            typer.echo(styled("error", problem), err=True)
+        raise typer.Exit(error.exit_code)
+
+
+def describe(error: ImagebuildError) -> dict[str, object]:
+    problems = [asdict(problem) for problem in error.problems]
+    return {"exit_code": error.exit_code, "message": str(error), "problems": problems}
+
+
+def warn(problems: Iterable[Problem]) -> None:
+    for problem in dict.fromkeys(problems):
+        typer.echo(styled("warning", problem), err=True)
+
+
+def styled(level: str, problem: Problem) -> str:
+    lines = [f"{coloured(level + ':', 'red' if level == 'error' else 'yellow')} {problem.message}"]
+    lines += [f"  at {problem.where}"] if problem.where else []
+    lines += [f"  | {line}" for line in problem.details]
+    return "\n".join([*lines, f"  {problem.remedy}"] if problem.remedy else lines)
+
+
+def coloured(text: str, colour: str) -> str:
+    return typer.style(text, fg=colour, bold=True) if is_terminal() else text
+
+
+def is_terminal() -> bool:
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stderr.isatty() and not plain
+
+
+def table(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:
+    listed = list(rows)
+    widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
+    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in listed]
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes else f"{seconds:.1f}s"

@@ -1,0 +1,123 @@
+"""Showing a workflow's events: live on a terminal, and as plain lines anywhere else."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import typer
+
+from imagebuild.cli import output
+from imagebuild.core.excerpt import printable
+from imagebuild.model.event import Ended, Event, Noted, Progressed, Started, Warned
+from imagebuild.model.result import CheckResult, StepResult
+
+HEARTBEAT = 60
+"""Seconds between signs of life in a CI log. A link can be silent for ten minutes."""
+
+_COLOURS = {"built": "green", "pass": "green", "failed": "red", "fail": "red", "skip": "yellow"}
+
+
+@dataclass
+class _Running:
+    line: str = ""
+    began: float = field(default_factory=time.monotonic)
+
+
+class Progress:
+    def __init__(self, write: Callable[[str], None], *, is_live: bool) -> None:
+        self._write = write
+        self._is_live = is_live
+        self._running: dict[str, _Running] = {}
+
+    def emit(self, event: Event) -> None:
+        match event:
+            case Noted(text):
+                self._write(f"{'':8}{printable(text)}")
+            case Warned(problem):
+                self._write(output.styled("warning", problem))
+            case Started(task, why):
+                self._running[task] = _Running(why)
+                if why and not self._is_live:
+                    self._write(f"{'start':8}{task}: {why}")
+            case Progressed(task, line):
+                self._running.get(task, _Running()).line = line
+            case Ended(task, result):
+                self._running.pop(task, None)
+                if result:
+                    self._write(_ended(task, result))
+
+    def running(self) -> list[tuple[str, str, str]]:
+        """Each task with its elapsed time and its latest line."""
+        now = time.monotonic()
+        return [
+            (task, output.duration(now - each.began), printable(each.line, 160))
+            for task, each in list(self._running.items())
+        ]
+
+
+def _ended(task: str, result: StepResult | CheckResult) -> str:
+    if isinstance(result, StepResult):
+        word, detail = str(result.action), result.reason if result.action == "built" else ""
+    else:
+        word, detail = result.result, result.detail.partition("\n")[0]
+    took = f" ({output.duration(result.seconds)})" if result.seconds else ""
+    status = output.coloured(f"{word:8}", _COLOURS.get(word, "blue"))
+    return f"{status}{task}{took}" + (f": {detail}" if detail else "")
+
+
+@contextmanager
+def shown() -> Iterator[Callable[[Event], None]]:
+    with _live() if output.is_terminal() and not os.environ.get("CI") else _plain() as progress:
+        yield progress.emit
+
+
+@contextmanager
+def _plain() -> Iterator[Progress]:
+    def write(line: str) -> None:
+        typer.echo(f"{line}\n", err=True, nl=False)  # in one piece, as threads share it
+
+    progress, over = Progress(write, is_live=False), threading.Event()
+
+    def beat() -> None:
+        while not over.wait(HEARTBEAT):
+            for task, elapsed, line in progress.running():
+                write(f"{'...':8}{task} ({elapsed}): {line}")
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield progress
+    finally:
+        over.set()
+
+
+@contextmanager
+def _live() -> Iterator[Progress]:
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.text import Text
+
+    console = Console(stderr=True)
+    progress = Progress(
+        lambda line: console.print(Text.from_ansi(line), soft_wrap=True), is_live=True
+    )
+
+    def rows() -> Group:
+        return Group(
+            *(
+                Text.assemble(
+                    (f"{elapsed:8}", "cyan"),
+                    task,
+                    "  ",
+                    (line, "dim"),
+                    no_wrap=True,
+                    overflow="ellipsis",
+                )
+                for task, elapsed, line in progress.running()
+            )
+        )
+
+    with Live(console=console, get_renderable=rows, transient=True, redirect_stdout=False):
+        yield progress

@@ -1,0 +1,43 @@
+"""Running steps side by side, the longest chain first. A failure stops only what depends on it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+
+from imagebuild.ports import Engine
+from imagebuild.workflows.tasks import threads
+
+
+@dataclass(frozen=True)
+class Work:
+    run: Callable[[], bool]
+    """Whether it succeeded."""
+    after: frozenset[str]
+    minutes: float
+
+
+def run(work: Mapping[str, Work], parallel: int, engine: Engine) -> None:
+    """`work` lists each piece after those that it waits for. What they block is never run."""
+    waiting = dict.fromkeys(_longest_chain_first(work))
+    unfinished = set(work)
+    running: dict[Future[bool], str] = {}
+    with threads(engine, parallel) as pool:
+        while True:
+            ready = [key for key in waiting if unfinished.isdisjoint(work[key].after)]
+            for key in ready[: parallel - len(running)]:
+                del waiting[key]
+                running[pool.submit(work[key].run)] = key
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                key = running.pop(future)
+                if future.result():
+                    unfinished.remove(key)
+
+
+def _longest_chain_first(work: Mapping[str, Work]) -> Iterator[str]:
+    behind = dict.fromkeys(work, 0.0)
+    for key, piece in reversed([*work.items()]):
+        for earlier in piece.after & work.keys():
+            behind[earlier] = max(behind[earlier], behind[key] + piece.minutes)
+    yield from sorted(work, key=lambda key: -(behind[key] + work[key].minutes))

@@ -1,0 +1,87 @@
+"""Pieces of work that are watched, logged, and stopped together."""
+
+import re
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TextIO
+
+from imagebuild import disk
+from imagebuild.model.event import Ended, Progressed, Started
+from imagebuild.model.result import CheckResult, StepResult
+from imagebuild.ports import Emit, Engine, Ports
+
+
+@dataclass
+class Task:
+    name: str
+    log: Path
+    _file: TextIO
+    _emit: Emit
+    result: StepResult | CheckResult | None = None
+    _began: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds(self) -> float:
+        return round(time.monotonic() - self._began, 1)
+
+    def output(self, text: str) -> None:
+        self._file.write(text)
+        self._file.flush()
+        self.say(text[-2000:].rstrip().rpartition("\n")[2])
+
+    def say(self, line: str) -> None:
+        if line:
+            self._emit(Progressed(self.name, line))
+
+    def lines(self) -> Iterator[str]:
+        return disk.lines(self.log)
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """Starts the tasks of one recipe."""
+
+    ports: Ports
+    recipe: str
+    among_others: bool = False
+
+    def name_of(self, title: str) -> str:
+        return f"{self.recipe}/{title}" if self.among_others else title
+
+    @contextmanager
+    def start(self, title: str, why: str = "", log: str = "") -> Iterator[Task]:
+        name = self.name_of(title)
+        with self._new_log(log or title) as file:
+            task = Task(name, Path(file.name), file, self.ports.emit)
+            self.ports.emit(Started(name, why))
+            try:
+                yield task
+            finally:
+                self.ports.emit(Ended(name, task.result))
+
+    def _new_log(self, title: str) -> TextIO:
+        folder = self.ports.host.log_folder(self.recipe)
+        stem, count = re.sub(r"[^\w.]+", "-", title, flags=re.ASCII).strip("-"), 1
+        while True:
+            path = folder / (f"{stem}.log" if count == 1 else f"{stem}-{count}.log")
+            try:
+                return path.open("x", encoding="utf-8", errors="replace", newline="")
+            except FileExistsError:
+                count += 1
+
+
+@contextmanager
+def threads(engine: Engine, count: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool whose work in the engine is stopped, and cleaned up, on Ctrl-C."""
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield pool
+    except KeyboardInterrupt:
+        engine.cancel()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
