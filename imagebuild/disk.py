@@ -1,7 +1,9 @@
 """Small file operations that both the project and the adapters need."""
 
 import fcntl
+import gzip
 import hashlib
+import io
 import os
 import uuid
 from collections.abc import Iterator
@@ -47,10 +49,25 @@ def exclusively(path: Path) -> Iterator[None]:
 
 
 def lines(path: Path) -> Iterator[str]:
-    """A log's lines. One that is very long comes in pieces."""
-    with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
-        while line := file.readline(1 << 16):
-            yield line
+    """A log's lines, however it was saved. One that is very long comes in pieces."""
+    with path.open("rb") as raw:
+        content = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+        with io.TextIOWrapper(content, encoding_of(content.peek(4)[:4]), errors="replace") as file:
+            line = file.readline(1 << 16).removeprefix("\ufeff")
+            while line:
+                yield line
+                line = file.readline(1 << 16)
+
+
+def encoding_of(start: bytes) -> str:
+    """From a text's first four bytes: its byte-order mark, or the zeros beside ASCII letters."""
+    # UTF-32's little-endian mark begins with UTF-16's.
+    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        if start.startswith("\ufeff".encode(encoding)):
+            return encoding
+    if start[1:4:2] == b"\0\0" and start[0]:
+        return "utf-16-le"
+    return "utf-16-be" if start[0:4:2] == b"\0\0" and start[1] else "utf-8"
 
 
 def sha256(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from difflib import get_close_matches
 from typing import ClassVar, Self
 
@@ -39,6 +39,10 @@ class ImagebuildError(Exception):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+    def as_document(self) -> dict[str, object]:
+        problems = [asdict(problem) for problem in self.problems]
+        return {"exit_code": self.exit_code, "message": str(self), "problems": problems}
 
     @classmethod
     def of(cls, problems: Iterable[Problem]) -> Self:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from imagebuild.model.event import Event
+from imagebuild.model.hardware import Hardware
 from imagebuild.model.job import Exit, Job
 from imagebuild.model.lock import Lock
 from imagebuild.model.reference import Reference
@@ -20,6 +21,7 @@ Output = Callable[[str], None]
 @dataclass(frozen=True)
 class Image:
     id: str
+    platform: str = ""
     user: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     digests: tuple[str, ...] = ()
@@ -43,12 +45,27 @@ class BuildFailure:
     """The exit status, if it was a script that failed."""
 
 
+@dataclass(frozen=True)
+class EngineFacts:
+    version: str
+    cores: int
+    memory_gb: float
+    root: Path | None
+    """Where it keeps images, if it runs on this machine."""
+
+
+@dataclass(frozen=True)
+class Published:
+    digest: str
+    labels: Mapping[str, str]
+    size: int
+    """Of its layers, compressed."""
+
+
 class Engine(Protocol):
     """A Docker engine. Its methods raise EngineError, and may be called from any thread."""
 
-    def platform(self) -> str: ...
-
-    def cores(self) -> int: ...
+    def describe(self) -> EngineFacts: ...
 
     def image(self, name: str) -> Image | None: ...
 
@@ -61,10 +78,13 @@ class Engine(Protocol):
     def run(self, image: str, job: Job, output: Output) -> Exit:
         """Runs the job past the image's entry point, and removes the container."""
 
+    def options_for(self, job: Job) -> Sequence[str]:
+        """How `docker run` would be told to set up the job's container."""
+
     def files(self, image: str, folder: str) -> Iterator[str]:
         """The paths of all but directories under `folder`."""
 
-    def pull(self, reference: Reference, output: Output) -> None: ...
+    def pull(self, reference: Reference, output: Output, platform: str) -> None: ...
 
     def push(self, image: str, reference: Reference, output: Output) -> str:
         """The digest that the registry gave."""
@@ -84,8 +104,16 @@ class Registry(Protocol):
 
     def require_push_access(self, repository: Reference) -> None: ...
 
-    def tag(self, image: Reference, target: Reference) -> None:
-        """Points the tag `target` at `image`, keeping its digest."""
+    def inspect(self, reference: Reference, platform: str) -> Published | None: ...
+
+    def tags(self, repository: Reference) -> Sequence[str]: ...
+
+    def copy(self, image: Reference, target: Reference) -> None:
+        """Makes `target` name `image`, in any repository, with the same digest."""
+
+    def read_document(self, reference: Reference) -> bytes | None: ...
+
+    def write_document(self, reference: Reference, media_type: str, content: bytes) -> None: ...
 
 
 class Sources(Protocol):
@@ -118,6 +146,28 @@ class Locks(Protocol):
 
 class Host(Protocol):
     """The machine that imagebuild runs on."""
+
+    @property
+    def arguments(self) -> Sequence[str]: ...
+
+    @property
+    def environ(self) -> Mapping[str, str]: ...
+
+    @property
+    def run_folder(self) -> Path:
+        """Where this run's logs and reports go."""
+
+    def hardware(self) -> Hardware:
+        """What a container can be given."""
+
+    def describe_devices(self, *, with_smi: bool) -> str: ...
+
+    def free_gb(self, path: Path) -> float | None: ...
+
+    def program(self, name: str) -> str | None: ...
+
+    def launch(self, script: Path, timeout: float, output: Output) -> Exit:
+        """Runs bash here, and not in a container."""
 
     def log_folder(self, recipe: str) -> Path:
         """The folder for the recipe's logs in this run."""

@@ -78,6 +78,14 @@ def resolve(source: GitRef, timeout: float = 120) -> str:
     )
 
 
+def head(folder: Path) -> str | None:
+    """The commit that is checked out around `folder`, or else around this directory."""
+    try:
+        return run("rev-parse", "HEAD", cwd=folder if folder.is_dir() else None).decode().strip()
+    except SourceError:
+        return None
+
+
 def check_out(source: GitRef, commit: str, subdir: str | None, folder: Path) -> None:
     """A shallow checkout with its submodules. It keeps .git, which builds stamp versions from."""
     shutil.rmtree(folder, ignore_errors=True)

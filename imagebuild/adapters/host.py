@@ -1,15 +1,22 @@
 """The machine that imagebuild runs on, and its folder there."""
 
 import os
+import shutil
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import platformdirs
+
+from imagebuild.adapters import hardware, launcher
+from imagebuild.model.hardware import Hardware
+from imagebuild.model.job import Exit
+from imagebuild.ports import Output
 
 
 def default_home() -> Path:
@@ -34,6 +41,37 @@ class Machine:
     home: Path
     evidence: Path | None = None
     """Where to put this run's logs, in place of a new folder under `home`."""
+    engine_is_remote: bool = False
+
+    @property
+    def arguments(self) -> Sequence[str]:
+        return sys.argv[1:]
+
+    @property
+    def environ(self) -> Mapping[str, str]:
+        return os.environ
+
+    def hardware(self) -> Hardware:
+        if self.engine_is_remote:
+            return Hardware(
+                why_no_gpu="the engine is on another machine, whose GPUs cannot be seen"
+            )
+        return hardware.find(hardware.root())
+
+    def describe_devices(self, *, with_smi: bool) -> str:
+        return hardware.describe(hardware.root(), with_smi=with_smi)
+
+    def free_gb(self, path: Path) -> float | None:
+        try:
+            return shutil.disk_usage(path).free / 1e9
+        except OSError:
+            return None
+
+    def program(self, name: str) -> str | None:
+        return shutil.which(name)
+
+    def launch(self, script: Path, timeout: float, output: Output) -> Exit:
+        return launcher.run(script, timeout, output)
 
     @cached_property
     def run_folder(self) -> Path:

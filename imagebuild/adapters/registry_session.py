@@ -2,9 +2,11 @@
 
 import base64
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -19,6 +21,24 @@ from imagebuild.model.reference import DOCKER_HUB
 from imagebuild.ports import Emit
 
 Scopes = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A body that is too large to hold. With a length, requests does not send it in chunks."""
+
+    chunks: Iterator[bytes]
+    size: int
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self.chunks
+
+    def __len__(self) -> int:
+        return self.size
+
+
+Body = bytes | Callable[[], Stream]
+"""A stream is opened anew for each attempt."""
 
 _CERTIFICATES = (Path("~/.docker/certs.d"), Path("/etc/docker/certs.d"))
 
@@ -43,7 +63,8 @@ class Session:
         *,
         accept: Sequence[int] = (),
         headers: Mapping[str, str] | None = None,
-        data: bytes | None = None,
+        data: Body | None = None,
+        stream: bool = False,
     ) -> Response:
         """A success, or an answer whose status is in `accept`. Raises RegistryError for others."""
         action: Action = "push" if any(scope.endswith("push") for scope in scopes) else "pull"
@@ -52,7 +73,10 @@ class Session:
             target = urljoin(f"{self._scheme}://{self._host}/v2/", url)
             own = urlsplit(target).netloc == self._host
             authorization = self._authorizations.get(scopes) if own else None
-            return self._send(method, target, authorization, headers=headers, data=data)
+            body = data() if callable(data) else data
+            return self._send(
+                method, target, authorization, headers=headers, data=body, stream=stream
+            )
 
         def attempt() -> Response:
             response = self._on_right_scheme(send)
@@ -64,6 +88,9 @@ class Session:
             raise self._refusal(response, scopes, action)
 
         return retried(attempt, self._emit)
+
+    def stream(self, url: str, scopes: Scopes, size: int) -> Stream:
+        return Stream(self.request("GET", url, scopes, stream=True).iter_content(1 << 20), size)
 
     def _on_right_scheme(self, send: Callable[[], Response]) -> Response:
         """Like the engine, this takes either scheme on loopback and from an insecure registry."""
@@ -81,15 +108,7 @@ class Session:
                 return send()
         return response
 
-    def _send(
-        self,
-        method: str,
-        url: str,
-        authorization: str | None,
-        headers: Mapping[str, str] | None = None,
-        data: bytes | Mapping[str, str] | None = None,
-        params: Mapping[str, str | Scopes] | None = None,
-    ) -> Response:
+    def _send(self, method: str, url: str, authorization: str | None, **options: Any) -> Response:
         def sign(request: PreparedRequest) -> PreparedRequest:  # also keeps ~/.netrc out of it
             if authorization:
                 request.headers["Authorization"] = authorization
@@ -99,12 +118,10 @@ class Session:
             return self._http.request(
                 method,
                 url,
-                params,
-                data,
-                headers,
                 auth=sign,
                 timeout=http.TIMEOUT,
                 verify=self._ca(),
+                **options,
             )
         except requests.exceptions.SSLError as error:
             raise _Untrusted(
@@ -147,7 +164,7 @@ class Session:
             form |= {"service": service, "scope": " ".join(scopes), "client_id": "imagebuild"}
             response = self._send("POST", realm, None, data=form)
         else:
-            query: dict[str, str | Scopes] = {"service": service, "scope": scopes}
+            query = {"service": service, "scope": scopes}
             response = self._send("GET", realm, _basic(account), params=query)
         if not response.ok:
             raise self._refusal(response, scopes, action)

@@ -12,7 +12,7 @@ from typer.core import TyperGroup
 
 from imagebuild import __version__
 from imagebuild.cli import output
-from imagebuild.cli.commands import building, reading
+from imagebuild.cli.commands import building, judging, reading, releasing
 from imagebuild.errors import ImagebuildError, InternalError, UsageError, expected
 
 
@@ -32,9 +32,14 @@ app = typer.Typer(
 )
 app.command()(building.build)
 app.command()(building.plan)
+app.command()(releasing.verify)
+app.command()(releasing.promote)
 app.command()(reading.render)
 app.command()(reading.lint)
 app.command("list")(reading.list_recipes)
+app.command()(judging.judge)
+app.command()(judging.compare)
+app.command()(judging.doctor)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,11 +1,12 @@
 """Arguments and options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from imagebuild.errors import UsageError
+from imagebuild.errors import UsageError, suggestion
+from imagebuild.model.tier import TIERS, Tier
 
 RECIPES = Path("recipes")
 DOCKERFILES = Path("dockerfiles")
@@ -66,12 +67,31 @@ AllowSkip = Annotated[
 ]
 Output = Annotated[Path, Option("--output", metavar="DIR", help="Where Dockerfiles are rendered.")]
 
+Launcher = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|FILE",
+        envvar="IMAGEBUILD_LAUNCHER",
+        help="What starts fabric checks across nodes: slurm, or a template of your own.",
+    ),
+]
+Privileged = Annotated[
+    bool, Option("--privileged", help="Run GPU checks in a privileged container.")
+]
+Evidence = Annotated[
+    Path | None,
+    Option(metavar="DIR", envvar="IMAGEBUILD_EVIDENCE", help="Where to put logs and reports."),
+]
 
-def tiers(typed: list[str] | None) -> tuple[Literal["gpu", "fabric"], ...]:
-    """The tiers that --allow-skip names."""
+
+def tiers(
+    typed: list[str] | None, option: str, known: tuple[Tier, ...] = TIERS
+) -> tuple[Tier, ...]:
     names = {name for each in typed or () for name in each.split(",")}
-    skippable: tuple[Literal["gpu", "fabric"], ...] = ("gpu", "fabric")
-    for name in names.difference(skippable):
-        remedy = "Only gpu and fabric checks are ever skipped."
-        raise UsageError(f"--allow-skip cannot take '{name}'", remedy=remedy)
-    return tuple(tier for tier in skippable if tier in names)
+    for name in names.difference(known):
+        raise UsageError(f"{option} cannot take '{name}'", remedy=suggestion(name, known))
+    return tuple(tier for tier in known if tier in names)
+
+
+def skippable(typed: list[str] | None) -> tuple[Tier, ...]:
+    return tiers(typed, "--allow-skip", ("gpu", "fabric"))

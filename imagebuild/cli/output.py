@@ -4,13 +4,10 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 
 import typer
 
 from imagebuild.errors import ImagebuildError, Problem
-
-SCHEMA_VERSION = 1
 
 
 def reply(
@@ -21,10 +18,8 @@ def reply(
 ) -> None:
     """A command's whole answer. With an error, it ends the command."""
     if as_json:
-        failure = {"error": describe(error)} if error else {}
-        typer.echo(
-            json.dumps({"schema": SCHEMA_VERSION, **document, **failure}, indent=2, default=str)
-        )
+        failure = {"error": error.as_document()} if error else {}
+        typer.echo(json.dumps({"schema": 1, **document, **failure}, indent=2, default=str))
     else:
         for line in text:
             typer.echo(line)
@@ -32,11 +27,6 @@ def reply(
         for problem in error.problems:
             typer.echo(styled("error", problem), err=True)
         raise typer.Exit(error.exit_code)
-
-
-def describe(error: ImagebuildError) -> dict[str, object]:
-    problems = [asdict(problem) for problem in error.problems]
-    return {"exit_code": error.exit_code, "message": str(error), "problems": problems}
 
 
 def warn(problems: Iterable[Problem]) -> None:
@@ -64,8 +54,3 @@ def table(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:
     listed = list(rows)
     widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
     return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in listed]
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}m{rest:02}s" if minutes else f"{seconds:.1f}s"

@@ -11,6 +11,7 @@ import typer
 
 from imagebuild.cli import output
 from imagebuild.core.excerpt import printable
+from imagebuild.core.reports.units import duration
 from imagebuild.model.event import Ended, Event, Noted, Progressed, Started, Warned
 from imagebuild.model.result import CheckResult, StepResult
 
@@ -53,7 +54,7 @@ class Progress:
         """Each task with its elapsed time and its latest line."""
         now = time.monotonic()
         return [
-            (task, output.duration(now - each.began), printable(each.line, 160))
+            (task, duration(now - each.began), printable(each.line, 160))
             for task, each in list(self._running.items())
         ]
 
@@ -63,7 +64,7 @@ def _ended(task: str, result: StepResult | CheckResult) -> str:
         word, detail = str(result.action), result.reason if result.action == "built" else ""
     else:
         word, detail = result.result, result.detail.partition("\n")[0]
-    took = f" ({output.duration(result.seconds)})" if result.seconds else ""
+    took = f" ({duration(result.seconds)})" if result.seconds else ""
     status = output.coloured(f"{word:8}", _COLOURS.get(word, "blue"))
     return f"{status}{task}{took}" + (f": {detail}" if detail else "")
 

@@ -1,35 +1,37 @@
-"""What became of each recipe, as JSON and as text."""
+"""Ending a command that worked on recipes: its evidence, and its answer as JSON or as text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 
 from imagebuild.cli import output
 from imagebuild.cli.loading import Loaded, joined
+from imagebuild.core.reports import documents
+from imagebuild.errors import Problem, expected
 from imagebuild.model.result import RecipeResult
+from imagebuild.ports import Host
+from imagebuild.workflows import evidence
 
 
-def reply(
-    as_json: bool, loaded: Loaded, results: Sequence[RecipeResult], *, plan: bool = False
-) -> None:
-    results = [*(RecipeResult(name, error=e) for name, e in loaded.errors.items()), *results]
-    text = (line for result in results for line in (_planned if plan else _summary)(result))
-    error = joined(result.error for result in results)
-    output.reply(as_json, {"recipes": [document(result) for result in results]}, text, error)
+def reply(as_json: bool, loaded: Loaded, results: Sequence[RecipeResult], host: Host) -> None:
+    results = _with_unloaded(loaded, results)
+    try:
+        folder = evidence.write(results, host)
+    except OSError as error:  # it must not hide the outcome, least of all that tags have moved
+        output.warn([Problem(f"cannot keep the evidence: {expected(error)}")])
+        folder = None
+    text = [line for result in results for line in _summary(result)]
+    text += [f"evidence: {folder}"] * bool(text and folder)
+    document = documents.run(results) | {"evidence": folder}
+    output.reply(as_json, document, text, joined(result.error for result in results))
 
 
-def document(result: RecipeResult) -> dict[str, object]:
-    return {
-        "name": result.name,
-        "status": "failed" if result.error else "ok",
-        "key": result.key,
-        "image": result.image,
-        "digest": result.digest,
-        "tags": result.tags,
-        "steps": [asdict(step) for step in result.steps],
-        "checks": [asdict(check) for check in result.checks],
-        "allowed_skips": result.allowed_skips,
-        "error": result.error and output.describe(result.error),
-    }
+def reply_with_plans(as_json: bool, loaded: Loaded, results: Sequence[RecipeResult]) -> None:
+    results = _with_unloaded(loaded, results)
+    text = (line for result in results for line in _planned(result))
+    output.reply(as_json, documents.run(results), text, joined(result.error for result in results))
+
+
+def _with_unloaded(loaded: Loaded, results: Sequence[RecipeResult]) -> list[RecipeResult]:
+    return [*(RecipeResult(name, error=error) for name, error in loaded.errors.items()), *results]
 
 
 def _planned(result: RecipeResult) -> Iterator[str]:
@@ -42,17 +44,25 @@ def _planned(result: RecipeResult) -> Iterator[str]:
 
 
 def _summary(result: RecipeResult) -> Iterator[str]:
-    if not (result.steps or result.checks or result.digest):
+    if not (result.steps or result.image):
         return
     rows = [
         ("steps", _counted([step.action for step in result.steps])),
-        ("checks", _counted([check.result for check in result.checks])),
         ("blocked", ", ".join(step.name for step in result.steps if step.action == "blocked")),
-        ("allowed", ", ".join(f"to skip {tier} checks" for tier in result.allowed_skips)),
+        ("checks", _counted([check.result for check in result.checks])),
+        *(
+            ("skipped", f"{c.title} ({c.tier}): {c.detail}")
+            for c in result.checks
+            if c.result == "skip"
+        ),
+        *(("note", note) for note in result.notes),
         ("image", result.image or ""),
         ("digest", result.digest or ""),
-        *(("tag", tag) for tag in result.tags),
     ]
+    if release := result.release:
+        rows += [("tag", tag) for tag in (*release.tags, release.immutable_tag)]
+        rows += [("note", f"released with --allow-skip {tier}") for tier in release.allowed_skips]
+        rows += [("note", "it was published already, and no tag moved")] * (not release.changed)
     yield f"{result.name}: {'failed' if result.error else 'ok'}"
     yield from output.table((row for row in rows if row[1]), "  ")
 

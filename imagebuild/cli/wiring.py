@@ -1,18 +1,29 @@
 """Putting a project, the adapters and a workflow together."""
 
+import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from imagebuild.adapters import git
+from imagebuild.adapters.docker_sdk.connection import is_remote
 from imagebuild.adapters.docker_sdk.engine import DockerEngine
 from imagebuild.adapters.host import Machine, default_home
 from imagebuild.adapters.registry import Registries
 from imagebuild.adapters.store import Store
 from imagebuild.cli import progress
+from imagebuild.cli.loading import Loaded
+from imagebuild.core.tags import Destination
+from imagebuild.errors import UsageError
 from imagebuild.ports import Ports
+from imagebuild.project import launchers
 from imagebuild.project.locks import LockFile
 from imagebuild.project.recipes import Project, Recipe
+from imagebuild.workflows.checking import Site
 from imagebuild.workflows.pinning import Target
+from imagebuild.workflows.tasks import Tasks
 
 
 @contextmanager
@@ -29,7 +40,11 @@ def ports(
         engine = DockerEngine(emit, network)
         store = Store(home, [path.expanduser() for path in source_dirs or ()], emit, offline)
         yield Ports(
-            engine, Registries(emit, engine.is_insecure), store, Machine(home, evidence), emit
+            engine,
+            Registries(emit, engine.is_insecure),
+            store,
+            Machine(home, evidence, is_remote()),
+            emit,
         )
 
 
@@ -39,3 +54,25 @@ def targets(project: Project, recipes: Iterable[Recipe], *, writable: bool) -> l
         for recipe in recipes
         for stack in recipe.stacks
     ]
+
+
+def each(
+    project: Project, loaded: Loaded, ports: Ports, *, only_one: bool
+) -> list[tuple[Target, Tasks]]:
+    """The variants of one recipe, for commands that leave its lock alone."""
+    found = targets(project, loaded.recipes, writable=False)
+    if only_one and found[1:]:
+        names = ", ".join(target.stack.name for target in found)
+        raise UsageError(
+            "one image cannot be all the variants of a matrix", remedy=f"Name one: {names}."
+        )
+    return [(target, Tasks(ports, target.stack.name, len(found) > 1)) for target in found]
+
+
+def destination(repository: str | None, tags: Sequence[str] | None, folder: Path) -> Destination:
+    today = time.strftime("%Y%m%d", time.gmtime())
+    return Destination(repository, tags or (), os.environ, today, partial(git.head, folder))
+
+
+def site(launcher: str | None, *, privileged: bool) -> Site:
+    return Site(privileged, launchers.find(launcher) if launcher else None)

@@ -1,19 +1,25 @@
 """A stack's checks as jobs to run, and the outcome that each one's output shows."""
 
+import json
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
 
 from imagebuild.core import conditions, environment, excerpt, layout, linkage, resources
+from imagebuild.core.rccl_tests import verdict
 from imagebuild.model.job import Exit, Job
-from imagebuild.model.recipe import CheckSpec, Tier
+from imagebuild.model.measurement import Measurement
+from imagebuild.model.recipe import CheckSpec
+from imagebuild.model.result import CheckResult, Outcome
 from imagebuild.model.stack import Component, Option, Stack
+from imagebuild.model.tier import TIERS, Tier
 
 Lines = Callable[[], Iterable[str]]
 """A log, which may be too long to hold, from its start on each call."""
 
-_TIERS: tuple[Tier, ...] = ("static", "cpu", "gpu", "fabric")
 _WINDOW = 1 << 22
 
 
@@ -22,6 +28,7 @@ class Finding:
     passed: bool
     detail: str
     warnings: tuple[str, ...] = ()
+    measurement: Measurement | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,26 @@ class Check:
     component: str | None = None
     expect: str | None = None
     judge: str | None = None
+
+    @cached_property
+    def hash(self) -> str:
+        """Of what the check demands. What it is told of the image belongs to the digest."""
+        job = self.job
+        files = {name: sha256(content).hexdigest() for name, content in job.files.items()}
+        options = {k: v for k, v in job.env.items() if k.startswith("OPTION_") or k == "EACH"}
+        parts = [
+            self.title,
+            self.tier,
+            job.script.decode(),
+            files,
+            options,
+            self.expect,
+            self.judge,
+        ]
+        return sha256(json.dumps([*parts, job.timeout], sort_keys=True).encode()).hexdigest()
+
+    def result(self, outcome: Outcome, detail: str) -> CheckResult:
+        return CheckResult(self.name, self.tier, outcome, detail, self.component)
 
     @property
     def title(self) -> str:
@@ -52,25 +79,49 @@ def of_stack(stack: Stack) -> tuple[Check, ...]:
         if conditions.hold(spec.when, facts)
         for check in _checks(stack, component, spec)
     ]
-    checks = sorted([*_linkage(stack), *written], key=lambda check: _TIERS.index(check.tier))
+    checks = sorted([*_linkage(stack), *written], key=lambda check: TIERS.index(check.tier))
     return tuple(_told_apart(checks))
 
 
 def judge(check: Check, ended: Exit, lines: Lines) -> Finding:
-    def failed(why: str) -> Finding:
-        return Finding(False, "\n".join([why, *excerpt.of_failure(lines(), tail=8, errors=3)]))
-
+    reasons = []
     if ended.status is None:
-        return failed(f"stopped at its deadline of {check.job.timeout:g} s")
-    if ended.status:
-        return failed(f"exited with status {ended.status}")
+        reasons.append(f"stopped at its deadline of {check.job.timeout:g} s")
+    elif ended.status:
+        reasons.append(f"exited with status {ended.status}")
+    elif check.expect and not _found(check.expect, lines()):
+        reasons.append(f"its output has no match for /{check.expect}/")
+
+    if check.judge == "rccl-tests":
+        return _measured(check, reasons, lines)
+    if reasons:
+        return _failed(reasons, lines)
     if check.judge == "linkage":
         return Finding(*linkage.judge(lines()))
-    if check.expect and not _found(check.expect, lines()):
-        return failed(f"its output has no match for /{check.expect}/")
-    said = (excerpt.printable(line, 1000) for line in lines() if line.strip())
+    last = "".join(deque((line for line in lines() if line.strip()), 1))
     warnings = (line.removeprefix("warning: ") for line in lines() if line.startswith("warning: "))
-    return Finding(True, "".join(deque(said, 1)), tuple(map(excerpt.printable, deque(warnings, 5))))
+    return Finding(
+        True, excerpt.printable(last, 1000), tuple(map(excerpt.printable, deque(warnings, 5)))
+    )
+
+
+def _measured(check: Check, reasons: list[str], lines: Lines) -> Finding:
+    demands = verdict.Demands.of_check(check.job.env, fabric=check.tier == "fabric")
+    measured = verdict.judge(lines(), demands)
+    measured = replace(measured, reasons=(*reasons, *measured.reasons))
+    if not measured.reasons:
+        return Finding(True, verdict.summary(measured), measurement=measured)
+    causes = [f"likely cause: {cause}" for cause in measured.causes]
+    failed = _failed(
+        [*measured.reasons, *causes], lambda: (x for x in lines() if " INFO " not in x)
+    )
+    return replace(failed, measurement=measured)
+
+
+def _failed(reasons: list[str], lines: Lines) -> Finding:
+    shown = excerpt.of_failure(lines(), tail=8, errors=3)
+    said = [line.partition("error: ")[2] for line in shown if line.startswith("error: ")]
+    return Finding(False, "\n".join(["; ".join([*reasons, *said[-1:]]), *shown]))
 
 
 def _checks(stack: Stack, component: Component | None, spec: CheckSpec) -> Iterator[Check]:

@@ -30,7 +30,9 @@ _ABSENT = Fact(frozenset({"absent"}))
 
 
 def release_of(spec: ComponentSpec) -> str | None:
-    return spec.version or spec.tag or spec.branch or spec.commit
+    """A catalogue's `tag: v{version}` is no release, where the recipe gives no version."""
+    named = (spec.version, spec.tag, spec.branch, spec.commit)
+    return next((text for text in named if text and "{version}" not in text), None)
 
 
 def version_of(spec: ComponentSpec) -> versions.Version | None:

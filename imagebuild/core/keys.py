@@ -13,10 +13,10 @@ from imagebuild.model.step import KeyedStep, Step
 KEY_FORMAT = "1"
 
 
-def keyed_steps(stack: Stack, pins: Pins, platform: str) -> tuple[KeyedStep, ...]:
+def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
     """All of the stack's steps, each after those that it builds on. `pins` must be complete."""
     assert pins.base is not None
-    common = {"key format": KEY_FORMAT, "platform": platform, "base": pins.base}
+    common = {"key format": KEY_FORMAT, "platform": stack.base.platform, "base": pins.base}
     keyed: dict[str, KeyedStep] = {}
 
     def add(step: Step) -> None:

@@ -49,6 +49,8 @@ def _describe(component: Component, pin: str | None, key: str | None) -> dict[st
         "prefix": component.prefix,
         "from_base": component.from_base,
     }
+    if component.spec.nic:
+        described |= {"nic": component.spec.nic, "records": component.spec.records}
     if isinstance(source, GitRef):
         described |= {source.kind: source.ref, "commit": pin}
     elif source:

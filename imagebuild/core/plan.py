@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 Inputs = Mapping[str, str]
 
 CACHED = "unchanged"
+PUBLISHED = "the registry has the whole image"
 
 
 def reason_to_build(inputs: Inputs, earlier_builds: Iterable[Inputs]) -> str:

@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
-from imagebuild.core import component, layout, rules
+from imagebuild.core import component, layout, rules, tags
 from imagebuild.core.component import Surroundings
 from imagebuild.core.draft import Draft
 from imagebuild.core.merge import merge_all
@@ -18,8 +18,7 @@ from imagebuild.errors import Problem, RecipeError, UsageError, suggestion
 from imagebuild.model.catalog import Catalog
 from imagebuild.model.document import Value, nested
 from imagebuild.model.recipe import RecipeSpec
-from imagebuild.model.reference import Reference
-from imagebuild.model.source import LocalPath, without_credentials
+from imagebuild.model.source import LocalPath
 from imagebuild.model.stack import Base, Component, Stack
 
 MAX_VARIANTS = 256
@@ -177,15 +176,8 @@ def _variants(
 
 def _base(spec: RecipeSpec, document: Value) -> Base:
     origin = document.origin_of("base", "image")
-    try:
-        image = Reference.parse(spec.base.image)
-    except ValueError:
-        raise RecipeError(
-            f"'{without_credentials(spec.base.image)}' is not the name of an image",
-            where=origin,
-            remedy="Write it as docker pull takes it: REGISTRY/REPOSITORY:TAG, in lower case.",
-        ) from None
-    return Base(image, origin, spec.base.rocm, spec.base.rocm_path)
+    image = tags.parse_image(spec.base.image, origin)
+    return Base(image, origin, spec.base.rocm, spec.base.rocm_path, spec.base.platform)
 
 
 def _in_order(components: Iterable[Component]) -> dict[str, Component]:

@@ -1,71 +1,125 @@
 """Where a stack is published: its repository, and its tags from their templates."""
 
+import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from imagebuild.core import pins
 from imagebuild.errors import RecipeError, UsageError, suggestion
 from imagebuild.model.reference import TAG, Reference
 from imagebuild.model.source import without_credentials
 from imagebuild.model.stack import Stack
+from imagebuild.model.step import KEY_LABEL, MANIFEST_LABEL
 
 _FIELD = re.compile(r"\{([^{}]*)\}")
-_OWN_TAGS = ("candidate-", "verdict-")
+_RESERVED = re.compile(r"(candidate|verdict|sbom|sha256)-[0-9a-f]{64}.*|.*-sha256-[0-9a-f]{12}")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a tag can say of an image. It is read from the image, which may be an older release."""
+
+    recipe: str
+    key: str
+    versions: Mapping[str, str | None]
+
+    @classmethod
+    def of_stack(cls, stack: Stack) -> "Subject":
+        versions = {name: each.version or each.release for name, each in stack.components.items()}
+        return cls(stack.name, "0" * 64, versions)
+
+    @classmethod
+    def of_labels(cls, labels: Mapping[str, str]) -> "Subject | None":
+        """None if imagebuild did not make the image."""
+        try:
+            manifest = json.loads(labels[MANIFEST_LABEL])
+            versions = {name: each["version"] for name, each in manifest["components"].items()}
+            return cls(manifest["recipe"], labels[KEY_LABEL], versions)
+        except (LookupError, ValueError, TypeError):
+            return None
 
 
 @dataclass(frozen=True)
 class Destination:
-    """What the command line says. It goes before what the recipe says."""
+    """What the command line says, which goes before what the recipe says."""
 
     repository: str | None = None
     tags: Sequence[str] = ()
+    environ: Mapping[str, str] = field(default_factory=dict, repr=False)
+    date: str = "19700101"
+    commit: Callable[[], str | None] = lambda: "0" * 40
+
+    def is_named(self, stack: Stack) -> bool:
+        return bool(self.repository or stack.repository)
 
     def repository_of(self, stack: Stack) -> Reference:
         if self.repository:
             return parse_repository(self.repository, "--repository")
         if stack.repository:
-            where = stack.document.origin_of("publish", "repository")
-            return parse_repository(stack.repository, where)
+            return parse_repository(
+                stack.repository, stack.document.origin_of("publish", "repository")
+            )
         raise UsageError(
             f"{stack.name} names no repository to publish to",
             remedy="Give --repository, or set IMAGEBUILD_REPOSITORY or `publish.repository`.",
         )
 
-    def check(self, stack: Stack) -> None:
-        """Raises an error for what is wrong whatever the image's key will be."""
-        if self.repository or stack.repository:
-            self.repository_of(stack)
-        self.tags_of(stack, "0" * 64)
-
-    def tags_of(self, stack: Stack, key: str) -> tuple[str, ...]:
+    def tags_of(self, stack: Stack, subject: Subject | None = None) -> tuple[str, ...]:
+        """Without a subject, with a key of zeros: good for finding mistakes."""
         where = "--tag" if self.tags else stack.document.origin_of("publish", "tags")
-        values = {"recipe": stack.name, "key": pins.short(key)}
-        for name, component in stack.components.items():
-            if release := component.version or component.release:
-                values[f"{name}.version"] = re.sub(r"[^\w.-]+", "-", release, flags=re.ASCII)
 
-        def value(field: re.Match[str]) -> str:
-            if field[1] not in values:
-                message = f"a tag cannot be filled with {field[0]}"
-                raise RecipeError(message, where=where, remedy=suggestion(field[1], values))
-            return values[field[1]]
+        def filled(name: re.Match[str]) -> str:
+            value = self._value(name[1], subject or Subject.of_stack(stack), where)
+            return re.sub(r"[^\w.-]+", "-", value, flags=re.ASCII)
 
-        tags = tuple(dict.fromkeys(_FIELD.sub(value, tag) for tag in self.tags or stack.tags))
+        tags = tuple(dict.fromkeys(_FIELD.sub(filled, tag) for tag in self.tags or stack.tags))
         for tag in tags:
             if not TAG.fullmatch(tag):
                 remedy = (
                     "A tag is up to 128 letters, digits and . _ -, and begins with neither . nor -"
                 )
                 raise RecipeError(f"'{tag}' is not a valid tag", where=where, remedy=remedy)
-            if tag.startswith(_OWN_TAGS) and re.search(r"-[0-9a-f]{64}$", tag):
+            if _RESERVED.fullmatch(tag):
                 message = f"imagebuild keeps tags like '{tag}' for itself"
                 raise RecipeError(message, where=where, remedy="Choose another.")
         return tags
 
+    def _value(self, name: str, subject: Subject, where: object) -> str:
+        values = {"recipe": subject.recipe, "key": pins.short(subject.key), "date": self.date}
+        values |= {f"{each}.version": text for each, text in subject.versions.items() if text}
+        if name == "commit":
+            value, remedy = (self.commit() or "")[:7], "The recipes are in no git repository."
+        elif name.startswith("env."):
+            value, remedy = self.environ.get(name[4:], ""), f"Set {name[4:]}."
+        else:
+            value, remedy = values.get(name, ""), suggestion(name, [*values, "commit", "env.NAME"])
+        if not value:
+            raise RecipeError(f"a tag cannot be filled with {{{name}}}", where=where, remedy=remedy)
+        return value
+
+
+def check(stack: Stack) -> None:
+    """Raises an error for what is wrong with `publish` on any machine."""
+    wanted = (name for tag in stack.tags for name in _FIELD.findall(tag))
+    anywhere = Destination(environ={name.removeprefix("env."): "x" for name in wanted})
+    anywhere.tags_of(stack)
+    if stack.repository:
+        anywhere.repository_of(stack)
+
 
 def candidate(repository: Reference, key: str) -> Reference:
     return repository.tagged(f"candidate-{key}")
+
+
+def beside(image: Reference, kind: str) -> Reference:
+    """Where a document about an image is kept."""
+    return image.tagged(f"{kind}-{image.target.removeprefix('sha256:')}")
+
+
+def immutable(image: Reference, recipe: str) -> Reference:
+    """It is made from the digest, so nothing else can ever come to have it."""
+    return image.tagged(f"{recipe[:100]}-sha256-{pins.short(image.target)}")
 
 
 def parse_repository(text: str, where: object) -> Reference:
@@ -79,3 +133,12 @@ def parse_repository(text: str, where: object) -> Reference:
         remedy = f"Write {reference.repository}, and give tags with --tag."
         raise UsageError(f"{text} names an image, not a repository", where=where, remedy=remedy)
     return reference
+
+
+def parse_image(text: str, where: object) -> Reference:
+    try:
+        return Reference.parse(text)
+    except ValueError:
+        message = f"'{without_credentials(text)}' is not the name of an image"
+        remedy = "Write it as docker pull takes it: REGISTRY/REPOSITORY:TAG, in lower case."
+        raise RecipeError(message, where=where, remedy=remedy) from None

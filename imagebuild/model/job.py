@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from imagebuild.model.hardware import Access
+
 
 @dataclass(frozen=True)
 class Job:
@@ -13,6 +15,7 @@ class Job:
     timeout: float = 300
     as_root: bool = False
     """Otherwise it runs as the image's own user."""
+    access: Access | None = None
 
 
 @dataclass(frozen=True)

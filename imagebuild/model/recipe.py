@@ -19,10 +19,10 @@ from imagebuild.model.fields import (
     Word,
     Words,
 )
+from imagebuild.model.tier import Tier
 
 SCHEMA_VERSION = 1
 
-Tier = Literal["static", "cpu", "gpu", "fabric"]
 Kind = Literal["prefix", "system"]
 Packages = Annotated[tuple[Package, ...], Words]
 Names = Annotated[tuple[Name, ...], Words]
@@ -88,6 +88,8 @@ class ComponentSpec(Spec):
     build_output: bool = Field(False, description="Keep $OUT for dependants, as $NAME_OUT.")
     gpu: bool | None = Field(None, description="Whether the build gets $GPU_TARGETS.")
     minutes: float = Field(1, gt=0, description="Roughly how long it takes. Long ones start first.")
+    memory_gb: float = Field(1, ge=0, description="At its peak. Steps run together if they fit.")
+    alone: bool = Field(False, description="No other step runs beside it.")
     stable: bool = Field(False, description="It seldom changes, so its layer comes early.")
     files: Annotated[tuple[Word, ...], OneOrMore] = Field((), description="Found in $FILES.")
     args: Annotated[tuple[Line, ...], OneOrMore] = Field((), description="Extra configure flags.")
@@ -108,6 +110,7 @@ class BaseSpec(Spec):
     image: Word = Field(description="In a registry, or only in the local engine.")
     rocm: Word | None = Field(None, description="Feeds the version rules; checked in the image.")
     rocm_path: ImagePath = "/opt/rocm"
+    platform: Literal["linux/amd64", "linux/arm64"] = "linux/amd64"
 
 
 class PublishSpec(Spec):

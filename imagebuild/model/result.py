@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from imagebuild.errors import ImagebuildError
-from imagebuild.model.recipe import Tier
+from imagebuild.model.measurement import Measurement
+from imagebuild.model.tier import Tier
 
 Action = Literal["build", "cached", "built", "failed", "blocked"]
 Outcome = Literal["pass", "fail", "skip"]
@@ -17,6 +18,7 @@ class StepResult:
     key: str
     action: Action
     reason: str
+    began: float | None = None
     seconds: float = 0.0
     log: Path | None = None
 
@@ -28,12 +30,23 @@ class CheckResult:
     result: Outcome
     detail: str
     component: str | None = None
+    began: float | None = None
     seconds: float = 0.0
     log: Path | None = None
+    measurement: Measurement | None = None
 
     @property
     def title(self) -> str:
         return f"{self.component}: {self.name}" if self.component else self.name
+
+
+@dataclass(frozen=True)
+class Release:
+    tags: tuple[str, ...]
+    immutable_tag: str
+    allowed_skips: tuple[Tier, ...]
+    changed: bool
+    """Whether any tag moved."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +55,8 @@ class RecipeResult:
     key: str | None = None
     image: str | None = None
     digest: str | None = None
-    tags: tuple[str, ...] = ()
     steps: tuple[StepResult, ...] = ()
     checks: tuple[CheckResult, ...] = ()
-    allowed_skips: tuple[Tier, ...] = ()
+    release: Release | None = None
+    notes: tuple[str, ...] = ()
     error: ImagebuildError | None = None

@@ -61,6 +61,7 @@ class Base:
     origin: Origin
     rocm: str | None
     rocm_path: str
+    platform: str
 
     @property
     def request(self) -> Request:
@@ -94,6 +95,14 @@ class Stack:
         unpinned = (s for s in sources if isinstance(s, Lockable) and s.stated_pin is None)
         base = () if self.base.image.digest else (self.base.request,)
         return (*base, *(source.request for source in unpinned))
+
+    @property
+    def nics(self) -> Mapping[str, str]:
+        """The firmware that the image is made for, by the NIC's driver."""
+        components = self.components.values()
+        return {
+            each.spec.nic: each.version for each in components if each.spec.nic and each.version
+        }
 
     def needs_of(self, component: Component) -> tuple[Component, ...]:
         """All that `component` needs, directly or not, each after its own needs."""

@@ -1,24 +1,15 @@
 """Text files, however an editor saved them."""
 
-import codecs
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from imagebuild import disk
 from imagebuild.errors import RecipeError
 from imagebuild.model.document import Origin
 
 MAX_BYTES = 1 << 20
-
-# UTF-32's little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
 
 
 @dataclass(frozen=True)
@@ -36,8 +27,9 @@ class TextFile:
         if len(content) > MAX_BYTES:
             message = f"the file is larger than the limit of {MAX_BYTES >> 20} MiB"
             raise RecipeError(message, where=path, remedy="Is it the file that you meant?")
-        mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
-        encoding = _MARKS.get(mark) or _unmarked_encoding(content)
+        encoding = disk.encoding_of(content[:4])
+        mark = "\ufeff".encode(encoding)
+        mark = mark if content.startswith(mark) else b""
         body = content[len(mark) :]
         try:
             text = body.decode(encoding)
@@ -56,9 +48,3 @@ class TextFile:
 
     def encode(self) -> bytes:
         return self.mark + self.text.replace("\n", self.newline).encode(self.encoding)
-
-
-def _unmarked_encoding(content: bytes) -> str:
-    if content[1:4:2] == b"\0\0" and content[0]:
-        return "utf-16-le"
-    return "utf-16-be" if content[0:4:2] == b"\0\0" and content[1] else "utf-8"

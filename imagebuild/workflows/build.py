@@ -1,188 +1,188 @@
 """`build`: pin, plan, compile, check and publish. One recipe's failure stops no other."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
+from hashlib import sha256
+from typing import Literal
 
-from imagebuild.core import checks, tags
-from imagebuild.errors import ImagebuildError, Interrupted, expected
-from imagebuild.model.event import Ended
-from imagebuild.model.recipe import Tier
-from imagebuild.model.result import RecipeResult, StepResult
-from imagebuild.model.step import KeyedStep
-from imagebuild.ports import Ports
-from imagebuild.workflows import checking, compiling, planning, scheduling
-from imagebuild.workflows.compiling import Compiler
+from imagebuild.core import keys, tags, verdicts
+from imagebuild.errors import CheckError, ImagebuildError, UsageError, expected
+from imagebuild.model.event import Noted
+from imagebuild.model.result import RecipeResult
+from imagebuild.model.tier import Tier
+from imagebuild.workflows import planning, verifying
+from imagebuild.workflows.checking import Checker, Site
 from imagebuild.workflows.pinning import Pinner, Target
 from imagebuild.workflows.planning import Plan
-from imagebuild.workflows.tasks import Tasks
+from imagebuild.workflows.releasing import Candidate, Releaser
+from imagebuild.workflows.tasks import Report, Tasks
+from imagebuild.workflows.workshop import Limits, Workshop
+
+_TO_SPLIT = (
+    "Upload it with --candidate, and run `imagebuild verify` and `promote` on a host that can."
+)
 
 
 @dataclass(frozen=True)
 class Options:
-    push: bool = False
+    publish: Literal["candidate", "release"] | None = None
     destination: tags.Destination = field(default_factory=tags.Destination)
     allow_skip: tuple[Tier, ...] = ()
-    parallel: int | None = None
-    jobs: int | None = None
+    site: Site = field(default_factory=Site)
+    limits: Limits = field(default_factory=Limits)
 
 
 def build(targets: Sequence[Target], options: Options, pinner: Pinner) -> list[RecipeResult]:
     ports = pinner.ports
-    with ExitStack() as cleanup:
-        shared = _Shared(options, pinner, cleanup)
-        runs = [_Run(t, shared, Tasks(ports, t.stack.name, len(targets) > 1)) for t in targets]
+    with ExitStack() as sources:
+        workshop = Workshop(ports, options.limits, sources, offline=pinner.offline)
+        runs = [
+            _Run(
+                target, options, pinner, workshop, Tasks(ports, target.stack.name, len(targets) > 1)
+            )
+            for target in targets
+        ]
+        unfinished = list(runs)
         try:
+            _claim_tags(runs)
             for run in runs:
                 run.attempt(run.prepare)
-            work: dict[str, scheduling.Work] = {}
-            for key, piece in (pair for run in runs for pair in run.work()):
-                work.setdefault(key, piece)
-            if work:
-                scheduling.run(work, options.parallel or _default_parallel(ports), ports.engine)
-            cleanup.close()
-            for run in runs:
-                run.attempt(run.finish)
+            workshop.run()
+            sources.close()
+            while unfinished:
+                unfinished[0].attempt(unfinished[0].finish)
+                del unfinished[0]
         except KeyboardInterrupt as interrupt:
-            for run in runs:
-                run.stop(expected(interrupt))
+            for run in unfinished:
+                run.report.fail(expected(interrupt))
     return [run.result() for run in runs]
 
 
-def _default_parallel(ports: Ports) -> int:
-    """Even on two cores, one step's serial link leaves room for another."""
-    return min(4, max(2, ports.engine.cores() // 4))
-
-
-@dataclass(frozen=True)
-class _Shared:
-    """What the recipes of one run have in common. Steps are shared by their keys."""
-
-    options: Options
-    pinner: Pinner
-    cleanup: ExitStack
-    trees: dict[str, Path] = field(default_factory=dict)
-    results: dict[str, StepResult] = field(default_factory=dict)
-    errors: dict[str, ImagebuildError] = field(default_factory=dict)
+def _claim_tags(runs: Sequence["_Run"]) -> None:
+    """Two recipes with one tag would leave it on whichever ended last."""
+    claimed: dict[str, str] = {}
+    for run in runs:
+        run.attempt(partial(run.claim_tags, claimed))
 
 
 class _Run:
     """One recipe on its way."""
 
-    def __init__(self, target: Target, shared: _Shared, tasks: Tasks) -> None:
-        self._target, self._shared, self._tasks = target, shared, tasks
-        self._stack, self._options, self._ports = target.stack, shared.options, tasks.ports
-        self._checks = checks.of_stack(target.stack)
-        self._result = RecipeResult(target.stack.name)
+    def __init__(
+        self, target: Target, options: Options, pinner: Pinner, workshop: Workshop, tasks: Tasks
+    ) -> None:
+        self.report = Report(target.stack.name)
+        self._target, self._stack, self._options = target, target.stack, options
+        self._pinner, self._workshop, self._tasks = pinner, workshop, tasks
+        self._checker = Checker(target.stack, tasks, options.site)
+        self._releaser = Releaser(target.stack, options.destination, tasks)
         self._plan: Plan | None = None
-        self._compiler: Compiler | None = None
-        self._finished = False
+        self._candidate: Candidate | None = None
 
     def attempt(self, stage: Callable[[], None]) -> None:
         try:
-            if self._result.error is None:
+            if self.report.result.error is None:
                 stage()
         except (ImagebuildError, OSError) as error:
-            self.stop(expected(error))
+            self.report.fail(expected(error))
 
-    def stop(self, error: ImagebuildError) -> None:
-        if not self._finished and self._result.error is None:
-            self._result = replace(self._result, error=error)
+    def claim_tags(self, claimed: dict[str, str]) -> None:
+        if self._options.publish != "release":
+            return
+        name, destination = self._stack.name, self._options.destination
+        # Keys differ between recipes, and are not known yet.
+        subject = replace(tags.Subject.of_stack(self._stack), key=sha256(name.encode()).hexdigest())
+        for tag in destination.tags_of(self._stack, subject):
+            other = claimed.setdefault(str(self._releaser.repository.tagged(tag)), name)
+            if other != name:
+                message = f"{other} and {name} would both be tagged {tag}"
+                raise UsageError(message, remedy="Put {recipe} in the tag.")
 
     def prepare(self) -> None:
         """Does all that can fail quickly, so that nothing compiles in vain."""
-        shared, options = self._shared, self._options
-        if options.push:
-            repository = options.destination.repository_of(self._stack)
-            options.destination.check(self._stack)
-            checking.require_runnable(self._checks, options.allow_skip)
-            self._ports.registry.require_push_access(repository)
-        pins = shared.pinner.complete(self._target)
-        plan = self._plan = planning.make(self._stack, pins, self._ports)
-        self._result = replace(self._result, key=plan.final.key)
-        shared.pinner.warn_of_moves(self._stack, pins)
-        for step in plan.actions.values():
-            if step.action == "cached":
-                self._ports.emit(Ended(self._tasks.name_of(step.name), step))
-        if plan.to_build:
-            compiling.unpack_sources(plan, self._tasks, shared.trees, shared.cleanup)
-            base = compiling.surveyed_base(plan, self._tasks, offline=shared.pinner.offline)
-            self._compiler = Compiler(plan, self._tasks, base, shared.trees)
-
-    def work(self) -> Iterator[tuple[str, scheduling.Work]]:
-        if (compiler := self._compiler) is None:
+        if self._options.publish == "release":
+            self._refuse_to_release_unchecked()
+        pins = self._pinner.complete(self._target)
+        steps = keys.keyed_steps(self._stack, pins)
+        self.report.update(key=steps[-1].key)
+        if self._options.publish:
+            self._candidate = self._uploaded(steps[-1].key)
+        if self._candidate:
+            self._tasks.ports.emit(Noted(f"{self._stack.name} is in the registry already"))
+            self._plan = planning.published(self._stack, pins, steps)
             return
-        for keyed in compiler.plan.to_build:
-            after = (
-                compiler.plan.steps[name].key for name in planning.waits_for(self._stack, keyed)
-            )
-            minutes = keyed.step.component.spec.minutes if keyed.step.component else 0.1
-            run = partial(self._build, compiler, keyed)
-            yield keyed.key, scheduling.Work(run, frozenset(after), minutes)
+        if self._options.publish:
+            self._tasks.ports.registry.require_push_access(self._releaser.repository)
+        self._pinner.warn_of_moves(self._stack, pins)
+        self._plan = planning.make(self._stack, pins, steps, self._tasks.ports)
+        self._workshop.add(self._plan, self._tasks)
 
     def finish(self) -> None:
         assert self._plan is not None
-        final, errors = self._plan.final, self._shared.errors
-        if failures := [errors[each.key] for each in self._plan.to_build if each.key in errors]:
-            raise failures[0].of(problem for error in failures for problem in error.problems)
-        self._result = replace(self._result, image=final.image())
-        self._result = replace(
-            self._result, checks=checking.run(self._checks, final.image(), self._tasks)
+        self._workshop.require_built(self._plan)
+        candidate = self._candidate or self._check_and_upload(self._plan)
+        if candidate is None:
+            return
+        self.report.update(digest=candidate.image.digest)
+        if self._candidate:
+            self.report.update(image=str(candidate.image))
+
+        checks = self._checker.checks
+        held = verdicts.results(candidate.verdict, checks)
+        ran = {each.title for each in self.report.result.checks}
+        outstanding = [
+            check
+            for check, result in zip(checks, held, strict=True)
+            if result.result != "pass" and check.title not in ran
+        ]
+        candidate, results = verifying.check_candidate(
+            candidate, outstanding, self._checker, self._releaser, self.report
         )
-        checking.require_passed(self._result.checks)
-        if self._options.push:
-            self._publish(final)
-        self._finished = True
+        verdicts.require_no_failure(results)
+        if self._options.publish == "release":
+            release = self._releaser.promote(candidate, checks, self._options.allow_skip)
+            self.report.update(release=release)
 
     def result(self) -> RecipeResult:
-        planned = self._plan.actions.values() if self._plan else ()
-        return replace(self._result, steps=tuple(self._steps(planned)))
+        steps = self._workshop.results(self._plan) if self._plan else ()
+        return replace(self.report.result, steps=steps)
 
-    def _build(self, compiler: Compiler, keyed: KeyedStep) -> bool:
+    def _check_and_upload(self, plan: Plan) -> Candidate | None:
+        """An image that fails a check never leaves this machine."""
+        image, publish = plan.final.image(), self._options.publish
+        self.report.update(image=image)
+        listed = [check for check in self._checker.checks if not publish or check.tier != "fabric"]
+        results = self._checker.run(listed, image, in_registry=False)
+        self.report.update(checks=tuple(results))
+        if not publish:
+            self.report.update(notes=self._checker.notes(results))
+        verdicts.require_no_failure(results)
+        if not publish:
+            return None
+        return self._releaser.record(self._releaser.upload(image, plan.final.key), listed, results)
+
+    def _uploaded(self, key: str) -> Candidate | None:
+        """The candidate with this key, unless it is known to be broken."""
+        found = self._releaser.by_key(key)
+        held = verdicts.results(found.verdict, self._checker.checks) if found else ()
+        return None if any(each.result == "fail" for each in held) else found
+
+    def _refuse_to_release_unchecked(self) -> None:
+        checker, allowed = self._checker, self._options.allow_skip
+        reasons = {check.hash: checker.why_skipped(check) for check in checker.checks}
+        skipped = [check for check in checker.checks if reasons[check.hash]]
+        if any(check.tier not in allowed for check in skipped):
+            # Another host may have run them on this very image.
+            with suppress(ImagebuildError):
+                pins = replace(self._pinner, locked=True).complete(self._target)
+                if found := self._uploaded(keys.keyed_steps(self._stack, pins)[-1].key):
+                    held = verdicts.results(found.verdict, skipped)
+                    skipped = [c for c, r in zip(skipped, held, strict=True) if r.result != "pass"]
+        results = tuple(check.result("skip", reasons[check.hash] or "") for check in skipped)
         try:
-            outcome = compiler.build(keyed, self._options.jobs or self._ports.engine.cores())
-            result, error = outcome.result, outcome.error
-        except (ImagebuildError, OSError) as raised:
-            result, error = (
-                replace(compiler.plan.actions[keyed.name], action="failed"),
-                expected(raised),
-            )
-            if isinstance(error, Interrupted):
-                result = replace(result, reason="interrupted")
-        self._shared.results[keyed.key] = result
-        if error:
-            self._shared.errors[keyed.key] = error
-        return error is None
-
-    def _steps(self, planned: Iterable[StepResult]) -> Iterator[StepResult]:
-        causes: dict[str, str] = {}
-        for step in planned:
-            if step.action == "build" and step.key in self._shared.results:
-                step = self._shared.results[step.key]
-            if step.action == "failed":
-                causes[step.name] = step.name
-            elif step.action == "build":
-                assert self._plan is not None
-                before = sorted(
-                    planning.waits_for(self._stack, self._plan.steps[step.name]) & causes.keys()
-                )
-                if before:
-                    causes[step.name] = causes[before[0]]
-                reason = f"{causes[step.name]} failed" if before else "the run ended before it"
-                step = replace(step, action="blocked", reason=reason)
-            yield step
-
-    def _publish(self, final: KeyedStep) -> None:
-        destination = self._options.destination
-        repository = destination.repository_of(self._stack)
-        candidate = tags.candidate(repository, final.key)
-        with self._tasks.start("push", repository.repository) as task:
-            digest = self._ports.engine.push(final.image(), candidate, task.output)
-        self._result = replace(self._result, digest=digest)
-        for tag in destination.tags_of(self._stack, final.key):
-            self._ports.registry.tag(repository.at(digest), repository.tagged(tag))
-            self._result = replace(
-                self._result, tags=(*self._result.tags, str(repository.tagged(tag)))
-            )
+            verdicts.require_sufficient(results, allowed, _TO_SPLIT)
+        except CheckError:
+            self.report.update(checks=results)
+            raise

@@ -1,61 +1,123 @@
-"""Running a stack's checks in an image."""
+"""Running a stack's checks in an image, as far as this machine allows."""
 
-from collections.abc import Collection, Iterable, Sequence
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
-from imagebuild.core import checks
+from imagebuild.core import checks, gpus, launch, resources
 from imagebuild.core.checks import Check
-from imagebuild.errors import CheckError, Problem
+from imagebuild.errors import Problem
+from imagebuild.model.catalog import Script
 from imagebuild.model.event import Ended, Warned
-from imagebuild.model.recipe import Tier
+from imagebuild.model.job import Exit, Job
 from imagebuild.model.result import CheckResult
-from imagebuild.workflows.tasks import Tasks, threads
+from imagebuild.model.stack import Stack
+from imagebuild.workflows.tasks import Task, Tasks, threads
 
 _AT_ONCE = 4
 
 
-def run(listed: Sequence[Check], image: str, tasks: Tasks) -> tuple[CheckResult, ...]:
-    with threads(tasks.ports.engine, _AT_ONCE) as pool:
-        return tuple(pool.map(lambda check: _run(check, image, tasks), listed))
+@dataclass(frozen=True)
+class Site:
+    """How this machine may run checks."""
+
+    privileged: bool = False
+    launcher: Script | None = None
 
 
-def why_skipped(check: Check) -> str | None:
-    return "no AMD GPU on this host" if check.tier in ("gpu", "fabric") else None
+@dataclass(frozen=True)
+class Checker:
+    stack: Stack
+    tasks: Tasks
+    site: Site
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        return checks.of_stack(self.stack)
+
+    def why_skipped(self, check: Check, *, in_registry: bool = True) -> str | None:
+        if check.tier == "gpu":
+            return gpus.why_none(self.tasks.ports.host.hardware(), self.stack.gpu_targets)
+        if check.tier == "fabric" and self.site.launcher is None:
+            return "no --launcher to start it across nodes"
+        if check.tier == "fabric" and not in_registry:
+            return "the nodes cannot pull an image that is in no registry"
+        return None
+
+    def run(self, listed: Sequence[Check], image: str, *, in_registry: bool) -> list[CheckResult]:
+        """Those that need no GPU run side by side, and the others have the GPUs to themselves."""
+
+        def one(check: Check) -> CheckResult:
+            if why := self.why_skipped(check, in_registry=in_registry):
+                skipped = check.result("skip", why)
+                self.tasks.ports.emit(Ended(self.tasks.name_of(check.title), skipped))
+                return skipped
+            return self._run(check, image)
+
+        light = [check for check in listed if check.tier in ("static", "cpu")]
+        with threads(self.tasks.ports.engine, _AT_ONCE) as pool:
+            results = list(pool.map(one, light))
+        if any(check.tier == "gpu" and not self.why_skipped(check) for check in listed):
+            with self.tasks.start("gpu state") as task:
+                self._in_container(
+                    self._with_gpus(Job(resources.script("gpu-state.sh"))), image, task
+                )
+        return results + [one(check) for check in listed[len(light) :]]
+
+    def notes(self, results: Sequence[CheckResult]) -> tuple[str, ...]:
+        """What the results leave unsaid about the NIC."""
+        nics = self.stack.nics
+        is_relevant = nics or any(each.tier in ("gpu", "fabric") for each in results)
+        if not is_relevant or any(
+            each.tier == "fabric" and each.result != "skip" for each in results
+        ):
+            return ()
+        notes = ["the NIC was not tested: no fabric check ran"]
+        for matches, text in gpus.against_firmware(self.tasks.ports.host.hardware(), nics):
+            notes.append(text)
+            if matches is False:
+                remedy = "With a library that does not match its driver, a NIC may not be listed."
+                self.tasks.ports.emit(Warned(Problem(text, remedy=remedy)))
+        return tuple(notes)
+
+    def _run(self, check: Check, image: str) -> CheckResult:
+        if check.tier == "gpu":
+            check = replace(check, job=self._with_gpus(check.job))
+        with self.tasks.start(check.title, log=f"check {check.title}") as task:
+            run = self._across_nodes if check.tier == "fabric" else self._in_container
+            finding = checks.judge(check, run(check.job, image, task), task.lines)
+            for warning in finding.warnings:
+                self.tasks.ports.emit(Warned(Problem(warning, check.title)))
+            result = task.result = replace(
+                check.result("pass" if finding.passed else "fail", finding.detail),
+                began=task.began,
+                seconds=task.seconds,
+                log=task.log,
+                measurement=finding.measurement,
+            )
+        return result
+
+    def _with_gpus(self, job: Job) -> Job:
+        hardware = self.tasks.ports.host.hardware()
+        access = gpus.access(hardware, self.stack.gpu_targets, privileged=self.site.privileged)
+        return replace(job, env={**job.env, **access.env}, access=access)
+
+    def _in_container(self, job: Job, image: str, task: Task) -> Exit:
+        engine = self.tasks.ports.engine
+        words = ["docker", "run", "--rm", *engine.options_for(job), "--entrypoint=", image]
+        _keep_command(task, shlex.join([*words, *launch.command(job)]))
+        return engine.run(image, job, task.output)
+
+    def _across_nodes(self, job: Job, image: str, task: Task) -> Exit:
+        assert self.site.launcher is not None
+        script = _keep_command(task, launch.script(self.site.launcher, job, image))
+        return self.tasks.ports.host.launch(script, job.timeout, task.output)
 
 
-def require_passed(results: Iterable[CheckResult]) -> None:
-    problems = []
-    for result in results:
-        if result.result == "fail":
-            why, *lines = result.detail.split("\n")
-            message = f"check '{result.title}' failed: {why}"
-            problems.append(Problem(message, str(result.log), details=tuple(lines)))
-    if problems:
-        raise CheckError.of(problems)
-
-
-def require_runnable(listed: Iterable[Check], allowed: Collection[Tier]) -> None:
-    for check in listed:
-        if (why := why_skipped(check)) and check.tier not in allowed:
-            raise CheckError(f"'{check.title}' would be skipped: {why}")
-
-
-def _run(check: Check, image: str, tasks: Tasks) -> CheckResult:
-    if why := why_skipped(check):
-        skipped = CheckResult(check.name, check.tier, "skip", why, check.component)
-        tasks.ports.emit(Ended(tasks.name_of(check.title), skipped))
-        return skipped
-    with tasks.start(check.title, log=f"check {check.title}") as task:
-        ended = tasks.ports.engine.run(image, check.job, task.output)
-        finding = checks.judge(check, ended, task.lines)
-        for warning in finding.warnings:
-            tasks.ports.emit(Warned(Problem(warning, check.title)))
-        result = task.result = CheckResult(
-            check.name,
-            check.tier,
-            "pass" if finding.passed else "fail",
-            finding.detail,
-            check.component,
-            task.seconds,
-            task.log,
-        )
-    return result
+def _keep_command(task: Task, text: str) -> Path:
+    """Beside the log, so that anyone can run the check again by hand."""
+    path = task.log.with_suffix(".sh")
+    path.write_text(f"{text}\n", encoding="utf-8")
+    return path

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from imagebuild.core import dockerfile, excerpt, layout, steps, survey
-from imagebuild.errors import EngineError, ImagebuildError, StepError
+from imagebuild.errors import EngineError, ImagebuildError, RecipeError, StepError
 from imagebuild.model.event import Noted, Warned
 from imagebuild.model.result import StepResult
 from imagebuild.model.step import FINAL, KeyedStep
@@ -39,11 +39,15 @@ def surveyed_base(plan: Plan, tasks: Tasks, *, offline: bool) -> Image:
     base = engine.image(str(pinned)) or engine.image(pin)
     if base is None and not offline:
         with tasks.start("pull", str(pinned)) as task:
-            engine.pull(pinned, task.output)
+            engine.pull(pinned, task.output, plan.stack.base.platform)
         base = engine.image(str(pinned))
     if base is None:
         remedy = "Pull it, or leave out --offline."
         raise EngineError(f"the base {pinned} is not in the engine", remedy=remedy)
+
+    if base.platform != plan.stack.base.platform:
+        message = f"the base is for {base.platform}, and the recipe for {plan.stack.base.platform}"
+        raise RecipeError(message, where=plan.stack.base.origin, remedy="Set base.platform.")
 
     found: list[str] = []
     try:
@@ -93,7 +97,11 @@ class Compiler:
                     task.output(f"{failure.message}\n")
                     error = _explained(failure, task)
             task.result = replace(
-                planned, action="failed" if error else "built", seconds=task.seconds, log=task.log
+                planned,
+                action="failed" if error else "built",
+                began=task.began,
+                seconds=task.seconds,
+                log=task.log,
             )
             return Outcome(task.result, error)
 

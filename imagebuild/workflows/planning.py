@@ -34,7 +34,8 @@ class Plan:
 def plan_all(targets: Sequence[Target], pinner: Pinner, ports: Ports) -> Iterator[RecipeResult]:
     for target in targets:
         try:
-            made = make(target.stack, pinner.complete(target), ports)
+            pins = pinner.complete(target)
+            made = make(target.stack, pins, keys.keyed_steps(target.stack, pins), ports)
             pinner.warn_of_moves(made.stack, made.pins)
         except (ImagebuildError, OSError) as error:
             yield RecipeResult(target.stack.name, error=expected(error))
@@ -44,8 +45,16 @@ def plan_all(targets: Sequence[Target], pinner: Pinner, ports: Ports) -> Iterato
             yield RecipeResult(made.stack.name, made.final.key, image, steps=steps)
 
 
-def make(stack: Stack, pins: Pins, ports: Ports) -> Plan:
-    steps = {each.name: each for each in keys.keyed_steps(stack, pins, ports.engine.platform())}
+def published(stack: Stack, pins: Pins, keyed: Sequence[KeyedStep]) -> Plan:
+    """The plan for an image that the registry has."""
+    actions = {
+        each.name: StepResult(each.name, each.key, "cached", plan.PUBLISHED) for each in keyed
+    }
+    return Plan(stack, pins, {each.name: each for each in keyed}, actions)
+
+
+def make(stack: Stack, pins: Pins, keyed_steps: Sequence[KeyedStep], ports: Ports) -> Plan:
+    steps = {each.name: each for each in keyed_steps}
     needed, actions = {FINAL}, {}
     for name, keyed in reversed(steps.items()):
         if name not in needed or is_built(keyed, ports.engine):

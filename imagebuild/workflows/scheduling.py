@@ -1,6 +1,6 @@
 """Running steps side by side, the longest chain first. A failure stops only what depends on it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
@@ -12,19 +12,23 @@ from imagebuild.workflows.tasks import threads
 class Work:
     run: Callable[[], bool]
     """Whether it succeeded."""
-    after: frozenset[str]
-    minutes: float
+    after: frozenset[str] = frozenset()
+    minutes: float = 0.1
+    memory_gb: float = 0
+    alone: bool = False
 
 
-def run(work: Mapping[str, Work], parallel: int, engine: Engine) -> None:
-    """`work` lists each piece after those that it waits for. What they block is never run."""
+def run(work: Mapping[str, Work], parallel: int, memory_gb: float, engine: Engine) -> None:
+    """`work` lists each piece after those that it waits for. What a failure blocks is never run."""
     waiting = dict.fromkeys(_longest_chain_first(work))
     unfinished = set(work)
     running: dict[Future[bool], str] = {}
     with threads(engine, parallel) as pool:
         while True:
-            ready = [key for key in waiting if unfinished.isdisjoint(work[key].after)]
-            for key in ready[: parallel - len(running)]:
+            for key in [key for key in waiting if unfinished.isdisjoint(work[key].after)]:
+                # Nothing overtakes what does not fit yet, or that might wait for ever.
+                if not _fit([work[each] for each in (*running.values(), key)], parallel, memory_gb):
+                    break
                 del waiting[key]
                 running[pool.submit(work[key].run)] = key
             if not running:
@@ -33,6 +37,14 @@ def run(work: Mapping[str, Work], parallel: int, engine: Engine) -> None:
                 key = running.pop(future)
                 if future.result():
                     unfinished.remove(key)
+
+
+def _fit(together: Collection[Work], parallel: int, memory_gb: float) -> bool:
+    return len(together) == 1 or (
+        len(together) <= parallel
+        and sum(each.memory_gb for each in together) <= memory_gb
+        and not any(each.alone for each in together)
+    )
 
 
 def _longest_chain_first(work: Mapping[str, Work]) -> Iterator[str]:

@@ -5,13 +5,14 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from imagebuild import disk
+from imagebuild.errors import ImagebuildError, expected
 from imagebuild.model.event import Ended, Progressed, Started
-from imagebuild.model.result import CheckResult, StepResult
+from imagebuild.model.result import CheckResult, RecipeResult, StepResult
 from imagebuild.ports import Emit, Engine, Ports
 
 
@@ -22,11 +23,12 @@ class Task:
     _file: TextIO
     _emit: Emit
     result: StepResult | CheckResult | None = None
-    _began: float = field(default_factory=time.monotonic)
+    began: float = field(default_factory=lambda: round(time.time(), 2))
+    _clock: float = field(default_factory=time.monotonic)
 
     @property
     def seconds(self) -> float:
-        return round(time.monotonic() - self._began, 1)
+        return round(time.monotonic() - self._clock, 1)
 
     def output(self, text: str) -> None:
         self._file.write(text)
@@ -72,6 +74,27 @@ class Tasks:
                 return path.open("x", encoding="utf-8", errors="replace", newline="")
             except FileExistsError:
                 count += 1
+
+
+class Report:
+    """One recipe's result, as far as it has come."""
+
+    def __init__(self, recipe: str) -> None:
+        self.result = RecipeResult(recipe)
+
+    def update(self, **changes: Any) -> None:
+        self.result = replace(self.result, **changes)
+
+    def fail(self, error: ImagebuildError) -> None:
+        self.update(error=self.result.error or error)
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """An error ends the work, and becomes a part of the result."""
+        try:
+            yield
+        except (ImagebuildError, OSError, KeyboardInterrupt) as error:
+            self.fail(expected(error))
 
 
 @contextmanager

@@ -72,15 +72,9 @@ class Client(docker.APIClient):
 
 
 def connect() -> Client:
-    """The engine that the docker CLI would use."""
     host = os.environ.get("DOCKER_HOST") or "the default socket"
     try:
-        options: dict[str, Any] = dict(kwargs_from_env())
-        if "base_url" not in options:
-            name = os.environ.get("DOCKER_CONTEXT") or None
-            if name and ContextAPI.get_context(name) is None:
-                raise EngineError(f"there is no Docker context '{name}'", where="DOCKER_CONTEXT")
-            options |= ContextAPI.kwargs_from_context(name)
+        options = _endpoint()
         host = options.get("base_url", host)
         client = Client(**options, timeout=30, max_pool_size=32, use_ssh_client=True)
     except (*FAULTS, OSError) as error:
@@ -94,3 +88,22 @@ def connect() -> Client:
 
 def explain(error: BaseException) -> str:
     return str(error.explanation) if isinstance(error, APIError) else http.cause(error)
+
+
+def is_remote() -> bool:
+    try:
+        url = str(_endpoint().get("base_url", ""))
+    except (*FAULTS, EngineError):  # `connect` will say so
+        return False
+    return url.startswith(("tcp:", "http:", "https:", "ssh:")) and not http.is_loopback(url)
+
+
+def _endpoint() -> dict[str, Any]:
+    """The engine that the docker CLI would use."""
+    options: dict[str, Any] = dict(kwargs_from_env())
+    if "base_url" in options:
+        return options
+    name = os.environ.get("DOCKER_CONTEXT") or None
+    if name and ContextAPI.get_context(name) is None:
+        raise EngineError(f"there is no Docker context '{name}'", where="DOCKER_CONTEXT")
+    return options | ContextAPI.kwargs_from_context(name)

@@ -3,35 +3,113 @@
 import codecs
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any
+
+from docker.types import DeviceRequest, Ulimit
 
 from imagebuild.adapters import tar_stream
 from imagebuild.adapters.docker_sdk.connection import FAULTS, Client
 from imagebuild.core import resources
+from imagebuild.errors import EngineError
 from imagebuild.model.job import Exit, Job
 from imagebuild.model.step import CONTAINER_LABEL
 from imagebuild.ports import Output
 
 _FILES = "/imagebuild-job"
+_STACK = 64 << 20
 
 
-def run(client: Client, image: str, job: Job, network: str | None, output: Output) -> Exit:
+@dataclass(frozen=True)
+class Settings:
+    """How a job's container is set up."""
+
+    network: str | None
+    user: str | None
+    devices: tuple[str, ...] = ()
+    cdi_device: str | None = None
+    groups: tuple[str, ...] = ()
+    ulimits: Mapping[str, int] = field(default_factory=dict)
+    for_gpus: bool = False
+    privileged: bool = False
+
+    @classmethod
+    def of(cls, job: Job, network: str | None, *, engine_has_cdi: bool) -> "Settings":
+        user = "0:0" if job.as_root else None
+        if (access := job.access) is None:
+            return cls(network, user)
+        by_cdi = access.by_cdi and engine_has_cdi
+        return cls(
+            network,
+            user,
+            devices=()
+            if by_cdi
+            else tuple(f"{each.source}:{each.path}" for each in access.devices),
+            cdi_device="amd.com/gpu=all" if by_cdi else None,
+            # By number: a name would be looked up in the image, which may lack `render`.
+            groups=tuple(sorted({str(each.group) for each in access.devices})),
+            ulimits={"memlock": -1, "stack": _STACK},
+            for_gpus=True,
+            privileged=access.privileged,
+        )
+
+    def for_host_config(self) -> dict[str, Any]:
+        if not self.for_gpus:
+            return {"network_mode": self.network, "shm_size": "1g"}
+        cdi = DeviceRequest(driver="cdi", device_ids=[self.cdi_device or ""])
+        return {
+            "network_mode": self.network,
+            "devices": list(self.devices),
+            "device_requests": [cdi] if self.cdi_device else None,
+            "group_add": list(self.groups),
+            "ipc_mode": "host",
+            "security_opt": ["seccomp=unconfined"],
+            "ulimits": [Ulimit(name=name, soft=n, hard=n) for name, n in self.ulimits.items()],
+            "privileged": self.privileged,
+        }
+
+    def as_options(self) -> list[str]:
+        pairs = [("network", self.network), ("user", self.user), ("device", self.cdi_device)]
+        pairs += [("device", each) for each in self.devices]
+        pairs += [("group-add", each) for each in self.groups]
+        pairs += [("ulimit", f"{name}={limit}") for name, limit in self.ulimits.items()]
+        shared = (
+            ["--ipc=host", "--security-opt=seccomp=unconfined"]
+            if self.for_gpus
+            else ["--shm-size=1g"]
+        )
+        named = (f"--{name}={value}" for name, value in pairs if value)
+        return [*named, *shared, *["--privileged"] * self.privileged]
+
+
+def run(client: Client, image: str, job: Job, settings: Settings, output: Output) -> Exit:
+    try:
+        return _run(client, image, job, settings, output)
+    except EngineError as error:
+        # A rootless or nested engine cannot raise it, and GPUs within one node do without.
+        if "memlock" not in settings.ulimits or "rlimit" not in str(error):
+            raise
+        output("warning: the engine may not lift the limit on locked memory\n")
+        return _run(client, image, job, replace(settings, ulimits={"stack": _STACK}), output)
+
+
+def _run(client: Client, image: str, job: Job, settings: Settings, output: Output) -> Exit:
     files = {"_run.sh": resources.script("_run.sh"), "check.sh": job.script, **job.files}
-    settings = {
+    config = {
         # The image's own entry point could swallow the command, and exit 0.
         "entrypoint": ["bash", f"{_FILES}/_run.sh"],
         "command": [f"{_FILES}/check.sh"],
         "environment": {**job.env, "FILES": _FILES},
-        "user": "0:0" if job.as_root else None,
+        "user": settings.user,
         "healthcheck": {"test": ["NONE"]},
-        "host_config": client.create_host_config(network_mode=network, shm_size="1g"),
+        "host_config": client.create_host_config(**settings.for_host_config()),
         # RCCL prints it straight after a number, where a leading digit could not be told apart.
-        "hostname": None if network == "host" else "imagebuild",
+        "hostname": "imagebuild",
     }
-    with client.doing("run a container"), created(client, image, **settings) as container:
+    with client.doing("run a container"), created(client, image, **config) as container:
         archive = tar_stream.pack({f"{_FILES}/{name}": body for name, body in files.items()})
         client.put_archive(container, "/", b"".join(archive))
         expired = threading.Event()

@@ -3,16 +3,17 @@
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from docker.errors import NotFound
 
 from imagebuild.adapters.docker_sdk import builder, containers, transfers
-from imagebuild.adapters.docker_sdk.connection import Client, connect
+from imagebuild.adapters.docker_sdk.connection import Client, connect, is_remote
 from imagebuild.errors import EngineError
 from imagebuild.model.job import Exit, Job
 from imagebuild.model.reference import Reference
-from imagebuild.ports import Build, BuildFailure, Emit, Image, Output
+from imagebuild.ports import Build, BuildFailure, Emit, EngineFacts, Image, Output
 
 
 class DockerEngine:
@@ -24,13 +25,10 @@ class DockerEngine:
         self._connecting = threading.Lock()
         self._connected: Client | None = None
 
-    def platform(self) -> str:
-        with self._client.doing("describe itself"):
-            version = self._client.version()
-        return f"{version['Os']}/{version['Arch']}"
-
-    def cores(self) -> int:
-        return int(self._info["NCPU"])
+    def describe(self) -> EngineFacts:
+        info = self._info
+        root = None if is_remote() else Path(info["DockerRootDir"])
+        return EngineFacts(info["ServerVersion"], info["NCPU"], info["MemTotal"] / 2**30, root)
 
     def is_insecure(self, registry: str) -> bool:
         """Whether the engine has been told to do without TLS for it."""
@@ -48,7 +46,10 @@ class DockerEngine:
                 return None
         config = found.get("Config") or {}
         digests = tuple(found.get("RepoDigests") or ())
-        return Image(found["Id"], config.get("User", ""), config.get("Labels") or {}, digests)
+        platform = f"{found.get('Os')}/{found.get('Architecture')}"
+        return Image(
+            found["Id"], platform, config.get("User", ""), config.get("Labels") or {}, digests
+        )
 
     def images(self, repository: str) -> Sequence[Image]:
         with self._client.doing("list images"):
@@ -60,13 +61,16 @@ class DockerEngine:
         return builder.build(self._client, build, self._network, output)
 
     def run(self, image: str, job: Job, output: Output) -> Exit:
-        return containers.run(self._client, image, job, self._network, output)
+        return containers.run(self._client, image, job, self._settings(job), output)
+
+    def options_for(self, job: Job) -> Sequence[str]:
+        return self._settings(job).as_options()
 
     def files(self, image: str, folder: str) -> Iterator[str]:
         return containers.files(self._client, image, folder)
 
-    def pull(self, reference: Reference, output: Output) -> None:
-        transfers.pull(self._client, reference, output, self._emit)
+    def pull(self, reference: Reference, output: Output, platform: str) -> None:
+        transfers.pull(self._client, reference, platform, output, self._emit)
 
     def push(self, image: str, reference: Reference, output: Output) -> str:
         return transfers.push(self._client, image, reference, output, self._emit)
@@ -77,6 +81,10 @@ class DockerEngine:
 
     def require_running(self) -> None:
         self._client.require_running()
+
+    def _settings(self, job: Job) -> containers.Settings:
+        has_cdi = bool(job.access and self._info.get("CDISpecDirs"))
+        return containers.Settings.of(job, self._network, engine_has_cdi=has_cdi)
 
     @cached_property
     def _info(self) -> dict[str, Any]:

@@ -25,10 +25,12 @@ _PASSING = re.compile(
 )
 
 
-def pull(client: Client, reference: Reference, output: Output, emit: Emit) -> None:
+def pull(client: Client, reference: Reference, platform: str, output: Output, emit: Emit) -> None:
     def start(auth: dict[str, str]) -> Iterable[dict[str, Any]]:
         name, target = reference.repository, reference.target
-        yield from client.pull(name, target, stream=True, decode=True, auth_config=auth)
+        yield from client.pull(
+            name, target, stream=True, decode=True, auth_config=auth, platform=platform
+        )
 
     retried(_Transfer(client, "pull", reference, start, output).attempt, emit)
 

@@ -14,7 +14,7 @@ mapfile -t others < <(find "$OUT" -name '*.deb' ! -name 'libionic-dev_*' | sort)
 dpkg --unpack --force-overwrite --force-hold "${others[@]}"
 dpkg --unpack --force-overwrite --force-hold "$OUT"/libionic-dev_*.deb
 for deb in "$OUT"/*.deb; do
-    dpkg-deb --show --showformat='${Package} ${Version}\n' "$deb"
+    dpkg-deb --show "$deb" | sed 's/:[a-z0-9]*\t/ /; s/\t/ /'
 done >wanted
 
 cut -d' ' -f1 wanted | sed 's/$/ install/' | dpkg --set-selections

@@ -9,6 +9,7 @@ naming:
     drop/2025-08: 7.0.0
     drop/2025-10-17: 7.1.0
 minutes: 15
+memory_gb: 32 # its link
 gpu: true
 
 optional_needs: [rocm-shim]
@@ -22,6 +23,8 @@ options:
   mscclpp: false
 
 cases:
+  - when: {rccl: <6}
+    memory_gb: 4
   # Without it, CMake fetches fmt from the network, unpinned.
   - when: {rccl: ">=7.0|unknown"}
     build_apt: [g++, make, cmake, git, perl, python3, libfmt-dev]

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from imagebuild.cli import options as opt
+from imagebuild.errors import UsageError
 
 
 def build(
@@ -12,6 +13,9 @@ def build(
     every: opt.All = False,
     push: Annotated[
         bool, Option("--push", help="Publish it, once its checks have passed.")
+    ] = False,
+    candidate: Annotated[
+        bool, Option("--candidate", help="Upload it without release tags, for `verify` elsewhere.")
     ] = False,
     repository: opt.Repository = None,
     tags: opt.Tags = None,
@@ -24,6 +28,9 @@ def build(
     network: opt.Network = None,
     parallel: Annotated[int | None, Option(min=1, metavar="N", help="Steps at once.")] = None,
     jobs: Annotated[int | None, Option(min=1, metavar="N", help="$JOBS in each step.")] = None,
+    launcher: opt.Launcher = None,
+    privileged: opt.Privileged = False,
+    evidence: opt.Evidence = None,
     folder: opt.Folder = opt.RECIPES,
     as_json: opt.Json = False,
 ) -> None:
@@ -36,14 +43,21 @@ def build(
       imagebuild build v25.11-ainic --set rccl.tag=rocm-7.1.1 --source anp=../amd-anp
     """
     from imagebuild.cli import loading, results, wiring
-    from imagebuild.core.tags import Destination
     from imagebuild.project import overrides
     from imagebuild.workflows import build as workflow
     from imagebuild.workflows.pinning import Pinner
+    from imagebuild.workflows.workshop import Limits
 
+    if push and candidate:
+        raise UsageError("give --push or --candidate, and not both")
     project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
-    destination = Destination(repository, tags or ())
-    chosen = workflow.Options(push, destination, opt.tiers(allow_skip), parallel, jobs)
+    chosen = workflow.Options(
+        publish="release" if push else "candidate" if candidate else None,
+        destination=wiring.destination(repository, tags, folder),
+        allow_skip=opt.skippable(allow_skip),
+        site=wiring.site(launcher, privileged=privileged),
+        limits=Limits(parallel, jobs),
+    )
     loaded = loading.load(project, recipes, every, changes)
     # A slip among names that were typed is worth stopping for. A nightly goes on.
     targets = (
@@ -51,9 +65,9 @@ def build(
         if every or not loaded.errors
         else []
     )
-    with wiring.ports(source_dirs, network=network, offline=offline) as ports:
+    with wiring.ports(source_dirs, network=network, offline=offline, evidence=evidence) as ports:
         built = workflow.build(targets, chosen, Pinner(ports, locked, offline))
-    results.reply(as_json, loaded, built)
+    results.reply(as_json, loaded, built, ports.host)
 
 
 def plan(
@@ -84,4 +98,4 @@ def plan(
     targets = wiring.targets(project, loaded.recipes, writable=False)
     with wiring.ports(source_dirs, offline=offline) as ports:
         planned = list(planning.plan_all(targets, Pinner(ports, locked, offline), ports))
-    results.reply(as_json, loaded, planned, plan=True)
+    results.reply_with_plans(as_json, loaded, planned)

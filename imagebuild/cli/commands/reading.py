@@ -27,7 +27,7 @@ def list_recipes(folder: opt.Folder = opt.RECIPES, as_json: opt.Json = False) ->
         try:
             stacks = project.load(path).stacks
         except ImagebuildError as error:
-            listed.append(entry | {"error": output.describe(error)})
+            listed.append(entry | {"error": error.as_document()})
             rows.append((name, origin, f"(has errors: run `imagebuild lint {name}`)"))
             continue
         for stack in stacks:
@@ -53,7 +53,7 @@ def lint(
       imagebuild lint v25.11-ainic --set anp.tag=v1.2.0
     """
     from imagebuild.cli import loading
-    from imagebuild.core.tags import Destination
+    from imagebuild.core import tags
     from imagebuild.model.stack import Stack
     from imagebuild.project import overrides
     from imagebuild.project.locks import LockFile
@@ -68,13 +68,13 @@ def lint(
         try:
             LockFile(project, recipe).read()
             for stack in recipe.stacks:
-                Destination().check(stack)
+                tags.check(stack)
             sound += recipe.stacks
         except ImagebuildError as error:
             errors[recipe.name] = error
     listed = [
         *({"name": s.name, "status": "ok", "warnings": [*map(asdict, s.warnings)]} for s in sound),
-        *({"name": n, "status": "failed", "error": output.describe(e)} for n, e in errors.items()),
+        *({"name": n, "status": "failed", "error": e.as_document()} for n, e in errors.items()),
     ]
     text = (f"{stack.name}: ok" for stack in sound)
     output.reply(as_json, {"recipes": listed}, text, loading.joined(errors.values()))

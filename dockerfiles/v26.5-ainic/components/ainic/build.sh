@@ -44,6 +44,6 @@ packages=(libionic1 libionic-dev)
 for package in libionic1 libionic-dev; do
     found=("$OUT/$package"_*.deb)
     [[ ${#found[@]} == 1 ]] || fail "expected one $package for $codename, and found ${#found[@]}"
-    version=$(dpkg-deb --field "${found[0]}" Version)
-    echo "$package $version"
+    offers=$(dpkg-deb --field "${found[0]}" Version)
+    echo "$package $offers"
 done

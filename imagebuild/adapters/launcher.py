@@ -1,0 +1,48 @@
+"""Running a launcher script on this machine, with a deadline."""
+
+import codecs
+import os
+import selectors
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from imagebuild.model.job import Exit
+from imagebuild.ports import Output
+
+_GRACE = 20
+"""Seconds that a scheduler gets to take its job off the nodes."""
+
+
+def run(script: Path, timeout: float, output: Output) -> Exit:
+    env = {name: text for name, text in os.environ.items() if not name.startswith("IMAGEBUILD_P")}
+    with subprocess.Popen(
+        ["bash", "-euo", "pipefail", script],
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    ) as process:
+        try:
+            return Exit(_follow(process, time.monotonic() + timeout, output))
+        finally:
+            for number in (signal.SIGTERM, signal.SIGKILL):
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, number)
+                _follow(process, time.monotonic() + _GRACE, output)
+
+
+def _follow(process: "subprocess.Popen[bytes]", deadline: float, output: Output) -> int | None:
+    """The exit status, or None at the deadline."""
+    assert process.stdout is not None
+    decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+    with selectors.DefaultSelector() as selector, suppress(subprocess.TimeoutExpired):
+        selector.register(process.stdout, selectors.EVENT_READ)
+        while (left := deadline - time.monotonic()) > 0 and selector.select(left):
+            if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
+                return process.wait(left)
+            output(decode(chunk))
+    return None

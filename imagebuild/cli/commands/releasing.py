@@ -1,0 +1,117 @@
+"""`verify` and `promote`."""
+
+import re
+from typing import Annotated
+
+from typer import Option
+
+from imagebuild.cli import options as opt
+from imagebuild.errors import UsageError
+from imagebuild.model.tier import TIERS
+
+Digest = Annotated[
+    str | None,
+    Option(metavar="SHA256", help="The candidate, from the build's output. Otherwise by its key."),
+]
+
+
+def verify(
+    recipe: opt.OneRecipe,
+    digest: Digest = None,
+    image: Annotated[
+        str | None, Option(metavar="REF", help="Check any image, and record nothing.")
+    ] = None,
+    tier: Annotated[
+        list[str] | None, Option("--tier", metavar="TIER", help="Run only these tiers. Repeatable.")
+    ] = None,
+    repository: opt.Repository = None,
+    allow_skip: opt.AllowSkip = None,
+    launcher: opt.Launcher = None,
+    privileged: opt.Privileged = False,
+    settings: opt.Settings = None,
+    sources: opt.Sources = None,
+    network: opt.Network = None,
+    evidence: opt.Evidence = None,
+    folder: opt.Folder = opt.RECIPES,
+    as_json: opt.Json = False,
+) -> None:
+    """Run a candidate's checks on this machine, and store the verdict beside it.
+
+    \b
+    Examples:
+      imagebuild verify v25.11-ainic --digest "$DIGEST"
+      imagebuild verify v25.11-ainic --digest "$DIGEST" --tier fabric --launcher slurm
+      imagebuild verify v26.5-ainic --image registry.example.org/ml/primus:rc1
+    """
+    from imagebuild.cli import loading, results, wiring
+    from imagebuild.core import tags
+    from imagebuild.project import overrides
+    from imagebuild.workflows import verifying
+
+    if digest and image:
+        raise UsageError("give --digest or --image, and not both")
+    project, site = loading.project(folder), wiring.site(launcher, privileged=privileged)
+    loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
+    choice = verifying.Choice(wiring.destination(repository, None, folder), _digest(digest))
+    tiers, allowed = opt.tiers(tier, "--tier") or TIERS, opt.skippable(allow_skip)
+    named = tags.parse_image(image, "--image") if image else None
+    with wiring.ports(network=network, evidence=evidence) as ports:
+        verified = [
+            verifying.verify_image(target, named, tiers, site, tasks)
+            if named
+            else verifying.verify(target, choice, tiers, allowed, site, tasks)
+            for target, tasks in wiring.each(project, loaded, ports, only_one=bool(digest or image))
+        ]
+    results.reply(as_json, loaded, verified, ports.host)
+
+
+def promote(
+    recipe: opt.OneRecipe,
+    digest: Digest = None,
+    repository: opt.Repository = None,
+    to: Annotated[
+        str | None, Option(metavar="REPO", help="Release into another repository.")
+    ] = None,
+    tags: opt.Tags = None,
+    allow_skip: opt.AllowSkip = None,
+    settings: opt.Settings = None,
+    sources: opt.Sources = None,
+    evidence: opt.Evidence = None,
+    folder: opt.Folder = opt.RECIPES,
+    as_json: opt.Json = False,
+) -> None:
+    """Move the release tags to a verified candidate, without pulling it.
+
+    To roll back, promote an older digest.
+
+    \b
+    Examples:
+      imagebuild promote v25.11-ainic --digest "$DIGEST"
+      imagebuild promote v25.11-ainic --digest "$DIGEST" --to registry.example.org/prod/primus
+    """
+    from imagebuild.cli import loading, results, wiring
+    from imagebuild.core.tags import parse_repository
+    from imagebuild.project import overrides
+    from imagebuild.workflows import verifying
+
+    project = loading.project(folder)
+    loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
+    choice = verifying.Choice(wiring.destination(repository, tags, folder), _digest(digest))
+    allowed, other = opt.skippable(allow_skip), parse_repository(to, "--to") if to else None
+    with wiring.ports(evidence=evidence) as ports:
+        promoted = [
+            verifying.promote(target, choice, allowed, other, tasks)
+            for target, tasks in wiring.each(project, loaded, ports, only_one=bool(digest))
+        ]
+    results.reply(as_json, loaded, promoted, ports.host)
+
+
+def _digest(typed: str | None) -> str | None:
+    """An empty one is refused: it is what a CI job passes when the build gave none."""
+    if typed is None:
+        return None
+    if found := re.fullmatch(r"(?:.*@)?(?:sha256:)?([0-9a-f]{64})", typed.strip().lower()):
+        return f"sha256:{found[1]}"
+    raise UsageError(
+        f"'{typed}' is not a digest", remedy="Write sha256: and 64 hexadecimal digits."
+    )

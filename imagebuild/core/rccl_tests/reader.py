@@ -1,0 +1,111 @@
+"""Reading a log in one pass and in bounded memory, whatever was put before or inside its lines."""
+
+import re
+from collections.abc import Iterable
+
+from imagebuild.core.excerpt import without_colour
+from imagebuild.core.rccl_tests import table
+from imagebuild.core.rccl_tests.messages import Messages
+from imagebuild.core.rccl_tests.run import PARAMETERS, Reading
+from imagebuild.errors import UsageError
+
+MAX_RUNS = 10_000
+MAX_ROWS = 50_000
+"""Rows beyond these are judged, and not reported."""
+
+_STARTING = re.compile(r"#\s*Collective test starting:\s*(\w+?)(?:_perf)?\s*$")
+_REDUCING = re.compile(r"#\s*Reducing maxBytes to (\d{1,19})")
+_RANK = re.compile(r"#\s+Rank\s+(\d{1,6})\s.*?\bon\s+(\S+)\s+device")
+_PLACEMENT = re.compile(r"out-of-place|in-place")
+_OUT_OF_BOUNDS = re.compile(r"#\s*Out of bounds values\s*:\s*(\d{1,19})\s+(\w+)")
+_AVERAGE = re.compile(
+    r"#\s*Avg bus bandwidth\s*:\s*(-?(?:nan|inf|\d+\.?\d*(?:e[-+]?\d+)?))\s*(\w*)"
+)
+
+
+class Reader:
+    def __init__(self, lines: Iterable[str]) -> None:
+        self.messages = Messages()
+        self.runs = [Reading()]
+        self._prefix = re.compile("")
+        self._label = ""
+        self._placements: list[str] = []
+        self._cells: list[str] = []
+        self._kept = 0
+        for line in lines:
+            self._read(without_colour(line) if "\x1b" in line else line)
+        self._end_row()
+        self.runs = [run for run in self.runs if run.has_begun]
+
+    def _read(self, line: str) -> None:
+        info = line.find(" NCCL INFO ")
+        if info >= 0:
+            self.messages.read_info(line)
+            if not (self._cells or table.ROW.search(line, 0, info)):
+                return
+        else:
+            line = line[:2000]
+            self.messages.read(line)
+            if "#" in line and self._read_comment(line):
+                return
+        self._read_cells(line)
+
+    def _read_comment(self, line: str) -> bool:
+        run = self.runs[-1]
+        if found := _STARTING.search(line):
+            self._begin(run.has_begun).collective = found[1]
+        elif found := PARAMETERS.search(line):
+            self._begin(bool(run.parameters or run.columns or run.out_of_bounds)).parameters = found
+            self._learn_prefix(line[: found.start()])
+        elif found := _REDUCING.search(line):
+            run.reduced_max = int(found[1])
+        elif found := _RANK.search(line):
+            run.ranks = max(run.ranks, int(found[1]) + 1)
+            run.hosts |= {found[2]} if len(run.hosts) < run.ranks else set()
+        elif found := table.HEADER.search(line):
+            run = self._begin(run.out_of_bounds is not None)
+            run.columns = table.Columns.of(found[1].split(), self._placements)
+        elif found := _OUT_OF_BOUNDS.search(line):
+            self._begin(run.out_of_bounds is not None).out_of_bounds = (int(found[1]), found[2])
+        elif found := _AVERAGE.search(line):
+            run.average = (float(found[1]), found[2])
+        elif found := _PLACEMENT.search(line):
+            self._placements = _PLACEMENT.findall(line)
+        return found is not None
+
+    def _begin(self, another: bool) -> Reading:
+        self._end_row()
+        if another:
+            if len(self.runs) == MAX_RUNS:
+                message = f"the log has more runs than the limit of {MAX_RUNS:,}"
+                raise UsageError(message, remedy="Split it.")
+            self.runs.append(Reading())
+        return self.runs[-1]
+
+    def _learn_prefix(self, prefix: str) -> None:
+        """What a launcher or a CI system puts before this line, it puts before the rows too."""
+        shape = re.sub(r"\d+", r"\\d+", re.escape(prefix[:200].strip())).replace("\\ ", r"\s*")
+        self._prefix = re.compile(r"\s*" + re.sub(r"(\\s\*)+", r"\\s*", shape))
+        label = re.search(r"\d+: $", prefix)  # srun --label
+        self._label = label[0] if label else ""
+
+    def _read_cells(self, line: str) -> None:
+        run = self.runs[-1]
+        if run.columns is None:
+            return
+        prefix = self._prefix.match(line)
+        text = line[prefix.end() :] if prefix else line
+        head = table.ROW.search(text)
+        cells = table.cells_of(text[head.start() :], run.hosts, self._label, 0) if head else []
+        if len(cells) >= 3:
+            self._end_row()
+            self._cells = cells
+        elif self._cells:
+            self._cells += table.cells_of(text, run.hosts, self._label, len(self._cells))
+        if self._cells and (row := run.columns.row(self._cells)):
+            run.add(row, keep=self._kept < MAX_ROWS)
+            self._kept, self._cells = self._kept + 1, []
+
+    def _end_row(self) -> None:
+        self.runs[-1].broken_rows += bool(self._cells)
+        self._cells = []

@@ -1,0 +1,132 @@
+"""One run of one collective, judged as its lines arrive."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from imagebuild.core.rccl_tests.table import Columns
+from imagebuild.model.measurement import Row, Run
+
+PARAMETERS = re.compile(
+    r"#\s*nThreads?:?\s+(?P<threads>\d{1,9})\s+nGpus:?\s+(?P<gpus>\d{1,9})\b.*?"
+    r"minBytes:?\s+(?P<min>\d{1,19})\s+maxBytes:?\s+(?P<max>\d{1,19})\s+"
+    r"step:?\s+(?P<step>\d{1,19})\((?P<by>factor|bytes)\).*?validation:?\s+(?P<validation>\d{1,9})"
+)
+_VALIDATED_IN_PLACE = ("all_reduce", "all_gather", "broadcast", "reduce", "reduce_scatter")
+_FLOAT_ERROR_PER_RANK = 1e-5
+_LARGE = 1 << 20
+"""From this size up, no working link rounds to 0.00 GB/s."""
+
+
+@dataclass
+class Reading:
+    collective: str | None = None
+    parameters: re.Match[str] | None = None
+    reduced_max: int | None = None
+    ranks: int = 0
+    hosts: set[str] = field(default_factory=set)
+    columns: Columns | None = None
+    out_of_bounds: tuple[int, str] | None = None
+    average: tuple[float, str] | None = None
+    rows: list[Row] = field(default_factory=list)
+    broken_rows: int = 0
+
+    _count: int = 0
+    _last: Row | None = None
+    _peak_algbw: float = 0.0
+    _peak_busbw: float = 0.0
+    _faults: dict[str, tuple[Row, int]] = field(default_factory=dict)
+    """For each kind of fault, its first row and the number of rows."""
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.collective or self.parameters or self.columns or self.out_of_bounds)
+
+    @property
+    def is_alone(self) -> bool:
+        given = self.parameters
+        return self.ranks == 1 and (not given or int(given["threads"]) * int(given["gpus"]) == 1)
+
+    def add(self, row: Row, *, keep: bool) -> None:
+        for fault in dict.fromkeys(self._faults_of(row)):
+            first, count = self._faults.get(fault, (row, 0))
+            self._faults[fault] = (first, count + 1)
+        for timing in row.timings:
+            if math.isfinite(timing.algbw + timing.busbw):
+                self._peak_algbw = max(self._peak_algbw, timing.algbw)
+                self._peak_busbw = max(self._peak_busbw, timing.busbw)
+        self._count, self._last = self._count + 1, row
+        self.rows += [row] * keep
+
+    def summary(self) -> Run:
+        average = self.average[0] if self.average and math.isfinite(self.average[0]) else None
+        algbw, busbw = (self._peak_algbw, self._peak_busbw) if self._count else (None, None)
+        hosts, rows = len(self.hosts), tuple(self.rows)
+        return Run(self.collective, self.ranks or None, hosts, rows, algbw, busbw, average)
+
+    def reasons(self) -> Iterator[str]:
+        if self.parameters is None:
+            yield "incomplete: the line with the run's parameters is missing"
+        elif int(self.parameters["validation"]) == 0:
+            yield "validation was off (-c 0), so nothing was checked"
+        for fault, (row, count) in self._faults.items():
+            yield f"{fault} at size {row.size}" + (f", and in {count - 1} more rows" * (count > 1))
+        yield from self._missing_rows()
+        yield from self._footer_faults()
+
+    def _faults_of(self, row: Row) -> Iterator[str]:
+        assert self.columns is not None
+        counts = self.columns.counts_wrong_values
+        limit = _FLOAT_ERROR_PER_RANK * max(1, self.ranks - 1) if row.type == "float" else math.inf
+        for index, timing in enumerate(row.timings):
+            if timing.wrong is None:
+                if index == 0 or self.collective in _VALIDATED_IN_PLACE:
+                    yield "not validated (N/A)"
+            elif not math.isfinite(timing.wrong) or abs(timing.wrong) > (0 if counts else limit):
+                yield "wrong values"
+            numbers = (timing.time_us, timing.algbw, timing.busbw)
+            if not all(math.isfinite(number) and number >= 0 for number in numbers):
+                yield "time or bandwidth is nan, infinite or negative"
+            elif row.size >= _LARGE and not (timing.algbw if self.is_alone else timing.busbw):
+                yield "zero bandwidth"
+        sizes, last = self._sizes(), self._last
+        grows = self.parameters and self.parameters["by"] == "factor"
+        if grows and sizes and self._count % sizes and last and last.size >= max(row.size, 1):
+            yield "a size is repeated or out of order"
+
+    def _sizes(self) -> int | None:
+        """How many the parameters promise, for each type and operation."""
+        if (given := self.parameters) is None:
+            return None
+        size, step = int(given["min"]), int(given["step"])
+        largest = int(given["max"]) if self.reduced_max is None else self.reduced_max
+        if given["by"] == "bytes":
+            return max(0, (largest - size) // step + 1) if step else None
+        return sum(size * step**power <= largest for power in range(64)) if size else None
+
+    def _missing_rows(self) -> Iterator[str]:
+        sizes = self._sizes()
+        if not self._count:
+            yield "there are no result rows"
+        elif sizes and self._count % sizes:
+            yield f"incomplete: {self._count % sizes} of the {sizes} sizes that it should have"
+        elif self.broken_rows:
+            yield f"incomplete: {self.broken_rows} rows are cut short"
+
+    def _footer_faults(self) -> Iterator[str]:
+        if self.out_of_bounds is None:
+            yield "incomplete: it ends before the footer, as after a hang or a crash"
+        elif self.out_of_bounds != (0, "OK"):
+            yield "the footer reports wrong values: {} {}".format(*self.out_of_bounds)
+        if self.average is None:
+            if self.out_of_bounds:
+                yield "incomplete: the average bus bandwidth is missing"
+            return
+        average, word = self.average
+        if not math.isfinite(average) or average < 0:
+            yield f"the average bus bandwidth is {average}"
+        elif word == "FAILED":
+            yield "the average bus bandwidth is below NCCL_TESTS_MIN_BW"
+        elif self._count and not (self._peak_algbw if self.is_alone else average):
+            yield "the bandwidth is zero"

@@ -1,0 +1,106 @@
+"""The verdict on a log: a complete, validated run, with no wrong value and a real bandwidth."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from imagebuild.core.rccl_tests.reader import Reader
+from imagebuild.core.rccl_tests.run import Reading
+from imagebuild.model.measurement import Measurement
+
+_BUILT_IN_AINIC = ("ROCM-IB", "IB-CAST")
+_MAX_REASONS = 20
+
+
+@dataclass(frozen=True)
+class Demands:
+    """What a run must show, besides being sound."""
+
+    min_busbw: float = 0
+    networks: tuple[str, ...] = ()
+    """Every rank must have used one of these."""
+    hosts: int = 0
+    ranks: int = 0
+
+    @classmethod
+    def of_check(cls, env: Mapping[str, str], *, fabric: bool) -> "Demands":
+        """From the options of the rccl-tests component, and the GPUs that the check was given."""
+        floors = env.get("OPTION_FABRIC_MIN_BUSBW" if fabric else "OPTION_MIN_BUSBW", "")
+        targets = (env.get("GPU_TYPES") or env.get("GPU_TARGETS", "")).split(";")
+        subjects = [target.split(":")[0] for target in targets]
+        floor = _floor(floors, env.get("EACH", ""), subjects)
+        if not fabric:
+            gpus = env.get("OPTION_GPUS", "0").replace("all", env.get("GPU_COUNT", "0"))
+            return cls(floor, ranks=int(gpus) if gpus.isdigit() else 0)
+        default = ("RCCL-ANP",) if "ANP_PREFIX" in env else _BUILT_IN_AINIC
+        named = tuple(filter(None, map(str.strip, env.get("OPTION_NETWORK", "").split("|"))))
+        return cls(floor, named or default, hosts=int(env.get("OPTION_NODES", "2")))
+
+
+def judge(lines: Iterable[str], demands: Demands | None = None) -> Measurement:
+    log, demands = Reader(lines), demands or Demands()
+    said, reasons, notes = log.messages, list(log.messages.failures), []
+    if not log.runs:
+        reasons.append("the log holds no rccl-tests run: no header, no rows and no footer")
+    for number, run in enumerate(log.runs, 1):
+        name = f"run {number}{f' ({run.collective})' * bool(run.collective)}: " * bool(log.runs[1:])
+        reasons += (name + reason for reason in (*run.reasons(), *_unmet(run, demands)))
+        if run.is_alone:
+            notes.append(f"{name}one rank: nothing was communicated, so algbw is what was judged")
+
+    used = Counter(said.networks.values())
+    if demands.networks:
+        reasons += _wrong_networks(
+            used, demands.networks, max((r.ranks for r in log.runs), default=1)
+        )
+    elif "Socket" in used and any(len(run.hosts) > 1 for run in log.runs):
+        notes.append("RCCL fell back to TCP sockets: no RDMA NIC was used")
+    more = [f"and {len(reasons) - _MAX_REASONS} more"] if reasons[_MAX_REASONS:] else []
+    return Measurement(
+        runs=tuple(run.summary() for run in log.runs),
+        reasons=(*reasons[:_MAX_REASONS], *more),
+        causes=tuple(said.causes) if reasons else (),
+        notes=tuple(notes[:_MAX_REASONS]),
+        rccl_version=said.version,
+        rccl_path=said.path,
+        net=", ".join(name for name, _ in used.most_common(5)) or None,
+    )
+
+
+def summary(measurement: Measurement) -> str:
+    """One line on a measurement that passed."""
+    run = measurement.runs[-1]
+    if run.ranks == 1:
+        return f"one rank, so nothing was communicated; peak algbw {run.peak_algbw:g} GB/s"
+    over = f", over {measurement.net}" if run.hosts > 1 and measurement.net else ""
+    figures = f"peak bus bandwidth {run.peak_busbw:g} GB/s, average {run.avg_busbw:g}"
+    return f"{len(run.rows)} rows on {run.ranks or 'some'} ranks{over}; {figures}"
+
+
+def _floor(floors: str, collective: str, targets: Iterable[str]) -> float:
+    """The lowest of the floors for these GPUs. One that names the collective goes first."""
+    pairs = (word.replace("_", "-").partition("=") for word in floors.split())
+    stated = {subject: float(value) for subject, _, value in pairs}
+    found = (stated.get(f"{collective}/{target}", stated.get(target)) for target in targets)
+    return min((floor for floor in found if floor is not None), default=0)
+
+
+def _unmet(run: Reading, demands: Demands) -> Iterator[str]:
+    peak = run.summary().peak_busbw
+    if peak is None:
+        return
+    if peak < demands.min_busbw:
+        yield f"the peak bus bandwidth, {peak:g} GB/s, is below the floor of {demands.min_busbw:g}"
+    if len(run.hosts) < demands.hosts:
+        yield f"it ran on {len(run.hosts)} of {demands.hosts} nodes: were the ranks joined by MPI?"
+    if run.ranks < demands.ranks:
+        yield f"it ran on {run.ranks} of {demands.ranks} GPUs"
+
+
+def _wrong_networks(used: Counter[str], wanted: tuple[str, ...], ranks: int) -> Iterator[str]:
+    expected = " or ".join(wanted)
+    for name, count in used.items():
+        if name not in wanted:
+            yield f"{count} of the ranks used the network {name}, and not {expected}"
+    if used.total() < max(ranks, 1):
+        yield f"only {used.total()} of {ranks} ranks say which network they used (NCCL_DEBUG=INFO)"

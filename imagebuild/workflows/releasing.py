@@ -1,0 +1,122 @@
+"""Candidates in a registry: uploading one, recording its checks, and moving tags to it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+
+from imagebuild.core import tags, verdicts
+from imagebuild.core.checks import Check
+from imagebuild.errors import RegistryError, UsageError
+from imagebuild.model.event import Noted
+from imagebuild.model.reference import Reference
+from imagebuild.model.result import CheckResult, Release
+from imagebuild.model.stack import Stack
+from imagebuild.model.tier import Tier
+from imagebuild.model.verdict import Released, Verdict
+from imagebuild.workflows.tasks import Tasks
+
+_VERDICT = "application/vnd.imagebuild.verdict.v1+json"
+_TO_VERIFY = "Run `imagebuild verify` for this digest on a host that can run them."
+
+
+@dataclass(frozen=True)
+class Candidate:
+    image: Reference
+    """By digest."""
+    subject: tags.Subject
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Releaser:
+    stack: Stack
+    destination: tags.Destination
+    tasks: Tasks
+
+    @cached_property
+    def repository(self) -> Reference:
+        return self.destination.repository_of(self.stack)
+
+    def by_key(self, key: str) -> Candidate | None:
+        found = self._candidate(tags.candidate(self.repository, key))
+        return found if found and found.subject.key == key else None
+
+    def by_digest(self, digest: str) -> Candidate:
+        image = self.repository.at(digest)
+        found = self._candidate(image)
+        if found is None:
+            remedy = "Take the digest from the output of `imagebuild build --candidate`."
+            raise RegistryError(
+                f"{image} is not there, or imagebuild did not make it", remedy=remedy
+            )
+        if found.subject.recipe != self.stack.name:
+            raise UsageError(
+                f"{image} is an image of {found.subject.recipe}, not of {self.stack.name}"
+            )
+        return found
+
+    def upload(self, image: str, key: str) -> Candidate:
+        ports = self.tasks.ports
+        with (
+            self.tasks.start("push", self.repository.repository) as task,
+            ports.host.exclusively(key, lambda: task.say("another imagebuild is pushing it")),
+        ):
+            digest = ports.engine.push(image, tags.candidate(self.repository, key), task.output)
+        return self.by_digest(digest)
+
+    def record(
+        self, candidate: Candidate, checks: Sequence[Check], results: Sequence[CheckResult]
+    ) -> Candidate:
+        # Read again: another machine may have run another tier in the meantime.
+        verdict = verdicts.with_results(self._verdict(candidate.image), checks, results, _now())
+        self._store(candidate.image, verdict)
+        return replace(candidate, verdict=verdict)
+
+    def promote(
+        self,
+        candidate: Candidate,
+        checks: Sequence[Check],
+        allowed: Collection[Tier],
+        to: Reference | None = None,
+    ) -> Release:
+        """The tags move last, so a run that is cut off leaves each on a verified digest."""
+        results = verdicts.results(candidate.verdict, checks)
+        verdicts.require_sufficient(results, allowed, _TO_VERIFY)
+        registry, skipped = self.tasks.ports.registry, verdicts.skips_used(results)
+        image = (to or self.repository).at(candidate.image.target)
+        wanted = [
+            image.tagged(tag) for tag in self.destination.tags_of(self.stack, candidate.subject)
+        ]
+        immutable = tags.immutable(image, self.stack.name)
+        to_move = [tag for tag in (immutable, *wanted) if registry.digest(tag) != image.digest]
+
+        if to_move:
+            if image != candidate.image:
+                registry.copy(candidate.image, image)
+            record = Released(tags=tuple(map(str, wanted)), allowed_skips=skipped, at=_now())
+            releases = (*self._verdict(image).releases, record)
+            self._store(image, candidate.verdict.model_copy(update={"releases": releases}))
+        for tag in to_move:
+            registry.copy(image, tag)
+            self.tasks.ports.emit(Noted(f"{tag} is now {image.digest}"))
+        return Release(tuple(map(str, wanted)), str(immutable), skipped, changed=bool(to_move))
+
+    def _candidate(self, reference: Reference) -> Candidate | None:
+        found = self.tasks.ports.registry.inspect(reference, self.stack.base.platform)
+        if not (found and (subject := tags.Subject.of_labels(found.labels))):
+            return None
+        image = reference.at(found.digest)
+        return Candidate(image, subject, self._verdict(image))
+
+    def _verdict(self, image: Reference) -> Verdict:
+        stored = self.tasks.ports.registry.read_document(tags.beside(image, "verdict"))
+        return verdicts.parse(stored, image.target)
+
+    def _store(self, image: Reference, verdict: Verdict) -> None:
+        where = tags.beside(image, "verdict")
+        self.tasks.ports.registry.write_document(where, _VERDICT, verdicts.render(verdict))
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,0 +1,124 @@
+"""`verify` and `promote`: the halves of a release that come after `build --candidate`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from imagebuild.core import keys, tags, verdicts
+from imagebuild.core.checks import Check
+from imagebuild.errors import CheckError
+from imagebuild.model.reference import Reference
+from imagebuild.model.result import CheckResult, RecipeResult
+from imagebuild.model.tier import Tier
+from imagebuild.ports import Ports
+from imagebuild.workflows.checking import Checker, Site
+from imagebuild.workflows.pinning import Pinner, Target
+from imagebuild.workflows.releasing import Candidate, Releaser
+from imagebuild.workflows.tasks import Report, Tasks
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which candidate is meant."""
+
+    destination: tags.Destination
+    digest: str | None = None
+
+
+def verify_image(
+    target: Target, image: Reference, tiers: Collection[Tier], site: Site, tasks: Tasks
+) -> RecipeResult:
+    """Checks any image. Nothing is recorded, since nothing says that it is the recipe's."""
+    checker, report = Checker(target.stack, tasks, site), Report(target.stack.name)
+    with report.guarded():
+        report.update(image=str(image), digest=image.digest)
+        listed = [check for check in checker.checks if check.tier in tiers]
+        results = run_on(image, listed, checker)
+        report.update(checks=tuple(results), notes=checker.notes(results))
+        verdicts.require_no_failure(results)
+    return report.result
+
+
+def verify(
+    target: Target,
+    choice: Choice,
+    tiers: Collection[Tier],
+    allowed: Collection[Tier],
+    site: Site,
+    tasks: Tasks,
+) -> RecipeResult:
+    checker, report = Checker(target.stack, tasks, site), Report(target.stack.name)
+    with report.guarded():
+        releaser = Releaser(target.stack, choice.destination, tasks)
+        candidate = _find(target, choice, releaser, report, tasks.ports)
+        tasks.ports.registry.require_push_access(releaser.repository)
+        listed = [check for check in checker.checks if check.tier in tiers]
+        _, results = check_candidate(candidate, listed, checker, releaser, report)
+        remedy = "Run this on a host that can run them, or choose others with --tier."
+        verdicts.require_sufficient(
+            [each for each in results if each.tier in tiers], allowed, remedy
+        )
+    return report.result
+
+
+def promote(
+    target: Target, choice: Choice, allowed: Collection[Tier], to: Reference | None, tasks: Tasks
+) -> RecipeResult:
+    listed, report = Checker(target.stack, tasks, Site()).checks, Report(target.stack.name)
+    with report.guarded():
+        releaser = Releaser(target.stack, choice.destination, tasks)
+        choice.destination.tags_of(target.stack)
+        candidate = _find(target, choice, releaser, report, tasks.ports)
+        report.update(checks=verdicts.results(candidate.verdict, listed))
+        report.update(release=releaser.promote(candidate, listed, allowed, to))
+        report.update(image=str((to or candidate.image).at(candidate.image.target)))
+    return report.result
+
+
+def check_candidate(
+    candidate: Candidate,
+    listed: Sequence[Check],
+    checker: Checker,
+    releaser: Releaser,
+    report: Report,
+) -> tuple[Candidate, list[CheckResult]]:
+    """Runs `listed` and records it. The results are for all checks: earlier ones fill the gaps."""
+    fresh = run_on(candidate.image, listed, checker)
+    known = {each.title: each for each in (*report.result.checks, *fresh)}
+    report.update(checks=tuple(known.values()))
+    if any(each.result != "skip" for each in fresh):
+        candidate = releaser.record(candidate, listed, fresh)
+    results = [
+        now if (now := known.get(held.title)) and now.result == held.result else held
+        for held in verdicts.results(candidate.verdict, checker.checks)
+    ]
+    report.update(checks=tuple(results), notes=checker.notes(results))
+    return candidate, results
+
+
+def run_on(image: Reference, listed: Sequence[Check], checker: Checker) -> list[CheckResult]:
+    engine, tasks = checker.tasks.ports.engine, checker.tasks
+    runs_here = any(check.tier != "fabric" and not checker.why_skipped(check) for check in listed)
+    if runs_here and not engine.image(str(image)):
+        with tasks.start("pull", str(image)) as task:
+            engine.pull(image, task.output, checker.stack.base.platform)
+    return checker.run(listed, str(image), in_registry=True)
+
+
+def _find(
+    target: Target, choice: Choice, releaser: Releaser, report: Report, ports: Ports
+) -> Candidate:
+    if choice.digest:
+        candidate = releaser.by_digest(choice.digest)
+    else:
+        # Resolving a pin here could give another image than the one that was built.
+        pins = Pinner(ports, locked=True).complete(target)
+        key = keys.keyed_steps(target.stack, pins)[-1].key
+        if (found := releaser.by_key(key)) is None:
+            raise CheckError(
+                f"{releaser.repository} has no candidate of {target.stack.name} as it stands",
+                remedy="Run `imagebuild build --candidate`, or name an earlier one with --digest.",
+            )
+        candidate = found
+    image = candidate.image
+    report.update(key=candidate.subject.key, image=str(image), digest=image.digest)
+    return candidate
