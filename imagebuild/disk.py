@@ -5,8 +5,10 @@ import gzip
 import hashlib
 import io
 import os
+import shutil
+import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -33,6 +35,32 @@ def atomically(path: Path) -> Iterator[Path]:
 def write(path: Path, content: bytes) -> None:
     with atomically(path) as partial:
         partial.write_bytes(content)
+
+
+@contextmanager
+def all_or_nothing(paths: Iterable[Path]) -> Iterator[None]:
+    """If the context fails, each of `paths` is put back as it was, or taken away again."""
+    listed = list(paths)
+    new_folders = {parent for path in listed for parent in path.parents if not parent.exists()}
+    with tempfile.TemporaryDirectory() as folder:
+        copies = {
+            path: shutil.copy2(path, Path(folder, str(number)))
+            for number, path in enumerate(listed)
+            if path.is_file()
+        }
+        try:
+            yield
+        except BaseException:
+            for path in listed:
+                with suppress(OSError):
+                    if path in copies:
+                        write(path, Path(copies[path]).read_bytes())
+                    else:
+                        path.unlink()
+            for parent in sorted(new_folders, reverse=True):
+                with suppress(OSError):
+                    parent.rmdir()
+            raise
 
 
 @contextmanager
@@ -95,6 +123,22 @@ def walk_source(source: LocalPath) -> Iterator[tuple[str, Path]]:
     for path in walk(root, skip):
         if ".git" not in (relative := path.relative_to(root)).parts:
             yield relative.as_posix(), path
+
+
+def digest(source: LocalPath) -> str:
+    """For a directory it covers what git would: names, contents, links and the executable bit."""
+    if source.is_archive:
+        return sha256(source.path)
+    whole = hashlib.sha256()
+    for name, path in walk_source(source):
+        if path.is_symlink():
+            held = f"link {path.readlink()}"
+        elif path.is_file():
+            held = f"{'program' if is_executable(path) else 'file'} {sha256(path)}"
+        else:
+            held = "folder"
+        whole.update(os.fsencode(f"{name}\0{held}\0"))
+    return whole.hexdigest()
 
 
 def is_executable(path: Path) -> bool:

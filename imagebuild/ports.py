@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from imagebuild.model.edit import Edit
 from imagebuild.model.event import Event
 from imagebuild.model.hardware import Hardware
 from imagebuild.model.job import Exit, Job
-from imagebuild.model.lock import Lock
+from imagebuild.model.lock import Lock, Request
 from imagebuild.model.reference import Reference
-from imagebuild.model.source import Source
-from imagebuild.model.stack import Component
+from imagebuild.model.source import GitRef, Refs, Source
+from imagebuild.model.stack import Component, Stack
 
 Emit = Callable[[Event], None]
 Output = Callable[[str], None]
@@ -78,6 +79,12 @@ class Engine(Protocol):
     def run(self, image: str, job: Job, output: Output) -> Exit:
         """Runs the job past the image's entry point, and removes the container."""
 
+    def interact(self, image: str, job: Job) -> int:
+        """Runs the job on this terminal, and gives its exit status."""
+
+    def remove(self, name: str) -> None:
+        """Takes the name from its image, which goes with its last name."""
+
     def options_for(self, job: Job) -> Sequence[str]:
         """How `docker run` would be told to set up the job's container."""
 
@@ -125,6 +132,11 @@ class Sources(Protocol):
     def glance(self, source: Source) -> str | None:
         """As `pin` where that is quick and works at once; otherwise None."""
 
+    def refs(self, repository: GitRef) -> Refs: ...
+
+    def private_files(self) -> Sequence[str]:
+        """The names in the --source-dir directories."""
+
     def fetch(self, component: Component, pin: str) -> None:
         """Makes sure that this machine has the source, as pinned."""
 
@@ -141,7 +153,30 @@ class Locks(Protocol):
     def read(self) -> Lock:
         """Its own pins, over those that it inherits."""
 
+    def stale(self) -> Sequence[Request]:
+        """Its own pins that the recipe no longer asks for."""
+
     def record(self, pins: Lock) -> None: ...
+
+
+@dataclass(frozen=True)
+class Target:
+    stack: Stack
+    locks: Locks
+
+
+class Workspace(Protocol):
+    """A recipe with changes that are not saved yet. Its methods raise RecipeError."""
+
+    def targets(self) -> Sequence[Target]: ...
+
+    def descendants(self) -> Sequence[Target]:
+        """Of the recipes that extend it, parents first."""
+
+    def edited(self, edits: Sequence[Edit]) -> "Workspace": ...
+
+    def save(self, root: Path, *, render_new: bool, dry_run: bool = False) -> Sequence[Path]:
+        """Writes recipes and locks, and renders under `root`: all or nothing."""
 
 
 class Host(Protocol):

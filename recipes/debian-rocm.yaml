@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=recipe.schema.json
 # Old, but real: it compiles anywhere, with no GPU and no vendor's files. `make demo` makes the base
 # and downloads the archives, both from Debian.
 schema: 1

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=recipe.schema.json
 schema: 1
 description: The stack of AMD's roce-workload image, from public inputs only
 

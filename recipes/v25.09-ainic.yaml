@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=recipe.schema.json
 schema: 1
 description: Megatron-LM v25.9 with the AINIC stack
 

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=recipe.schema.json
 schema: 1
 description: Primus v25.10 with the AINIC stack
 

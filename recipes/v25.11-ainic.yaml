@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=recipe.schema.json
 schema: 1
 extends: v25.10-ainic
 description: Primus v25.11 with the AINIC stack

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=recipe.schema.json
 schema: 1
 description: Primus v26.5, whose RCCL has AINIC support built in
 

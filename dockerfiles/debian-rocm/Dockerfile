@@ -7,6 +7,10 @@
 #   rccl_5.4.3.orig.tar.gz
 #   ucx_1.13.1.orig.tar.xz
 #   openmpi_4.1.4.orig.tar.xz
+#
+# A component's stage holds only its own folder. Copied root to root, it keeps its layer's digest.
+# Packages are installed apart from the compile, so that they stay cached when it fails.
+# hadolint global ignore=DL3067,DL3059
 
 ARG BASE=imagebuild.local/debian-rocm-base:trixie
 
@@ -19,7 +23,7 @@ RUN [ "$(id -u)" = 0 ] || [ -n "$BASE_USER" ] \
 
 FROM image.vendor AS image.base
 # hadolint ignore=DL3002
-USER root
+USER 0
 
 FROM image.base AS image.builder
 ARG JOBS=""

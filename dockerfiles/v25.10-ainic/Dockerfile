@@ -5,6 +5,10 @@
 #
 # First put these in private/, which git ignores:
 #   ainic_bundle_1.117.5-a-38.tar.gz
+#
+# A component's stage holds only its own folder. Copied root to root, it keeps its layer's digest.
+# Packages are installed apart from the compile, so that they stay cached when it fails.
+# hadolint global ignore=DL3067,DL3059
 
 ARG BASE=docker.io/rocm/primus:v25.10@sha256:140c37cd2eeeb183759b9622543fc03cc210dc97cbfa18eeefdcbda84420c197
 
@@ -17,7 +21,7 @@ RUN [ "$(id -u)" = 0 ] || [ -n "$BASE_USER" ] \
 
 FROM image.vendor AS image.base
 # hadolint ignore=DL3002
-USER root
+USER 0
 
 FROM image.base AS image.builder
 ARG JOBS=""

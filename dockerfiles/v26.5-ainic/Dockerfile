@@ -2,6 +2,10 @@
 #
 # Written by `imagebuild render`: change the recipe, not this file. To build it without imagebuild,
 # and so without its checks, run `docker build` on this folder.
+#
+# A component's stage holds only its own folder. Copied root to root, it keeps its layer's digest.
+# Packages are installed apart from the compile, so that they stay cached when it fails.
+# hadolint global ignore=DL3067,DL3059
 
 ARG BASE=docker.io/rocm/primus:v26.5@sha256:3040bf42974d791dd42de2e36b3c919a00869a5754cfc57a06b96d004c55eed1
 
@@ -14,7 +18,7 @@ RUN [ "$(id -u)" = 0 ] || [ -n "$BASE_USER" ] \
 
 FROM image.vendor AS image.base
 # hadolint ignore=DL3002
-USER root
+USER 0
 
 FROM image.base AS image.builder
 ARG JOBS=""

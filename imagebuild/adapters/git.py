@@ -5,10 +5,12 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from imagebuild.adapters.retrying import Transient
-from imagebuild.errors import SourceError, suggestion
+from imagebuild.errors import SourceError, UsageError, suggestion
 from imagebuild.model.source import GitRef, without_credentials, without_secrets
 
 _NETWORK_FAULT = re.compile(
@@ -24,11 +26,13 @@ _OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJ
 _EVERY_REF = ("+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
 
 
-def run(*arguments: str, cwd: Path | None = None, timeout: float | None = None) -> bytes:
+def run(
+    *arguments: str, cwd: Path | None = None, timeout: float | None = None, **variables: str
+) -> bytes:
     """Git's output. Raises SourceError, or Transient for a network fault."""
     command = ["git", *(word for each in _SETTINGS for word in ("-c", each)), *arguments]
     env = {k: v for k, v in os.environ.items() if k not in _OF_ANOTHER_REPOSITORY}
-    env |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+    env |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **variables}
     try:
         done = subprocess.run(
             command,
@@ -84,6 +88,35 @@ def head(folder: Path) -> str | None:
         return run("rev-parse", "HEAD", cwd=folder if folder.is_dir() else None).decode().strip()
     except SourceError:
         return None
+
+
+@contextmanager
+def revision(folder: Path, name: str) -> Iterator[Callable[[Path], Path]]:
+    """The repository around `folder` as it was. It gives where a path of today lies in that."""
+    try:
+        inside = folder if folder.is_dir() else None
+        top = Path(os.fsdecode(run("rev-parse", "--show-toplevel", cwd=inside).strip()))
+        tree = run("rev-parse", "--verify", "--end-of-options", f"{name}^{{tree}}", cwd=top)
+    except SourceError as error:
+        remedy = "Check its name. In CI, fetch that branch first."
+        raise UsageError(f"cannot read the revision '{name}': {error}", remedy=remedy) from None
+    with tempfile.TemporaryDirectory() as scratch:
+        root, index = Path(scratch, "tree"), f"{scratch}/index"
+        run("read-tree", tree.decode().strip(), cwd=top, GIT_INDEX_FILE=index)
+        run(
+            "checkout-index",
+            "--all",
+            f"--prefix={root}/",
+            cwd=top,
+            GIT_INDEX_FILE=index,
+            GIT_LFS_SKIP_SMUDGE="1",
+        )
+
+        def there(path: Path) -> Path:
+            now = path.resolve()
+            return root / now.relative_to(top) if now.is_relative_to(top) else path
+
+        yield there
 
 
 def check_out(source: GitRef, commit: str, subdir: str | None, folder: Path) -> None:

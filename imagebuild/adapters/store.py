@@ -1,7 +1,6 @@
 """Sources: fetched on the host, verified, and kept by their content."""
 
 import hashlib
-import os
 import shutil
 import subprocess
 import tarfile
@@ -22,6 +21,7 @@ from imagebuild.model.source import (
     GitRef,
     LocalPath,
     PrivateFile,
+    Refs,
     Source,
     without_secrets,
 )
@@ -48,7 +48,7 @@ class Store:
             case PrivateFile():
                 return self._keep(partial(shutil.copyfile, self._find(source)), source.name, None)
             case LocalPath():
-                return disk.sha256(source.path) if source.is_archive else _tree_digest(source)
+                return disk.digest(source)
 
     def glance(self, source: Source) -> str | None:
         with suppress(SourceError, Transient):
@@ -57,6 +57,17 @@ class Store:
             if isinstance(source, PrivateFile):
                 return disk.sha256(self._find(source))
         return None
+
+    def refs(self, repository: GitRef) -> Refs:
+        names = retried(lambda: git.refs(repository, "refs/tags/*", "refs/heads/*"), self.emit)
+        tags, branches = (
+            [name.removeprefix(folder) for name in names if name.startswith(folder)]
+            for folder in ("refs/tags/", "refs/heads/")
+        )
+        return Refs(tags, branches)
+
+    def private_files(self) -> Sequence[str]:
+        return [path.name for folder in self.source_dirs for path in folder.glob("*")]
 
     def fetch(self, component: Component, pin: str) -> None:
         source, stored = component.source, self._path(component, pin)
@@ -170,20 +181,6 @@ def _dated(member: tarfile.TarInfo, mtime: int) -> tarfile.TarInfo:
     return member
 
 
-def _tree_digest(source: LocalPath) -> str:
-    """Covers what git would: names, contents, links and the executable bit."""
-    digest = hashlib.sha256()
-    for name, path in disk.walk_source(source):
-        if path.is_symlink():
-            held = f"link {os.readlink(path)}"  # noqa: PTH115  (Path would normalise it)
-        elif path.is_file():
-            held = f"{'program' if disk.is_executable(path) else 'file'} {disk.sha256(path)}"
-        else:
-            held = "folder"
-        digest.update(os.fsencode(f"{name}\0{held}\0"))
-    return digest.hexdigest()
-
-
 def _copy_tree(source: LocalPath, root: Path, pin: str) -> None:
     root.mkdir()
     for name, path in disk.walk_source(source):
@@ -191,7 +188,7 @@ def _copy_tree(source: LocalPath, root: Path, pin: str) -> None:
             (root / name).mkdir()
         else:
             shutil.copy2(path, root / name, follow_symlinks=False)
-    if _tree_digest(LocalPath(root)) != pin:
+    if disk.digest(LocalPath(root)) != pin:
         raise SourceError(f"{source.path} changed while it was read", remedy="Run this again.")
 
 

@@ -12,7 +12,7 @@ from typer.core import TyperGroup
 
 from imagebuild import __version__
 from imagebuild.cli import output
-from imagebuild.cli.commands import building, judging, reading, releasing
+from imagebuild.cli.commands import building, judging, pinning, reading, releasing, reviewing
 from imagebuild.errors import ImagebuildError, InternalError, UsageError, expected
 
 
@@ -30,16 +30,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(building.build)
-app.command()(building.plan)
-app.command()(releasing.verify)
-app.command()(releasing.promote)
-app.command()(reading.render)
-app.command()(reading.lint)
 app.command("list")(reading.list_recipes)
-app.command()(judging.judge)
-app.command()(judging.compare)
-app.command()(judging.doctor)
+for _command in (
+    *(reviewing.init, reviewing.show, reading.lint, reading.render, reviewing.schema),
+    *(building.plan, building.build, releasing.verify, releasing.promote),
+    *(pinning.bump, pinning.outdated, pinning.lock, pinning.fetch, reviewing.diff),
+    *(judging.judge, judging.compare, judging.doctor, building.shell),
+):
+    app.command()(_command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -83,7 +81,7 @@ def main() -> NoReturn:
 def run(arguments: Sequence[str]) -> int:
     """The exit code."""
     debug = "--debug" in arguments
-    words = _command_first([word for word in arguments if word != "--debug"]) or ["--help"]
+    words = _tidied(arguments) or ["--help"]
     command = typer.main.get_command(app)
     error: ImagebuildError
     try:
@@ -104,8 +102,14 @@ def run(arguments: Sequence[str]) -> int:
     return error.exit_code
 
 
-def _command_first(words: list[str]) -> list[str]:
-    """Lets `--json` and `--recipes DIR` stand before the command too."""
+def _tidied(arguments: Sequence[str]) -> list[str]:
+    """What the parser cannot take as it is typed.
+
+    `--debug`, `--json` and `--recipes DIR` may stand on either side of the command, and `--update`
+    is a flag whose optional value is read as a word of its own.
+    """
+    split = (word.split("=", 1) if word.startswith("--update=") else [word] for word in arguments)
+    words = [word for each in split for word in each if word != "--debug"]
     count = 0
     while count < len(words) and words[count].partition("=")[0] in ("--json", "--recipes"):
         count += 2 if words[count] == "--recipes" else 1

@@ -12,7 +12,7 @@ RECIPES = Path("recipes")
 DOCKERFILES = Path("dockerfiles")
 
 
-def _recipe_names(ctx: Context, incomplete: str) -> list[str]:
+def recipe_names(ctx: Context, incomplete: str) -> list[str]:
     from imagebuild.project.recipes import Project
 
     names = Project(Path(ctx.params.get("folder") or RECIPES)).available()
@@ -20,10 +20,10 @@ def _recipe_names(ctx: Context, incomplete: str) -> list[str]:
 
 
 _NAMED = "A recipe's name or path, or the name of a matrix variant."
-OneRecipe = Annotated[str, Argument(metavar="RECIPE", help=_NAMED, autocompletion=_recipe_names)]
+OneRecipe = Annotated[str, Argument(metavar="RECIPE", help=_NAMED, autocompletion=recipe_names)]
 Recipes = Annotated[
     list[str] | None,
-    Argument(metavar="[RECIPE]...", help=_NAMED, autocompletion=_recipe_names, show_default=False),
+    Argument(metavar="[RECIPE]...", help=_NAMED, autocompletion=recipe_names, show_default=False),
 ]
 All = Annotated[
     bool, Option("--all", help="Every recipe of the project; if it has none, the shipped ones.")
@@ -67,6 +67,7 @@ AllowSkip = Annotated[
 ]
 Output = Annotated[Path, Option("--output", metavar="DIR", help="Where Dockerfiles are rendered.")]
 
+DryRun = Annotated[bool, Option("--dry-run", help="Say what would be done, and do nothing.")]
 Launcher = Annotated[
     str | None,
     Option(

@@ -17,12 +17,11 @@ from imagebuild.cli import progress
 from imagebuild.cli.loading import Loaded
 from imagebuild.core.tags import Destination
 from imagebuild.errors import UsageError
-from imagebuild.ports import Ports
+from imagebuild.ports import Ports, Target
 from imagebuild.project import launchers
 from imagebuild.project.locks import LockFile
 from imagebuild.project.recipes import Project, Recipe
 from imagebuild.workflows.checking import Site
-from imagebuild.workflows.pinning import Target
 from imagebuild.workflows.tasks import Tasks
 
 

@@ -48,7 +48,7 @@ def resolve(draft: Draft, around: Surroundings) -> Component:
         spec=spec,
         origin=draft.document.origin,
         version=draft.version,
-        release=conditions.release_of(spec),
+        release=draft.version or conditions.release_of(spec),
         source=source,
         subdir=spec.subdir if source and not overridden else None,
         patches=_files(draft, "patches", around) if built else (),

@@ -40,6 +40,7 @@ class Start:
     jobs: int | None = None
     stages: Mapping[str, str] = field(default_factory=dict)
     """The image of each stage that another step made."""
+    labels: Mapping[str, str] = field(default_factory=dict)
 
 
 def for_step(keyed: KeyedStep, start: Start) -> str:
@@ -50,20 +51,32 @@ def for_step(keyed: KeyedStep, start: Start) -> str:
     step = keyed.step
     text = f"FROM {start.base} AS {steps.BUILDER_STAGE if step.component else steps.BASE_STAGE}\n"
     if start.user:
-        text += "USER root\n"
+        text += "USER 0\n"
     if start.jobs and step.component:
         text += f"ENV JOBS={start.jobs}\n"
     text += "".join(f"FROM {start.stages[stage]} AS {stage}\n" for stage in step.imports)
     # The host has fetched the source, and it comes straight from the context.
-    text += re.sub(r"(?m)^COPY --from=\S+\.source ", "COPY ", step.fragment)
+    fragment = re.sub(r"(?m)^COPY --from=\S+\.source ", "COPY ", step.fragment)
+    own = {STEP_LABEL: step.name, KEY_LABEL: keyed.key, INPUTS_LABEL: keys.canonical(keyed.inputs)}
+    # Each output says what it was made from, and not only the last.
+    for output in step.outputs[1:]:
+        stage = f"\nFROM scratch AS {output}\n"
+        fragment = fragment.replace(stage, _label(own) + stage)
+    text += fragment
     if step.name == FINAL and start.user:
         text += f"USER {for_dockerfile(start.user)}\n"
-    own = {STEP_LABEL: step.name, KEY_LABEL: keyed.key, INPUTS_LABEL: keys.canonical(keyed.inputs)}
     if step.name == FINAL:  # so that a registry can be asked what an image holds
         own[MANIFEST_LABEL] = json.dumps(
             json.loads(step.files["manifest.json"]), separators=(",", ":")
         )
-    return text + _label({**step.labels, **own})
+    return text + _label({**step.labels, **start.labels, **own})
+
+
+def until_script(keyed: KeyedStep, start: Start) -> tuple[str, str]:
+    """As `for_step`, but it ends before the step's script runs. Also gives its last stage."""
+    text = for_step(keyed, start)
+    text = text[: text.rindex("\nRUN ")] + "\n"
+    return text, re.findall(r"(?m)^FROM \S+ AS (\S+)$", text)[-1]
 
 
 def standalone(stack: Stack, pins: Pins) -> Folder:
@@ -110,8 +123,11 @@ class _Fetch:
         source, name = component.source, component.name
         match source:
             case Download():
-                urls = map(without_credentials, (source.url, *source.mirrors))
-                return cls(("download", pin or "unpinned", *urls))
+                urls = [u for u in (source.url, *source.mirrors) if u == without_credentials(u)]
+                if public := [url for url in urls if url.lower().startswith("http")]:
+                    return cls(("download", pin or "unpinned", *public))
+                given = (f"private/{name}.archive", "archive")
+                return cls(("archive", pin or "unpinned"), given, f"{name}.archive (from {source})")
             case PrivateFile():
                 file = PurePath(source.name).name
                 return cls(("archive", pin or "unpinned"), (f"private/{file}", "archive"), file)

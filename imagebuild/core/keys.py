@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from imagebuild.core import layout, manifest, steps
 from imagebuild.model.lock import Pins
 from imagebuild.model.source import GitRef
 from imagebuild.model.stack import Stack
-from imagebuild.model.step import KeyedStep, Step
+from imagebuild.model.step import FINAL, INPUTS_LABEL, KeyedStep, Step
 
 KEY_FORMAT = "1"
 
@@ -34,6 +35,28 @@ def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
 
 def canonical(inputs: Mapping[str, str]) -> str:
     return json.dumps(dict(inputs), sort_keys=True, separators=(",", ":"))
+
+
+def labels(steps: Iterable[KeyedStep]) -> dict[str, str]:
+    """For the final image, so that it can be compared with a recipe without being pulled."""
+    return {f"{INPUTS_LABEL}.{each.name}": canonical(each.inputs) for each in steps}
+
+
+def recorded_inputs(labels: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
+    """The reverse of `labels`. Those of a base that imagebuild made are inherited, and left out."""
+    found: dict[str, Mapping[str, str]] = {}
+
+    def add(name: str) -> None:
+        with suppress(KeyError, ValueError):
+            inputs = json.loads(labels[f"{INPUTS_LABEL}.{name}"])
+            for earlier in (key.removeprefix("step ") for key in inputs if key.startswith("step ")):
+                if earlier not in found:
+                    add(earlier)
+            found[name] = inputs
+
+    with suppress(RecursionError):
+        add(FINAL)
+    return found
 
 
 def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:

@@ -19,6 +19,8 @@ def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
         "recipe": stack.name,
         "base": {"image": str(stack.base.image), "digest": pins.base, "rocm": stack.base.rocm},
         "gpu_targets": stack.gpu_targets,
+        "apt": sorted(stack.apt),
+        "env": dict(sorted(stack.env.items())),
         "components": {
             name: _describe(component, pins.sources.get(name), keys.get(name))
             for name, component in sorted(stack.components.items())

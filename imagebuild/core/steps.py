@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from imagebuild.core import environment, layout, resources
 from imagebuild.core.quoting import Code, for_shell
@@ -46,6 +46,7 @@ def image_steps(stack: Stack, manifest: bytes, labels: Mapping[str, str]) -> lis
         pieces["image.apt"] = Piece(text, copy.files)
 
     waiting: list[Component] = []
+    installs: dict[str, Component] = {}
     for component in components:
         if not component.install:
             waiting.append(component)
@@ -54,7 +55,7 @@ def image_steps(stack: Stack, manifest: bytes, labels: Mapping[str, str]) -> lis
         if (layers := _layers(stack, waiting)).text:
             pieces[f"image.before-{component.name}"] = layers
         name = f"{component.name}.install" if component.build else component.name
-        pieces[name], waiting = _layers(stack, [component]), []
+        pieces[name], installs[name], waiting = _layers(stack, [component]), component, []
     pieces[FINAL] = _layers(stack, waiting, stack.env) + _finish(stack, packages, manifest)
 
     steps: list[Step] = []
@@ -63,7 +64,11 @@ def image_steps(stack: Stack, manifest: bytes, labels: Mapping[str, str]) -> lis
         fragment = f"FROM {next(iter(parent), BASE_STAGE)} AS {name}\n{piece.text}"
         imports = {**parent, **piece.imports}
         own_labels = labels if name == FINAL else {}
-        steps.append(Step(name, fragment, piece.files, (name,), imports, labels=own_labels))
+        step = Step(name, fragment, piece.files, (name,), imports, labels=own_labels)
+        if installed := installs.get(name):
+            variables = environment.for_script(stack, installed)
+            step = replace(step, script=f"{home_of(installed)}/install.sh", variables=variables)
+        steps.append(step)
     return steps
 
 
@@ -104,7 +109,10 @@ def _compile(stack: Stack, component: Component) -> Step:
     )
     outputs = (f"{name}.out",) * _keeps_out(component) + (name,) * bool(component.prefix)
     files, imports = {**copy.files, **present.files}, {**present.imports, **outputs_used}
-    return Step(name, fragment, files, outputs, imports, component)
+    script = f"{home_of(component)}/build.sh"
+    return Step(
+        name, fragment, files, outputs, imports, component, script=script, variables=variables
+    )
 
 
 def _keeps_out(component: Component) -> bool:

@@ -7,7 +7,12 @@ from imagebuild.model.stack import Stack
 
 
 def job(stack: Stack) -> Job:
-    from_base = {each.name: each.prefix for each in stack.components.values() if each.from_base}
+    # What a system component that it needs may yet unpack is left to the checks.
+    from_base = {
+        each.name: each.prefix
+        for each in stack.components.values()
+        if each.from_base and not any(need.install for need in stack.needs_of(each))
+    }
     env = {
         "BUILT": " ".join(map("=".join, layout.built_prefixes(stack).items())),
         "FROM_BASE": " ".join(f"{name}={path}" for name, path in from_base.items()),

@@ -46,6 +46,10 @@ def of_release(release: str | None, naming: NamingSpec) -> Version | None:
     return None if release is None else parse(naming.same_as.get(release, release))
 
 
+def is_prerelease(version: Version) -> bool:
+    return any(kind == _PRE for kind, _, _ in version)
+
+
 def is_range(text: str) -> bool:
     bounds = [_BOUND.fullmatch(bound) for bound in text.split(",")]
     return all(bound and parse(bound[2]) for bound in bounds)

@@ -1,6 +1,7 @@
 """Where a component's source comes from."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,15 +10,20 @@ from imagebuild.model.lock import Request
 
 RefKind = Literal["tag", "branch", "commit"]
 
+_SECRET_PARAMETER = re.compile(
+    r"(?i)([?&][\w-]{0,40}(?:token|sig|key|pass|secret|credential|auth)[\w-]{0,40}=)[^&\s'\"\\]*"
+)
+
 
 def without_credentials(text: str) -> str:
-    """`text` with any user and token taken out of its HTTP URLs."""
-    return re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
+    """`text` with any user, token and signature taken out of its HTTP URLs."""
+    text = re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
+    return _SECRET_PARAMETER.sub(r"\1...", text)
 
 
 def without_secrets(text: str) -> str:
-    """`text` as it may be shown: a URL's query can hold a token too."""
-    return re.sub(r"(?i)(https?://[^\s?]*)\?[^\s'\")]+", r"\1?...", without_credentials(text))
+    """`text` as it may be shown: any part of a URL's query may be a secret."""
+    return re.sub(r"(?i)(https?://[^\s?]*)\?[^\s'\")\\]+", r"\1?...", without_credentials(text))
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,14 @@ class GitRef:
     @property
     def stated_pin(self) -> str | None:
         return self.ref if self.kind == "commit" and len(self.ref) == 40 else None
+
+
+@dataclass(frozen=True)
+class Refs:
+    """The names that a repository has."""
+
+    tags: Sequence[str] = ()
+    branches: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from imagebuild.model.document import Origin, Value
 from imagebuild.model.lock import Request
 from imagebuild.model.recipe import CheckSpec, ComponentSpec, Kind
 from imagebuild.model.reference import Reference
-from imagebuild.model.source import Lockable, Source
+from imagebuild.model.source import Download, GitRef, Lockable, Source
 
 Option = bool | str | tuple[str, ...]
 
@@ -48,6 +48,10 @@ class Component:
     @property
     def from_base(self) -> bool:
         return self.spec.from_base is not None
+
+    @property
+    def is_remote(self) -> bool:
+        return isinstance(self.source, Download | GitRef)
 
     @property
     def variable(self) -> str:

@@ -31,6 +31,10 @@ class Step:
     component: Component | None = None
     """What it compiles. A step without one runs in place, on the image so far."""
     labels: Mapping[str, str] = field(default_factory=dict)
+    script: str = ""
+    """Where its component's script lies in the container, if it runs one."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """What that script is told."""
 
 
 @dataclass(frozen=True)

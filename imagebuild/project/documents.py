@@ -16,6 +16,7 @@ MAX_VALUES = 100_000
 
 Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
+_TOO_DEEP = f"values are nested deeper than the limit of {MAX_DEPTH}"
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CONFLICT = re.compile(r"(?m)^(<{7}|>{7})( |$)")
 # What to say of a line that does not parse, by what it looks like.
@@ -55,6 +56,10 @@ def _syntax_problem(error: yaml.YAMLError, text: str, origin: Origin) -> Problem
         at = control.start() if control else 0
         where = replace(origin, line=text.count("\n", 0, at) + 1)
         return Problem(f"the file has the control character {text[at]!a}", str(where), "Remove it.")
+    if "nesting depth" in str(error.problem):  # libyaml looks ahead, and meets a limit of its own
+        return Problem(
+            _TOO_DEEP, str(replace(origin, line=error.problem_mark.line + 1)), "Simplify it."
+        )
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
     numbers = [min(mark.line, len(lines) - 1) for mark in marks]
     hinted = (
@@ -142,7 +147,7 @@ class _Composer:
         self._count += count
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            message = f"values are nested deeper than the limit of {MAX_DEPTH}"
+            message = _TOO_DEEP
         elif self._count > MAX_VALUES:
             message = f"with its aliases, the file passes the limit of {MAX_VALUES:,} values"
         else:

@@ -1,11 +1,13 @@
 """Lock files: one sorted line for each pin, so that they read and merge well."""
 
-import json
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import get_args
+
+import yaml
 
 from imagebuild import disk
 from imagebuild.errors import RecipeError, SourceError
@@ -39,7 +41,6 @@ class LockFile:
         return parse(self.project.files, self.path)
 
     def stale(self) -> list[Request]:
-        """Its own pins that the recipe no longer asks for."""
         return sorted(self.own().keys() - self._wanted)
 
     def record(self, pins: Lock) -> None:
@@ -92,7 +93,9 @@ def render(lock: Lock) -> bytes:
 
 def _key(subject: str) -> str:
     is_plain = re.fullmatch(r"[\w./][\w./@+:-]*[\w/]( [\w./@+-]+)*", subject, re.ASCII)
-    key = subject if is_plain else json.dumps(subject, ensure_ascii=subject.isascii())
+    key = (
+        subject if is_plain else yaml.safe_dump(subject, default_style='"', width=math.inf).rstrip()
+    )
     return key if len(key.encode()) < 1000 else f"? {key}\n  "  # YAML's limit for a plain key
 
 

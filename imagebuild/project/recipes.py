@@ -67,20 +67,25 @@ class Project:
     def is_shipped(self, path: Path) -> bool:
         return path.parent == SHIPPED and self.folder.resolve() != SHIPPED.resolve()
 
-    def shipped(self, name: str) -> Path | None:
-        return self._shipped.get(name)
+    def has(self, typed: str) -> bool:
+        return self._file_of(typed) is not None
+
+    def locate(self, typed: str) -> Path:
+        return self._find(typed, Origin(), None) or self.load(typed).path
 
     def load(self, typed: str | Path, overrides: Overrides | None = None) -> Recipe:
         """The recipe that a name, a matrix variant's name or a path stands for."""
-        if path := self._find(str(typed), Origin(), None):
-            return self._resolve(path, overrides or Overrides())
-        for name, path in reversed([*self.available().items()]):
-            if str(typed).startswith(f"{name}-"):
-                recipe = self._resolve(path, overrides or Overrides())
-                if chosen := tuple(stack for stack in recipe.stacks if stack.name == typed):
-                    return replace(recipe, stacks=chosen)
-        message = f"there is no recipe '{typed}' in {self.folder}, nor a shipped one"
-        raise UsageError(message, remedy=suggestion(Path(typed).name, self.available()))
+        path = self._file_of(str(typed))
+        if path is None:
+            message = f"there is no recipe '{typed}' in {self.folder}, nor a shipped one"
+            raise UsageError(message, remedy=suggestion(Path(typed).name, self.available()))
+        recipe = self._resolve(path, overrides or Overrides())
+        if self._find(str(typed), Origin(), None):
+            return recipe
+        if chosen := tuple(stack for stack in recipe.stacks if stack.name == typed):
+            return replace(recipe, stacks=chosen)
+        remedy = suggestion(str(typed), [stack.name for stack in recipe.stacks])
+        raise UsageError(f"there is no recipe or variant '{typed}'", remedy=remedy)
 
     def lineage(self, path: Path) -> tuple[Path, ...]:
         found = [path]
@@ -119,6 +124,16 @@ class Project:
         if missing := [problem for stack in stacks for problem in _missing_paths(stack)]:
             raise RecipeError.of(missing)
         return Recipe(lineage, stacks)
+
+    def _file_of(self, typed: str) -> Path | None:
+        """A variant's name begins with its recipe's."""
+        if path := self._find(typed, Origin(), None):
+            return path
+        begun = (path for name, path in self.available().items() if typed.startswith(f"{name}-"))
+        with_matrix = [
+            p for p in begun if any(self.document(e).get("matrix") for e in self.lineage(p))
+        ]
+        return with_matrix[-1] if with_matrix else None
 
     def _local(self, path: Path) -> LocalPath:
         return LocalPath(path, path.is_file(), self.own_folders)

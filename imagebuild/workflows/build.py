@@ -12,9 +12,10 @@ from imagebuild.errors import CheckError, ImagebuildError, UsageError, expected
 from imagebuild.model.event import Noted
 from imagebuild.model.result import RecipeResult
 from imagebuild.model.tier import Tier
+from imagebuild.ports import Target
 from imagebuild.workflows import planning, verifying
 from imagebuild.workflows.checking import Checker, Site
-from imagebuild.workflows.pinning import Pinner, Target
+from imagebuild.workflows.pinning import Pinner
 from imagebuild.workflows.planning import Plan
 from imagebuild.workflows.releasing import Candidate, Releaser
 from imagebuild.workflows.tasks import Report, Tasks

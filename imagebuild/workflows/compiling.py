@@ -1,15 +1,18 @@
 """Building one recipe's steps: all that can fail quickly first, and then each on the engine."""
 
-from collections.abc import Mapping
+import uuid
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from imagebuild.core import dockerfile, excerpt, layout, steps, survey
+from imagebuild.core import dockerfile, excerpt, keys, layout, steps, survey
 from imagebuild.errors import EngineError, ImagebuildError, RecipeError, StepError
 from imagebuild.model.event import Noted, Warned
+from imagebuild.model.lock import Pins
 from imagebuild.model.result import StepResult
-from imagebuild.model.step import FINAL, KeyedStep
+from imagebuild.model.stack import Stack
+from imagebuild.model.step import FINAL, LOCAL_REGISTRY, KeyedStep
 from imagebuild.ports import Build, BuildFailure, Image
 from imagebuild.workflows import planning
 from imagebuild.workflows.pinning import about
@@ -19,32 +22,39 @@ from imagebuild.workflows.tasks import Task, Tasks
 _KILLED = 137
 
 
-def unpack_sources(plan: Plan, tasks: Tasks, trees: dict[str, Path], cleanup: ExitStack) -> None:
-    """Adds to `trees` the patched source of each step to build, by the step's key."""
-    sources = tasks.ports.sources
-    for keyed in plan.to_build:
-        component = keyed.step.component
-        if component and component.source and keyed.key not in trees:
-            tasks.ports.emit(Noted(f"{component.name}: preparing {component.source}"))
-            with about(component):
-                sources.fetch(component, pin := plan.pins.sources[component.name])
-                trees[keyed.key] = cleanup.enter_context(sources.unpacked(component, pin))
+def unpacked_sources(
+    keyed_steps: Iterable[KeyedStep], pins: Pins, tasks: Tasks, cleanup: ExitStack
+) -> dict[str, Path]:
+    """The patched source of each step, by its key."""
+    sources, trees = tasks.ports.sources, {}
+    having = [(k.key, each) for k in keyed_steps if (each := k.step.component) and each.source]
+    # What is on this machine first: a missing bundle should not wait for the network.
+    for key, component in sorted(having, key=lambda pair: pair[1].is_remote):
+        tasks.ports.emit(Noted(f"{component.name}: preparing {component.source}"))
+        with about(component):
+            sources.fetch(component, pin := pins.sources[component.name])
+            trees[key] = cleanup.enter_context(sources.unpacked(component, pin))
+    return trees
 
 
-def surveyed_base(plan: Plan, tasks: Tasks, *, offline: bool) -> Image:
-    """The base, pulled if need be, once it is known that the stack can be built on it."""
-    engine, pin = tasks.ports.engine, plan.pins.base
-    assert pin is not None
-    pinned = plan.stack.base.image.at(pin)
+def pulled_base(stack: Stack, pin: str, tasks: Tasks, *, offline: bool) -> Image:
+    engine, pinned = tasks.ports.engine, stack.base.image.at(pin)
     base = engine.image(str(pinned)) or engine.image(pin)
     if base is None and not offline:
         with tasks.start("pull", str(pinned)) as task:
-            engine.pull(pinned, task.output, plan.stack.base.platform)
+            engine.pull(pinned, task.output, stack.base.platform)
         base = engine.image(str(pinned))
     if base is None:
-        remedy = "Pull it, or leave out --offline."
+        remedy = "Run `imagebuild fetch`, or leave out --offline."
         raise EngineError(f"the base {pinned} is not in the engine", remedy=remedy)
+    return base
 
+
+def surveyed_base(plan: Plan, tasks: Tasks, *, offline: bool) -> Image:
+    """The base, once it is known that the stack can be built on it."""
+    assert plan.pins.base is not None
+    engine = tasks.ports.engine
+    base = pulled_base(plan.stack, plan.pins.base, tasks, offline=offline)
     if base.platform != plan.stack.base.platform:
         message = f"the base is for {base.platform}, and the recipe for {plan.stack.base.platform}"
         raise RecipeError(message, where=plan.stack.base.origin, remedy="Set base.platform.")
@@ -94,8 +104,8 @@ class Compiler:
                 if not error and (
                     failure := ports.engine.build(self._job(keyed, jobs), task.output)
                 ):
-                    task.output(f"{failure.message}\n")
-                    error = _explained(failure, task)
+                    shell = f"imagebuild shell {self.plan.stack.name} {keyed.name}"
+                    error = _explained(failure, task, shell if keyed.step.script else "")
             task.result = replace(
                 planned,
                 action="failed" if error else "built",
@@ -105,18 +115,34 @@ class Compiler:
             )
             return Outcome(task.result, error)
 
+    def build_until_script(self, keyed: KeyedStep) -> str:
+        """The name of an image in which the step's script has yet to run."""
+        text, stage = dockerfile.until_script(keyed, self._start(keyed, None))
+        name = f"{LOCAL_REGISTRY}/image.shell:{uuid.uuid4().hex}"
+        with self.tasks.start(keyed.name, "setting up its container") as task:
+            job = Build(text, keyed.step.files, self._trees(keyed), {stage: name})
+            if failure := self.tasks.ports.engine.build(job, task.output):
+                raise _explained(failure, task, "")
+        return name
+
     def _job(self, keyed: KeyedStep, jobs: int) -> Build:
-        step = keyed.step
+        names = {stage: keyed.image(stage) for stage in keyed.step.outputs}
+        text = dockerfile.for_step(keyed, self._start(keyed, jobs))
+        return Build(text, keyed.step.files, self._trees(keyed), names)
+
+    def _start(self, keyed: KeyedStep, jobs: int | None) -> dockerfile.Start:
         stages = {
             stage: self._id(self.plan.steps[maker].image(stage))
-            for stage, maker in step.imports.items()
+            for stage, maker in keyed.step.imports.items()
         }
-        start = dockerfile.Start(self.base.id, self.base.user, jobs, stages)
-        trees = {}
-        if step.component and step.component.source:
-            trees[f"{steps.home_of(step.component)}/source".lstrip("/")] = self.trees[keyed.key]
-        names = {stage: keyed.image(stage) for stage in step.outputs}
-        return Build(dockerfile.for_step(keyed, start), step.files, trees, names)
+        labels = keys.labels(self.plan.steps.values()) if keyed.name == FINAL else {}
+        return dockerfile.Start(self.base.id, self.base.user, jobs, stages, labels)
+
+    def _trees(self, keyed: KeyedStep) -> dict[str, Path]:
+        component = keyed.step.component
+        if component and component.source:
+            return {f"{steps.home_of(component)}/source".lstrip("/"): self.trees[keyed.key]}
+        return {}
 
     def _id(self, name: str) -> str:
         if image := self.tasks.ports.engine.image(name):
@@ -138,12 +164,15 @@ class Compiler:
         return None
 
 
-def _explained(failure: BuildFailure, task: Task) -> StepError:
+def _explained(failure: BuildFailure, task: Task, shell: str) -> StepError:
+    details = excerpt.of_failure(task.lines()) + [failure.message] * (not failure.status)
+    task.output(f"{failure.message}\n")
     how = f" with exit status {failure.status}" if failure.status else ""
-    remedy = "Finished steps are kept. Mend this one, and build again."
+    remedy = "Finished steps are kept." + f" To look around in this one, run `{shell}`." * bool(
+        shell
+    )
     if failure.status == _KILLED:
         remedy = "It was killed, probably for lack of memory. Try a lower --jobs, or --parallel 1."
-    details = excerpt.of_failure(task.lines())
     return StepError(
         f"step {task.name} failed{how}", where=task.log, remedy=remedy, details=details
     )

@@ -11,8 +11,7 @@ from imagebuild.errors import EngineError, RegistryError
 from imagebuild.model.job import Job
 from imagebuild.model.reference import Reference
 from imagebuild.model.step import MANIFEST_LABEL
-from imagebuild.ports import EngineFacts, Ports
-from imagebuild.workflows.pinning import Target
+from imagebuild.ports import EngineFacts, Ports, Target
 
 _UNPACKED = 2.5
 """Roughly how many times larger a base is in the engine than in the registry."""

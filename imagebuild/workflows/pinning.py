@@ -1,11 +1,12 @@
 """Giving a stack's base and each of its sources a pin: the lock's, or else upstream's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from imagebuild.core import pins
+from imagebuild.core.releases import BASE
 from imagebuild.errors import EngineError, Problem, RegistryError, SourceError
 from imagebuild.model.event import Noted, Warned
 from imagebuild.model.lock import Pins, Request
@@ -13,13 +14,7 @@ from imagebuild.model.reference import Reference
 from imagebuild.model.source import Lockable
 from imagebuild.model.stack import Base, Component, Stack
 from imagebuild.model.step import LOCAL_REGISTRY
-from imagebuild.ports import Locks, Ports
-
-
-@dataclass(frozen=True)
-class Target:
-    stack: Stack
-    locks: Locks
+from imagebuild.ports import Ports, Target
 
 
 @dataclass(frozen=True)
@@ -33,37 +28,39 @@ class Pinner:
 
     def complete(self, target: Target) -> Pins:
         """All of the stack's pins. Those that its lock lacked are recorded there."""
-        stack, lock = target.stack, target.locks.read()
-        known = pins.known(stack, lock)
-        local_base = None if known.base else self.local_base(stack.base)
-        missing = [
-            request
-            for request in dict.fromkeys(stack.requests)
-            if request not in lock and not (local_base and request == stack.base.request)
-        ]
-        if missing and self.locked:
-            remedy = (
-                f"Run `imagebuild lock {stack.recipe}` and commit the lock, or leave out --locked."
-            )
-            where = str(target.locks.path)
-            raise SourceError.of(Problem(f"no pin for {r.subject}", where, remedy) for r in missing)
+        base = target.stack.base
+        if not pins.known(target.stack, target.locks.read()).base:
+            image = self.ports.engine.image(str(base.image))
+            if image and self.is_local(base):
+                # An id means nothing on another machine, so it is never locked.
+                return replace(self.sources_only(target), base=image.id)
+            if base.image.registry == LOCAL_REGISTRY:
+                self.base(base)
+        return self._pinned(target, target.stack.requests)
 
-        base = known.base or local_base or self.base(stack.base)
-        sources = {
-            name: known.sources.get(name) or self.source(component)
-            for name, component in stack.components.items()
-            if component.source
-        }
-        if not self.locked:
-            target.locks.record({request: self._resolved[request] for request in missing})
-        return Pins(base, sources)
+    def sources_only(self, target: Target) -> Pins:
+        return self._pinned(target, [r for r in target.stack.requests if r.section != "images"])
 
-    def local_base(self, base: Base) -> str | None:
-        """The id of a base that no registry has. It means nothing elsewhere, so is never locked."""
-        image = self.ports.engine.image(str(base.image))
-        if image and (base.image.registry == LOCAL_REGISTRY or not self._pulled_digest(base)):
-            return image.id
-        return None
+    def lockable(self, stack: Stack) -> Iterator[tuple[str, Request]]:
+        """What belongs in the stack's lock, each with the component that asks for it."""
+        if not (stack.base.image.digest or self.is_local(stack.base)):
+            yield BASE, stack.base.request
+        for name, component in stack.components.items():
+            if isinstance(source := component.source, Lockable) and not source.stated_pin:
+                yield name, source.request
+
+    def now(self, stack: Stack, name: str) -> str:
+        """What upstream has for the base or for a component."""
+        return self.base(stack.base) if name == BASE else self.source(stack.components[name])
+
+    def is_local(self, base: Base) -> bool:
+        """Whether it is an image of the engine's that came from no registry."""
+        if base.image.registry == LOCAL_REGISTRY:
+            return True
+        try:
+            return bool(self.ports.engine.image(str(base.image))) and not self._pulled_digest(base)
+        except EngineError:  # a lock can be made without an engine
+            return False
 
     def base(self, base: Base) -> str:
         if base.request not in self._resolved:
@@ -101,6 +98,24 @@ class Pinner:
                 remedy = f"To follow it, run `imagebuild lock {stack.recipe} --update {name}`."
                 self.ports.emit(Warned(Problem(message, remedy=remedy)))
 
+    def _pinned(self, target: Target, requests: Sequence[Request]) -> Pins:
+        stack, lock = target.stack, target.locks.read()
+        known = pins.known(stack, lock)
+        missing = [request for request in dict.fromkeys(requests) if request not in lock]
+        if missing and self.locked:
+            remedy = f"Run `imagebuild lock {stack.recipe}`, and commit the lock."
+            where = str(target.locks.path)
+            raise SourceError.of(Problem(f"no pin for {r.subject}", where, remedy) for r in missing)
+
+        # What is on this machine first: a missing bundle should not wait for the network.
+        built = [each for each in stack.components.values() if each.source]
+        built.sort(key=lambda each: each.is_remote)
+        sources = {each.name: known.sources.get(each.name) or self.source(each) for each in built}
+        base = self.base(stack.base) if stack.base.request in missing else known.base
+        if not self.locked:
+            target.locks.record({request: self._resolved[request] for request in missing})
+        return Pins(base, sources)
+
     def _base_digest(self, base: Base) -> str:
         missing = f"the base {base.image} is not in the engine"
         remedy = "Check its name, or build or load it into the engine."
@@ -123,7 +138,10 @@ class Pinner:
         return digest
 
     def _pulled_digest(self, base: Base) -> str | None:
-        image = self.ports.engine.image(str(base.image))
+        try:
+            image = self.ports.engine.image(str(base.image))
+        except EngineError:
+            return None
         pulled = map(Reference.parse, image.digests if image else ())
         return next(
             (each.digest for each in pulled if each.repository == base.image.repository), None

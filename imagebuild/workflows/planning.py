@@ -1,7 +1,7 @@
 """Deciding which steps have to be built, and why. Nothing is built or pulled here."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -11,8 +11,8 @@ from imagebuild.model.lock import Pins
 from imagebuild.model.result import RecipeResult, StepResult
 from imagebuild.model.stack import Stack
 from imagebuild.model.step import FINAL, INPUTS_LABEL, KeyedStep
-from imagebuild.ports import Engine, Ports
-from imagebuild.workflows.pinning import Pinner, Target
+from imagebuild.ports import Engine, Ports, Target
+from imagebuild.workflows.pinning import Pinner
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,15 @@ def published(stack: Stack, pins: Pins, keyed: Sequence[KeyedStep]) -> Plan:
     return Plan(stack, pins, {each.name: each for each in keyed}, actions)
 
 
-def make(stack: Stack, pins: Pins, keyed_steps: Sequence[KeyedStep], ports: Ports) -> Plan:
+def make(
+    stack: Stack,
+    pins: Pins,
+    keyed_steps: Sequence[KeyedStep],
+    ports: Ports,
+    goals: Iterable[str] = (FINAL,),
+) -> Plan:
     steps = {each.name: each for each in keyed_steps}
-    needed, actions = {FINAL}, {}
+    needed, actions = set(goals), {}
     for name, keyed in reversed(steps.items()):
         if name not in needed or is_built(keyed, ports.engine):
             actions[name] = StepResult(name, keyed.key, "cached", plan.CACHED)

@@ -9,9 +9,9 @@ from imagebuild.errors import CheckError
 from imagebuild.model.reference import Reference
 from imagebuild.model.result import CheckResult, RecipeResult
 from imagebuild.model.tier import Tier
-from imagebuild.ports import Ports
+from imagebuild.ports import Ports, Target
 from imagebuild.workflows.checking import Checker, Site
-from imagebuild.workflows.pinning import Pinner, Target
+from imagebuild.workflows.pinning import Pinner
 from imagebuild.workflows.releasing import Candidate, Releaser
 from imagebuild.workflows.tasks import Report, Tasks
 

@@ -42,7 +42,8 @@ class Workshop:
                 self._ports.emit(Ended(tasks.name_of(step.name), step))
         if not plan.to_build:
             return
-        compiling.unpack_sources(plan, tasks, self._trees, self._sources)
+        lacking = [keyed for keyed in plan.to_build if keyed.key not in self._trees]
+        self._trees |= compiling.unpacked_sources(lacking, plan.pins, tasks, self._sources)
         base = compiling.surveyed_base(plan, tasks, offline=self._offline)
         compiler = Compiler(plan, tasks, base, self._trees)
         for keyed in plan.to_build:

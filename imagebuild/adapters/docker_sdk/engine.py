@@ -1,7 +1,10 @@
 """The Engine port."""
 
+import subprocess
+import sys
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +13,7 @@ from docker.errors import NotFound
 
 from imagebuild.adapters.docker_sdk import builder, containers, transfers
 from imagebuild.adapters.docker_sdk.connection import Client, connect, is_remote
+from imagebuild.core import launch
 from imagebuild.errors import EngineError
 from imagebuild.model.job import Exit, Job
 from imagebuild.model.reference import Reference
@@ -62,6 +66,19 @@ class DockerEngine:
 
     def run(self, image: str, job: Job, output: Output) -> Exit:
         return containers.run(self._client, image, job, self._settings(job), output)
+
+    def interact(self, image: str, job: Job) -> int:
+        """Through the docker CLI, which knows how to hand over a terminal."""
+        options = ["--rm", "--interactive", *["--tty"] * sys.stdin.isatty(), *self.options_for(job)]
+        command = ["docker", "run", *options, "--entrypoint=", image, *launch.command(job)]
+        try:
+            return subprocess.call(command)
+        except FileNotFoundError:
+            raise EngineError("a shell needs the docker command", remedy="Install it.") from None
+
+    def remove(self, name: str) -> None:
+        with self._client.doing(f"remove {name}"), suppress(NotFound):
+            self._client.remove_image(name)
 
     def options_for(self, job: Job) -> Sequence[str]:
         return self._settings(job).as_options()

@@ -1,8 +1,8 @@
-"""`build` and `plan`."""
+"""`build`, `plan` and `shell`."""
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Exit, Option
 
 from imagebuild.cli import options as opt
 from imagebuild.errors import UsageError
@@ -99,3 +99,45 @@ def plan(
     with wiring.ports(source_dirs, offline=offline) as ports:
         planned = list(planning.plan_all(targets, Pinner(ports, locked, offline), ports))
     results.reply_with_plans(as_json, loaded, planned)
+
+
+def shell(
+    recipe: opt.OneRecipe,
+    step: Annotated[
+        str | None, Argument(metavar="[STEP]", help="By default, the one that failed.")
+    ] = None,
+    command: Annotated[
+        str | None, Option("--command", "-c", help="Run this bash, and exit.")
+    ] = None,
+    settings: opt.Settings = None,
+    sources: opt.Sources = None,
+    source_dirs: opt.SourceDirs = None,
+    offline: opt.Offline = False,
+    network: opt.Network = None,
+    folder: opt.Folder = opt.RECIPES,
+) -> None:
+    """Open a shell where a step's script runs, with its source, its needs and its variables.
+
+    It exits with the shell's own status.
+
+    \b
+    Examples:
+      imagebuild shell v25.11-ainic anp
+      imagebuild shell v25.11-ainic ucx -c './configure --help'
+    """
+    from imagebuild.cli import loading, wiring
+    from imagebuild.project import overrides
+    from imagebuild.workflows.pinning import Pinner
+    from imagebuild.workflows.shell import prepare
+
+    project = loading.project(folder)
+    loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
+    if loaded.error:
+        raise loaded.error
+    with wiring.ports(source_dirs, network=network, offline=offline) as ports:
+        [(target, _)] = wiring.each(project, loaded, ports, only_one=True)
+        image, job = prepare(target, step, command, Pinner(ports, offline=offline))
+    try:
+        raise Exit(ports.engine.interact(image, job))
+    finally:
+        ports.engine.remove(image)

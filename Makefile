@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Engine tests mostly wait for the engine, so there are more workers than cores.
+WORKERS ?= 10
+
+.PHONY: demo test test-real lint clean
+
+demo: .venv/ready
+	$(BIN)/python -m demo .cache/sources
+	$(BIN)/imagebuild build debian-rocm --source-dir .cache/sources
+
+test: .venv/ready
+	$(BIN)/python -m tests.support.images
+	$(BIN)/pytest --numprocesses $(WORKERS)
+
+test-real: demo
+	$(BIN)/pytest tests/real
+
+lint: .venv/ready
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/imagebuild render --all --check
+
+clean: .venv/ready
+	$(BIN)/python -m tests.support.images --remove
+	rm -rf .venv .cache
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

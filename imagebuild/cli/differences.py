@@ -1,0 +1,115 @@
+"""The two sides of a `diff`, and a difference as text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from imagebuild import disk
+from imagebuild.cli import output
+from imagebuild.core import pins, tags
+from imagebuild.core.differences import Difference, Side
+from imagebuild.core.reports.difference import shortened
+from imagebuild.errors import ImagebuildError, RegistryError, UsageError
+from imagebuild.model.source import LocalPath
+from imagebuild.model.step import LOCAL_REGISTRY
+from imagebuild.project.locks import LockFile
+from imagebuild.project.recipes import Project
+
+
+def sides(project: Project, typed: str) -> list[Side]:
+    """NAME, NAME@REVISION or an image. A matrix gives a side for each variant."""
+    name, _, revision = typed.partition("@")
+    if not project.has(name) and (":" in name or revision.startswith("sha256:")):
+        return [_image(typed)]
+    return _at_revision(project, name, revision) if revision else _recipe(project, name, "")
+
+
+def paired(a: Sequence[Side], b: Sequence[Side]) -> Iterator[tuple[Side, Side]]:
+    """Variants are matched by name, and those that are left over, in order."""
+    if len(a) == 1 or len(b) == 1:
+        twins = [(x, y) for x in a for y in b if _variant(x) == _variant(y)]
+        yield from (
+            twins
+            if twins and not all(s.stack for s in (*a, *b))
+            else ((x, y) for x in a for y in b)
+        )
+        return
+    left = [side for side in a if _variant(side) not in map(_variant, b)]
+    for side in b:
+        twin = next((each for each in a if _variant(each) == _variant(side)), None)
+        yield twin or (left.pop(0) if left else Side("nothing")), side
+    yield from ((side, Side("nothing")) for side in left)
+
+
+def lines(difference: Difference) -> Iterator[str]:
+    rows = []
+    for change in difference.changes:
+        values = " -> ".join(shortened(value) or "(none)" for value in (change.a, change.b))
+        kind = {"downgrade": " (downgrade)", "upgrade": " (upgrade)"}.get(change.kind, "")
+        rows.append((change.subject, change.field, values + kind))
+    yield from output.table(rows, "  ")
+    if not (rows or difference.rebuilds):
+        yield "  no difference"
+        return
+    rows = [("rebuilds", step, why) for step, why in difference.rebuilds.items()]
+    yield from output.table(rows, "  ")
+    if difference.reused:
+        yield f"  reuses    {', '.join(difference.reused)}"
+
+
+def _variant(side: Side) -> str | None:
+    return side.manifest.get("recipe")
+
+
+def _recipe(project: Project, name: str, suffix: str) -> list[Side]:
+    recipe = project.load(name)
+    lock, found = LockFile(project, recipe).read(), []
+    for stack in recipe.stacks:
+        known = pins.known(stack, lock)
+        sources = ((name, each.source) for name, each in stack.components.items())
+        local = {
+            name: disk.digest(source) for name, source in sources if isinstance(source, LocalPath)
+        }
+        found.append(
+            Side(stack.name + suffix, stack, replace(known, sources={**known.sources, **local}))
+        )
+    return found
+
+
+def _at_revision(project: Project, name: str, revision: str) -> list[Side]:
+    from imagebuild.adapters import git
+
+    with git.revision(project.folder, revision) as there:
+        then = Project(there(project.folder), own_folders=tuple(map(there, project.own_folders)))
+        typed = str(there(Path(name))) if re.search(r"/|\.ya?ml$", name) else name
+        # A shipped recipe of that name would stand in for one that the project did not have yet.
+        is_new = project.has(name) and not project.is_shipped(project.locate(name))
+        try:
+            if is_new and (not then.has(typed) or then.is_shipped(then.locate(typed))):
+                return [Side(f"{name}@{revision}")]
+            return _recipe(then, typed, f"@{revision}")
+        except ImagebuildError as error:
+            folder = f"{there(project.folder).parent}/"
+            raise error.of(
+                replace(p, where=(p.where or folder).replace(folder, f"{revision}:"))
+                for p in error.problems
+            ) from None
+
+
+def _image(typed: str) -> Side:
+    from imagebuild.cli import wiring
+
+    reference = tags.parse_image(typed, None)
+    with wiring.ports() as ports:
+        is_local = reference.registry == LOCAL_REGISTRY
+        found = (
+            ports.engine.image(typed)
+            if is_local
+            else ports.registry.inspect(reference, "linux/amd64")
+        )
+    if found is None:
+        raise RegistryError(f"there is no image {reference}", remedy="Check its name and its tag.")
+    if tags.Subject.of_labels(found.labels) is None:
+        raise UsageError(f"imagebuild did not make {reference}, so it does not say what it holds")
+    return Side(typed, labels=found.labels)

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Opens a shell, or runs $COMMAND, where the step's $SCRIPT would run.
+set -euo pipefail
+
+export FILES=${SCRIPT%/*} JOBS=${JOBS:-$(nproc)}
+export OUT=$FILES/out
+[[ -n ${PREFIX:-} ]] || unset PREFIX
+mkdir -p "$OUT" "${PREFIX:-$OUT}"
+folder=$OUT
+[[ $SCRIPT != */build.sh ]] || folder=$FILES/source/$SUBDIR
+mkdir -p "$folder"
+cd "$folder"
+
+[[ -z $COMMAND ]] || exec bash -c "$COMMAND"
+echo "To run the step here: bash -euo pipefail $SCRIPT" >&2
+exec bash

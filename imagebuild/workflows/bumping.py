@@ -1,0 +1,200 @@
+"""`bump` and `outdated`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from imagebuild.core import differences, pins, releases
+from imagebuild.core.differences import Difference, Side
+from imagebuild.core.releases import BASE
+from imagebuild.errors import ImagebuildError, Problem, RecipeError, UsageError
+from imagebuild.model.edit import Edit
+from imagebuild.model.event import Noted, Warned
+from imagebuild.model.source import GitRef, PrivateFile, Refs
+from imagebuild.model.stack import Component, Stack
+from imagebuild.ports import Ports, Target, Workspace
+from imagebuild.workflows.pinning import Pinner, about
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    forbidden: str | None = None
+    """The rule that it would break."""
+
+
+@dataclass(frozen=True)
+class Outdated:
+    component: str
+    current: str | None
+    newer: tuple[Release, ...] = ()
+    note: str | None = None
+    error: ImagebuildError | None = None
+
+
+@dataclass(frozen=True)
+class Bumped:
+    workspace: Workspace
+    own: Sequence[Difference]
+    followers: Sequence[Difference]
+    unaffected: Sequence[str]
+    """Children that name a version of their own."""
+
+
+def bump(workspace: Workspace, wanted: Mapping[str, str | None], pinner: Pinner) -> Bumped:
+    """A version of None is the latest that the rules allow. Nothing is saved here."""
+    ports, stack = pinner.ports, workspace.targets()[0].stack
+    for name in wanted:
+        releases.require_subject(stack, name)
+        _require_no_axis(stack, name)
+    versions = {name: typed or _latest(workspace, name, ports) for name, typed in wanted.items()}
+    edits = [_edit(stack, name, typed, ports) for name, typed in versions.items() if typed]
+    edits = [
+        edit
+        for edit in edits
+        if (now := stack.document.get(*edit.path)) is None or now.text != edit.value
+    ]
+    if not edits:
+        return Bumped(workspace, (), (), ())
+
+    after = workspace.edited(edits)
+    after = after.edited(list(_new_checksums(stack, after.targets()[0].stack, pinner)))
+    earlier = {t.stack.name: t for t in (*workspace.targets(), *workspace.descendants())}
+    own = [_settle(earlier[target.stack.name], target, pinner) for target in after.targets()]
+    children = [
+        _settle(earlier[t.stack.name], t, pinner)
+        for t in after.descendants()
+        if t.stack.name in earlier
+    ]
+    if BASE in wanted and stack.base.rocm:
+        message = f"base.rocm is still {stack.base.rocm}"
+        remedy = "If the new base has another ROCm, correct it: the build compares the two."
+        ports.emit(Warned(Problem(message, str(stack.document.origin_of("base", "rocm")), remedy)))
+    followers = [each for each in children if each.changes]
+    return Bumped(after, own, followers, [each.b for each in children if not each.changes])
+
+
+def outdated(workspace: Workspace, ports: Ports) -> Iterator[Outdated]:
+    stack = workspace.targets()[-1].stack
+    for name in (BASE, *stack.components):
+        try:
+            yield _outdated(workspace, name, ports)
+        except ImagebuildError as error:
+            yield Outdated(name, releases.current(stack, name), note=str(error), error=error)
+
+
+def _settle(before: Target, after: Target, pinner: Pinner) -> Difference:
+    """Pins what the bump brought in, and tries the patches on it."""
+    old, new, held = before.stack, after.stack, before.locks.read()
+    # A child may have leant on a pin that its parent has just given up.
+    lock = {request: held[request] for request in new.requests if request in held}
+    for name, request in pinner.lockable(new):
+        if request not in old.requests and request not in after.locks.read():
+            lock[request] = pinner.now(new, name)
+    after.locks.record(lock)
+    now = pins.known(new, after.locks.read())
+    for name, component in new.components.items():
+        if name in now.sources and component.source != old.components[name].source:
+            _try_source(component, now.sources[name], pinner.ports)
+    for warning in new.warnings:
+        if warning.message not in (each.message for each in old.warnings):
+            pinner.ports.emit(Warned(warning))
+    return differences.between(Side(old.name, old, pins.known(old, held)), Side(new.name, new, now))
+
+
+def _try_source(component: Component, pin: str, ports: Ports) -> None:
+    """A commit that was typed in full has not been looked for yet."""
+    source = component.source
+    if component.patches or (isinstance(source, GitRef) and source.stated_pin):
+        ports.emit(Noted(f"{component.name}: trying {source}"))
+        with about(component):
+            ports.sources.fetch(component, pin)
+            with ports.sources.unpacked(component, pin):
+                pass
+
+
+def _new_checksums(old: Stack, new: Stack, pinner: Pinner) -> Iterator[Edit]:
+    """A sha256 that stands beside the version was the old version's."""
+    for name, component in new.components.items():
+        if component.spec.sha256 and component.source != old.components[name].source:
+            yield Edit(("components", name, "sha256"), pinner.source(component))
+
+
+def _edit(stack: Stack, name: str, typed: str, ports: Ports) -> Edit:
+    if name == BASE:
+        return releases.edit_base(stack, typed)
+    component = stack.components[name]
+    names_ref = isinstance(component.source, GitRef) and not releases.is_by_version(component)
+    return releases.edit_component(
+        component, typed, _refs(component, ports) if names_ref else Refs()
+    )
+
+
+def _latest(workspace: Workspace, name: str, ports: Ports) -> str | None:
+    found = _outdated(workspace, name, ports)
+    if found.note:
+        raise UsageError(f"cannot tell the latest {name}: {found.note}", remedy="Name the version.")
+    allowed = [release.version for release in found.newer if not release.forbidden]
+    if found.newer and found.newer[-1].forbidden:
+        ports.emit(
+            Warned(Problem(f"passing over {found.newer[-1].version}: {found.newer[-1].forbidden}"))
+        )
+    return allowed[-1] if allowed else None
+
+
+def _outdated(workspace: Workspace, name: str, ports: Ports) -> Outdated:
+    stack = workspace.targets()[-1].stack
+    found = Outdated(name, releases.current(stack, name))
+    newer = _newer(stack, name, ports)
+    if isinstance(newer, str):
+        return replace(found, note=newer)
+
+    def judged(version: str) -> Release:
+        if name == BASE:
+            return Release(version)
+        edit = releases.edit_component(stack.components[name], version, Refs(tags=[version]))
+        try:
+            workspace.edited([edit]).targets()
+        except RecipeError as error:
+            return Release(version, error.problems[0].message)
+        return Release(version)
+
+    return replace(found, newer=tuple(map(judged, newer)))
+
+
+def _newer(stack: Stack, name: str, ports: Ports) -> list[str] | str:
+    """The newer releases, or why there is no telling."""
+    if name == BASE:
+        if Pinner(ports).is_local(stack.base):
+            return "it is in no registry"
+        return releases.newer_base_tags(stack, ports.registry.tags(stack.base.image))
+    component = stack.components[name]
+    spec, source = component.spec, component.source
+    if component.from_base:
+        return "it comes with the base"
+    if not releases.has_version(component):
+        return "it has no version to compare"
+    if isinstance(source, PrivateFile) and (files := ports.sources.private_files()):
+        return releases.newer_named(component, spec.file or "", files)
+    if isinstance(source, PrivateFile):
+        return "no --source-dir has any file"
+    if source and spec.git:
+        return releases.newer_tags(component, _refs(component, ports).tags)
+    return "it names no git repository to list tags from"
+
+
+def _refs(component: Component, ports: Ports) -> Refs:
+    source = component.source
+    repository = (
+        source if isinstance(source, GitRef) else GitRef(component.spec.git or "", "tag", "")
+    )
+    with about(component):
+        return ports.sources.refs(repository)
+
+
+def _require_no_axis(stack: Stack, name: str) -> None:
+    matrix = stack.document.get("matrix")
+    for path, values in matrix.entries.items() if matrix else ():
+        subject, _, key = path.removeprefix("components.").partition(".")
+        if subject == name and key in ("version", "tag", "branch", "commit", "image"):
+            remedy = "Edit that list, and run `imagebuild lock`."
+            raise UsageError(f"the matrix chooses {path}", where=values.origin, remedy=remedy)

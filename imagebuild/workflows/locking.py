@@ -1,0 +1,77 @@
+"""`lock` and `fetch`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from imagebuild.core import releases
+from imagebuild.model.event import Noted
+from imagebuild.model.lock import Request
+from imagebuild.model.source import Download, Lockable, PrivateFile
+from imagebuild.ports import Target
+from imagebuild.workflows import compiling
+from imagebuild.workflows.pinning import Pinner, about
+from imagebuild.workflows.tasks import Tasks
+
+
+@dataclass(frozen=True)
+class Pin:
+    component: str | None
+    subject: str
+    status: Literal["ok", "missing", "moved", "stale"]
+    locked: str | None
+    upstream: str | None = None
+
+
+def lock(targets: Sequence[Target], pinner: Pinner, update: Collection[str] | None) -> list[Pin]:
+    """Fills in what is missing. It moves only what `update` names, and all if that is empty."""
+    held, found = targets[0].locks.read(), {}
+    stale = _stale(targets[0])
+    for target in targets:
+        for name, request in pinner.lockable(target.stack):
+            is_asked = request not in held or (update is not None and name in (update or [name]))
+            now = pinner.now(target.stack, name) if is_asked else held[request]
+            found[request] = _compared(name, request, held.get(request), now)
+    targets[0].locks.record({request: pin.upstream or "" for request, pin in found.items()})
+    return [*found.values(), *stale]
+
+
+def check(targets: Sequence[Target], pinner: Pinner) -> list[Pin]:
+    held, found = targets[0].locks.read(), {}
+    for stack in (target.stack for target in targets):
+        for name, request in pinner.lockable(stack):
+            now = pinner.now(stack, name) if request in held else None
+            found[request] = _compared(name, request, held.get(request), now)
+        for name, component in stack.components.items():
+            if isinstance(source := component.source, Download | PrivateFile) and source.sha256:
+                now = pinner.now(stack, name)
+                found[source.request] = _compared(name, source.request, source.sha256, now)
+    return [*found.values(), *_stale(targets[0])]
+
+
+def fetch(target: Target, pinner: Pinner, tasks: Tasks, *, with_base: bool) -> dict[str, str]:
+    """The pin of all that this machine now has, by component."""
+    stack = target.stack
+    fetched: dict[str, str] = {}
+    pins = pinner.complete(target) if with_base else pinner.sources_only(target)
+    for name, component in stack.components.items():
+        if isinstance(component.source, Lockable):
+            tasks.ports.emit(Noted(f"{name}: fetching {component.source}"))
+            with about(component):
+                tasks.ports.sources.fetch(component, fetched.setdefault(name, pins.sources[name]))
+    if pins.base and with_base:
+        compiling.pulled_base(stack, pins.base, tasks, offline=False)
+        fetched[releases.BASE] = pins.base
+    return fetched
+
+
+def _compared(name: str, request: Request, locked: str | None, now: str | None) -> Pin:
+    status: Literal["ok", "missing", "moved"] = (
+        "missing" if not locked else "ok" if locked == now else "moved"
+    )
+    return Pin(name, request.subject, status, locked, now)
+
+
+def _stale(target: Target) -> list[Pin]:
+    held = target.locks.read()
+    return [Pin(None, request.subject, "stale", held[request]) for request in target.locks.stale()]

@@ -1,0 +1,75 @@
+import os
+import uuid
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import docker, registry
+from tests.support.project import Project
+from tests.support.servers import FileServer, free_port
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=60,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def web(tmp_path):
+    with FileServer(tmp_path / "www") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def engine():
+    try:
+        return docker.client()
+    except SystemExit as missing:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(missing))
+
+
+@pytest.fixture
+def bases(engine):
+    with docker.Bases() as made:
+        yield made
+
+
+@pytest.fixture
+def base(bases):
+    return bases.new()
+
+
+@pytest.fixture(scope="session")
+def registry_address(engine):
+    with registry.started() as (address, _):
+        yield address
+
+
+@pytest.fixture
+def repository(registry_address):
+    return registry.Repository(registry_address, f"tests/{uuid.uuid4().hex[:12]}")
+
+
+@pytest.fixture
+def slurm(engine, tmp_path):
+    """A PATH whose srun is that of a real cluster of two nodes, which use this engine."""
+    ports = " ".join(str(free_port()) for _ in range(3))
+    socket = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
+    mounts = [{"Type": "bind", "Source": socket, "Target": "/var/run/docker.sock"}]
+    with registry.container("slurm", {"PORTS": ports}, mounts=mounts) as cluster:
+        docker.wait_for(lambda: b"the cluster is up" in cluster.logs())
+        srun = tmp_path / "bin" / "srun"
+        srun.parent.mkdir()
+        srun.write_text(f'#!/bin/sh\nexec docker exec {cluster.id} srun "$@"\n')
+        srun.chmod(0o755)
+        yield f"{srun.parent}:{os.environ['PATH']}"

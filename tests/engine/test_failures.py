@@ -1,0 +1,184 @@
+import os
+import pty
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from tests.support import docker
+from tests.support.project import component, finished
+
+
+def test_a_failed_step_shows_what_matters_and_blocks_only_its_dependants(project, bases, base):
+    noisy = """
+        echo 'x.c:1: error: the cause'
+        head -c 5000000 < <(yes $'noise \\xff\\xfe')
+        echo; echo 'the last words'; exit 7
+    """
+    components = {"bad": component(noisy), "after": component(needs=["bad"]), "good": component()}
+    project.recipe(base, components=components)
+    result = project.build().expect(
+        4, "step bad failed with exit status 7", "the cause", "the last words"
+    )
+    assert result.actions == {
+        "bad": "failed",
+        "good": "built",
+        "after": "blocked",
+        "image": "blocked",
+    }
+    assert result.step("image")["reason"] == "bad failed"
+    assert len(result.err) < 5000
+    assert Path(result.step("bad")["log"]).read_text().count("noise") > 500_000
+    assert [image["Labels"]["imagebuild.step"] for image in bases.made()] == ["good"]
+    assert project.run("plan", "app", "--json").built == {"bad", "after"}
+    assert finished(project.start("shell", "app", "-c", "echo $PREFIX")).out == "/opt/bad\n"
+
+
+def test_scripts_fail_wherever_bash_can_tell(project, base):
+    scripts = {
+        "pipe": 'false | tee "$PREFIX/log"',
+        "unset": 'touch "$PREFIX/$NOT_SET"',
+        "empty": "true",
+        "killed": "exit 137",
+    }
+    project.recipe(base, components={name: component(text) for name, text in scripts.items()})
+    said = (
+        "line 1, failed with status 1",
+        "NOT_SET: unbound",
+        "put nothing in $PREFIX",
+        "lack of memory",
+    )
+    result = project.build("--parallel=4").expect(4, *said)
+    assert [result.actions[name] for name in scripts] == ["failed"] * 4
+
+
+def test_two_components_may_share_a_folder_but_not_a_file(project, base):
+    script = 'mkdir -p "$PREFIX/bin"; touch "$PREFIX/bin/{}"'
+    both = {name: component(script.format("tool"), prefix="/opt/shared") for name in "ab"}
+    project.recipe(base, components=both)
+    project.build().expect(4, "a and b both install /opt/shared/bin/tool")
+    result = project.build("--set", "b.build=" + script.format("other")).expect(0)
+    assert docker.run(result.recipe["image"], "ls /opt/shared/bin") == "other\ntool"
+
+
+@pytest.mark.parametrize(
+    ("setting", "said"),
+    [
+        ("a.prefix=/opt/rocm", "/opt/rocm is a symbolic link in the base"),
+        ("a.prefix=/opt/rocm/a", "/opt/rocm is a symbolic link in the base"),
+        ("a.prefix=/opt/rocm-7", "/opt/rocm-7/lib is a symbolic link in the base"),
+        ("a.prefix=/opt/rocm-7/.info", "the base already has files in /opt/rocm-7/.info"),
+        ("a.from_base=/opt/moved", "has no /opt/moved"),
+        ("base.rocm=7.0.2", "base.rocm is 7.0.2, but the image has ROCm 7.1.0"),
+        ("base.platform=linux/arm64", "the base is for linux/amd64"),
+    ],
+)
+def test_a_base_that_does_not_fit_is_refused_before_anything_compiles(
+    project, bases, setting, said
+):
+    base = bases.new(
+        "RUN cd /opt && mkdir -p rocm-7/.info && echo 7.1.0-20 >rocm-7/.info/version"
+        " && ln -s rocm-7 rocm && ln -s /usr/lib rocm-7/lib"
+    )
+    project.recipe(base, components={"a": component()})
+    project.build("--set", setting).expect(2, said)
+    assert not bases.made()
+
+
+def test_a_missing_base_is_named(project, repository):
+    project.recipe(f"{repository}:missing")
+    project.build().expect(
+        6, f"{repository}:missing is not in the engine, nor in its registry", "app.yaml:2"
+    )
+    project.recipe("imagebuild.local/missing:1")
+    project.build().expect(6, "imagebuild.local/missing:1 is not in the engine")
+
+
+def test_checks_fail_by_status_by_output_and_by_deadline(project, bases, base, repository):
+    checks = [
+        {"name": "status", "run": "echo fine; false | cat"},
+        {"name": "output", "run": "echo 1.2", "expect": r"1\.20"},
+        {"name": "hangs", "run": "echo begun; sleep 600", "timeout": 3},
+        {"name": "warns", "run": "echo 'warning: look here'"},
+    ]
+    project.recipe(base, checks=checks)
+    said = (
+        "exited with status 1",
+        r"no match for /1\.20/",
+        "deadline of 3 s",
+        "warning: look here",
+    )
+    result = project.build("--push", "--repository", repository).expect(5, *said)
+    assert [check["result"] for check in result.recipe["checks"]] == [
+        "fail",
+        "fail",
+        "fail",
+        "pass",
+    ]
+    assert not repository.tags()
+    assert not bases.containers()
+
+
+def test_a_library_that_is_missing_or_shadowed_is_named(project, bases):
+    library = "echo 'int f(){return 0;}' | gcc -shared -xc - -Wl,-soname,%s -o %s/%s"
+    program = "echo 'int f(); int main(){return f();}' | gcc -xc - -xnone %s -o $PREFIX/%s"
+    script = [
+        'mkdir "$PREFIX/lib"',
+        library % ("libours.so.1", "$PREFIX/lib", "libours.so.1"),
+        library % ("libgone.so.1", ".", "libgone.so.1"),
+        program % ("$PREFIX/lib/libours.so.1 -Wl,--disable-new-dtags,-rpath,/old", "shadowed"),
+        program % ("libgone.so.1", "broken"),
+    ]
+    base = bases.new(
+        "RUN mkdir /old && " + library % ("libours.so.1", "/old", "libours.so.1"), "tools"
+    )
+    project.recipe(base, components={"a": component("\n".join(script))})
+    project.build().expect(
+        5,
+        "libours.so.1 resolves to /old/libours.so.1, not to our /opt/a/lib/libours.so.1",
+        "libgone.so.1 is not found; was it there only at build time? (for /opt/a/broken)",
+    )
+
+
+@pytest.mark.parametrize(
+    ("number", "where"),
+    [(signal.SIGINT, "step"), (signal.SIGTERM, "step"), (signal.SIGTERM, "check")],
+)
+def test_a_signal_stops_what_runs_and_keeps_what_is_finished(project, bases, base, number, where):
+    waits = "echo now-$((1 + 1)); sleep 600"
+    slow = {"slow": component(waits, needs=["quick"])} if where == "step" else {}
+    project.recipe(
+        base, components={"quick": component(), **slow}, checks=[{"name": "slow", "run": waits}]
+    )
+    process = project.start("build", "app", "--json")
+    docker.wait_for(
+        lambda: any("now-2" in log.read_text() for log in project.home.rglob("*slow.log"))
+    )
+    process.send_signal(number)
+    result = finished(process).expect(130, "interrupted")
+    assert result.actions["quick"] == "built"
+    assert "Traceback" not in result.err
+    assert not bases.containers()
+    assert project.run("plan", "app", "--json").built == set(slow)
+
+
+def test_a_terminal_shows_each_step_with_its_elapsed_time(project, base):
+    project.recipe(base, components={"slow": component('echo linking; sleep 2; touch "$PREFIX/a"')})
+    ours, theirs = pty.openpty()
+    process = project.start(
+        "build", "app", stderr=theirs, env=project.environment(CI="", TERM="xterm")
+    )
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError):
+        while chunk := os.read(ours, 1 << 16):
+            shown += chunk
+    os.close(ours)
+    assert finished(process).code == 0
+    frames = {
+        line.split("s")[0]
+        for line in shown.decode().replace("\r", "\n").split("\n")
+        if "linking" in line
+    }
+    assert len(frames) > 2

@@ -1,0 +1,11 @@
+# The vendor's base. It has a newer libionic than any bundle, and /srv/ainic holds the bundles.
+ARG TOOLCHAIN
+ARG TOOLS
+FROM ${TOOLCHAIN} AS ainic
+COPY ainic /ainic
+RUN apt-get update && apt-get install -y --no-install-recommends gpg gpg-agent && bash /ainic/make.sh /srv/ainic
+
+FROM ${TOOLS}
+COPY --from=ainic /srv/ainic /srv/ainic
+COPY . /srv/standins
+RUN bash /srv/standins/rocm/install.sh

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# As the installers of a-38 and a-56 do, it succeeds and leaves a newer libionic where it is.
+set -euo pipefail
+
+[[ $* == "--domain=user -y" ]] || { echo "usage: install.sh --domain=user -y" && exit 1; }
+[[ :$PATH: == *:/usr/sbin:* && :${LD_LIBRARY_PATH:-}: == *:/usr/lib:* ]] || { echo "bad paths" && exit 1; }
+for tool in jq dpkg-scanpackages modprobe xz ibv_devices ibstat update-initramfs; do
+    command -v "$tool" || { echo "$tool is missing" && exit 1; }
+done
+
+mkdir -p /opt/amd/ainic/deb-repo
+tar --extract --file ionic_driver/deb/*-debs.tar.xz -C /opt/amd/ainic/deb-repo
+echo "INFO: Installation completed successfully"

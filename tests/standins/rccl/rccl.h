@@ -1,0 +1,1 @@
+int ncclGetVersion(int *version);

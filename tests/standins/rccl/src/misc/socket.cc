@@ -1,0 +1,2 @@
+#include "socket.h"
+int ncclFindInterfaces(INTERFACE_ARGUMENTS) { return 0; }

@@ -1,0 +1,123 @@
+"""Bases that belong to one test, so that its keys, and what it must remove, are its own."""
+
+import io
+import json
+import tarfile
+import time
+import uuid
+from contextlib import suppress
+
+from docker.errors import APIError
+
+from demo.engine import client
+from tests.support.images import image
+
+
+class Bases:
+    def __init__(self):
+        self.mark = uuid.uuid4().hex[:12]
+        self._pins = set()
+        self._others = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.forget()
+        self._remove(self._listed(f"imagebuild.test={self.mark}"))
+        self._remove(each for each in self._listed() if each["Id"][7:19] in self._others)
+
+    def also_remove(self, short_ids):
+        """For stages that plain docker made from scratch, which bear no mark."""
+        self._others += short_ids
+
+    def new(self, instructions="", parent="tiny"):
+        name = f"imagebuild.local/test-base:{self.mark}-{len(self._pins)}"
+        text = f"FROM {image(parent)}\nLABEL imagebuild.test={self.mark}\n{instructions}\n"
+        made, _ = client().images.build(fileobj=io.BytesIO(text.encode()), tag=name, forcerm=True)
+        self._pins.add(made.id)
+        return name
+
+    def publish(self, name, reference):
+        """Pushes a base, and gives its digest."""
+        client().api.tag(name, reference)
+        events = client().api.push(reference, stream=True, decode=True, auth_config={})
+        [digest] = [event["aux"]["Digest"] for event in events if "aux" in event]
+        client().api.remove_image(reference)
+        self._pins.add(digest)
+        return digest
+
+    def made(self):
+        """The images that imagebuild has made on these bases, newest first."""
+        found = self._listed("imagebuild.inputs")
+        return [
+            i for i in found if json.loads(i["Labels"]["imagebuild.inputs"])["base"] in self._pins
+        ]
+
+    def forget(self):
+        """Leaves the engine as a fresh runner's, which has only the base."""
+        self._remove(self.made())
+
+    def containers(self):
+        found = client().api.containers(all=True, filters={"label": f"imagebuild.test={self.mark}"})
+        return [container["Id"] for container in found]
+
+    def _listed(self, label=None):
+        found = client().api.images(filters={"label": label} if label else {"dangling": True})
+        return sorted(found, key=lambda each: -each["Created"])
+
+    def _remove(self, images):
+        for each in images:
+            names = (*(each["RepoTags"] or ()), *(each["RepoDigests"] or ()))
+            for name in [name for name in names if "<none>" not in name] or [each["Id"]]:
+                with suppress(APIError):  # it went with another name, or goes with its child
+                    client().api.remove_image(name)
+
+
+def run(name, script, **options):
+    """The output of bash in an image. It must succeed."""
+    command = ["bash", "-euo", "pipefail", "-c", script]
+    container = client().containers.run(name, command, entrypoint="", detach=True, **options)
+    try:
+        status, said = container.wait()["StatusCode"], container.logs().decode()
+    finally:
+        container.remove(force=True)
+    assert status == 0, said
+    return said.strip()
+
+
+def extract(name, folder, destination):
+    container = client().containers.create(name, ["none"])
+    try:
+        with tarfile.open(fileobj=io.BytesIO(b"".join(container.get_archive(folder)[0]))) as tar:
+            tar.extractall(destination, filter="tar")
+    finally:
+        container.remove()
+
+
+def manifest(name):
+    return json.loads(run(name, "cat /etc/imagebuild/manifest.json"))
+
+
+def added_paths(name):
+    """Every path in every layer that the image has above its base, deleted later or not."""
+    api = client().api
+    ours = api.inspect_image(name)
+    base = json.loads(ours["Config"]["Labels"]["imagebuild.inputs"])["base"]
+    history = [entry["Id"] for entry in api.history(name)]
+    listed = set()
+    for each in history[: history.index(base)]:
+        if (
+            api.inspect_image(each)["RootFS"]
+            != api.inspect_image(history[history.index(each) + 1])["RootFS"]
+        ):
+            listed |= set(run(each, "find / -xdev", user="0").splitlines())
+    return listed - set(run(base, "find / -xdev", user="0").splitlines())
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return result
