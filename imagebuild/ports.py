@@ -153,6 +153,9 @@ class Locks(Protocol):
     def read(self) -> Lock:
         """Its own pins, over those that it inherits."""
 
+    def holder(self, request: Request) -> str:
+        """The recipe to update for this pin: the nearest whose lock has it."""
+
     def stale(self) -> Sequence[Request]:
         """Its own pins that the recipe no longer asks for."""
 

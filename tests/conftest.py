@@ -73,3 +73,8 @@ def slurm(engine, tmp_path):
         srun.write_text(f'#!/bin/sh\nexec docker exec {cluster.id} srun "$@"\n')
         srun.chmod(0o755)
         yield f"{srun.parent}:{os.environ['PATH']}"
+
+
+def pytest_collection_modifyitems(items):
+    """The longest first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.name != "test_releases.py")

@@ -98,7 +98,7 @@ FROM image.builder AS anp.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
     components/anp/build.sh components/anp/plugin.sh /imagebuild/anp/
 RUN bash /imagebuild/anp/_apt-install.sh \
-    g++ ibverbs-providers ibverbs-utils libboost-dev libibverbs-dev libibverbs1 make
+    g++ ibverbs-providers ibverbs-utils libboost-dev libfmt-dev libibverbs-dev libibverbs1 make
 COPY scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
     components/ainic/libionic.sh /imagebuild/ainic/
 COPY --from=ainic.out / /

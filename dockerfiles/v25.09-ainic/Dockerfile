@@ -139,7 +139,7 @@ COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh script
     components/anp/build.sh components/anp/plugin.sh /imagebuild/anp/
 RUN bash /imagebuild/anp/_apt-install.sh \
     g++ ibverbs-providers ibverbs-utils libboost-dev libevent-core-2.1-7 libevent-pthreads-2.1-7 \
-    libhwloc15 libibverbs-dev libibverbs1 libnuma1 librdmacm1 make zlib1g
+    libfmt-dev libhwloc15 libibverbs-dev libibverbs1 libnuma1 librdmacm1 make zlib1g
 COPY scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
     components/ainic/libionic.sh /imagebuild/ainic/
 COPY --from=ainic.out / /

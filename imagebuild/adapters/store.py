@@ -7,6 +7,7 @@ import tarfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
@@ -67,6 +68,9 @@ class Store:
         return Refs(tags, branches)
 
     def private_files(self) -> Sequence[str]:
+        for folder in self.source_dirs:
+            if not folder.is_dir():
+                self.emit(Warned(Problem(f"{folder} is not a directory", "--source-dir")))
         return [path.name for folder in self.source_dirs for path in folder.glob("*")]
 
     def fetch(self, component: Component, pin: str) -> None:
@@ -165,9 +169,12 @@ class Store:
             if (folder / source.name).is_file():
                 return folder / source.name
         searched = [f"{d}{'' if d.is_dir() else ' (no such directory)'}" for d in self.source_dirs]
+        remedy = "Name the directory that has it with --source-dir or IMAGEBUILD_SOURCE_DIR."
+        if alike := get_close_matches(source.name, self.private_files(), cutoff=0.8):
+            remedy = f"Put it there, or choose one that is there: {', '.join(sorted(alike))}."
         raise SourceError(
             f"cannot find {source.name}; searched: {', '.join(searched) or 'no --source-dir'}",
-            remedy="Name the directory that has it with --source-dir or IMAGEBUILD_SOURCE_DIR.",
+            remedy=remedy,
         )
 
     def _require_upstream(self, source: Download | GitRef) -> None:

@@ -56,6 +56,7 @@ def lines(difference: Difference) -> Iterator[str]:
     yield from output.table(rows, "  ")
     if difference.reused:
         yield f"  reuses    {', '.join(difference.reused)}"
+    yield from (f"  warning   {warning}" for warning in difference.warnings)
 
 
 def _variant(side: Side) -> str | None:

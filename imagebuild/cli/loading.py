@@ -8,7 +8,7 @@ from imagebuild.adapters.host import default_home
 from imagebuild.cli import output
 from imagebuild.cli.options import DOCKERFILES, RECIPES
 from imagebuild.core.resolve import Overrides
-from imagebuild.errors import ImagebuildError, UsageError
+from imagebuild.errors import ImagebuildError, Problem, UsageError
 from imagebuild.model.stack import Stack
 from imagebuild.project.recipes import Project, Recipe
 
@@ -31,6 +31,12 @@ class Loaded:
 def project(folder: Path, rendered: Path = DOCKERFILES) -> Project:
     if folder != RECIPES and not folder.is_dir():
         raise UsageError(f"{folder} is not a directory", where="--recipes")
+    above = (parent / RECIPES for parent in Path.cwd().parents if not folder.is_dir())
+    if found := next((each for each in above if any(each.glob("*.lock"))), None):
+        remedy = f"For those of {found}, run this in {found.parent}."
+        output.warn(
+            [Problem("there are no recipes here, so only shipped ones are seen", None, remedy)]
+        )
     return Project(folder, own_folders=(rendered, folder, default_home()))
 
 

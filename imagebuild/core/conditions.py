@@ -3,13 +3,15 @@
 A condition names a subject and what must hold of it. The subject is a component, one of its
 options (`ainic.route`), `base.rocm` or `gpu_targets`. What must hold is a range of versions, a
 state (`built`, `from_base`, `present`, `absent`, of `unknown` version), or a value. `|` separates
-alternatives.
+alternatives, and `!` before them asks for a value that is none of them.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from imagebuild.core import versions
+from imagebuild.errors import suggestion
 from imagebuild.model.recipe import ComponentSpec, Conditions
 from imagebuild.model.stack import Stack
 
@@ -26,6 +28,7 @@ SWITCH = dict.fromkeys(("true", "yes", "on", "1"), "true") | dict.fromkeys(
     ("false", "no", "off", "0"), "false"
 )
 
+_STATES = ("built", "from_base", "present", "absent", "unknown")
 _ABSENT = Fact(frozenset({"absent"}))
 
 
@@ -63,12 +66,35 @@ def facts_of_stack(stack: Stack) -> Facts:
 
 def hold(conditions: Conditions, facts: Facts) -> bool:
     return all(
-        any(_holds(choice.strip(), facts.get(subject, _ABSENT)) for choice in wanted.split("|"))
-        for subject, wanted in conditions.items()
+        _holds(wanted, facts.get(subject, _ABSENT)) for subject, wanted in conditions.items()
     )
 
 
+def mistakes(
+    conditions: Conditions, facts: Facts, components: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    """What could never hold, each with a remedy. It would switch a check off without a word."""
+    known = {"base.rocm", "gpu_targets", *components, *facts}
+    for subject, wanted in conditions.items():
+        owner = subject.partition(".")[0]
+        if subject not in known and (owner not in components or owner in facts):
+            yield f"`when` names '{subject}', which is nothing here", suggestion(subject, known)
+        for choice in _choices(wanted) if subject in components else ():
+            if choice not in _STATES and not re.search(r"[\d/]", choice):
+                yield f"{subject} cannot be '{choice}'", suggestion(choice, _STATES)
+
+
+def _choices(wanted: str) -> list[str]:
+    return [choice.strip() for choice in wanted.removeprefix("!").split("|")]
+
+
 def _holds(wanted: str, fact: Fact) -> bool:
+    if wanted.startswith("!"):
+        return fact is not _ABSENT and not fact.words.issubset(_choices(wanted))
+    return any(_is(choice, fact) for choice in _choices(wanted))
+
+
+def _is(wanted: str, fact: Fact) -> bool:
     if versions.is_range(wanted):
         return fact.version is not None and versions.within(fact.version, wanted)
     return wanted in fact.words

@@ -55,6 +55,8 @@ class Difference:
     rebuilds: Mapping[str, str]
     """The steps that B has and A has not, with the reason."""
     reused: tuple[str, ...]
+    warnings: tuple[str, ...]
+    """What the version rules say of B."""
 
 
 def between(a: Side, b: Side) -> Difference:
@@ -65,7 +67,8 @@ def between(a: Side, b: Side) -> Difference:
         if old.get(step) != inputs
     }
     reused = tuple(step for step in new if step not in rebuilds)
-    return Difference(a.name, b.name, tuple(_changes(a, b)), rebuilds, reused)
+    warnings = tuple(each.message for each in b.stack.warnings) if b.stack else ()
+    return Difference(a.name, b.name, tuple(_changes(a, b)), rebuilds, reused, warnings)
 
 
 def _changes(a: Side, b: Side) -> Iterator[Change]:

@@ -52,11 +52,11 @@ def for_step(keyed: KeyedStep, start: Start) -> str:
     text = f"FROM {start.base} AS {steps.BUILDER_STAGE if step.component else steps.BASE_STAGE}\n"
     if start.user:
         text += "USER 0\n"
-    if start.jobs and step.component:
-        text += f"ENV JOBS={start.jobs}\n"
     text += "".join(f"FROM {start.stages[stage]} AS {stage}\n" for stage in step.imports)
     # The host has fetched the source, and it comes straight from the context.
     fragment = re.sub(r"(?m)^COPY --from=\S+\.source ", "COPY ", step.fragment)
+    if start.jobs and step.component:
+        fragment = fragment.replace("\nRUN PREFIX=", f"\nRUN JOBS={start.jobs} PREFIX=")
     own = {STEP_LABEL: step.name, KEY_LABEL: keyed.key, INPUTS_LABEL: keys.canonical(keyed.inputs)}
     # Each output says what it was made from, and not only the last.
     for output in step.outputs[1:]:

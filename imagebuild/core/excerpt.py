@@ -9,6 +9,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _ERROR = re.compile(
     r"(?:^|[\s:])(?:(?:fatal )?error|Error|ERROR|E):|CMake Error|undefined reference"
 )
+_INSTRUCTION = re.compile(r"Step \d+/\d+ : ")
 
 
 def without_colour(text: str) -> str:
@@ -26,6 +27,9 @@ def of_failure(lines: Iterable[str], tail: int = 20, errors: int = 6) -> list[st
     last: deque[str] = deque()
     earlier: deque[str] = deque(maxlen=errors)
     for line in lines:
+        if _INSTRUCTION.match(line):  # only the last instruction failed
+            last.clear()
+            earlier.clear()
         if line.strip():
             last.append(line)
         if len(last) > tail and _ERROR.search(oldest := last.popleft()):

@@ -3,9 +3,11 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 from imagebuild.model.lock import Pins
-from imagebuild.model.source import GitRef
+from imagebuild.model.source import GitRef, without_credentials
 from imagebuild.model.stack import Component, Stack
 
 PATH = "/etc/imagebuild/manifest.json"
@@ -13,7 +15,7 @@ SCHEMA_VERSION = 1
 
 
 def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
-    """The manifest. It holds no date and no URL, so that neither makes one image two."""
+    """The manifest. It holds no date and no source's URL, so that neither makes one image two."""
     manifest = {
         "schema": SCHEMA_VERSION,
         "recipe": stack.name,
@@ -28,7 +30,7 @@ def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
         # Stays last: _finish.sh fills it in with what is really installed.
         "packages": {},
     }
-    return (json.dumps(manifest, indent=2) + "\n").encode()
+    return without_credentials(json.dumps(manifest, indent=2) + "\n").encode()
 
 
 def labels(stack: Stack, pins: Pins) -> dict[str, str]:
@@ -41,6 +43,17 @@ def labels(stack: Stack, pins: Pins) -> dict[str, str]:
     }
     own = {f"org.opencontainers.image.{name}": text for name, text in standard.items()}
     return own | dict(sorted(stack.labels.items()))
+
+
+def as_built(stack: Stack, manifest: Mapping[str, Any]) -> Stack:
+    """`stack` with the places and targets of an image, which may be from an earlier recipe."""
+    components = dict(stack.components)
+    for name in components.keys() & manifest["components"].keys():
+        now, built = components[name], manifest["components"][name]
+        components[name] = replace(
+            now, prefix=built["prefix"], version=now.version and built["version"]
+        )
+    return replace(stack, components=components, gpu_targets=tuple(manifest["gpu_targets"]))
 
 
 def _describe(component: Component, pin: str | None, key: str | None) -> dict[str, object]:

@@ -31,9 +31,20 @@ def merge_component(layers: Iterable[Value]) -> Value:
     """As `merge_all`, except that a new source takes away what described the old one."""
     first, *rest = layers
     merged = merge(None, first)
+    by_version: dict[str, Value] = {}
     for layer in rest:
+        by_version = _following_version(merged) or by_version
+        # A version alone, over a fixed ref, asks for that version: it is no new name for the ref.
+        is_alone = _text(layer, "version") and not (_ARCHIVES | _REFS) & layer.entries.keys()
+        if is_alone and by_version and _REFS & merged.entries.keys():
+            merged = Value({**merged.without(_REFS).entries, **by_version}, merged.origin)
         merged = merge(merged.without(_outdated(merged, layer)), layer)
     return merged
+
+
+def _following_version(component: Value) -> dict[str, Value]:
+    keys = (_ARCHIVES | _REFS) & component.entries.keys()
+    return {key: component.entries[key] for key in keys if "{version}" in _text(component, key)}
 
 
 def _outdated(lower: Value, upper: Value) -> set[str]:

@@ -6,6 +6,7 @@ from imagebuild.core.conditions import SWITCH
 from imagebuild.core.draft import Draft
 from imagebuild.errors import suggestion
 from imagebuild.model.document import Value
+from imagebuild.model.source import without_credentials
 from imagebuild.model.stack import Option
 
 
@@ -47,6 +48,9 @@ def _option(draft: Draft, option: str, default: Value) -> Option:
 
 def _allowed(draft: Draft, option: str, value: str) -> str:
     choices, pattern = draft.spec.choices.get(option), draft.spec.formats.get(option)
+    if value != without_credentials(value):
+        message = f"{draft.name}'s option {option} has a credential, which its script would show"
+        raise draft.error(("options", option), message, "Use a URL that needs none.")
     message = f"{draft.name}'s option {option} cannot be '{value}'"
     if pattern and not re.fullmatch(pattern, value):
         raise draft.error(("options", option), message, f"It must match /{pattern}/.")

@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
-from imagebuild.core import component, layout, rules, tags
+from imagebuild.core import component, conditions, layout, rules, tags
 from imagebuild.core.component import Surroundings
 from imagebuild.core.draft import Draft
 from imagebuild.core.merge import merge_all
@@ -92,11 +92,12 @@ class Resolver:
             tags=spec.publish.tags,
             document=Value({**document.entries, "components": merged}, document.origin),
             warnings=(
-                *_removals_of_nothing(layers),
+                *_doubtful_removals(layers),
                 *(warning for draft in drafts for warning in component.warnings(draft)),
             ),
         )
         layout.check(stack)
+        self._check_conditions(stack)
         return rules.enforce(stack, self.catalog.rules, spec.allow)
 
     def _draft(self, name: str, layers: Sequence[Value]) -> Draft:
@@ -115,6 +116,18 @@ class Resolver:
             remedy = f"{suggestion(name, self.catalog.names)} Or define it here, with a `build`."
             raise draft.error((), f"'{name}' is not in the catalogue, and has no `build`", remedy)
         return draft
+
+    def _check_conditions(self, stack: Stack) -> None:
+        facts, names = conditions.facts_of_stack(stack), {*self.catalog.names, *stack.components}
+        owners = {("components", name): each.spec.checks for name, each in stack.components.items()}
+        problems = [
+            Problem(message, str(stack.document.origin_of(*path, "checks", index, "when")), remedy)
+            for path, checks in (((), stack.checks), *owners.items())
+            for index, check in enumerate(checks)
+            for message, remedy in conditions.mistakes(check.when, facts, names)
+        ]
+        if problems:
+            raise RecipeError.of(problems)
 
     def _check_sources_named(self, components: Iterable[Component]) -> None:
         built = {each.name for each in components if each.build}
@@ -201,7 +214,7 @@ def _in_order(components: Iterable[Component]) -> dict[str, Component]:
     return ordered
 
 
-def _removals_of_nothing(layers: Sequence[Value]) -> Iterator[Problem]:
+def _doubtful_removals(layers: Sequence[Value]) -> Iterator[Problem]:
     known: set[str] = set()
     for layer in layers:
         listed = layer.get("components")
@@ -209,4 +222,7 @@ def _removals_of_nothing(layers: Sequence[Value]) -> Iterator[Problem]:
             if value.data is None and name not in known:
                 message = f"{name} is empty, which removes it, but there is none to remove"
                 yield Problem(message, str(value.origin), f"To add it, write `{name}: {{}}`.")
+            elif value.is_blank:
+                remedy = f"If that is meant, write `{name}: null`. Otherwise delete the line."
+                yield Problem(f"{name} is empty, which removes it", str(value.origin), remedy)
             known.add(name)

@@ -173,11 +173,14 @@ def _finish(stack: Stack, packages: Iterable[str], manifest: bytes) -> Piece:
 
 
 def _own_files(component: Component, half: str) -> dict[str, bytes]:
+    """A file that only a check or the other half names stays out, and so out of the key."""
     script: str = getattr(component, half)
+    everything = [component.build, component.install, *(each.run for each in component.spec.checks)]
     files = {f"{half}.sh": (script.rstrip("\n") + "\n").encode()}
-    files |= {
-        file.name: file.content for file in component.files if layout.names(script, file.name)
-    }
+    for file in component.files:
+        is_unclaimed = not any(layout.names(text, file.name) for text in everything)
+        if layout.names(script, file.name) or (is_unclaimed and layout.names(script, "FILES")):
+            files[file.name] = file.content
     return {f"components/{component.name}/{name}": content for name, content in files.items()}
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from imagebuild.core import pins
 from imagebuild.errors import RecipeError, UsageError, suggestion
@@ -13,7 +14,9 @@ from imagebuild.model.stack import Stack
 from imagebuild.model.step import KEY_LABEL, MANIFEST_LABEL
 
 _FIELD = re.compile(r"\{([^{}]*)\}")
-_RESERVED = re.compile(r"(candidate|verdict|sbom|sha256)-[0-9a-f]{64}.*|.*-sha256-[0-9a-f]{12}")
+_RESERVED = re.compile(
+    r"(candidate|verdict|releases|sbom|sha256)-[0-9a-f]{64}.*|.*-sha256-[0-9a-f]{12}"
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Subject:
     recipe: str
     key: str
     versions: Mapping[str, str | None]
+    manifest: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of_stack(cls, stack: Stack) -> "Subject":
@@ -35,7 +39,7 @@ class Subject:
         try:
             manifest = json.loads(labels[MANIFEST_LABEL])
             versions = {name: each["version"] for name, each in manifest["components"].items()}
-            return cls(manifest["recipe"], labels[KEY_LABEL], versions)
+            return cls(manifest["recipe"], labels[KEY_LABEL], versions, manifest)
         except (LookupError, ValueError, TypeError):
             return None
 

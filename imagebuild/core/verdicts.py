@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Sequence
+from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -9,26 +10,36 @@ from imagebuild.core.checks import Check
 from imagebuild.errors import CheckError, Problem, RegistryError
 from imagebuild.model.result import CheckResult
 from imagebuild.model.tier import Tier
-from imagebuild.model.verdict import Checked, Verdict
+from imagebuild.model.verdict import Checked, Releases, Verdict
 
 FORMAT = 1
 
 
-def parse(content: bytes | None, digest: str) -> Verdict:
+Stored = TypeVar("Stored", Verdict, Releases)
+
+
+def parse(kind: type[Stored], content: bytes | None, digest: str) -> Stored:
     """One that is missing, damaged or about another image says nothing."""
     try:
         stated = json.loads(content or b"{}").get("schema")
         if isinstance(stated, int) and stated > FORMAT:
-            message = f"the verdict on {digest} has schema {stated}"
+            message = f"what the registry holds on {digest} has schema {stated}"
             raise RegistryError(message, remedy="Upgrade imagebuild.")
-        verdict = Verdict.model_validate_json(content or b"{}")
+        stored = kind.model_validate_json(content or b"{}")
     except (ValidationError, ValueError, AttributeError):
-        return Verdict(digest=digest)
-    return verdict if verdict.digest == digest else Verdict(digest=digest)
+        return kind(digest=digest)
+    return stored if stored.digest == digest else kind(digest=digest)
 
 
-def render(verdict: Verdict) -> bytes:
-    return verdict.model_dump_json(by_alias=True, indent=2).encode()
+def render(stored: Verdict | Releases) -> bytes:
+    return stored.model_dump_json(by_alias=True, indent=2).encode()
+
+
+def joined(one: Verdict, other: Verdict) -> Verdict:
+    """The later result of each check; but a skip never takes the place of a run."""
+    entries = [*one.checks.items(), *other.checks.items()]
+    entries.sort(key=lambda pair: (pair[1].result != "skip", pair[1].at))
+    return one.model_copy(update={"checks": dict(entries)})
 
 
 def with_results(
@@ -60,6 +71,18 @@ def results(verdict: Verdict, checks: Iterable[Check]) -> tuple[CheckResult, ...
     )
 
 
+def require_no_failure_left_behind(verdict: Verdict, current: Iterable[CheckResult]) -> None:
+    """A check that failed may be mended and run again. Taking it out of the recipe is no pass."""
+    passed = {(each.component, each.name) for each in current if each.result == "pass"}
+    for held in verdict.checks.values():
+        if held.result == "fail" and (held.component, held.name) not in passed:
+            raise CheckError(
+                f"check '{held.name}' failed on this digest, and has not passed since",
+                details=[held.detail],
+                remedy="Run `imagebuild verify` with that check, mended if it was at fault.",
+            )
+
+
 def require_no_failure(found: Iterable[CheckResult]) -> None:
     problems = []
     for result in found:
@@ -82,7 +105,7 @@ def require_sufficient(
         tiers = [tier for tier in ("gpu", "fabric") if any(each.tier == tier for each in lacking)]
         way_round = " ".join(f"--allow-skip {tier}" for tier in tiers)
         raise CheckError(
-            "a release tag needs every check to pass, and these were skipped",
+            "these checks are needed, and were skipped",
             details=(f"{each.title} ({each.tier}): {each.detail}" for each in lacking),
             remedy=remedy + f" Or go without them, on the record, with {way_round}." * bool(tiers),
         )

@@ -31,6 +31,8 @@ class Origin:
 class Value:
     data: "str | tuple[Value, ...] | Mapping[str, Value] | None"
     origin: Origin
+    is_blank: bool = False
+    """A null for which nothing was typed, as when the lines under a key are commented out."""
 
     @property
     def entries(self) -> "Mapping[str, Value]":

@@ -1,5 +1,6 @@
 """Where a component's source comes from."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from imagebuild.model.lock import Request
 RefKind = Literal["tag", "branch", "commit"]
 
 _SECRET_PARAMETER = re.compile(
-    r"(?i)([?&][\w-]{0,40}(?:token|sig|key|pass|secret|credential|auth)[\w-]{0,40}=)[^&\s'\"\\]*"
+    r"(?i)([?&][\w-]{0,40}(?:token|jwt|sig|key|pass|secret|cred|auth|session)[\w-]{0,40}=)[^&\s'\"\\]*"
 )
 
 
@@ -37,7 +38,11 @@ class Download:
 
     @property
     def request(self) -> Request:
-        return Request("archives", without_credentials(self.url))
+        subject = without_credentials(self.url)
+        query = self.url.partition("?")[2]
+        if not subject.endswith(query):  # what was taken out may also say which file is meant
+            subject += f" {hashlib.sha256(query.encode()).hexdigest()[:8]}"
+        return Request("archives", subject)
 
     @property
     def stated_pin(self) -> str | None:

@@ -32,4 +32,11 @@ class Verdict(_Stored):
     digest: str
     checks: dict[str, Checked] = {}
     """By the hash of all that the check consists of."""
+
+
+class Releases(_Stored):
+    """Kept apart from the verdict, so that promoting never writes over a check's result."""
+
+    format: int = Field(default=1, alias="schema")
+    digest: str
     releases: tuple[Released, ...] = ()

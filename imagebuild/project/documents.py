@@ -100,7 +100,9 @@ class _Composer:
             self._report(event, f"the tag {event.tag} means nothing here", "Put text in quotes.")
         if isinstance(event, yaml.ScalarEvent):
             is_null = not event.style and not event.tag and event.value in _NULLS
-            value = Value(None if is_null else event.value, self._at(event))
+            value = Value(
+                None if is_null else event.value, self._at(event), is_null and not event.value
+            )
         elif isinstance(event, yaml.SequenceStartEvent):
             value = Value(tuple(self._value(e, depth + 1) for e in self._items()), self._at(event))
         else:
@@ -131,7 +133,7 @@ class _Composer:
                 message = f"'{key}' is given twice, here and on line {own[key].origin.line}"
                 self._report(event, message, "Keep one of them.")
             else:
-                own[key] = Value(value.data, self._at(event))
+                own[key] = Value(value.data, self._at(event), value.is_blank)
         return merged | own
 
     def _alias(self, event: yaml.AliasEvent, depth: int) -> Value:

@@ -46,7 +46,10 @@ def apply(text: str, edit: Edit) -> str:
         return apply(_without(text, node, rivals[0]), edit)
     if key not in node.entries:
         return _added(text, node, (key,), edit.value)
-    return _replaced(text, node.entries[key][1], edit.value)
+    name_node, value = node.entries[key]
+    if isinstance(value.event, yaml.CollectionStartEvent):
+        return f"{text[: name_node.end]}: {_scalar(edit.value)}{text[value.end :]}"
+    return _replaced(text, value, edit.value)
 
 
 def _parse(text: str) -> _Node:

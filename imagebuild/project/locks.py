@@ -40,6 +40,14 @@ class LockFile:
     def own(self) -> Lock:
         return parse(self.project.files, self.path)
 
+    def holder(self, request: Request) -> str:
+        having = (
+            p
+            for p in self.recipe.lineage
+            if request in parse(self.project.files, self._own_path(p))
+        )
+        return next(having, self.recipe.path).stem
+
     def stale(self) -> list[Request]:
         return sorted(self.own().keys() - self._wanted)
 

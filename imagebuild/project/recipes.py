@@ -176,7 +176,9 @@ def _recipe_document(document: Value) -> Value:
         raise RecipeError(message, where=document.origin, remedy=remedy)
     require_known_format(document, "recipe")
     # As in a Compose file, these keys are there to hold anchors.
-    return document.without(key for key in document.entries if key.startswith(("x-", ".")))
+    anchors = (key for key in document.entries if key.startswith(("x-", ".")))
+    # `components:` with all its lines commented out is not meant to remove the parent's.
+    return document.without([*anchors, *(key for key, v in document.entries.items() if v.is_blank)])
 
 
 def require_known_format(document: Value, what: str) -> None:

@@ -10,7 +10,7 @@ from typing import Literal
 from imagebuild.core import keys, tags, verdicts
 from imagebuild.errors import CheckError, ImagebuildError, UsageError, expected
 from imagebuild.model.event import Noted
-from imagebuild.model.result import RecipeResult
+from imagebuild.model.result import CheckResult, RecipeResult
 from imagebuild.model.tier import Tier
 from imagebuild.ports import Target
 from imagebuild.workflows import planning, verifying
@@ -81,6 +81,7 @@ class _Run:
         self._releaser = Releaser(target.stack, options.destination, tasks)
         self._plan: Plan | None = None
         self._candidate: Candidate | None = None
+        self._standing_failures: dict[str, CheckResult] = {}
 
     def attempt(self, stage: Callable[[], None]) -> None:
         try:
@@ -109,7 +110,7 @@ class _Run:
         steps = keys.keyed_steps(self._stack, pins)
         self.report.update(key=steps[-1].key)
         if self._options.publish:
-            self._candidate = self._uploaded(steps[-1].key)
+            self._look_for_candidate(steps[-1].key)
         if self._candidate:
             self._tasks.ports.emit(Noted(f"{self._stack.name} is in the registry already"))
             self._plan = planning.published(self._stack, pins, steps)
@@ -141,7 +142,10 @@ class _Run:
         candidate, results = verifying.check_candidate(
             candidate, outstanding, self._checker, self._releaser, self.report
         )
-        verdicts.require_no_failure(results)
+        standing = {
+            each.title for each in self._standing_failures.values()
+        }  # for `verify` to settle
+        verdicts.require_no_failure(each for each in results if each.title not in standing)
         if self._options.publish == "release":
             release = self._releaser.promote(candidate, checks, self._options.allow_skip)
             self.report.update(release=release)
@@ -162,13 +166,22 @@ class _Run:
         verdicts.require_no_failure(results)
         if not publish:
             return None
-        return self._releaser.record(self._releaser.upload(image, plan.final.key), listed, results)
+        candidate = self._releaser.upload(image, plan.final.key)
+        standing = [
+            check for check in self._checker.checks if check.hash in self._standing_failures
+        ]
+        failures = [self._standing_failures[check.hash] for check in standing]
+        return self._releaser.record(candidate, [*listed, *standing], [*results, *failures])
 
-    def _uploaded(self, key: str) -> Candidate | None:
-        """The candidate with this key, unless it is known to be broken."""
-        found = self._releaser.by_key(key)
-        held = verdicts.results(found.verdict, self._checker.checks) if found else ()
-        return None if any(each.result == "fail" for each in held) else found
+    def _look_for_candidate(self, key: str) -> None:
+        """One that failed is built again. What this host cannot check stays failed."""
+        found, checks = self._releaser.by_key(key), self._checker.checks
+        held = zip(checks, verdicts.results(found.verdict, checks), strict=True) if found else ()
+        failures = [(check, result) for check, result in held if result.result == "fail"]
+        self._candidate = None if failures else found
+        self._standing_failures = {c.hash: r for c, r in failures if self._checker.why_skipped(c)}
+        if self._options.publish == "release":
+            verdicts.require_no_failure(self._standing_failures.values())
 
     def _refuse_to_release_unchecked(self) -> None:
         checker, allowed = self._checker, self._options.allow_skip
@@ -178,7 +191,7 @@ class _Run:
             # Another host may have run them on this very image.
             with suppress(ImagebuildError):
                 pins = replace(self._pinner, locked=True).complete(self._target)
-                if found := self._uploaded(keys.keyed_steps(self._stack, pins)[-1].key):
+                if found := self._releaser.by_key(keys.keyed_steps(self._stack, pins)[-1].key):
                     held = verdicts.results(found.verdict, skipped)
                     skipped = [c for c, r in zip(skipped, held, strict=True) if r.result != "pass"]
         results = tuple(check.result("skip", reasons[check.hash] or "") for check in skipped)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, product
 
 from imagebuild.core import differences, pins, releases
 from imagebuild.core.differences import Difference, Side
@@ -13,6 +14,8 @@ from imagebuild.model.source import GitRef, PrivateFile, Refs
 from imagebuild.model.stack import Component, Stack
 from imagebuild.ports import Ports, Target, Workspace
 from imagebuild.workflows.pinning import Pinner, about
+
+_MAX_COMBINATIONS = 500
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,11 @@ def bump(workspace: Workspace, wanted: Mapping[str, str | None], pinner: Pinner)
     for name in wanted:
         releases.require_subject(stack, name)
         _require_no_axis(stack, name)
-    versions = {name: typed or _latest(workspace, name, ports) for name, typed in wanted.items()}
-    edits = [_edit(stack, name, typed, ports) for name, typed in versions.items() if typed]
+    latest = _latest(workspace, [name for name, typed in wanted.items() if typed is None], ports)
+    edits = [
+        *latest,
+        *(_edit(stack, name, typed, ports) for name, typed in wanted.items() if typed),
+    ]
     edits = [
         edit
         for edit in edits
@@ -65,21 +71,29 @@ def bump(workspace: Workspace, wanted: Mapping[str, str | None], pinner: Pinner)
         for t in after.descendants()
         if t.stack.name in earlier
     ]
-    if BASE in wanted and stack.base.rocm:
-        message = f"base.rocm is still {stack.base.rocm}"
-        remedy = "If the new base has another ROCm, correct it: the build compares the two."
-        ports.emit(Warned(Problem(message, str(stack.document.origin_of("base", "rocm")), remedy)))
+    for warning in _left_to_do(stack, edits):
+        ports.emit(Warned(warning))
     followers = [each for each in children if each.changes]
     return Bumped(after, own, followers, [each.b for each in children if not each.changes])
 
 
-def outdated(workspace: Workspace, ports: Ports) -> Iterator[Outdated]:
-    stack = workspace.targets()[-1].stack
+def outdated(workspace: Workspace, stack: Stack, ports: Ports) -> Iterator[Outdated]:
     for name in (BASE, *stack.components):
         try:
-            yield _outdated(workspace, name, ports)
+            yield _outdated(workspace, stack, name, ports)
         except ImagebuildError as error:
             yield Outdated(name, releases.current(stack, name), note=str(error), error=error)
+
+
+def _left_to_do(stack: Stack, edits: Sequence[Edit]) -> Iterator[Problem]:
+    for edit in edits:
+        if edit.path[0] == BASE and stack.base.rocm:
+            where = str(stack.document.origin_of("base", "rocm"))
+            remedy = "If the new base has another ROCm, edit that line: a build compares the two."
+            yield Problem(f"base.rocm is still {stack.base.rocm}", where, remedy)
+        elif edit.path[-1] == "commit" and releases.has_version(stack.components[edit.path[1]]):
+            remedy = "Add `version` beside it, so that flags and rules know which release it is."
+            yield Problem(f"{edit.path[1]} is now a commit of no stated version", remedy=remedy)
 
 
 def _settle(before: Target, after: Target, pinner: Pinner) -> Difference:
@@ -95,9 +109,6 @@ def _settle(before: Target, after: Target, pinner: Pinner) -> Difference:
     for name, component in new.components.items():
         if name in now.sources and component.source != old.components[name].source:
             _try_source(component, now.sources[name], pinner.ports)
-    for warning in new.warnings:
-        if warning.message not in (each.message for each in old.warnings):
-            pinner.ports.emit(Warned(warning))
     return differences.between(Side(old.name, old, pins.known(old, held)), Side(new.name, new, now))
 
 
@@ -129,36 +140,45 @@ def _edit(stack: Stack, name: str, typed: str, ports: Ports) -> Edit:
     )
 
 
-def _latest(workspace: Workspace, name: str, ports: Ports) -> str | None:
-    found = _outdated(workspace, name, ports)
-    if found.note:
-        raise UsageError(f"cannot tell the latest {name}: {found.note}", remedy="Name the version.")
-    allowed = [release.version for release in found.newer if not release.forbidden]
-    if found.newer and found.newer[-1].forbidden:
-        ports.emit(
-            Warned(Problem(f"passing over {found.newer[-1].version}: {found.newer[-1].forbidden}"))
-        )
-    return allowed[-1] if allowed else None
+def _latest(workspace: Workspace, names: Sequence[str], ports: Ports) -> list[Edit]:
+    """The newest releases that the rules allow together. The first that is named has its pick."""
+    stack = workspace.targets()[0].stack
+    choices: list[list[Edit | None]] = []
+    for name in names:
+        if isinstance(newer := _newer(stack, name, ports), str):
+            raise UsageError(f"cannot tell the latest {name}: {newer}", remedy="Name the version.")
+        choices.append([*(_listed_edit(stack, name, each) for each in reversed(newer)), None])
+    for tried, combination in enumerate(islice(product(*choices), _MAX_COMBINATIONS)):
+        edits = [edit for edit in combination if edit]
+        if not (edits and (why := _forbidden(workspace, edits))):
+            return edits
+        if not tried:
+            ports.emit(Warned(Problem(f"passing over {', '.join(e.value for e in edits)}: {why}")))
+    raise UsageError("the rules forbid the newest combinations", remedy="Name the versions.")
 
 
-def _outdated(workspace: Workspace, name: str, ports: Ports) -> Outdated:
-    stack = workspace.targets()[-1].stack
+def _outdated(workspace: Workspace, stack: Stack, name: str, ports: Ports) -> Outdated:
     found = Outdated(name, releases.current(stack, name))
-    newer = _newer(stack, name, ports)
-    if isinstance(newer, str):
+    if isinstance(newer := _newer(stack, name, ports), str):
         return replace(found, note=newer)
+    judged = (
+        Release(each, _forbidden(workspace, [_listed_edit(stack, name, each)])) for each in newer
+    )
+    return replace(found, newer=tuple(judged))
 
-    def judged(version: str) -> Release:
-        if name == BASE:
-            return Release(version)
-        edit = releases.edit_component(stack.components[name], version, Refs(tags=[version]))
-        try:
-            workspace.edited([edit]).targets()
-        except RecipeError as error:
-            return Release(version, error.problems[0].message)
-        return Release(version)
 
-    return replace(found, newer=tuple(map(judged, newer)))
+def _listed_edit(stack: Stack, name: str, version: str) -> Edit:
+    if name == BASE:
+        return releases.edit_base(stack, version)
+    return releases.edit_component(stack.components[name], version, Refs(tags=[version]))
+
+
+def _forbidden(workspace: Workspace, edits: Sequence[Edit]) -> str | None:
+    try:
+        workspace.edited(edits).targets()
+    except RecipeError as error:
+        return error.problems[0].message
+    return None
 
 
 def _newer(stack: Stack, name: str, ports: Ports) -> list[str] | str:

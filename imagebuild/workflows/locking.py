@@ -1,7 +1,7 @@
 """`lock` and `fetch`."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from imagebuild.core import releases
@@ -21,6 +21,8 @@ class Pin:
     status: Literal["ok", "missing", "moved", "stale"]
     locked: str | None
     upstream: str | None = None
+    recipe: str | None = None
+    """The recipe whose lock has it, which may be an ancestor."""
 
 
 def lock(targets: Sequence[Target], pinner: Pinner, update: Collection[str] | None) -> list[Pin]:
@@ -46,7 +48,11 @@ def check(targets: Sequence[Target], pinner: Pinner) -> list[Pin]:
             if isinstance(source := component.source, Download | PrivateFile) and source.sha256:
                 now = pinner.now(stack, name)
                 found[source.request] = _compared(name, source.request, source.sha256, now)
-    return [*found.values(), *_stale(targets[0])]
+    locks = targets[0].locks
+    return [
+        *(replace(pin, recipe=locks.holder(r)) for r, pin in found.items()),
+        *_stale(targets[0]),
+    ]
 
 
 def fetch(target: Target, pinner: Pinner, tasks: Tasks, *, with_base: bool) -> dict[str, str]:

@@ -13,10 +13,9 @@ from imagebuild.model.reference import Reference
 from imagebuild.model.result import CheckResult, Release
 from imagebuild.model.stack import Stack
 from imagebuild.model.tier import Tier
-from imagebuild.model.verdict import Released, Verdict
+from imagebuild.model.verdict import Released, Releases, Verdict
 from imagebuild.workflows.tasks import Tasks
 
-_VERDICT = "application/vnd.imagebuild.verdict.v1+json"
 _TO_VERIFY = "Run `imagebuild verify` for this digest on a host that can run them."
 
 
@@ -69,7 +68,8 @@ class Releaser:
         self, candidate: Candidate, checks: Sequence[Check], results: Sequence[CheckResult]
     ) -> Candidate:
         # Read again: another machine may have run another tier in the meantime.
-        verdict = verdicts.with_results(self._verdict(candidate.image), checks, results, _now())
+        held = self._read(Verdict, candidate.image)
+        verdict = verdicts.with_results(held, checks, results, _now())
         self._store(candidate.image, verdict)
         return replace(candidate, verdict=verdict)
 
@@ -81,22 +81,29 @@ class Releaser:
         to: Reference | None = None,
     ) -> Release:
         """The tags move last, so a run that is cut off leaves each on a verified digest."""
-        results = verdicts.results(candidate.verdict, checks)
-        verdicts.require_sufficient(results, allowed, _TO_VERIFY)
-        registry, skipped = self.tasks.ports.registry, verdicts.skips_used(results)
-        image = (to or self.repository).at(candidate.image.target)
+        registry, image = (
+            self.tasks.ports.registry,
+            (to or self.repository).at(candidate.image.target),
+        )
         wanted = [
             image.tagged(tag) for tag in self.destination.tags_of(self.stack, candidate.subject)
         ]
         immutable = tags.immutable(image, self.stack.name)
         to_move = [tag for tag in (immutable, *wanted) if registry.digest(tag) != image.digest]
+        skipped = _released_without(candidate.verdict, checks, allowed)
 
+        if to_move and image != candidate.image:
+            registry.copy(candidate.image, image)
+            self._store(
+                image,
+                verdicts.joined(self._read(Verdict, image), self._read(Verdict, candidate.image)),
+            )
         if to_move:
-            if image != candidate.image:
-                registry.copy(candidate.image, image)
+            # A check may have failed since the verdict was read.
+            skipped = _released_without(self._read(Verdict, image), checks, allowed)
+            earlier = self._read(Releases, image)
             record = Released(tags=tuple(map(str, wanted)), allowed_skips=skipped, at=_now())
-            releases = (*self._verdict(image).releases, record)
-            self._store(image, candidate.verdict.model_copy(update={"releases": releases}))
+            self._store(image, earlier.model_copy(update={"releases": (*earlier.releases, record)}))
         for tag in to_move:
             registry.copy(image, tag)
             self.tasks.ports.emit(Noted(f"{tag} is now {image.digest}"))
@@ -107,15 +114,28 @@ class Releaser:
         if not (found and (subject := tags.Subject.of_labels(found.labels))):
             return None
         image = reference.at(found.digest)
-        return Candidate(image, subject, self._verdict(image))
+        return Candidate(image, subject, self._read(Verdict, image))
 
-    def _verdict(self, image: Reference) -> Verdict:
-        stored = self.tasks.ports.registry.read_document(tags.beside(image, "verdict"))
-        return verdicts.parse(stored, image.target)
+    def _read(self, kind: type[verdicts.Stored], image: Reference) -> verdicts.Stored:
+        stored = self.tasks.ports.registry.read_document(tags.beside(image, kind.__name__.lower()))
+        return verdicts.parse(kind, stored, image.target)
 
-    def _store(self, image: Reference, verdict: Verdict) -> None:
-        where = tags.beside(image, "verdict")
-        self.tasks.ports.registry.write_document(where, _VERDICT, verdicts.render(verdict))
+    def _store(self, image: Reference, stored: Verdict | Releases) -> None:
+        kind = type(stored).__name__.lower()
+        media_type = f"application/vnd.imagebuild.{kind}.v1+json"
+        self.tasks.ports.registry.write_document(
+            tags.beside(image, kind), media_type, verdicts.render(stored)
+        )
+
+
+def _released_without(
+    verdict: Verdict, checks: Sequence[Check], allowed: Collection[Tier]
+) -> tuple[Tier, ...]:
+    """The tiers that a release would go without. Raises CheckError if there can be none."""
+    results = verdicts.results(verdict, checks)
+    verdicts.require_sufficient(results, allowed, _TO_VERIFY)
+    verdicts.require_no_failure_left_behind(verdict, results)
+    return verdicts.skips_used(results)
 
 
 def _now() -> str:

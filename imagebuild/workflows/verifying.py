@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from imagebuild.core import keys, tags, verdicts
+from imagebuild.core import keys, manifest, tags, verdicts
 from imagebuild.core.checks import Check
 from imagebuild.errors import CheckError
 from imagebuild.model.reference import Reference
@@ -15,6 +15,8 @@ from imagebuild.workflows.pinning import Pinner
 from imagebuild.workflows.releasing import Candidate, Releaser
 from imagebuild.workflows.tasks import Report, Tasks
 
+_TO_RUN_THEM = "Run this on a host that can run them, or choose others with --tier."
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -25,7 +27,12 @@ class Choice:
 
 
 def verify_image(
-    target: Target, image: Reference, tiers: Collection[Tier], site: Site, tasks: Tasks
+    target: Target,
+    image: Reference,
+    tiers: Collection[Tier],
+    allowed: Collection[Tier],
+    site: Site,
+    tasks: Tasks,
 ) -> RecipeResult:
     """Checks any image. Nothing is recorded, since nothing says that it is the recipe's."""
     checker, report = Checker(target.stack, tasks, site), Report(target.stack.name)
@@ -34,7 +41,7 @@ def verify_image(
         listed = [check for check in checker.checks if check.tier in tiers]
         results = run_on(image, listed, checker)
         report.update(checks=tuple(results), notes=checker.notes(results))
-        verdicts.require_no_failure(results)
+        verdicts.require_sufficient(results, allowed, _TO_RUN_THEM)
     return report.result
 
 
@@ -46,16 +53,16 @@ def verify(
     site: Site,
     tasks: Tasks,
 ) -> RecipeResult:
-    checker, report = Checker(target.stack, tasks, site), Report(target.stack.name)
+    report = Report(target.stack.name)
     with report.guarded():
         releaser = Releaser(target.stack, choice.destination, tasks)
         candidate = _find(target, choice, releaser, report, tasks.ports)
+        checker = Checker(manifest.as_built(target.stack, candidate.subject.manifest), tasks, site)
         tasks.ports.registry.require_push_access(releaser.repository)
         listed = [check for check in checker.checks if check.tier in tiers]
         _, results = check_candidate(candidate, listed, checker, releaser, report)
-        remedy = "Run this on a host that can run them, or choose others with --tier."
         verdicts.require_sufficient(
-            [each for each in results if each.tier in tiers], allowed, remedy
+            [each for each in results if each.tier in tiers], allowed, _TO_RUN_THEM
         )
     return report.result
 

@@ -203,7 +203,7 @@ def test_an_allowed_skip_is_recorded_and_holds_for_that_run_only(project, base, 
     project.recipe(base, checks=[GPU_CHECK])
     pushed = project.build("--push", "--allow-skip", "gpu").expect(0).recipe
     assert (pushed["allowed_skips"], pushed["checks"][0]["result"]) == (["gpu"], "skip")
-    assert repository.document("verdict", pushed["digest"])["releases"][0]["allowed_skips"] == [
+    assert repository.document("releases", pushed["digest"])["releases"][0]["allowed_skips"] == [
         "gpu"
     ]
     project.build("--push", "--tag=other").expect(5)
@@ -211,7 +211,7 @@ def test_an_allowed_skip_is_recorded_and_holds_for_that_run_only(project, base, 
     assert "other" not in repository.tags()
 
 
-def test_an_older_digest_rolls_back_unless_it_has_failed_since(project, base, repository):
+def test_an_older_digest_rolls_back_unless_it_has_failed_since(project, bases, base, repository):
     project.env["IMAGEBUILD_REPOSITORY"] = str(repository)
     checks = [GPU_CHECK | {"run": "exit $((GPU_COUNT - 1))"}]
     root, digests = hosts.make(project, ["gfx950", "gfx950"]), []
@@ -225,6 +225,15 @@ def test_an_older_digest_rolls_back_unless_it_has_failed_since(project, base, re
     (root / "spare").rename(root / "dev/dri/renderD129")
     project.run("verify", "app", "--digest", digests[1]).expect(5, "exited with status 1")
     project.run("promote", "app", "--digest", digests[1], "--allow-skip=gpu").expect(5, "failed")
+    project.run("promote", "app", "--digest", digests[1], "--set=checks=[]").expect(
+        5, "has not passed since"
+    )
+
+    (root / "dev/kfd").unlink()
+    bases.forget()
+    project.build("--push", "--allow-skip=gpu").expect(5, "failed")
+    rebuilt = project.build("--candidate").expect(0).recipe["digest"]
+    project.run("promote", "app", "--digest", rebuilt, "--allow-skip=gpu").expect(5, "failed")
     project.recipe(base, "other")
     project.run("promote", "other", "--digest", digests[0]).expect(2, "is an image of app")
     assert (repository.digest("app"), repository.digest("other")) == (digests[0], None)

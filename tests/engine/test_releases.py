@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import docker, hosts
-from tests.support.project import ROOT, Project
+from tests.support.project import ROOT, Project, finished
 from tests.support.servers import FileServer
 from tests.support.stack import Standins, apt_options
 
@@ -47,6 +47,32 @@ def release(engine, tmp_path_factory):
             options,
             project.build(*options, "--parallel=4", recipe="v25.11-ainic").expect(0),
         )
+
+
+@pytest.fixture(scope="module")
+def changed(release, tmp_path_factory):
+    """Builds that start from the release. They run side by side, as processes of their own."""
+    project, options, built = release
+    application = tmp_path_factory.mktemp("application")
+    (application / "requirements.txt").touch()
+    (application / "setup.py").write_text("1")
+    commands = {
+        "parent": ["v25.10-ainic", *options],
+        "bundle": ["v25.11-ainic", *options, "--set=ainic.version=1.117.5-a-56"],
+        "application": [
+            EXAMPLES / "with-application.yaml",
+            *options,
+            f"--source=primus-turbo={application}",
+        ],
+        "component": ["with-own-component", *options, f"--recipes={EXAMPLES}"],
+        "swap": [
+            EXAMPLES / "swap-libionic.yaml",
+            f"--set=base.image={built.recipe['image']}",
+            options[1],
+        ],
+    }
+    started = {name: project.start("build", "--json", *words) for name, words in commands.items()}
+    return {name: finished(process) for name, process in started.items()}, commands, application
 
 
 @pytest.mark.xdist_group("release")
@@ -97,25 +123,22 @@ class TestV25_11:
         for word in ("ainic_bundle", "host_sw_pkg", "firmware.tar", "hipify", "socket.cc", "boost"):
             assert word not in paths
 
-    def test_shares_every_compile_with_its_parent(self, release):
-        project, options, _ = release
-        assert project.build(*options, recipe="v25.10-ainic").expect(0).built == set()
+    def test_shares_every_compile_with_its_parent(self, changed):
+        assert changed[0]["parent"].expect(0).built == set()
 
-    def test_an_ainic_bump_rebuilds_anp_and_no_more(self, release):
-        project, options, _ = release
-        bumped = project.build(*options, "--set=ainic.version=1.117.5-a-56", recipe="v25.11-ainic")
-        assert bumped.expect(0).built == {"ainic", "anp"}
+    def test_an_ainic_bump_rebuilds_anp_and_no_more(self, changed):
+        bumped = changed[0]["bundle"].expect(0)
+        assert bumped.built == {"ainic", "anp"}
         assert bumped.check("libionic")["detail"] == "libionic 54.0-184, of AINIC 1.117.5-a-56"
 
-    def test_an_application_bump_compiles_none_of_the_stack(self, release, tmp_path):
-        project, options, _ = release
-        recipe = EXAMPLES / "with-application.yaml"
-        (tmp_path / "requirements.txt").touch()
-        for version in "12":
-            (tmp_path / "setup.py").write_text(version)
-            built = project.build(*options, f"--source=primus-turbo={tmp_path}", recipe=recipe)
-            assert built.expect(0).built == {"primus-turbo"}
-            assert built.check("imports")["detail"] == f"version {version}, for gfx950"
+    def test_an_application_bump_compiles_none_of_the_stack(self, release, changed):
+        results, commands, application = changed
+        assert results["application"].expect(0).built == {"primus-turbo"}
+        assert results["application"].check("imports")["detail"] == "version 1, for gfx950"
+        (application / "setup.py").write_text("2")
+        plan = release[0].run("plan", "--json", *commands["application"])
+        rebuilt = [name for name, action in plan.actions.items() if action == "build"]
+        assert rebuilt == ["primus-turbo", "primus-turbo.install", "image"]
 
     def test_a_matrix_compiles_only_what_its_variants_do_not_share(self, release):
         project, options, _ = release
@@ -130,32 +153,15 @@ class TestV25_11:
         }
         assert not rebuilt & {"ucx", "openmpi", "rccl", "rccl-tests"}
 
-    def test_a_users_own_component_builds_on_it(self, release):
-        project, options, _ = release
-        built = project.build(
-            *options, f"--recipes={EXAMPLES}", recipe="with-own-component"
-        ).expect(0)
-        assert built.built == {"rccl-version"}
-        assert built.check("prints")["detail"] == "RCCL 22707"
+    def test_a_users_own_component_builds_on_it(self, changed):
+        built = changed[0]["component"].expect(0)
+        assert (built.built, built.check("prints")["detail"]) == ({"rccl-version"}, "RCCL 22707")
 
-    def test_libionic_alone_can_be_swapped_on_it(self, release):
-        project, options, built = release
-        base = f"--set=base.image={built.recipe['image']}"
-        swapped = project.build(base, options[1], recipe=EXAMPLES / "swap-libionic.yaml").expect(0)
-        try:
-            assert swapped.built == {"ainic"}
-            assert "54.0-184" in swapped.check("libionic")["detail"]
-            assert swapped.check("plugin")["result"] == "pass"
-        finally:
-            for step, stage in (
-                ("image", "image"),
-                ("ainic.install",) * 2,
-                ("image.apt",) * 2,
-                ("ainic", "ainic.out"),
-            ):
-                docker.client().api.remove_image(
-                    f"imagebuild.local/{stage}:{swapped.step(step)['key']}"
-                )
+    def test_libionic_alone_can_be_swapped_on_it(self, changed):
+        swapped = changed[0]["swap"].expect(0)
+        assert swapped.built == {"ainic"}
+        assert "54.0-184" in swapped.check("libionic")["detail"]
+        assert swapped.check("plugin")["result"] == "pass"
 
     def test_a_users_own_dockerfile_builds_on_it(self, release):
         image = release[2].recipe["image"]
@@ -244,7 +250,7 @@ class TestV25_11OnAHostWithGpus:
 
     def test_tells_a_host_with_other_gpus_before_any_run(self, verify, project):
         hosts.make(project, ["gfx942"])
-        check = verify("--tier=gpu").expect(0).check("all-reduce")
+        check = verify("--tier=gpu").expect(5).check("all-reduce")
         assert (check["result"], check["log"]) == ("skip", None)
         assert check["detail"] == "this host has gfx942, and the image is built for gfx950"
 

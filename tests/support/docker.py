@@ -49,10 +49,12 @@ class Bases:
 
     def made(self):
         """The images that imagebuild has made on these bases, newest first."""
-        found = self._listed("imagebuild.inputs")
-        return [
-            i for i in found if json.loads(i["Labels"]["imagebuild.inputs"])["base"] in self._pins
-        ]
+        ours, pins = [], set(self._pins)
+        for each in reversed(self._listed("imagebuild.inputs")):
+            if json.loads(each["Labels"]["imagebuild.inputs"])["base"] in pins:
+                ours.insert(0, each)
+                pins.add(each["Id"])  # it may be a base in its turn
+        return ours
 
     def forget(self):
         """Leaves the engine as a fresh runner's, which has only the base."""

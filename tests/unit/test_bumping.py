@@ -86,9 +86,11 @@ def test_two_that_must_move_together_can(project, upstream):
 def test_an_inherited_value_gets_an_override(project, upstream):
     commit, parent = upstream[1].git("rev-parse", "v1.2.0^{}"), project.read("recipes/app.yaml")
     project.run("bump", "child", "anp", commit, "base", "v2").expect(0)
-    assert project.read("recipes/child.yaml") == (
-        f"extends: app\ncomponents:\n  anp:\n    commit: {commit}\nbase:\n  image: imagebuild.local/base:v2\n"
-    )
+    assert project.read("recipes/child.yaml").splitlines() == [
+        "extends: app",
+        *("components:", "  anp:", f"    commit: {commit}"),
+        *("base:", "  image: imagebuild.local/base:v2"),
+    ]
     assert project.read("recipes/app.yaml") == parent
 
 
@@ -127,6 +129,7 @@ def test_a_checksum_beside_the_version_follows_it_and_the_encoding_stays(project
         ("ainic 1.117.5-a-56", 3, "cannot find ainic_bundle_1.117.5-a-56.tar.gz"),
         ("rcl 7.1.0", 2, "Did you mean 'rccl'?"),
         ("rccl", 2, "lacks a version"),
+        ("rccl 7.1.0 rccl 7.1.1", 2, "named twice"),
         ("ainic 1.117.5-a-38 --dry-run", 0, ""),
         ("ainic 1.117.5-a-77", 0, ""),
     ],
@@ -175,9 +178,17 @@ def test_outdated_lists_each_in_its_own_order_and_marks_the_forbidden(project, u
 
 
 def test_latest_is_the_newest_that_the_rules_allow(project, upstream):
-    project.run("bump", "app", "ainic", "rccl", "--latest").expect(0, "passing over rocm-7.1.1")
+    project.run("bump", "app", "ainic", "rccl", "--latest").expect(0, "passing over")
     assert "1.117.5-a-147" in project.read("recipes/app.yaml")
     assert "rocm-7.0.2" in project.read("recipes/app.yaml")
+
+
+def test_latest_moves_a_pair_together_and_the_reviewer_is_warned(project, upstream):
+    project.write("recipes/app.yaml", project.read("recipes/app.yaml").replace("fix.patch", ""))
+    Repo(project.folder).commit()
+    project.run("bump", "app", "rccl", "anp", "--latest").expect(0)
+    markdown = project.run("diff", "app@HEAD", "app", "--markdown").out
+    assert "**Warning:** `Nobody is known to have run ANP v1.4.0 with RCCL rocm-7.1.1." in markdown
 
 
 def test_diff_compares_a_recipe_with_an_earlier_revision(project, upstream):

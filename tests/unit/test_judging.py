@@ -85,6 +85,7 @@ def test_a_healthy_run_passes_in_each_format(project, format):
         (log().replace("4096          1024", "2048           512"), "repeated"),
         (re.sub(r"(?<=bandwidth    : ).*", "-nan", log()), "average bus bandwidth is nan"),
         (log() + "[node-a:7] Signal: Segmentation fault (11)\n", "Segmentation fault"),
+        (log() + "run.sh: line 9: 7 Killed all_reduce_perf\n", "Killed"),
         (log() + "# Collective test starting: alltoall_perf\n", "run 2 (alltoall): "),
         (log() + log(cell=at(4096, 3, "1")) + log(), "run 2 (all_reduce): wrong values"),
         ("invalid option '?'\nUSAGE: all_reduce_perf\n", "invalid option"),
@@ -159,7 +160,7 @@ def test_prefixes_colours_and_debug_lines_inside_rows_change_no_row(format, pref
         "",
         info("AllReduce: opCount 4 count 1024 datatype 7 op 0", host),
         f"\n[2026-12-25 07:40:42] {host}:1:1 [0] /src/init.cc:1 NCCL WARN 4096 1024 is large\n",
-        "[1776962610.613053] [node-b:3557 :0] parser.c:2033 UCX  WARN  unused environment variable\n",
+        "[1776962610.613053] [node-b:3557 :0] parser.c:2033 UCX  WARN  unused variable\n",
     ]
     text = "".join(piece + random.choice(noise) for piece in pieces(format, hosts=(host,)))
     text = "".join(f"\x1b[32m{prefix}\x1b[0m{line}\n" for line in text.splitlines())
@@ -232,9 +233,11 @@ class TestCompare:
             (log(cell=at(1 << 16, 2, "1.00")), ["--min-size=1M"], 0),
             (log(cell=at(1 << 16, 3, "7")), [], 1),
             ("nothing", [], 1),
+            (log(speed=0.5), ["--min-size=2G"], 2),
+            (log(speed=0.9), ["--tolerance=15%"], 0),
             (log(collective="alltoall"), [], 2),
         ],
-        ids=range(9),
+        ids=range(11),
     )
     def test_exits_1_on_a_regression(self, project, later, options, code):
         project.write("a.log", log())

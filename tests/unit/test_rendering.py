@@ -146,3 +146,27 @@ def test_init_starts_a_project_that_is_in_order(project, name):
     )
     project.run("render", "--all", "--check").expect(0)
     project.run("init", name).expect(2, "is there already")
+
+
+def test_a_build_gets_every_file_that_is_not_only_a_checks(project):
+    files = [
+        project.write(f"recipes/{name}", name).name for name in ("a.conf", "main.c", "test.sh")
+    ]
+    checks = [{"name": "test", "run": 'bash "$FILES/test.sh"'}]
+    project.recipe(
+        components={"a": component('cp "$FILES"/{*.conf,main.c} .', files=files, checks=checks)}
+    )
+    project.run("render", "app").expect(0)
+    assert {path.name for path in project.folder.glob("dockerfiles/app/components/a/*")} == {
+        "a.conf",
+        "main.c",
+        "build.sh",
+    }
+
+
+def test_an_option_cannot_hold_a_credential(project):
+    setting = "--set=ainic.options.repository=https://me:s3cret@example.org/ainic"
+    assert (
+        "s3cret"
+        not in project.run("render", "roce-workload", setting).expect(2, "has a credential").err
+    )

@@ -114,6 +114,8 @@ def test_what_cannot_be_built_is_refused(project, components, said):
         ("v25.11-ainic", "ainic=null", "anp-without-libionic", "from_base"),
         ("v25.11-ainic", "rccl.from_base=/opt/rocm", "anp-without-rccl-source", "Build RCCL"),
         ("v25.11-ainic", "base.rocm=6.4.3", "gfx950-needs-rocm-7", "gfx942"),
+        ("v25.11-ainic", "gpu_targets=gfx942,gfx905", "unknown-target", "gfx950"),
+        ("v25.11-ainic", "gpu_targets=gfx1250", "gfx1250-needs-rocm-7.2", "gfx950"),
         ("v25.11-ainic", "gpu_targets=native", "native-target", "gfx950"),
     ],
 )
@@ -178,3 +180,30 @@ def test_the_upper_layer_has_the_last_word(lower, upper):
         assert (merged.get(*path) and merged.get(*path).plain()) == value.plain()
     for key in lower.entries.keys() - upper.entries.keys():
         assert merged.plain().get(key) == merge(None, lower).plain().get(key)
+
+
+@pytest.mark.parametrize(
+    ("parent", "version"), [("v25.09-ainic", "7.0.2"), ("v25.11-ainic", "7.2.0")]
+)
+def test_a_version_over_an_inherited_tag_is_what_gets_fetched(project, parent, version):
+    project.recipe(extends=parent, components={"rccl": version})
+    project.run("render", "app").expect(0)
+    assert f"refs/tags/rocm-{version}" in project.read("dockerfiles/app/Dockerfile")
+
+
+def test_commenting_out_an_override_removes_nothing_without_a_word(project):
+    project.write("recipes/app.yaml", "extends: v25.11-ainic\ncomponents:\n  # anp: v1.4.0\n")
+    assert "anp.tag" in shown(project, "app")
+    project.write(
+        "recipes/app.yaml", "extends: v25.11-ainic\ncomponents:\n  anp:\n    # tag: v1.4.0\n"
+    )
+    project.run("lint").expect(0, "anp is empty, which removes it")
+
+
+@pytest.mark.parametrize(
+    ("when", "said"),
+    [({"rcl": "built"}, "rccl"), ({"rccl": "biult"}, "built"), ({"ucx.verb": "true"}, "ucx.verbs")],
+)
+def test_a_slip_in_a_when_does_not_switch_a_check_off(project, when, said):
+    project.recipe(extends="v25.11-ainic", checks=[{"name": "gate", "run": "false", "when": when}])
+    project.run("lint").expect(2, f"Did you mean '{said}'?")

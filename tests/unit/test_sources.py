@@ -13,6 +13,7 @@ from imagebuild.adapters import archives
 from imagebuild.adapters.store import Store
 from imagebuild.errors import SourceError
 from imagebuild.model.lock import Request
+from imagebuild.model.source import Download
 from imagebuild.project import locks
 from imagebuild.project.files import Disk, Edited
 from imagebuild.project.recipes import Project
@@ -112,6 +113,7 @@ class TestDownloads:
     def test_a_token_in_a_url_is_neither_shown_nor_locked(self, project, web):
         url = web.add("a.tgz", GOOD).replace("//", "//me:s3cret@") + "?token=s3cret"
         project.recipe(BASE, components={"a": component(url=url)})
+        assert Download(url).request != Download(f"{url}2").request
         web.fail("a.tgz", 503)
         result = fetch(project, "--json").expect(0)
         assert "s3cret" not in result.out + result.err + project.read("recipes/app.lock")

@@ -14,6 +14,10 @@ from imagebuild.errors import EngineError
 from imagebuild.ports import Build, BuildFailure, Output
 
 _MADE = re.compile(r" ---> (Running in )?([0-9a-f]{12})\n")
+_BOOKKEEPING = re.compile(
+    r"( ---> (Running in )?|( ---> Removed|Removing) intermediate container |Successfully built )"
+    r"([0-9a-f]{12})?\n"
+)
 
 
 def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
@@ -25,7 +29,8 @@ def build(client: Client, job: Build, network: str | None, output: Output) -> Bu
                 if "error" in event:
                     return BuildFailure(event["error"], event.get("errorDetail", {}).get("code"))
                 trail.follow(event)
-                output(without_colour(event.get("stream", "")))
+                if not _BOOKKEEPING.fullmatch(text := event.get("stream", "")):
+                    output(without_colour(text))
             if len(trail.stage_images) != len(stages):
                 client.require_running()
                 raise EngineError(

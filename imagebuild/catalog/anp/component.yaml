@@ -10,7 +10,7 @@ gpu: true
 
 needs: [rccl]
 optional_needs: [ainic, rocm-shim]
-build_apt: [g++, make, libibverbs-dev, libboost-dev]
+build_apt: [g++, make, libibverbs-dev, libboost-dev, libfmt-dev] # RCCL's headers include fmt's
 env:
   ANP_HOME_DIR: "{prefix}"
   NCCL_NET_PLUGIN: librccl-anp.so

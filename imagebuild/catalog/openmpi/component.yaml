@@ -14,7 +14,6 @@ env:
   MPI_PATH: "{prefix}"
 
 options:
-  fortran: false
   oshmem: false
 
 rules:

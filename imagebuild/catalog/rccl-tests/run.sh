@@ -3,7 +3,9 @@
 set -euo pipefail
 
 program=$(find -L "$PREFIX" -maxdepth 2 -name "${EACH//-/_}_perf" -print -quit)
-gpus=${OPTION_GPUS/all/${GPU_COUNT:-$(compgen -G '/dev/dri/renderD*' | wc -l)}}
+# Render nodes would not do for counting: an MI300X has eight.
+in_topology=$({ grep -ls '^simd_count [1-9]' /sys/class/kfd/kfd/topology/nodes/*/properties || true; } | wc -l)
+gpus=${OPTION_GPUS/all/${GPU_COUNT:-$in_topology}}
 export UCX_WARN_UNUSED_ENV_VARS=n NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET
 
 if [[ $1 == gpu ]]; then

@@ -18,6 +18,12 @@ from imagebuild.model.measurement import Measurement
 _BAR = 24
 
 
+def _percent(typed: str) -> float:
+    if not 0 <= (value := float(str(typed).removesuffix("%"))) <= 100:
+        raise ValueError(typed)
+    return value
+
+
 def judge(
     log: Annotated[
         Path, Argument(metavar="LOG", help="An rccl-tests log, or - for standard input.")
@@ -54,7 +60,8 @@ def compare(
     a: Annotated[Path, Argument(metavar="A", help="The earlier result.")],
     b: Annotated[Path, Argument(metavar="B", help="The later result.")],
     tolerance: Annotated[
-        float, Option(min=0, max=100, metavar="PERCENT", help="The loss that is no regression yet.")
+        float,
+        Option(parser=_percent, metavar="PERCENT", help="The loss that is no regression yet."),
     ] = 5,
     min_size: Annotated[
         str, Option(metavar="SIZE", help="Judge only from this size, such as 1M.")
@@ -81,15 +88,18 @@ def compare(
     old, new = comparison.all_curves(before), comparison.all_curves(after)
     points = list(comparison.compare(old, new, tolerance, _bytes(min_size)))
     failures = [reason for each in after.values() for reason in each.reasons]
-    if not old or not (failures or any(point.b is not None for point in points)):
+    if not old or not (failures or any(point.judged for point in points)):
         message = (
             f"{a} and {b} have no measurement in common" if old else f"{a} holds no measurement"
         )
-        raise UsageError(message, remedy="Compare runs of one collective over the same sizes.")
-    output.warn(Problem(f"A fails: {r}", str(a)) for each in before.values() for r in each.reasons)
+        raise UsageError(
+            message,
+            remedy="Compare runs of one collective over the same sizes, from --min-size up.",
+        )
+    output.warn(Problem(doubt) for doubt in comparison.doubts(before, after, points))
 
-    slower = sum(point.regressed for point in points)
-    summary = f"{slower or 'none'} of {len(points)} sizes slower by more than {tolerance:g}%"
+    slower, judged = sum(p.regressed for p in points), sum(p.judged for p in points)
+    summary = f"{slower or 'none'} of the {judged} sizes judged slower by more than {tolerance:g}%"
     summary = f"B fails, with {summary}" if failures else summary
     if html:
         disk.write(html, of_comparison([str(a), str(b)], points, summary).encode(errors="replace"))

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from imagebuild.cli import options as opt
 from imagebuild.cli import output
 from imagebuild.errors import AnswerIsNo, ImagebuildError, Problem, UsageError, suggestion
+from imagebuild.model.event import Noted
 
 if TYPE_CHECKING:
     from imagebuild.project.recipes import Project
@@ -55,9 +56,19 @@ def bump(
         )
     pairs = zip(words[::2], words[1::2], strict=False)
     wanted: dict[str, str | None] = dict.fromkeys(words) if latest else dict(pairs)
+    if len(wanted) * (1 if latest else 2) != len(words):
+        raise UsageError("a component is named twice", remedy="Give each one version.")
     project = loading.project(folder, root)
+    path = project.locate(recipe)
+    if recipe.startswith(f"{path.stem}-"):
+        remedy = f"Name {path.stem}: all its variants will follow."
+        raise UsageError(f"{recipe} is a variant, with no file of its own", remedy=remedy)
     with wiring.ports(source_dirs) as ports:
-        bumped = bumping.bump(Workspace(project, project.locate(recipe)), wanted, Pinner(ports))
+        try:
+            bumped = bumping.bump(Workspace(project, path), wanted, Pinner(ports))
+        except ImagebuildError:
+            ports.emit(Noted("no file was changed"))
+            raise
     files = bumped.workspace.save(root, render_new=True, dry_run=dry_run) if bumped.own else []
 
     text = [line for each in bumped.own for line in (each.b, *differences.lines(each))]
@@ -94,8 +105,9 @@ def outdated(
     loaded = loading.load(project, recipes, not recipes)
     with wiring.ports(source_dirs) as ports:
         found = {
-            r.name: list(bumping.outdated(Workspace(project, r.path), ports))
-            for r in loaded.recipes
+            stack.name: list(bumping.outdated(Workspace(project, each.path), stack, ports))
+            for each in loaded.recipes
+            for stack in each.stacks
         }
     listed = [
         {"name": name, "components": [_outdated_document(each) for each in own]}
@@ -240,7 +252,7 @@ def _problems(name: str, pins: Sequence["Pin"]) -> Iterator[Problem]:
     for pin in pins:
         remedy = f"Run `imagebuild lock {name}`."
         if pin.status == "moved":
-            remedy = f"To follow it, run `imagebuild lock {name} --update {pin.component}`."
+            remedy = f"To follow it, run `imagebuild lock {pin.recipe} --update {pin.component}`."
             yield Problem(f"{name}: {pin.subject} has moved: {_move(pin)}", remedy=remedy)
         elif pin.status == "missing":
             yield Problem(f"{name}: the lock has no pin for {pin.subject}", remedy=remedy)

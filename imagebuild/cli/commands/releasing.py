@@ -54,10 +54,12 @@ def verify(
     loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
     choice = verifying.Choice(wiring.destination(repository, None, folder), _digest(digest))
     tiers, allowed = opt.tiers(tier, "--tier") or TIERS, opt.skippable(allow_skip)
+    if image and not tier:  # nothing is published, so only a tier that was asked for is needed
+        allowed = ("gpu", "fabric")
     named = tags.parse_image(image, "--image") if image else None
     with wiring.ports(network=network, evidence=evidence) as ports:
         verified = [
-            verifying.verify_image(target, named, tiers, site, tasks)
+            verifying.verify_image(target, named, tiers, allowed, site, tasks)
             if named
             else verifying.verify(target, choice, tiers, allowed, site, tasks)
             for target, tasks in wiring.each(project, loaded, ports, only_one=bool(digest or image))

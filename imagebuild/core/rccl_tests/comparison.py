@@ -1,8 +1,7 @@
 """Two results, size by size."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import mean
 
 from imagebuild.model.measurement import Measurement
 
@@ -19,6 +18,7 @@ class Point:
     size: int
     a: float
     b: float | None
+    judged: bool
     regressed: bool
 
     @property
@@ -28,7 +28,7 @@ class Point:
 
 
 def curves(measurement: Measurement, name: str = "") -> Curves:
-    """A size's value is the mean of its result groups: bus bandwidth, or for one rank algbw."""
+    """A size's value is the lowest that it had: bus bandwidth, or for one rank algbw."""
     values: dict[str, dict[int, list[float]]] = {}
     for number, run in enumerate(measurement.runs, 1):
         title = name or (run.collective or "").replace("_", "-") or f"run {number}"
@@ -40,7 +40,7 @@ def curves(measurement: Measurement, name: str = "") -> Curves:
                 v for v in found if 0 <= v < 1e99
             )
     return {
-        curve: {size: round(mean(each), 3) for size, each in sorted(sizes.items()) if each}
+        curve: {size: min(each) for size, each in sorted(sizes.items()) if each}
         for curve, sizes in values.items()
     }
 
@@ -56,5 +56,18 @@ def compare(a: Curves, b: Curves, tolerance: float, min_size: int = 0) -> Iterat
     for curve, sizes in a.items():
         for size, before in sizes.items():
             after = b.get(curve, {}).get(size)
-            is_slower = after is not None and after + _ROUNDING < before * (1 - tolerance / 100)
-            yield Point(curve, size, before, after, is_slower and size >= min_size)
+            judged = after is not None and size >= min_size
+            is_slower = (after or 0) + _ROUNDING < before * (1 - tolerance / 100)
+            yield Point(curve, size, before, after, judged, judged and is_slower)
+
+
+def doubts(
+    a: Mapping[str, Measurement], b: Mapping[str, Measurement], points: Sequence[Point]
+) -> Iterator[str]:
+    """Why the comparison may say less than it seems to."""
+    yield from (f"A fails: {reason}" for each in a.values() for reason in each.reasons)
+    ranks = [sorted({str(run.ranks) for m in side.values() for run in m.runs}) for side in (a, b)]
+    if all(ranks) and ranks[0] != ranks[1]:
+        yield f"A ran on {', '.join(ranks[0])} ranks, and B on {', '.join(ranks[1])}"
+    if missing := sum(point.b is None for point in points):
+        yield f"{missing} of A's {len(points)} sizes are not in B, and were not judged"

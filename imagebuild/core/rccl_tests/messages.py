@@ -13,7 +13,7 @@ _FAILURE = re.compile(
     r"|The number of requested GPUs.*|Invalid number of GPUs.*|invalid (?:option|size).*"
     r"|unrecognized option.*|USAGE: .*|error while loading shared libraries.*|symbol lookup error.*"
     r"|Memory access fault by GPU.*|Signal: \w.*|Segmentation fault.*|Bus error.*"
-    r"|Aborted \(core dumped\)|terminate called.*|exited on signal \d+.*"
+    r"|Aborted \(core dumped\)|\bKilled\b|terminate called.*|exited on signal \d+.*"
     r"|exited with non-zero status.*|non-zero exit code.*|srun: error: .*|CANCELLED AT.*"
     r"|(?i:error: network \S+ not found).*|Failed to initialize any NET plugin"
 )

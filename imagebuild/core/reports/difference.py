@@ -14,6 +14,7 @@ def document(difference: Difference) -> dict[str, object]:
         "changes": [asdict(change) for change in difference.changes],
         "rebuilds": [{"name": name, "reason": why} for name, why in difference.rebuilds.items()],
         "reused": difference.reused,
+        "warnings": difference.warnings,
     }
 
 
@@ -34,6 +35,7 @@ def markdown(difference: Difference) -> Iterator[str]:
                 + " |"
             )
         yield ""
+    yield from (f"**Warning:** {_code(warning)}\n" for warning in difference.warnings)
     yield "Rebuilds:\n" if difference.rebuilds else "Nothing is rebuilt."
     yield from (f"- {_code(name)}: {_code(why)}" for name, why in difference.rebuilds.items())
     if difference.reused:

@@ -1,4 +1,4 @@
-# The toolchain, with a fifth of its files. Some storage drivers walk them all at each instruction.
+# The toolchain, with a tenth of its files. Some storage drivers walk them all at each instruction.
 ARG TOOLCHAIN
 FROM ${TOOLCHAIN} AS pruned
 COPY prune.sh /tmp/

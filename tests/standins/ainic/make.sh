@@ -23,7 +23,8 @@ packages() {
         [[ $package == libionic1 ]] || depends="libibverbs-dev, libionic1 (= $1)"
         printf '%s\n' "Package: $package" "Version: $1" "Architecture: $architecture" "Depends: $depends" \
             "Maintainer: imagebuild's tests" "Description: a stand-in" >"$work/$package/DEBIAN/control"
-        dpkg-deb --build "$work/$package" "$3"
+        # Each release has a date of its own. Some storage drivers see a change only by time and size.
+        SOURCE_DATE_EPOCH=$((1700000000 + $(cksum <<<"$1" | cut -c1-6))) dpkg-deb --build "$work/$package" "$3"
     done
 }
 

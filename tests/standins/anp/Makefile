@@ -8,6 +8,7 @@ LDFLAGS = -shared -lionic
 
 $(if $(RCCL_HOME),,$(error RCCL_HOME is not set))
 $(foreach each,librccl.so include hipify/src,$(if $(realpath $(RCCL_BUILD)/$(each)),,$(error $(each) is missing)))
+$(if $(wildcard /usr/include/fmt/format.h),,$(error proxy_trace.h: fmt/format.h: No such file))
 ifneq ($(OLD),)
 $(if $(and $(MPI_INCLUDE),$(MPI_LIB_PATH)),,$(error MPI_INCLUDE and MPI_LIB_PATH are not set))
 ROCM_PATH = $(ROCM_PATH)
