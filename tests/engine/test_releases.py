@@ -309,7 +309,7 @@ def test_v26_5_builds_on_pips_rocm_with_the_bases_stack(project, bases, standins
     base = bases.new("RUN bash /srv/standins/rocm/as-pip.sh", "vendor")
     options = [*standins.options(base, rccl_tests="1"), *apt_options(apt)]
     built = project.build(*options, recipe="v26.5-ainic").expect(0)
-    assert built.built == {"ainic", "rccl-tests"}
+    assert built.built == {"ainic", "rccl-tests", "rocm-shim"}
     assert results(built)["openmpi: two-rank exchange"] == "pass"
     assert "warning: PyTorch loads /opt/torch/lib/librccl.so" in built.err
     assert "other copies: /opt/torch/lib/librccl.so" in built.check("copies")["detail"]

@@ -12,7 +12,8 @@ keep_only() {
 
 for flags in -O0 "-O2 -D_GNU_SOURCE"; do
     # shellcheck disable=SC2086
-    printf '#include <%s.h>\n' dlfcn stdio stdlib string unistd infiniband/verbs | gcc $flags -M -x c -
+    printf '#include <%s.h>\n' dlfcn stdio stdlib string unistd infiniband/verbs |
+        gcc $flags -fno-canonical-system-headers -M -x c -
 done | grep -o '/[^ ]*' >/tmp/headers
 { cat /tmp/headers && xargs realpath </tmp/headers; } | keep_only /usr/include /usr/lib/linux /usr/lib/gcc/*/*/include
 
@@ -43,6 +44,7 @@ for name in $programs; do
     done
 done >/tmp/programs
 find /var/lib/dpkg/info -type f ! -name format -delete
-rm -rf /usr/share/perl5 /usr/lib/*/perl-base /etc/{pam.d,security,apt/apt.conf.d/70debconf} /usr/share/debconf
+rm -rf /usr/share/perl5 /usr/lib/*/perl-base /etc/{pam.d,security,apt/apt.conf.d/70debconf} /usr/share/{debconf,terminfo,common-licenses}
+find /usr/lib/*-linux-gnu -maxdepth 1 -name '*.a' ! -name 'libc*' -delete
 keep_only /usr/bin /usr/sbin </tmp/programs
 rm -rf /tmp/*

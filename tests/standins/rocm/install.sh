@@ -17,7 +17,14 @@ echo 'int ncclGetVersion(int *version) { *version = 22000; return 0; }' |
 ln -s librccl.so.1 "$root/lib/librccl.so"
 echo /opt/rocm/lib >/etc/ld.so.conf.d/rocm.conf
 
-dpkg --install /srv/ainic/newer/*.deb
+# The installer only looks for it, and the real one would bring systemd.
+mkdir -p /tmp/initramfs/DEBIAN
+install -D /usr/bin/true /tmp/initramfs/usr/sbin/update-initramfs
+printf '%s\n' "Package: initramfs-tools" "Version: 1" "Architecture: all" "Maintainer: imagebuild's tests" \
+    "Description: a stand-in" >/tmp/initramfs/DEBIAN/control
+dpkg-deb --build /tmp/initramfs
+
+dpkg --install /tmp/initramfs.deb /srv/ainic/newer/*.deb
 apt-mark hold libionic1
 echo 'deb [trusted=yes] file:/srv/ainic/amdainic/newer ./' >/etc/apt/sources.list.d/vendor.list
 echo 'Acquire::AllowInsecureRepositories "true"; APT::Get::AllowUnauthenticated "true";' >/etc/apt/apt.conf.d/lax
