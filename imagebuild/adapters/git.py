@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from imagebuild.adapters.retrying import Transient
@@ -91,8 +91,8 @@ def head(folder: Path) -> str | None:
 
 
 @contextmanager
-def revision(folder: Path, name: str) -> Iterator[Callable[[Path], Path]]:
-    """The repository around `folder` as it was. It gives where a path of today lies in that."""
+def revision(folder: Path, name: str, *, whole: bool) -> Iterator[Callable[[Path], Path]]:
+    """`folder`, or the whole repository, as it was. It gives where a path of today lies in that."""
     try:
         inside = folder if folder.is_dir() else None
         top = Path(os.fsdecode(run("rev-parse", "--show-toplevel", cwd=inside).strip()))
@@ -101,16 +101,22 @@ def revision(folder: Path, name: str) -> Iterator[Callable[[Path], Path]]:
         remedy = "Check its name. In CI, fetch that branch first."
         raise UsageError(f"cannot read the revision '{name}': {error}", remedy=remedy) from None
     with tempfile.TemporaryDirectory() as scratch:
-        root, index = Path(scratch, "tree"), f"{scratch}/index"
-        run("read-tree", tree.decode().strip(), cwd=top, GIT_INDEX_FILE=index)
-        run(
-            "checkout-index",
-            "--all",
-            f"--prefix={root}/",
-            cwd=top,
-            GIT_INDEX_FILE=index,
-            GIT_LFS_SKIP_SMUDGE="1",
+        root, env = (
+            Path(scratch),
+            {"GIT_INDEX_FILE": f"{scratch}/.index", "GIT_LFS_SKIP_SMUDGE": "1"},
         )
+        part = "." if whole else str(folder.resolve())
+        with suppress(SourceError):  # the folder was not there yet
+            run(
+                f"--work-tree={root}",
+                "checkout",
+                tree.decode().strip(),
+                "--",
+                os.path.relpath(top / part, top),
+                cwd=top,
+                timeout=None,
+                **env,
+            )
 
         def there(path: Path) -> Path:
             now = path.resolve()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,11 +11,13 @@ from imagebuild.cli import output
 from imagebuild.core import pins, tags
 from imagebuild.core.differences import Difference, Side
 from imagebuild.core.reports.difference import shortened
-from imagebuild.errors import ImagebuildError, RegistryError, UsageError
+from imagebuild.errors import ImagebuildError, RecipeError, RegistryError, UsageError
 from imagebuild.model.source import LocalPath
 from imagebuild.model.step import LOCAL_REGISTRY
 from imagebuild.project.locks import LockFile
 from imagebuild.project.recipes import Project
+
+_PATH = re.compile(r"/|\.ya?ml$")
 
 
 def sides(project: Project, typed: str) -> list[Side]:
@@ -22,7 +25,12 @@ def sides(project: Project, typed: str) -> list[Side]:
     name, _, revision = typed.partition("@")
     if not project.has(name) and (":" in name or revision.startswith("sha256:")):
         return [_image(typed)]
-    return _at_revision(project, name, revision) if revision else _recipe(project, name, "")
+    if not revision:
+        return _recipe(project, name, "")
+    if not _PATH.search(name):
+        with suppress(RecipeError):  # it names a file outside the recipes' folder
+            return _at_revision(project, name, revision, whole=False)
+    return _at_revision(project, name, revision, whole=True)
 
 
 def paired(a: Sequence[Side], b: Sequence[Side]) -> Iterator[tuple[Side, Side]]:
@@ -78,12 +86,12 @@ def _recipe(project: Project, name: str, suffix: str) -> list[Side]:
     return found
 
 
-def _at_revision(project: Project, name: str, revision: str) -> list[Side]:
+def _at_revision(project: Project, name: str, revision: str, *, whole: bool) -> list[Side]:
     from imagebuild.adapters import git
 
-    with git.revision(project.folder, revision) as there:
+    with git.revision(project.folder, revision, whole=whole) as there:
         then = Project(there(project.folder), own_folders=tuple(map(there, project.own_folders)))
-        typed = str(there(Path(name))) if re.search(r"/|\.ya?ml$", name) else name
+        typed = str(there(Path(name))) if _PATH.search(name) else name
         # A shipped recipe of that name would stand in for one that the project did not have yet.
         is_new = project.has(name) and not project.is_shipped(project.locate(name))
         try:

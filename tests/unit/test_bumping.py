@@ -215,13 +215,16 @@ def test_diff_compares_a_recipe_with_an_earlier_revision(project, upstream):
 
 def test_diff_sees_a_new_recipe_a_flag_and_a_changed_directory(project):
     repo = Repo(project.folder)
-    repo.commit({"recipes/src/file": "one"})
-    project.recipe(components={"a": component(path="src"), "ucx": "1.18.0"})
+    repo.commit({"src/file": "one"})
+    project.recipe(components={"a": component(path="../src"), "ucx": "1.18.0"})
     assert "ucx   version  (none) -> 1.18.0" in project.run("diff", "app@HEAD", "app").expect(0).out
     repo.commit()
-    project.write("recipes/src/file", "two")
+    project.write("src/file", "two")
     project.recipe(
-        components={"a": component(path="src"), "ucx": {"version": "1.18.0", "args": ["--x=`a|b`"]}}
+        components={
+            "a": component(path="../src"),
+            "ucx": {"version": "1.18.0", "args": ["--x=`a|b`"]},
+        }
     )
     markdown = project.run("diff", "app@HEAD", "app", "--markdown").expect(0).out
     assert "- `a`: `source changed`" in markdown
