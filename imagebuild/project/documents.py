@@ -19,10 +19,10 @@ Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TOO_DEEP = f"values are nested deeper than the limit of {MAX_DEPTH}"
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CONFLICT = re.compile(r"(?m)^(<{7}|>{7})( |$)")
+_INVISIBLE = re.compile(r"(?m)^ *(?:- *)?(?:[\w.-]+:)?[\u00a0\u2000-\u200b\u3000\ufeff]")
 # What to say of a line that does not parse, by what it looks like.
 _HINTS = (
     (r"^ *\t", "YAML is indented with spaces: replace the tab."),
-    (r"[\u00a0\u2000-\u200b\u3000\ufeff]", "Replace the no-break or invisible space in this line."),
     (r"[“”‘’]", "Replace the curly quotes with plain ones."),  # noqa: RUF001
     (r"^```", "Remove the Markdown fence."),
     (r"[\[{,].*\w\{\w+\}|\$\{|: \{\w+\}\S", "Put the value that has braces in quotes."),
@@ -60,6 +60,10 @@ def _syntax_problem(error: yaml.YAMLError, text: str, origin: Origin) -> Problem
         return Problem(
             _TOO_DEEP, str(replace(origin, line=error.problem_mark.line + 1)), "Simplify it."
         )
+    if invisible := _INVISIBLE.search(text):  # the parser stumbles only some lines later
+        where = replace(origin, line=text.count("\n", 0, invisible.end()) + 1)
+        message = f"the line has the no-break or invisible space {invisible[0][-1]!a}"
+        return Problem(message, str(where), "Replace it with a plain space.")
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
     numbers = [min(mark.line, len(lines) - 1) for mark in marks]
     hinted = (

@@ -78,6 +78,7 @@ def test_a_scalar_stays_as_typed(text):
         (CLEAN + "  ucx: 1.15.0\n", ["app.yaml:11", "given twice, here and on line 6"]),
         (CLEAN.replace("  image", "\timage"), ["app.yaml:3", "replace the tab"]),
         (CLEAN + "<<<<<<< HEAD\na: 1\n=======\n>>>>>>> x\n", ["app.yaml:11", "merge markers"]),
+        (CLEAN.replace("description: ", "description:\u00a0"), ["app.yaml:1", "no-break"]),
         ("extends: app\n", ["app.yaml:1", "cycle: app -> app"]),
         ("extends: v25.11-anic\n", ["app.yaml:1", "Did you mean 'v25.11-ainic'?"]),
         ("schema: 2\nnew_key: 1\n", ["app.yaml:1", "Upgrade imagebuild."]),

@@ -99,8 +99,8 @@ def compare(
     output.warn(Problem(doubt) for doubt in comparison.doubts(before, after, points))
 
     slower, judged = sum(p.regressed for p in points), sum(p.judged for p in points)
-    summary = f"{slower or 'none'} of the {judged} sizes judged slower by more than {tolerance:g}%"
-    summary = f"B fails, with {summary}" if failures else summary
+    summary = f"{slower} of {judged} sizes are slower by more than {tolerance:g}%"
+    summary = f"B fails, and {summary}" if failures else summary
     if html:
         disk.write(html, of_comparison([str(a), str(b)], points, summary).encode(errors="replace"))
     regressed = bool(slower or failures)
