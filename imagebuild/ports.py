@@ -1,10 +1,10 @@
 """What workflows ask of the world."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from imagebuild.model.edit import Edit
 from imagebuild.model.event import Event
@@ -58,9 +58,21 @@ class EngineFacts:
 @dataclass(frozen=True)
 class Published:
     digest: str
+    id: str
+    """The digest of its configuration, which most engines take for its id."""
     labels: Mapping[str, str]
     size: int
     """Of its layers, compressed."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Something that imagebuild made and could make again."""
+
+    kind: Literal["image", "source", "logs", "scratch"]
+    name: str
+    size: int
+    used: float
 
 
 class Engine(Protocol):
@@ -82,7 +94,11 @@ class Engine(Protocol):
     def interact(self, image: str, job: Job) -> int:
         """Runs the job on this terminal, and gives its exit status."""
 
-    def remove(self, name: str) -> None:
+    def name(self, image: str, name: str) -> None: ...
+
+    def kept(self) -> Iterable[Kept]: ...
+
+    def remove(self, name: str, *, only_unnamed: bool = False) -> None:
         """Takes the name from its image, which goes with its last name."""
 
     def options_for(self, job: Job) -> Sequence[str]:
@@ -206,6 +222,15 @@ class Host(Protocol):
 
     def launch(self, script: Path, timeout: float, output: Output) -> Exit:
         """Runs bash here, and not in a container."""
+
+    def mark_used(self, tags: Iterable[str]) -> None:
+        """Of local images. The engine knows only when each was made."""
+
+    def used(self) -> Mapping[str, float]: ...
+
+    def kept(self) -> Iterable[Kept]: ...
+
+    def remove(self, kept: Kept) -> None: ...
 
     def log_folder(self, recipe: str) -> Path:
         """The folder for the recipe's logs in this run."""

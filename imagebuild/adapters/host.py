@@ -5,18 +5,20 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
 
+from imagebuild import disk
 from imagebuild.adapters import hardware, launcher
 from imagebuild.model.hardware import Hardware
 from imagebuild.model.job import Exit
-from imagebuild.ports import Output
+from imagebuild.ports import Kept, Output
 
 
 def default_home() -> Path:
@@ -81,6 +83,33 @@ class Machine:
         return Path(
             tempfile.mkdtemp(dir=self.home / "logs", prefix=time.strftime("%Y%m%d-%H%M%S-"))
         )
+
+    def mark_used(self, tags: Iterable[str]) -> None:
+        (self.home / "used").mkdir(parents=True, exist_ok=True)
+        for tag in tags:
+            (self.home / "used" / tag).touch()
+
+    def used(self) -> Mapping[str, float]:
+        return {mark.name: mark.stat().st_mtime for mark in self.home.glob("used/*")}
+
+    def kept(self) -> Iterator[Kept]:
+        places: dict[Literal["source", "logs", "scratch"], str]
+        places = {"source": "sources/*/*", "logs": "logs/*", "scratch": "scratch/*"}
+        for kind, pattern in places.items():
+            for path in self.home.glob(pattern):
+                with suppress(FileNotFoundError):  # a running build has just removed it
+                    held = [
+                        each.lstat() for each in (path, *(disk.walk(path) if path.is_dir() else ()))
+                    ]
+                    yield Kept(
+                        kind, str(path), sum(s.st_size for s in held), max(s.st_mtime for s in held)
+                    )
+
+    def remove(self, kept: Kept) -> None:
+        if Path(kept.name).is_dir():
+            shutil.rmtree(kept.name)
+        else:
+            Path(kept.name).unlink(missing_ok=True)
 
     def log_folder(self, recipe: str) -> Path:
         folder = self.run_folder / recipe

@@ -65,7 +65,12 @@ class Registries:
                 ).parsed
             config = json.loads(self._blob(reference, image["config"]["digest"]))
             labels = (config.get("config") or {}).get("Labels") or {}
-            return Published(top.digest, labels, sum(layer["size"] for layer in image["layers"]))
+            return Published(
+                top.digest,
+                image["config"]["digest"],
+                labels,
+                sum(layer["size"] for layer in image["layers"]),
+            )
 
     def tags(self, repository: Reference) -> Sequence[str]:
         found: list[str] = []

@@ -14,7 +14,15 @@ from typer.core import TyperGroup
 
 from imagebuild import __version__
 from imagebuild.cli import output
-from imagebuild.cli.commands import building, judging, pinning, reading, releasing, reviewing
+from imagebuild.cli.commands import (
+    building,
+    collecting,
+    judging,
+    pinning,
+    reading,
+    releasing,
+    reviewing,
+)
 from imagebuild.errors import ImagebuildError, InternalError, UsageError, expected
 
 
@@ -37,7 +45,7 @@ for _command in (
     *(reviewing.init, reviewing.show, reading.lint, reading.render, reviewing.schema),
     *(building.plan, building.build, releasing.verify, releasing.promote),
     *(pinning.bump, pinning.outdated, pinning.lock, pinning.fetch, reviewing.diff),
-    *(judging.judge, judging.compare, judging.doctor, building.shell),
+    *(judging.judge, judging.compare, judging.doctor, building.shell, collecting.gc),
 ):
     app.command()(_command)
 

@@ -1,5 +1,6 @@
 """Arguments and options that several commands take."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -67,6 +68,14 @@ AllowSkip = Annotated[
 ]
 Output = Annotated[Path, Option("--output", metavar="DIR", help="Where Dockerfiles are rendered.")]
 
+Cache = Annotated[
+    str | None,
+    Option(
+        metavar="REPO",
+        envvar="IMAGEBUILD_CACHE",
+        help="Share compiled components through a registry.",
+    ),
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would be done, and do nothing.")]
 Launcher = Annotated[
     str | None,
@@ -96,3 +105,16 @@ def tiers(
 
 def skippable(typed: list[str] | None) -> tuple[Tier, ...]:
     return tiers(typed, "--allow-skip", ("gpu", "fabric"))
+
+
+def size(typed: str) -> int:
+    if found := re.fullmatch(r"(\d{1,19}(?:\.\d+)?) ?([KMGT]?)I?B?", typed.upper()):
+        return int(float(found[1]) * 1024 ** " KMGT".index(found[2] or " "))
+    raise UsageError(f"'{typed}' is not a size", remedy="Write it as 4096, 64K, 1M or 50G.")
+
+
+def seconds(typed: str) -> float:
+    if found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?)([smhdw])|0", typed.lower()):
+        unit = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}[found[2] or "s"]
+        return float(found[1] or 0) * unit
+    raise UsageError(f"'{typed}' is not an age", remedy="Write it as 90m, 12h, 30d or 2w.")

@@ -61,7 +61,10 @@ class Progress:
 
 def _ended(task: str, result: StepResult | CheckResult) -> str:
     if isinstance(result, StepResult):
-        word, detail = str(result.action), result.reason if result.action == "built" else ""
+        word, detail = (
+            str(result.action),
+            result.reason if result.log and result.action != "failed" else "",
+        )
     else:
         word, detail = result.result, result.detail.partition("\n")[0]
     took = f" ({duration(result.seconds)})" if result.seconds else ""

@@ -15,12 +15,13 @@ from imagebuild.adapters.registry import Registries
 from imagebuild.adapters.store import Store
 from imagebuild.cli import progress
 from imagebuild.cli.loading import Loaded
-from imagebuild.core.tags import Destination
+from imagebuild.core.tags import Destination, parse_repository
 from imagebuild.errors import UsageError
 from imagebuild.ports import Ports, Target
 from imagebuild.project import launchers
 from imagebuild.project.locks import LockFile
 from imagebuild.project.recipes import Project, Recipe
+from imagebuild.workflows.caching import Cache
 from imagebuild.workflows.checking import Site
 from imagebuild.workflows.tasks import Tasks
 
@@ -75,3 +76,7 @@ def destination(repository: str | None, tags: Sequence[str] | None, folder: Path
 
 def site(launcher: str | None, *, privileged: bool) -> Site:
     return Site(privileged, launchers.find(launcher) if launcher else None)
+
+
+def cache(repository: str | None, ports: Ports, *, read_only: bool = True) -> Cache | None:
+    return Cache(parse_repository(repository, "--cache"), read_only, ports) if repository else None

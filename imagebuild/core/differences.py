@@ -94,6 +94,7 @@ def _fields(described: Mapping[str, Any]) -> Fields:
         return {}
     recipe = {name: described.get(name) for name in ("gpu_targets", "apt")}
     subjects = {"base": described["base"], "recipe": recipe | {"env": described.get("env", {})}}
+    subjects["builder"] = described.get("builder", {})
     for name, component in described["components"].items():
         patches = [
             f"{each['name']} ({each['sha256'][:8]})" for each in component.get("patches", ())
@@ -157,8 +158,12 @@ def _inputs(side: Side, other: Side) -> Mapping[str, Mapping[str, str]]:
     if side.stack is None:
         return keys.recorded_inputs(side.labels)
     own, theirs = side.manifest, other.manifest
-    their_base = theirs.get("base", {})
-    same_base = their_base.get("image") == own["base"]["image"] and their_base["digest"]
+
+    def image_pin(key: str) -> str | None:
+        ours, twin = own.get(key, {}), theirs.get(key, {})
+        assumed = twin.get("digest") if twin.get("image") == ours.get("image") else None
+        return str(ours["digest"] or assumed or ours["image"]) if ours else None
+
     sources = {}
     for name, component in side.stack.components.items():
         twin = theirs.get("components", {}).get(name, {})
@@ -168,5 +173,5 @@ def _inputs(side: Side, other: Side) -> Mapping[str, Mapping[str, str]]:
             component.source.request.subject if isinstance(component.source, Lockable) else "local"
         )
         sources[name] = side.pins.sources.get(name) or assumed or unknown
-    pins = Pins(side.pins.base or same_base or own["base"]["image"], sources)
+    pins = Pins(image_pin("base") or "", sources, image_pin("builder"))
     return {each.name: each.inputs for each in keys.keyed_steps(side.stack, pins)}

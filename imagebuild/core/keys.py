@@ -22,6 +22,8 @@ def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
 
     def add(step: Step) -> None:
         inputs = common | _own_inputs(stack, step, pins)
+        if step.component and pins.builder:
+            inputs["base"] = pins.builder
         inputs |= {f"step {name}": keyed[name].key for name in step.imports.values()}
         keyed[step.name] = KeyedStep(step, _digest(canonical(inputs)), inputs)
 

@@ -9,7 +9,7 @@ from imagebuild.errors import Problem, RecipeError
 from imagebuild.model.stack import Component, Stack
 from imagebuild.model.step import FINAL
 
-_RESERVED_NAMES = {FINAL, "scratch", "context"}
+_RESERVED_NAMES = {FINAL, "scratch", "context", "base", "builder"}
 _RESERVED_FILES = {"build.sh", "install.sh", "check.sh", "source", "out", "patches", "archive"}
 _SHARED_FOLDERS = {"/usr", "/usr/local", "/opt", "/etc", "/var", "/tmp", "/lib", "/bin"}
 

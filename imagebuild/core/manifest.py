@@ -9,6 +9,7 @@ from typing import Any
 from imagebuild.model.lock import Pins
 from imagebuild.model.source import GitRef, without_credentials
 from imagebuild.model.stack import Component, Stack
+from imagebuild.model.step import MANIFEST_LABEL
 
 PATH = "/etc/imagebuild/manifest.json"
 SCHEMA_VERSION = 1
@@ -20,6 +21,11 @@ def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
         "schema": SCHEMA_VERSION,
         "recipe": stack.name,
         "base": {"image": str(stack.base.image), "digest": pins.base, "rocm": stack.base.rocm},
+        **(
+            {"builder": {"image": str(stack.builder.image), "digest": pins.builder}}
+            if stack.builder
+            else {}
+        ),
         "gpu_targets": stack.gpu_targets,
         "apt": sorted(stack.apt),
         "env": dict(sorted(stack.env.items())),
@@ -31,6 +37,19 @@ def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
         "packages": {},
     }
     return without_credentials(json.dumps(manifest, indent=2) + "\n").encode()
+
+
+def with_images(manifest: bytes, images: Mapping[str, Mapping[str, str | None]]) -> bytes:
+    """Adds which image of each component was used. That differs between builds of one key."""
+    described = json.loads(manifest)
+    for name, image in images.items():
+        described["components"][name] |= image
+    return (json.dumps(described, indent=2) + "\n").encode()
+
+
+def as_label(manifest: bytes) -> dict[str, str]:
+    """So that a registry can be asked what an image holds."""
+    return {MANIFEST_LABEL: json.dumps(json.loads(manifest), separators=(",", ":"))}
 
 
 def labels(stack: Stack, pins: Pins) -> dict[str, str]:

@@ -12,7 +12,10 @@ def known(stack: Stack, lock: Lock) -> Pins:
         if isinstance(source := component.source, Lockable)
         and (pin := source.stated_pin or lock.get(source.request))
     }
-    return Pins(stack.base.image.digest or lock.get(stack.base.request), sources)
+    images = {
+        name: each.image.digest or lock.get(each.request) for name, each in stack.images.items()
+    }
+    return Pins(images["base"], sources, images.get("builder"))
 
 
 def short(pin: str) -> str:

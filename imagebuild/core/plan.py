@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 Inputs = Mapping[str, str]
 
 CACHED = "unchanged"
+IN_CACHE = "from the cache"
 PUBLISHED = "the registry has the whole image"
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from pathlib import Path
@@ -82,6 +82,7 @@ class Resolver:
             recipe=recipe,
             description=" ".join((spec.description or "").split()) or None,
             base=bases[0],
+            builder=_builder(spec, bases[0], document),
             gpu_targets=tuple(sorted(spec.gpu_targets)),
             apt=spec.apt,
             env=spec.env,
@@ -191,6 +192,13 @@ def _base(spec: RecipeSpec, document: Value) -> Base:
     origin = document.origin_of("base", "image")
     image = tags.parse_image(spec.base.image, origin)
     return Base(image, origin, spec.base.rocm, spec.base.rocm_path, spec.base.platform)
+
+
+def _builder(spec: RecipeSpec, base: Base, document: Value) -> Base | None:
+    if spec.builder is None:
+        return None
+    origin = document.origin_of("builder")
+    return replace(base, image=tags.parse_image(spec.builder, origin), origin=origin)
 
 
 def _in_order(components: Iterable[Component]) -> dict[str, Component]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from imagebuild.core import environment, layout, resources
-from imagebuild.core.quoting import Code, for_shell
+from imagebuild.core.quoting import Code, for_dockerfile, for_shell
 from imagebuild.model.stack import Component, Stack
 from imagebuild.model.step import FINAL, Step
 
@@ -197,6 +197,11 @@ def copy_scripts(
 
 def instruction(keyword: str, lines: Sequence[str]) -> str:
     return f"{keyword} " + " \\\n    ".join(lines) + "\n" if lines else ""
+
+
+def label(labels: Mapping[str, str]) -> str:
+    pairs = [f"{for_dockerfile(name)}={for_dockerfile(text)}" for name, text in labels.items()]
+    return instruction("LABEL", pairs)
 
 
 def wrapped(words: Iterable[str]) -> Code:

@@ -25,3 +25,4 @@ class Pins:
     """The registry's digest, or the id of an image that is only in the local engine."""
     sources: Mapping[str, str]
     """A sha256 or a commit id, by component."""
+    builder: str | None = None

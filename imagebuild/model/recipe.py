@@ -90,6 +90,9 @@ class ComponentSpec(Spec):
     minutes: float = Field(1, gt=0, description="Roughly how long it takes. Long ones start first.")
     memory_gb: float = Field(1, ge=0, description="At its peak. Steps run together if they fit.")
     alone: bool = Field(False, description="No other step runs beside it.")
+    ccache: bool = Field(
+        True, description="Whether its compiles may go through the compiler cache."
+    )
     stable: bool = Field(False, description="It seldom changes, so its layer comes early.")
     files: Annotated[tuple[Word, ...], OneOrMore] = Field((), description="Found in $FILES.")
     args: Annotated[tuple[Line, ...], OneOrMore] = Field((), description="Extra configure flags.")
@@ -123,6 +126,7 @@ class RecipeSpec(Spec):
     extends: Word | None = Field(None, description="Maps merge, lists replace, null removes.")
     description: str | None = None
     base: BaseSpec
+    builder: Word | None = Field(None, description="An image to compile on, in place of the base.")
     gpu_targets: Annotated[tuple[GpuTarget, ...], Words] = ()
     apt: Packages = Field((), description="Packages for the final image.")
     env: dict[Variable, Line] = Field({}, description="Variables for the final image.")

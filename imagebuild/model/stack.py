@@ -90,15 +90,25 @@ class Stack:
     tags: tuple[str, ...]
     document: Value
     """The merged recipe, with each value's origin."""
+    builder: Base | None = None
     warnings: tuple[Problem, ...] = ()
+
+    @property
+    def images(self) -> Mapping[str, Base]:
+        """What it starts from, by the key that names it in a recipe."""
+        return {"base": self.base} | ({"builder": self.builder} if self.builder else {})
+
+    def start_of(self, compiled: Component | None) -> Base:
+        """What a step starts from: a compile from the builder, if there is one."""
+        return self.builder if compiled and self.builder else self.base
 
     @property
     def requests(self) -> tuple[Request, ...]:
         """What its lock has to pin: all that the recipe does not pin itself."""
         sources = (each.source for each in self.components.values())
         unpinned = (s for s in sources if isinstance(s, Lockable) and s.stated_pin is None)
-        base = () if self.base.image.digest else (self.base.request,)
-        return (*base, *(source.request for source in unpinned))
+        images = (each.request for each in self.images.values() if not each.image.digest)
+        return (*images, *(source.request for source in unpinned))
 
     @property
     def nics(self) -> Mapping[str, str]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from imagebuild import disk
-from imagebuild.core import dockerfile, pins
-from imagebuild.core.dockerfile import Folder
+from imagebuild.core import pins, standalone
+from imagebuild.core.standalone import Folder
 from imagebuild.errors import UsageError
 from imagebuild.model.source import LocalPath
 from imagebuild.project.locks import LockFile
@@ -44,7 +44,7 @@ class _File:
 def folders(project: Project, recipe: Recipe) -> dict[str, Folder]:
     """What the recipe renders, by the name of each of its stacks."""
     lock = LockFile(project, recipe).read()
-    return {s.name: dockerfile.standalone(s, pins.known(s, lock)) for s in recipe.stacks}
+    return {s.name: standalone.render(s, pins.known(s, lock)) for s in recipe.stacks}
 
 
 def names_under(root: Path) -> list[str]:

@@ -11,15 +11,16 @@ from imagebuild.core import keys, tags, verdicts
 from imagebuild.errors import CheckError, ImagebuildError, UsageError, expected
 from imagebuild.model.event import Noted
 from imagebuild.model.result import CheckResult, RecipeResult
+from imagebuild.model.step import FINAL
 from imagebuild.model.tier import Tier
 from imagebuild.ports import Target
 from imagebuild.workflows import planning, verifying
 from imagebuild.workflows.checking import Checker, Site
 from imagebuild.workflows.pinning import Pinner
-from imagebuild.workflows.planning import Plan
+from imagebuild.workflows.planning import Plan, Planner
 from imagebuild.workflows.releasing import Candidate, Releaser
 from imagebuild.workflows.tasks import Report, Tasks
-from imagebuild.workflows.workshop import Limits, Workshop
+from imagebuild.workflows.workshop import Means, Workshop
 
 _TO_SPLIT = (
     "Upload it with --candidate, and run `imagebuild verify` and `promote` on a host that can."
@@ -32,13 +33,15 @@ class Options:
     destination: tags.Destination = field(default_factory=tags.Destination)
     allow_skip: tuple[Tier, ...] = ()
     site: Site = field(default_factory=Site)
-    limits: Limits = field(default_factory=Limits)
+    means: Means = field(default_factory=Means)
+    only: tuple[str, ...] = ()
+    """Steps to build in place of the whole image."""
 
 
 def build(targets: Sequence[Target], options: Options, pinner: Pinner) -> list[RecipeResult]:
     ports = pinner.ports
     with ExitStack() as sources:
-        workshop = Workshop(ports, options.limits, sources, offline=pinner.offline)
+        workshop = Workshop(ports, options.means, sources)
         runs = [
             _Run(
                 target, options, pinner, workshop, Tasks(ports, target.stack.name, len(targets) > 1)
@@ -113,17 +116,22 @@ class _Run:
             self._look_for_candidate(steps[-1].key)
         if self._candidate:
             self._tasks.ports.emit(Noted(f"{self._stack.name} is in the registry already"))
-            self._plan = planning.published(self._stack, pins, steps)
+            self._plan = planning.of_published(self._stack, pins, steps)
             return
+        ports, earlier = self._tasks.ports, None
         if self._options.publish:
-            self._tasks.ports.registry.require_push_access(self._releaser.repository)
+            ports.registry.require_push_access(self._releaser.repository)
+            earlier = self._releaser.last_inputs()
         self._pinner.warn_of_moves(self._stack, pins)
-        self._plan = planning.make(self._stack, pins, steps, self._tasks.ports)
+        planner = Planner(ports.engine, self._options.means.cache, earlier or {})
+        self._plan = planner.plan(self._stack, pins, self._options.only or [FINAL])
         self._workshop.add(self._plan, self._tasks)
 
     def finish(self) -> None:
         assert self._plan is not None
         self._workshop.require_built(self._plan)
+        if self._options.only:
+            return
         candidate = self._candidate or self._check_and_upload(self._plan)
         if candidate is None:
             return

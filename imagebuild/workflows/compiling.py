@@ -1,78 +1,24 @@
-"""Building one recipe's steps: all that can fail quickly first, and then each on the engine."""
+"""Building one step on the engine."""
 
 import uuid
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from imagebuild.core import dockerfile, excerpt, keys, layout, steps, survey
-from imagebuild.errors import EngineError, ImagebuildError, RecipeError, StepError
-from imagebuild.model.event import Noted, Warned
-from imagebuild.model.lock import Pins
+from imagebuild.core import compiler_cache, excerpt, keys, layout, manifest, step_dockerfile, steps
+from imagebuild.core.step_dockerfile import Start
+from imagebuild.errors import EngineError, ImagebuildError, Problem, RegistryError, StepError
+from imagebuild.model.event import Warned
 from imagebuild.model.result import StepResult
-from imagebuild.model.stack import Stack
 from imagebuild.model.step import FINAL, LOCAL_REGISTRY, KeyedStep
 from imagebuild.ports import Build, BuildFailure, Image
 from imagebuild.workflows import planning
-from imagebuild.workflows.pinning import about
+from imagebuild.workflows.caching import Cache
 from imagebuild.workflows.planning import Plan
 from imagebuild.workflows.tasks import Task, Tasks
 
 _KILLED = 137
-
-
-def unpacked_sources(
-    keyed_steps: Iterable[KeyedStep], pins: Pins, tasks: Tasks, cleanup: ExitStack
-) -> dict[str, Path]:
-    """The patched source of each step, by its key."""
-    sources, trees = tasks.ports.sources, {}
-    having = [(k.key, each) for k in keyed_steps if (each := k.step.component) and each.source]
-    # What is on this machine first: a missing bundle should not wait for the network.
-    for key, component in sorted(having, key=lambda pair: pair[1].is_remote):
-        tasks.ports.emit(Noted(f"{component.name}: preparing {component.source}"))
-        with about(component):
-            sources.fetch(component, pin := pins.sources[component.name])
-            trees[key] = cleanup.enter_context(sources.unpacked(component, pin))
-    return trees
-
-
-def pulled_base(stack: Stack, pin: str, tasks: Tasks, *, offline: bool) -> Image:
-    engine, pinned = tasks.ports.engine, stack.base.image.at(pin)
-    base = engine.image(str(pinned)) or engine.image(pin)
-    if base is None and not offline:
-        with tasks.start("pull", str(pinned)) as task:
-            engine.pull(pinned, task.output, stack.base.platform)
-        base = engine.image(str(pinned))
-    if base is None:
-        remedy = "Run `imagebuild fetch`, or leave out --offline."
-        raise EngineError(f"the base {pinned} is not in the engine", remedy=remedy)
-    return base
-
-
-def surveyed_base(plan: Plan, tasks: Tasks, *, offline: bool) -> Image:
-    """The base, once it is known that the stack can be built on it."""
-    assert plan.pins.base is not None
-    engine = tasks.ports.engine
-    base = pulled_base(plan.stack, plan.pins.base, tasks, offline=offline)
-    if base.platform != plan.stack.base.platform:
-        message = f"the base is for {base.platform}, and the recipe for {plan.stack.base.platform}"
-        raise RecipeError(message, where=plan.stack.base.origin, remedy="Set base.platform.")
-
-    found: list[str] = []
-    try:
-        status = engine.run(base.id, survey.job(plan.stack), found.append).status
-    except EngineError as error:
-        remedy = "A base needs bash and the GNU core utilities."
-        raise EngineError(str(error), where=plan.stack.base.origin, remedy=remedy) from None
-    if status != 0:
-        details = excerpt.of_failure("".join(found).splitlines())
-        raise EngineError(
-            "cannot run a script in the base", where=plan.stack.base.origin, details=details
-        )
-    for warning in survey.judge(plan.stack, "".join(found)):
-        tasks.ports.emit(Warned(warning))
-    return base
 
 
 @dataclass(frozen=True)
@@ -85,27 +31,21 @@ class Outcome:
 class Compiler:
     plan: Plan
     tasks: Tasks
-    base: Image
+    bases: Mapping[str, Image]
     trees: Mapping[str, Path]
+    cache: Cache | None = None
+    with_ccache: bool = False
 
     def build(self, keyed: KeyedStep, jobs: int) -> Outcome:
         ports, planned = self.tasks.ports, self.plan.actions[keyed.name]
-        with self.tasks.start(keyed.name, planned.reason) as task:
-
-            def waiting() -> None:
-                ports.engine.require_running()
-                task.say("another imagebuild is building this step")
-
-            with ports.host.exclusively(keyed.key, waiting):
-                if planning.is_built(keyed, ports.engine):
-                    task.result = replace(planned, action="cached", reason="built by another run")
-                    return Outcome(task.result)
-                error = self._clash() if keyed.name == FINAL else None
-                if not error and (
-                    failure := ports.engine.build(self._job(keyed, jobs), task.output)
-                ):
-                    shell = f"imagebuild shell {self.plan.stack.name} {keyed.name}"
-                    error = _explained(failure, task, shell if keyed.step.script else "")
+        with (
+            self.tasks.start(keyed.name, planned.reason) as task,
+            self.tasks.exclusively(keyed.key, task),
+        ):
+            if planning.is_built(keyed, ports.engine):
+                task.result = replace(planned, action="cached", reason="built by another run")
+                return Outcome(task.result)
+            error = (self._clash() if keyed.name == FINAL else None) or self._run(keyed, jobs, task)
             task.result = replace(
                 planned,
                 action="failed" if error else "built",
@@ -117,32 +57,91 @@ class Compiler:
 
     def build_until_script(self, keyed: KeyedStep) -> str:
         """The name of an image in which the step's script has yet to run."""
-        text, stage = dockerfile.until_script(keyed, self._start(keyed, None))
+        text, stage = step_dockerfile.until_script(keyed, self._start(keyed))
         name = f"{LOCAL_REGISTRY}/image.shell:{uuid.uuid4().hex}"
         with self.tasks.start(keyed.name, "setting up its container") as task:
             job = Build(text, keyed.step.files, self._trees(keyed), {stage: name})
             if failure := self.tasks.ports.engine.build(job, task.output):
-                raise _explained(failure, task, "")
+                raise _explained(failure, task, None)
         return name
 
-    def _job(self, keyed: KeyedStep, jobs: int) -> Build:
-        names = {stage: keyed.image(stage) for stage in keyed.step.outputs}
-        text = dockerfile.for_step(keyed, self._start(keyed, jobs))
-        return Build(text, keyed.step.files, self._trees(keyed), names)
+    def ccache_tags(self, keyed: KeyedStep) -> tuple[str, ...]:
+        uses_one = self.with_ccache and compiler_cache.suits(keyed)
+        return compiler_cache.tags(keyed, self.plan.stack.name) if uses_one else ()
 
-    def _start(self, keyed: KeyedStep, jobs: int | None) -> dockerfile.Start:
-        stages = {
-            stage: self._id(self.plan.steps[maker].image(stage))
-            for stage, maker in keyed.step.imports.items()
-        }
-        labels = keys.labels(self.plan.steps.values()) if keyed.name == FINAL else {}
-        return dockerfile.Start(self.base.id, self.base.user, jobs, stages, labels)
+    def _run(self, keyed: KeyedStep, jobs: int, task: Task) -> StepError | None:
+        start, files = replace(self._start(keyed), jobs=jobs), dict(keyed.step.files)
+        names = {stage: keyed.image(stage) for stage in keyed.step.outputs}
+        if keyed.name == FINAL:
+            files["manifest.json"] = manifest.with_images(
+                files["manifest.json"], self._images_used()
+            )
+            labels = keys.labels(self.plan.steps.values()) | manifest.as_label(
+                files["manifest.json"]
+            )
+            start = replace(start, labels=labels)
+        with self._ccache(keyed, task) as earlier:
+            if tags := self.ccache_tags(keyed):
+                start = replace(start, with_ccache=True, ccache=earlier)
+                files |= compiler_cache.files()
+                names = {compiler_cache.STAGE: f"{compiler_cache.REPOSITORY}:{tags[0]}", **names}
+            job = Build(step_dockerfile.render(keyed, start), files, self._trees(keyed), names)
+            failure = self.tasks.ports.engine.build(job, task.output)
+        shell = (
+            f"imagebuild shell {self.plan.stack.name} {keyed.name}" if keyed.step.script else None
+        )
+        return _explained(failure, task, shell) if failure else None
+
+    @contextmanager
+    def _ccache(self, keyed: KeyedStep, task: Task) -> Iterator[str | None]:
+        """The id of the compiler cache to start from. Once a newer one has its name, it goes."""
+        engine, tags = self.tasks.ports.engine, self.ccache_tags(keyed)
+        if not tags:
+            yield None
+            return
+        own = f"{compiler_cache.REPOSITORY}:{tags[0]}"
+        with self.tasks.exclusively(tags[0], task):
+            if self.cache and not engine.image(own):
+                try:
+                    self.cache.pull_ccache(tags, self.plan.stack.base.platform, task.output)
+                except RegistryError as error:
+                    self.tasks.ports.emit(
+                        Warned(Problem(f"{keyed.name} has no compiler cache: {error}"))
+                    )
+            earlier = engine.image(own)
+            yield earlier.id if earlier else None
+            if earlier and self._id(own) != earlier.id:
+                with suppress(EngineError):  # another recipe's name is on it too
+                    engine.remove(earlier.id, only_unnamed=True)
+            self.tasks.ports.host.mark_used([tags[0]])
+
+    def _start(self, keyed: KeyedStep) -> Start:
+        imports, base = keyed.step.imports.items(), self.bases[keyed.inputs["base"]]
+        stages = {stage: self._id(self.plan.steps[maker].image(stage)) for stage, maker in imports}
+        return Start(base.id, base.user, stages)
 
     def _trees(self, keyed: KeyedStep) -> dict[str, Path]:
         component = keyed.step.component
         if component and component.source:
             return {f"{steps.home_of(component)}/source".lstrip("/"): self.trees[keyed.key]}
         return {}
+
+    def _images_used(self) -> dict[str, dict[str, str | None]]:
+        """Each component's image, and its digest if the cache has that very one."""
+        used: dict[str, dict[str, str | None]] = {}
+        for name, keyed in self.plan.steps.items():
+            if keyed.step.component and (image := self.tasks.ports.engine.image(keyed.image())):
+                entry = self.plan.to_pull.get(name)
+                if self.cache and not entry:
+                    with suppress(RegistryError):
+                        entry = self.cache.find(keyed, self.plan.stack.base.platform)
+                found = entry[keyed.step.outputs[-1]] if entry else None
+                is_same = found and image.id in (found.id, found.digest)
+                used[name] = {
+                    "image": image.id,
+                    "digest": found.digest if found and is_same else None,
+                }
+        return used
 
     def _id(self, name: str) -> str:
         if image := self.tasks.ports.engine.image(name):
@@ -164,15 +163,15 @@ class Compiler:
         return None
 
 
-def _explained(failure: BuildFailure, task: Task, shell: str) -> StepError:
+def _explained(failure: BuildFailure, task: Task, shell: str | None) -> StepError:
     details = excerpt.of_failure(task.lines()) + [failure.message] * (not failure.status)
     task.output(f"{failure.message}\n")
-    how = f" with exit status {failure.status}" if failure.status else ""
-    remedy = "Finished steps are kept." + f" To look around in this one, run `{shell}`." * bool(
-        shell
-    )
+    remedy = "Finished steps are kept."
     if failure.status == _KILLED:
-        remedy = "It was killed, probably for lack of memory. Try a lower --jobs, or --parallel 1."
-    return StepError(
-        f"step {task.name} failed{how}", where=task.log, remedy=remedy, details=details
+        remedy = "It was killed, probably for lack of memory. Try a lower --jobs, or `alone: true`."
+    elif shell:
+        remedy += f" To look around in this one, run `{shell}`."
+    message = f"step {task.name} failed" + f" with exit status {failure.status}" * bool(
+        failure.status
     )
+    return StepError(message, where=task.log, remedy=remedy, details=details)

@@ -4,12 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from imagebuild.core import releases
 from imagebuild.model.event import Noted
 from imagebuild.model.lock import Request
 from imagebuild.model.source import Download, Lockable, PrivateFile
 from imagebuild.ports import Target
-from imagebuild.workflows import compiling
+from imagebuild.workflows import preparing
 from imagebuild.workflows.pinning import Pinner, about
 from imagebuild.workflows.tasks import Tasks
 
@@ -65,9 +64,11 @@ def fetch(target: Target, pinner: Pinner, tasks: Tasks, *, with_base: bool) -> d
             tasks.ports.emit(Noted(f"{name}: fetching {component.source}"))
             with about(component):
                 tasks.ports.sources.fetch(component, fetched.setdefault(name, pins.sources[name]))
-    if pins.base and with_base:
-        compiling.pulled_base(stack, pins.base, tasks, offline=False)
-        fetched[releases.BASE] = pins.base
+    for name, pin in (("base", pins.base), ("builder", pins.builder)):
+        if pin and with_base:
+            preparing.pulled(
+                stack.images[name], fetched.setdefault(name, pin), tasks, offline=False
+            )
     return fetched
 
 

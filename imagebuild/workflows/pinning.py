@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from imagebuild.core import pins
-from imagebuild.core.releases import BASE
 from imagebuild.errors import EngineError, Problem, RegistryError, SourceError
 from imagebuild.model.event import Noted, Warned
 from imagebuild.model.lock import Pins, Request
@@ -28,30 +27,40 @@ class Pinner:
 
     def complete(self, target: Target) -> Pins:
         """All of the stack's pins. Those that its lock lacked are recorded there."""
-        base = target.stack.base
-        if not pins.known(target.stack, target.locks.read()).base:
-            image = self.ports.engine.image(str(base.image))
-            if image and self.is_local(base):
-                # An id means nothing on another machine, so it is never locked.
-                return replace(self.sources_only(target), base=image.id)
-            if base.image.registry == LOCAL_REGISTRY:
-                self.base(base)
-        return self._pinned(target, target.stack.requests)
+        stack, lock, local = target.stack, target.locks.read(), {}
+        for name, base in stack.images.items():
+            if not (base.image.digest or base.request in lock):
+                image = self.ports.engine.image(str(base.image))
+                if image and self.is_local(base):
+                    # An id means nothing on another machine, so it is never locked.
+                    local[name] = image.id
+                elif base.image.registry == LOCAL_REGISTRY:
+                    self.base(base)
+        unlockable = {stack.images[name].request for name in local}
+        pinned = self._pinned(target, [each for each in stack.requests if each not in unlockable])
+        return Pins(
+            local.get("base", pinned.base), pinned.sources, local.get("builder", pinned.builder)
+        )
 
     def sources_only(self, target: Target) -> Pins:
         return self._pinned(target, [r for r in target.stack.requests if r.section != "images"])
 
     def lockable(self, stack: Stack) -> Iterator[tuple[str, Request]]:
         """What belongs in the stack's lock, each with the component that asks for it."""
-        if not (stack.base.image.digest or self.is_local(stack.base)):
-            yield BASE, stack.base.request
+        for name, base in stack.images.items():
+            if not (base.image.digest or self.is_local(base)):
+                yield name, base.request
         for name, component in stack.components.items():
             if isinstance(source := component.source, Lockable) and not source.stated_pin:
                 yield name, source.request
 
     def now(self, stack: Stack, name: str) -> str:
         """What upstream has for the base or for a component."""
-        return self.base(stack.base) if name == BASE else self.source(stack.components[name])
+        return (
+            self.base(stack.images[name])
+            if name in stack.images
+            else self.source(stack.components[name])
+        )
 
     def is_local(self, base: Base) -> bool:
         """Whether it is an image of the engine's that came from no registry."""
@@ -111,10 +120,13 @@ class Pinner:
         built = [each for each in stack.components.values() if each.source]
         built.sort(key=lambda each: each.is_remote)
         sources = {each.name: known.sources.get(each.name) or self.source(each) for each in built}
-        base = self.base(stack.base) if stack.base.request in missing else known.base
+        for base in stack.images.values():
+            if base.request in missing:
+                self.base(base)
+        found = {request: self._resolved[request] for request in missing}
         if not self.locked:
-            target.locks.record({request: self._resolved[request] for request in missing})
-        return Pins(base, sources)
+            target.locks.record(found)
+        return replace(pins.known(stack, {**lock, **found}), sources=sources)
 
     def _base_digest(self, base: Base) -> str:
         missing = f"the base {base.image} is not in the engine"

@@ -3,16 +3,17 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from imagebuild.core import keys, layout, plan
-from imagebuild.errors import ImagebuildError, expected
+from imagebuild.core.plan import Inputs
+from imagebuild.errors import UsageError, suggestion
 from imagebuild.model.lock import Pins
-from imagebuild.model.result import RecipeResult, StepResult
+from imagebuild.model.result import StepResult
 from imagebuild.model.stack import Stack
 from imagebuild.model.step import FINAL, INPUTS_LABEL, KeyedStep
-from imagebuild.ports import Engine, Ports, Target
-from imagebuild.workflows.pinning import Pinner
+from imagebuild.ports import Engine
+from imagebuild.workflows.caching import Cache, Entry
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Plan:
     pins: Pins
     steps: Mapping[str, KeyedStep]
     actions: Mapping[str, StepResult]
+    to_pull: Mapping[str, Entry] = field(default_factory=dict)
 
     @property
     def final(self) -> KeyedStep:
@@ -31,45 +33,51 @@ class Plan:
         return [self.steps[name] for name, each in self.actions.items() if each.action == "build"]
 
 
-def plan_all(targets: Sequence[Target], pinner: Pinner, ports: Ports) -> Iterator[RecipeResult]:
-    for target in targets:
-        try:
-            pins = pinner.complete(target)
-            made = make(target.stack, pins, keys.keyed_steps(target.stack, pins), ports)
-            pinner.warn_of_moves(made.stack, made.pins)
-        except (ImagebuildError, OSError) as error:
-            yield RecipeResult(target.stack.name, error=expected(error))
-        else:
-            image = None if made.to_build else made.final.image()
-            steps = tuple(made.actions.values())
-            yield RecipeResult(made.stack.name, made.final.key, image, steps=steps)
+@dataclass(frozen=True)
+class Planner:
+    engine: Engine
+    cache: Cache | None = None
+    published: Mapping[str, Inputs] = field(default_factory=dict)
+    """The inputs of an earlier release's steps. A fresh runner has nothing else to compare with."""
+
+    def plan(self, stack: Stack, pins: Pins, goals: Iterable[str] = (FINAL,)) -> Plan:
+        """Each step is looked for here, then in the cache, and only if a later one needs it."""
+        steps = {each.name: each for each in keys.keyed_steps(stack, pins)}
+        needed, actions, to_pull = set(goals), {}, {}
+        for name in sorted(needed - steps.keys()):
+            raise UsageError(f"{stack.name} has no step '{name}'", remedy=suggestion(name, steps))
+        for name, keyed in reversed(steps.items()):
+            if name not in needed or is_built(keyed, self.engine):
+                actions[name] = StepResult(name, keyed.key, "cached", plan.CACHED)
+            elif entry := self._in_cache(keyed, stack):
+                actions[name] = StepResult(name, keyed.key, "cached", plan.IN_CACHE)
+                to_pull[name] = entry
+            else:
+                reason = plan.reason_to_build(keyed.inputs, self._earlier_inputs(keyed))
+                actions[name] = StepResult(name, keyed.key, "build", reason)
+                needed |= waits_for(stack, keyed)
+        shown = {name: actions[name] for name in steps if FINAL in needed or name in needed}
+        return Plan(stack, pins, steps, shown, to_pull)
+
+    def _in_cache(self, keyed: KeyedStep, stack: Stack) -> Entry | None:
+        if self.cache and keyed.step.component:
+            return self.cache.find(keyed, stack.base.platform)
+        return None
+
+    def _earlier_inputs(self, keyed: KeyedStep) -> Iterator[Inputs]:
+        for image in self.engine.images(keyed.repository()):
+            with suppress(KeyError, ValueError):
+                yield json.loads(image.labels[INPUTS_LABEL])
+        if keyed.name in self.published:
+            yield self.published[keyed.name]
 
 
-def published(stack: Stack, pins: Pins, keyed: Sequence[KeyedStep]) -> Plan:
+def of_published(stack: Stack, pins: Pins, keyed: Sequence[KeyedStep]) -> Plan:
     """The plan for an image that the registry has."""
     actions = {
         each.name: StepResult(each.name, each.key, "cached", plan.PUBLISHED) for each in keyed
     }
     return Plan(stack, pins, {each.name: each for each in keyed}, actions)
-
-
-def make(
-    stack: Stack,
-    pins: Pins,
-    keyed_steps: Sequence[KeyedStep],
-    ports: Ports,
-    goals: Iterable[str] = (FINAL,),
-) -> Plan:
-    steps = {each.name: each for each in keyed_steps}
-    needed, actions = set(goals), {}
-    for name, keyed in reversed(steps.items()):
-        if name not in needed or is_built(keyed, ports.engine):
-            actions[name] = StepResult(name, keyed.key, "cached", plan.CACHED)
-            continue
-        reason = plan.reason_to_build(keyed.inputs, _earlier_inputs(keyed, ports.engine))
-        actions[name] = StepResult(name, keyed.key, "build", reason)
-        needed |= waits_for(stack, keyed)
-    return Plan(stack, pins, steps, dict(reversed(actions.items())))
 
 
 def waits_for(stack: Stack, keyed: KeyedStep) -> set[str]:
@@ -79,13 +87,6 @@ def waits_for(stack: Stack, keyed: KeyedStep) -> set[str]:
 
 
 def is_built(keyed: KeyedStep, engine: Engine) -> bool:
-    images = [engine.image(keyed.image(stage)) for stage in keyed.step.outputs]
-    result = images[-1]
-    recorded = result.labels.get(INPUTS_LABEL) if result else None
-    return all(images) and recorded == keys.canonical(keyed.inputs)
-
-
-def _earlier_inputs(keyed: KeyedStep, engine: Engine) -> Iterator[Mapping[str, str]]:
-    for image in engine.images(keyed.repository()):
-        with suppress(KeyError, ValueError):
-            yield json.loads(image.labels[INPUTS_LABEL])
+    images = (engine.image(keyed.image(stage)) for stage in keyed.step.outputs)
+    inputs = keys.canonical(keyed.inputs)
+    return all(image and image.labels.get(INPUTS_LABEL) == inputs for image in images)

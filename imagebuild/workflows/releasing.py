@@ -1,13 +1,14 @@
 """Candidates in a registry: uploading one, recording its checks, and moving tags to it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 
-from imagebuild.core import tags, verdicts
+from imagebuild.core import keys, tags, verdicts
 from imagebuild.core.checks import Check
-from imagebuild.errors import RegistryError, UsageError
+from imagebuild.errors import RecipeError, RegistryError, UsageError
 from imagebuild.model.event import Noted
 from imagebuild.model.reference import Reference
 from imagebuild.model.result import CheckResult, Release
@@ -41,6 +42,14 @@ class Releaser:
         found = self._candidate(tags.candidate(self.repository, key))
         return found if found and found.subject.key == key else None
 
+    def last_inputs(self) -> Mapping[str, Mapping[str, str]]:
+        """What the steps of the image under the first release tag were made from."""
+        with suppress(RecipeError):  # the tag needs a value that only the release job has
+            image = self.repository.tagged(self.destination.tags_of(self.stack)[0])
+            if found := self.tasks.ports.registry.inspect(image, self.stack.base.platform):
+                return keys.recorded_inputs(found.labels)
+        return {}
+
     def by_digest(self, digest: str) -> Candidate:
         image = self.repository.at(digest)
         found = self._candidate(image)
@@ -59,7 +68,7 @@ class Releaser:
         ports = self.tasks.ports
         with (
             self.tasks.start("push", self.repository.repository) as task,
-            ports.host.exclusively(key, lambda: task.say("another imagebuild is pushing it")),
+            self.tasks.exclusively(key, task),
         ):
             digest = ports.engine.push(image, tags.candidate(self.repository, key), task.output)
         return self.by_digest(digest)

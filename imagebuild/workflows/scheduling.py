@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from imagebuild.ports import Engine
 from imagebuild.workflows.tasks import threads
 
+_TRANSFERS = 3
+
 
 @dataclass(frozen=True)
 class Work:
@@ -16,6 +18,8 @@ class Work:
     minutes: float = 0.1
     memory_gb: float = 0
     alone: bool = False
+    is_light: bool = False
+    """A transfer. It takes no step's place, and runs beside one that is alone."""
 
 
 def run(work: Mapping[str, Work], parallel: int, memory_gb: float, engine: Engine) -> None:
@@ -23,14 +27,23 @@ def run(work: Mapping[str, Work], parallel: int, memory_gb: float, engine: Engin
     waiting = dict.fromkeys(_longest_chain_first(work))
     unfinished = set(work)
     running: dict[Future[bool], str] = {}
-    with threads(engine, parallel) as pool:
+    with threads(engine, parallel + _TRANSFERS) as pool:
         while True:
+            is_full = False
             for key in [key for key in waiting if unfinished.isdisjoint(work[key].after)]:
-                # Nothing overtakes what does not fit yet, or that might wait for ever.
-                if not _fit([work[each] for each in (*running.values(), key)], parallel, memory_gb):
-                    break
-                del waiting[key]
-                running[pool.submit(work[key].run)] = key
+                together = [
+                    work[k]
+                    for k in (*running.values(), key)
+                    if work[k].is_light == work[key].is_light
+                ]
+                if work[key].is_light:
+                    starts = len(together) <= _TRANSFERS
+                else:  # no step overtakes one that does not fit yet, or that might wait for ever
+                    is_full = is_full or not _fit(together, parallel, memory_gb)
+                    starts = not is_full
+                if starts:
+                    del waiting[key]
+                    running[pool.submit(work[key].run)] = key
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:

@@ -2,36 +2,37 @@
 
 from contextlib import ExitStack
 
-from imagebuild.core import keys, resources
+from imagebuild.core import resources
 from imagebuild.errors import UsageError, suggestion
 from imagebuild.model.job import Job
 from imagebuild.model.step import KeyedStep
 from imagebuild.ports import Target
-from imagebuild.workflows import compiling, planning
+from imagebuild.workflows import planning, preparing
+from imagebuild.workflows.caching import Cache
 from imagebuild.workflows.compiling import Compiler
 from imagebuild.workflows.pinning import Pinner
-from imagebuild.workflows.planning import Plan
+from imagebuild.workflows.planning import Plan, Planner
 from imagebuild.workflows.tasks import Tasks
-from imagebuild.workflows.workshop import Limits, Workshop
+from imagebuild.workflows.workshop import Means, Workshop
 
 
 def prepare(
-    target: Target, name: str | None, command: str | None, pinner: Pinner
+    target: Target, name: str | None, command: str | None, cache: Cache | None, pinner: Pinner
 ) -> tuple[str, Job]:
     """A throwaway image, and what to run in it. What the step builds on is built first."""
     stack, ports = target.stack, pinner.ports
     tasks, pins = Tasks(ports, stack.name), pinner.complete(target)
-    steps = keys.keyed_steps(stack, pins)
-    keyed = _chosen(planning.make(stack, pins, steps, ports), name)
-    plan = planning.make(stack, pins, steps, ports, goals=planning.waits_for(stack, keyed))
+    planner = Planner(ports.engine, cache)
+    keyed = _chosen(planner.plan(stack, pins), name)
+    plan = planner.plan(stack, pins, planning.waits_for(stack, keyed))
     with ExitStack() as sources:
-        workshop = Workshop(ports, Limits(), sources, offline=pinner.offline)
+        workshop = Workshop(ports, Means(cache=cache, offline=pinner.offline), sources)
         workshop.add(plan, tasks)
         workshop.run()
         workshop.require_built(plan)
-        trees = compiling.unpacked_sources([keyed], pins, tasks, sources)
-        base = compiling.surveyed_base(plan, tasks, offline=pinner.offline)
-        image = Compiler(plan, tasks, base, trees).build_until_script(keyed)
+        trees = preparing.unpacked_sources([keyed], pins, tasks, sources)
+        bases = preparing.surveyed_bases(stack, [keyed], tasks, offline=pinner.offline)
+        image = Compiler(plan, tasks, bases, trees).build_until_script(keyed)
     env = {**keyed.step.variables, "SCRIPT": keyed.step.script, "COMMAND": command or ""}
     subdir = keyed.step.component and keyed.step.component.subdir
     return image, Job(resources.script("shell.sh"), env | {"SUBDIR": subdir or ""})

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TextIO
@@ -64,6 +64,15 @@ class Tasks:
                 yield task
             finally:
                 self.ports.emit(Ended(name, task.result))
+
+    def exclusively(self, key: str, task: Task) -> AbstractContextManager[object]:
+        """Waits while another imagebuild process on this machine does the same work."""
+
+        def waiting() -> None:
+            self.ports.engine.require_running()
+            task.say("waiting for another imagebuild")
+
+        return self.ports.host.exclusively(key, waiting)
 
     def _new_log(self, title: str) -> TextIO:
         folder = self.ports.host.log_folder(self.recipe)

@@ -1,17 +1,19 @@
 """The steps of all the recipes of one run. Those that have a step in common share it."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from imagebuild.errors import ImagebuildError, Interrupted, expected
-from imagebuild.model.event import Ended
+from imagebuild.errors import ImagebuildError, Interrupted, Problem, expected
+from imagebuild.model.event import Ended, Warned
 from imagebuild.model.result import StepResult
-from imagebuild.model.step import KeyedStep
+from imagebuild.model.step import FINAL, KeyedStep
 from imagebuild.ports import Ports
-from imagebuild.workflows import compiling, planning, scheduling
-from imagebuild.workflows.compiling import Compiler
+from imagebuild.workflows import planning, preparing, scheduling
+from imagebuild.workflows.caching import Cache
+from imagebuild.workflows.compiling import Compiler, Outcome
 from imagebuild.workflows.planning import Plan
 from imagebuild.workflows.scheduling import Work
 from imagebuild.workflows.tasks import Tasks
@@ -20,61 +22,69 @@ _GB_PER_JOB = 1
 
 
 @dataclass(frozen=True)
-class Limits:
-    """What is not given follows from the engine's cores and memory."""
+class Means:
+    """How steps are built. A limit that is not given follows from the engine's cores and memory."""
 
     parallel: int | None = None
     jobs: int | None = None
+    cache: Cache | None = None
+    with_ccache: bool = False
+    offline: bool = False
 
 
 class Workshop:
-    def __init__(self, ports: Ports, limits: Limits, sources: ExitStack, *, offline: bool) -> None:
-        self._ports, self._limits, self._sources, self._offline = ports, limits, sources, offline
+    def __init__(self, ports: Ports, means: Means, sources: ExitStack) -> None:
+        self._ports, self._means, self._sources = ports, means, sources
         self._trees: dict[str, Path] = {}
         self._work: dict[str, Work] = {}
-        self._results: dict[str, StepResult] = {}
-        self._errors: dict[str, ImagebuildError] = {}
+        self._outcomes: dict[str, Outcome] = {}
 
     def add(self, plan: Plan, tasks: Tasks) -> None:
         """Fetches and patches its sources, and surveys its base, before anything compiles."""
-        for step in plan.actions.values():
-            if step.action == "cached":
-                self._ports.emit(Ended(tasks.name_of(step.name), step))
-        if not plan.to_build:
-            return
+        means = self._means
+        self._ports.host.mark_used(keyed.key for keyed in plan.steps.values())
+        for name, step in plan.actions.items():
+            if step.action == "cached" and name not in plan.to_pull:
+                self._ports.emit(Ended(tasks.name_of(name), step))
+        to_upload = self._to_upload(plan)
         lacking = [keyed for keyed in plan.to_build if keyed.key not in self._trees]
-        self._trees |= compiling.unpacked_sources(lacking, plan.pins, tasks, self._sources)
-        base = compiling.surveyed_base(plan, tasks, offline=self._offline)
-        compiler = Compiler(plan, tasks, base, self._trees)
-        for keyed in plan.to_build:
-            after = frozenset(
-                plan.steps[name].key for name in planning.waits_for(plan.stack, keyed)
-            )
-            work = Work(partial(self._build, compiler, keyed), after)
-            if component := keyed.step.component:
-                spec = component.spec
-                work = replace(
-                    work, minutes=spec.minutes, memory_gb=spec.memory_gb, alone=spec.alone
+        self._trees |= preparing.unpacked_sources(lacking, plan.pins, tasks, self._sources)
+        bases = preparing.surveyed_bases(plan.stack, plan.to_build, tasks, offline=means.offline)
+        compiler = Compiler(plan, tasks, bases, self._trees, means.cache, means.with_ccache)
+
+        for name, planned in plan.actions.items():
+            keyed = plan.steps[name]
+            if name in plan.to_pull:
+                pull = partial(self._pull, plan, keyed, tasks)
+                self._work.setdefault(
+                    keyed.key, Work(partial(self._attempt, planned, pull), is_light=True)
                 )
-            self._work.setdefault(keyed.key, work)
+            elif planned.action == "build":
+                self._work.setdefault(keyed.key, self._build(compiler, keyed, to_upload))
+            if keyed in to_upload:
+                upload = Work(
+                    partial(self._upload, compiler, keyed), frozenset({keyed.key}), is_light=True
+                )
+                self._work.setdefault(f"upload {keyed.key}", upload)
 
     def run(self) -> None:
         if self._work:
             engine = self._ports.engine.describe()
             # Even on two cores, one step's configure or link leaves room for another.
-            parallel = self._limits.parallel or min(4, max(2, engine.cores // 4))
+            parallel = self._means.parallel or min(4, max(2, engine.cores // 4))
             scheduling.run(self._work, parallel, engine.memory_gb, self._ports.engine)
 
     def require_built(self, plan: Plan) -> None:
-        if errors := [self._errors[each.key] for each in plan.to_build if each.key in self._errors]:
+        outcomes = (self._outcomes.get(step.key) for step in plan.actions.values())
+        errors = [outcome.error for outcome in outcomes if outcome and outcome.error]
+        if errors and (plan.to_build or plan.to_pull):
             raise errors[0].of(problem for error in errors for problem in error.problems)
 
     def results(self, plan: Plan) -> tuple[StepResult, ...]:
         results, causes = [], {}
-        for name, planned in plan.actions.items():
-            result = (
-                self._results.get(planned.key, planned) if planned.action == "build" else planned
-            )
+        for name, result in plan.actions.items():
+            if (result.action == "build" or name in plan.to_pull) and result.key in self._outcomes:
+                result = self._outcomes[result.key].result
             if result.action == "failed":
                 causes[name] = name
             elif result.action == "build":
@@ -85,18 +95,77 @@ class Workshop:
             results.append(result)
         return tuple(results)
 
-    def _build(self, compiler: Compiler, keyed: KeyedStep) -> bool:
+    def _to_upload(self, plan: Plan) -> list[KeyedStep]:
+        """What is to be compiled, and what this machine has compiled before and the cache lacks."""
+        cache, engine = self._means.cache, self._ports.engine
+        if cache is None or cache.read_only:
+            return []
+        compiles = (plan.steps[name] for name in plan.actions if name not in plan.to_pull)
+        lacking = [
+            keyed
+            for keyed in compiles
+            if keyed.step.component
+            and (
+                plan.actions[keyed.name].action == "build"
+                or (
+                    planning.is_built(keyed, engine)
+                    and not cache.find(keyed, plan.stack.base.platform)
+                )
+            )
+        ]
+        if lacking:
+            cache.require_push_access()
+        return lacking
+
+    def _build(self, compiler: Compiler, keyed: KeyedStep, to_upload: list[KeyedStep]) -> Work:
+        plan, engine = compiler.plan, self._ports.engine.describe()
+        jobs = self._means.jobs or max(1, min(engine.cores, int(engine.memory_gb / _GB_PER_JOB)))
+        after = {plan.steps[name].key for name in planning.waits_for(plan.stack, keyed)}
+        if keyed.name == FINAL:  # its manifest names their digests
+            after |= {f"upload {each.key}" for each in to_upload}
+        run = partial(self._attempt, plan.actions[keyed.name], partial(compiler.build, keyed, jobs))
+        if (component := keyed.step.component) is None:
+            return Work(run, frozenset(after))
+        spec = component.spec
+        return Work(run, frozenset(after), spec.minutes, spec.memory_gb, spec.alone)
+
+    def _pull(self, plan: Plan, keyed: KeyedStep, tasks: Tasks) -> Outcome:
+        assert self._means.cache is not None
+        planned = plan.actions[keyed.name]
+        with tasks.start(keyed.name) as task, tasks.exclusively(keyed.key, task):
+            if not planning.is_built(keyed, self._ports.engine):
+                self._means.cache.pull(
+                    keyed, plan.to_pull[keyed.name], plan.stack.base.platform, task.output
+                )
+            task.result = replace(planned, began=task.began, seconds=task.seconds, log=task.log)
+            return Outcome(task.result)
+
+    def _upload(self, compiler: Compiler, keyed: KeyedStep) -> bool:
+        """A failure here costs others a compile, and this run nothing."""
+        cache, tasks, outcome = self._means.cache, compiler.tasks, self._outcomes.get(keyed.key)
+        assert cache is not None
         try:
-            engine = self._ports.engine.describe()
-            fitting = max(1, min(engine.cores, int(engine.memory_gb / _GB_PER_JOB)))
-            outcome = compiler.build(keyed, self._limits.jobs or fitting)
-            result, error = outcome.result, outcome.error
-        except (ImagebuildError, OSError) as raised:
-            result = replace(compiler.plan.actions[keyed.name], action="failed")
-            error = expected(raised)
-            if isinstance(error, Interrupted):
-                result = replace(result, reason="interrupted")
-        self._results[keyed.key] = result
-        if error:
-            self._errors[keyed.key] = error
-        return error is None
+            with (
+                tasks.start(f"upload {keyed.name}") as task,
+                tasks.exclusively(f"upload-{keyed.key}", task),
+            ):
+                cache.upload(keyed, task.output)
+                if (
+                    outcome
+                    and outcome.result.action == "built"
+                    and (tags := compiler.ccache_tags(keyed))
+                ):
+                    cache.upload_ccache(tags, task.output)
+        except (ImagebuildError, OSError) as error:
+            if not isinstance(error, Interrupted):
+                self._ports.emit(Warned(Problem(f"{keyed.name} did not reach the cache: {error}")))
+        return True
+
+    def _attempt(self, planned: StepResult, work: Callable[[], Outcome]) -> bool:
+        try:
+            outcome = work()
+        except (ImagebuildError, OSError) as error:
+            reason = "interrupted" if isinstance(error, Interrupted) else planned.reason
+            outcome = Outcome(replace(planned, action="failed", reason=reason), expected(error))
+        self._outcomes[planned.key] = outcome
+        return outcome.error is None

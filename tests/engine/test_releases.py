@@ -320,7 +320,7 @@ def test_the_bundles_own_installer_still_gives_the_bundles_libionic(project, bas
     project.recipe(bases.new(parent="vendor"), components={"ainic": ainic})
     built = project.build("--source-dir", standins.bundles).expect(0)
     assert "54.0-160-1" in built.check("libionic")["detail"]
-    docker.run(built.recipe["image"], "! ls /opt/amd; ! which jq")
+    docker.run(built.recipe["image"], "test ! -e /opt/amd; test ! -e /usr/bin/jq")
 
 
 def test_what_upstream_would_let_pass_fails_its_step(project, bases, standins, apt):

@@ -1,5 +1,7 @@
 """The real stack, which `make demo` must have built. Nothing is compiled here."""
 
+import uuid
+
 import pytest
 
 from tests.support import docker, hosts
@@ -34,7 +36,8 @@ def test_pushed_and_pulled_by_digest_it_runs_the_exchange(project, image, reposi
 
 
 def test_an_open_mpi_flag_rebuilds_neither_ucx_nor_rccl(project, image):
-    plan = project.run("plan", "debian-rocm", "--json", "--set=openmpi.args=[--disable-io-romio]")
+    flag = f"--set=openmpi.args=[--with-ident-string={uuid.uuid4()}]"  # so that no run has built it
+    plan = project.run("plan", "debian-rocm", "--json", flag)
     assert plan.built == {"openmpi"}
 
 

@@ -11,13 +11,13 @@ from typing import Any
 
 from docker.errors import NotFound
 
-from imagebuild.adapters.docker_sdk import builder, containers, transfers
+from imagebuild.adapters.docker_sdk import builder, containers, inventory, transfers
 from imagebuild.adapters.docker_sdk.connection import Client, connect, is_remote
 from imagebuild.core import launch
 from imagebuild.errors import EngineError
 from imagebuild.model.job import Exit, Job
 from imagebuild.model.reference import Reference
-from imagebuild.ports import Build, BuildFailure, Emit, EngineFacts, Image, Output
+from imagebuild.ports import Build, BuildFailure, Emit, EngineFacts, Image, Kept, Output
 
 
 class DockerEngine:
@@ -76,9 +76,18 @@ class DockerEngine:
         except FileNotFoundError:
             raise EngineError("a shell needs the docker command", remedy="Install it.") from None
 
-    def remove(self, name: str) -> None:
+    def name(self, image: str, name: str) -> None:
+        repository, _, tag = name.rpartition(":")
+        with self._client.doing(f"name {image}"):
+            self._client.tag(image, repository, tag)
+
+    def kept(self) -> Iterator[Kept]:
+        return inventory.kept(self._client)
+
+    def remove(self, name: str, *, only_unnamed: bool = False) -> None:
         with self._client.doing(f"remove {name}"), suppress(NotFound):
-            self._client.remove_image(name)
+            if not (only_unnamed and self._client.inspect_image(name)["RepoTags"]):
+                self._client.remove_image(name)
 
     def options_for(self, job: Job) -> Sequence[str]:
         return self._settings(job).as_options()

@@ -1,8 +1,10 @@
 """`build`, `plan` and `shell`."""
 
+import json
+from dataclasses import asdict, replace
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit, Option, echo
 
 from imagebuild.cli import options as opt
 from imagebuild.errors import UsageError
@@ -20,6 +22,22 @@ def build(
     repository: opt.Repository = None,
     tags: opt.Tags = None,
     allow_skip: opt.AllowSkip = None,
+    cache: opt.Cache = None,
+    cache_read_only: Annotated[
+        bool, Option("--cache-read-only", help="Take from the cache, and add nothing to it.")
+    ] = False,
+    ccache: Annotated[
+        bool | None,
+        Option(
+            "--ccache/--no-ccache",
+            help="Keep a compiler cache. By default, with --cache.",
+            show_default=False,
+        ),
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        Option("--step", metavar="STEP", help="Build only this, and what it needs."),
+    ] = None,
     settings: opt.Settings = None,
     sources: opt.Sources = None,
     source_dirs: opt.SourceDirs = None,
@@ -46,17 +64,21 @@ def build(
     from imagebuild.project import overrides
     from imagebuild.workflows import build as workflow
     from imagebuild.workflows.pinning import Pinner
-    from imagebuild.workflows.workshop import Limits
+    from imagebuild.workflows.workshop import Means
 
     if push and candidate:
         raise UsageError("give --push or --candidate, and not both")
+    if only and (push or candidate):
+        raise UsageError(
+            "--step makes no image to publish", remedy="Share its result with --cache."
+        )
     project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
     chosen = workflow.Options(
         publish="release" if push else "candidate" if candidate else None,
         destination=wiring.destination(repository, tags, folder),
         allow_skip=opt.skippable(allow_skip),
         site=wiring.site(launcher, privileged=privileged),
-        limits=Limits(parallel, jobs),
+        only=tuple(only or ()),
     )
     loaded = loading.load(project, recipes, every, changes)
     # A slip among names that were typed is worth stopping for. A nightly goes on.
@@ -66,13 +88,23 @@ def build(
         else []
     )
     with wiring.ports(source_dirs, network=network, offline=offline, evidence=evidence) as ports:
-        built = workflow.build(targets, chosen, Pinner(ports, locked, offline))
+        shared = wiring.cache(None if offline else cache, ports, read_only=cache_read_only)
+        means = Means(parallel, jobs, shared, bool(cache) if ccache is None else ccache, offline)
+        built = workflow.build(
+            targets, replace(chosen, means=means), Pinner(ports, locked, offline)
+        )
     results.reply(as_json, loaded, built, ports.host)
 
 
 def plan(
     recipes: opt.Recipes = None,
     every: opt.All = False,
+    cache: opt.Cache = None,
+    repository: opt.Repository = None,
+    matrix: Annotated[
+        bool,
+        Option("--matrix", help="Print the missing compiles as a CI matrix, for `build --step`."),
+    ] = False,
     settings: opt.Settings = None,
     sources: opt.Sources = None,
     source_dirs: opt.SourceDirs = None,
@@ -90,15 +122,25 @@ def plan(
     """
     from imagebuild.cli import loading, results, wiring
     from imagebuild.project import overrides
-    from imagebuild.workflows import planning
+    from imagebuild.workflows import preview
     from imagebuild.workflows.pinning import Pinner
 
     project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
     loaded = loading.load(project, recipes, every, changes)
     targets = wiring.targets(project, loaded.recipes, writable=False)
     with wiring.ports(source_dirs, offline=offline) as ports:
-        planned = list(planning.plan_all(targets, Pinner(ports, locked, offline), ports))
-    results.reply_with_plans(as_json, loaded, planned)
+        pinner, shared = (
+            Pinner(ports, locked, offline),
+            wiring.cache(None if offline else cache, ports),
+        )
+        destination = wiring.destination(repository, None, folder)
+        found = [preview.preview(target, destination, shared, pinner) for target in targets]
+    planned = [result for result, _ in found]
+    if matrix and not (loaded.errors or any(result.error for result in planned)):
+        jobs = preview.matrix(each for _, each in found if each)
+        echo(json.dumps({"include": [asdict(job) for job in jobs]}))
+    else:
+        results.reply_with_plans(as_json, loaded, planned)
 
 
 def shell(
@@ -109,6 +151,7 @@ def shell(
     command: Annotated[
         str | None, Option("--command", "-c", help="Run this bash, and exit.")
     ] = None,
+    cache: opt.Cache = None,
     settings: opt.Settings = None,
     sources: opt.Sources = None,
     source_dirs: opt.SourceDirs = None,
@@ -136,7 +179,9 @@ def shell(
         raise loaded.error
     with wiring.ports(source_dirs, network=network, offline=offline) as ports:
         [(target, _)] = wiring.each(project, loaded, ports, only_one=True)
-        image, job = prepare(target, step, command, Pinner(ports, offline=offline))
+        image, job = prepare(
+            target, step, command, wiring.cache(cache, ports), Pinner(ports, offline=offline)
+        )
     try:
         raise Exit(ports.engine.interact(image, job))
     finally:

@@ -1,6 +1,5 @@
 """`judge`, `compare` and `doctor`."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -86,7 +85,7 @@ def compare(
 
     before, after = measurements.read(a), measurements.read(b)
     old, new = comparison.all_curves(before), comparison.all_curves(after)
-    points = list(comparison.compare(old, new, tolerance, _bytes(min_size)))
+    points = list(comparison.compare(old, new, tolerance, opt.size(min_size)))
     failures = [reason for each in after.values() for reason in each.reasons]
     if not old or not (failures or any(point.judged for point in points)):
         message = (
@@ -185,9 +184,3 @@ def _side_by_side(points: Sequence[comparison.Point]) -> Iterator[str]:
             mark = "regression" if point.regressed else "not in B" if point.b is None else ""
             figures = f"{size_text(point.size):>8}{point.a:10.2f}{after:>10}{change:>9}"
             yield f"{figures}  {bar}  {mark}".rstrip()
-
-
-def _bytes(typed: str) -> int:
-    if found := re.fullmatch(r"(\d{1,19})([KMG]?)", typed.upper()):
-        return int(found[1]) << {"": 0, "K": 10, "M": 20, "G": 30}[found[2]]
-    raise UsageError(f"'{typed}' is not a size", remedy="Write it as 4096, 64K, 1M or 2G.")

@@ -157,7 +157,7 @@ def lock(
     project = loading.project(folder, root)
     names, components = _split(project, words or [], every) if update else (words, [])
     loaded = loading.load(project, names, every)
-    known = {"base", *(name for stack in loaded.stacks for name in stack.components)}
+    known = {name for stack in loaded.stacks for name in (*stack.images, *stack.components)}
     for name in sorted(set(components) - known) if loaded.stacks else ():
         raise UsageError(f"there is no component '{name}'", remedy=suggestion(name, known))
     found: dict[str, list[Pin]] = {}

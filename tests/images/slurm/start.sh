@@ -3,7 +3,7 @@
 set -euo pipefail
 read -r controller first second <<<"$PORTS"
 
-mkdir -p /run/munge /var/spool/slurm
+mkdir -p /run/munge /var/spool/slurm /tmp/node{1,2}
 cat >/etc/slurm/slurm.conf <<CONF
 ClusterName=tests
 SlurmctldHost=localhost(127.0.0.1)
@@ -12,6 +12,7 @@ CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
 StateSaveLocation=/var/spool/slurm
 SlurmdSpoolDir=/var/spool/slurm/%n
+TmpFS=/tmp/%n
 SlurmdPidFile=/run/slurmd-%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none

@@ -1,13 +1,13 @@
-"""Joining fragments into Dockerfiles: one for each step, or one for the whole stack."""
+"""The whole stack as one Dockerfile, which needs no imagebuild."""
 
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import PurePath
 
-from imagebuild.core import keys, manifest, resources, steps
-from imagebuild.core.quoting import Code, for_dockerfile
+from imagebuild.core import manifest, resources, steps
+from imagebuild.core.quoting import Code
 from imagebuild.model.lock import Pins
 from imagebuild.model.source import (
     Download,
@@ -16,14 +16,9 @@ from imagebuild.model.source import (
     PrivateFile,
     without_credentials,
 )
-from imagebuild.model.stack import Component, Stack
+from imagebuild.model.stack import Base, Component, Stack
 from imagebuild.model.step import (
     FINAL,
-    INPUTS_LABEL,
-    KEY_LABEL,
-    MANIFEST_LABEL,
-    STEP_LABEL,
-    KeyedStep,
     Step,
 )
 
@@ -31,55 +26,7 @@ Folder = Mapping[str, bytes | LocalPath]
 """Files by their relative path: their content, or what to copy there."""
 
 
-@dataclass(frozen=True)
-class Start:
-    """What a step starts from on one machine. None of it is in a key."""
-
-    base: str
-    user: str = ""
-    jobs: int | None = None
-    stages: Mapping[str, str] = field(default_factory=dict)
-    """The image of each stage that another step made."""
-    labels: Mapping[str, str] = field(default_factory=dict)
-
-
-def for_step(keyed: KeyedStep, start: Start) -> str:
-    """The step's fragment, behind stages that stand for what other steps made.
-
-    The classic builder runs every stage of a file, needed or not, so each step has its own.
-    """
-    step = keyed.step
-    text = f"FROM {start.base} AS {steps.BUILDER_STAGE if step.component else steps.BASE_STAGE}\n"
-    if start.user:
-        text += "USER 0\n"
-    text += "".join(f"FROM {start.stages[stage]} AS {stage}\n" for stage in step.imports)
-    # The host has fetched the source, and it comes straight from the context.
-    fragment = re.sub(r"(?m)^COPY --from=\S+\.source ", "COPY ", step.fragment)
-    if start.jobs and step.component:
-        fragment = fragment.replace("\nRUN PREFIX=", f"\nRUN JOBS={start.jobs} PREFIX=")
-    own = {STEP_LABEL: step.name, KEY_LABEL: keyed.key, INPUTS_LABEL: keys.canonical(keyed.inputs)}
-    # Each output says what it was made from, and not only the last.
-    for output in step.outputs[1:]:
-        stage = f"\nFROM scratch AS {output}\n"
-        fragment = fragment.replace(stage, _label(own) + stage)
-    text += fragment
-    if step.name == FINAL and start.user:
-        text += f"USER {for_dockerfile(start.user)}\n"
-    if step.name == FINAL:  # so that a registry can be asked what an image holds
-        own[MANIFEST_LABEL] = json.dumps(
-            json.loads(step.files["manifest.json"]), separators=(",", ":")
-        )
-    return text + _label({**step.labels, **start.labels, **own})
-
-
-def until_script(keyed: KeyedStep, start: Start) -> tuple[str, str]:
-    """As `for_step`, but it ends before the step's script runs. Also gives its last stage."""
-    text = for_step(keyed, start)
-    text = text[: text.rindex("\nRUN ")] + "\n"
-    return text, re.findall(r"(?m)^FROM \S+ AS (\S+)$", text)[-1]
-
-
-def standalone(stack: Stack, pins: Pins) -> Folder:
+def render(stack: Stack, pins: Pins) -> Folder:
     """A folder that plain `docker build` builds: the same fragments, behind stages that fetch."""
     folder: dict[str, bytes | LocalPath] = {}
     sections, private = [], []
@@ -87,7 +34,7 @@ def standalone(stack: Stack, pins: Pins) -> Folder:
     in_place = steps.image_steps(stack, manifest.render(stack, pins, {}), labels)
     for step in (*steps.compile_steps(stack), *in_place):
         folder |= step.files
-        text = step.fragment + _label(step.labels)
+        text = step.fragment + steps.label(step.labels)
         if step.component and step.component.source:
             fetch = _Fetch.of(step.component, pins.sources.get(step.name))
             text = fetch.stage(step.component) + text
@@ -95,12 +42,12 @@ def standalone(stack: Stack, pins: Pins) -> Folder:
             private += [Code(fetch.private)] * bool(fetch.private)
         sections.append((Code(_heading(step)), Code(text)))
 
-    image = stack.base.image
     folder["Dockerfile"] = resources.render(
         "standalone",
         title=Code(": ".join(filter(None, (stack.name, stack.description)))),
         private=private,
-        base=f"{image}@{pins.base}" if pins.base and not image.digest else str(image),
+        base=_pinned(stack.base, pins.base),
+        builder=_pinned(stack.builder, pins.builder) if stack.builder else None,
         sections=sections,
     ).encode()
     if private:
@@ -178,6 +125,5 @@ def _heading(step: Step) -> str:
     return "the final image" if step.name == FINAL else f"in place: {step.name}"
 
 
-def _label(labels: Mapping[str, str]) -> str:
-    pairs = [f"{for_dockerfile(name)}={for_dockerfile(text)}" for name, text in labels.items()]
-    return steps.instruction("LABEL", pairs)
+def _pinned(base: Base, pin: str | None) -> str:
+    return f"{base.image}@{pin}" if pin and not base.image.digest else str(base.image)

@@ -1,0 +1,39 @@
+"""A compiler cache, added around a step's fragment. It is in no key, since it changes no result."""
+
+import re
+from collections.abc import Mapping
+
+from imagebuild.core import resources
+from imagebuild.model.step import LOCAL_REGISTRY, KeyedStep
+
+STAGE = "image.ccache"
+REPOSITORY = f"{LOCAL_REGISTRY}/{STAGE}"
+
+_FOLDER = "/imagebuild-ccache"
+_SCRIPT = "with-ccache.sh"
+
+
+def suits(keyed: KeyedStep) -> bool:
+    component = keyed.step.component
+    return bool(component and component.source and component.spec.ccache)
+
+
+def tags(keyed: KeyedStep, recipe: str) -> tuple[str, str]:
+    """This recipe's last compile of the component, and then any recipe's."""
+    return f"ccache-{keyed.name}-of-{recipe}"[:128], f"ccache-{keyed.name}"
+
+
+def files() -> Mapping[str, bytes]:
+    return {f"scripts/{_SCRIPT}": resources.script(_SCRIPT)}
+
+
+def around(fragment: str, step: str, earlier: str | None) -> str:
+    """`earlier` is the image of the cache to start from."""
+    copies = f"COPY --from={STAGE}.earlier / /\n" * bool(earlier)
+    copies += f"COPY scripts/{_SCRIPT} {_FOLDER}/\n"
+    at = fragment.rindex("\nRUN ") + 1
+    run, _, outputs = fragment[at:].partition("\nFROM ")
+    run = re.sub(r"bash \S+/_compile\.sh", rf"bash {_FOLDER}/{_SCRIPT} \g<0>", run)
+    kept = f"\nFROM scratch AS {STAGE}\nCOPY --from={step}.build {_FOLDER} {_FOLDER}\n"
+    start = f"FROM {earlier} AS {STAGE}.earlier\n" * bool(earlier)
+    return f"{start}{fragment[:at]}{copies}{run}{kept}\nFROM {outputs}"

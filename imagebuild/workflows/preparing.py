@@ -1,0 +1,71 @@
+"""What a build needs before its first step. All of it can fail quickly."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+from imagebuild.core import excerpt, survey
+from imagebuild.errors import EngineError, RecipeError
+from imagebuild.model.event import Noted, Warned
+from imagebuild.model.lock import Pins
+from imagebuild.model.stack import Base, Stack
+from imagebuild.model.step import KeyedStep
+from imagebuild.ports import Image
+from imagebuild.workflows.pinning import about
+from imagebuild.workflows.tasks import Tasks
+
+
+def unpacked_sources(
+    keyed_steps: Iterable[KeyedStep], pins: Pins, tasks: Tasks, cleanup: ExitStack
+) -> dict[str, Path]:
+    """The patched source of each step, by its key."""
+    sources, trees = tasks.ports.sources, {}
+    having = [(k.key, each) for k in keyed_steps if (each := k.step.component) and each.source]
+    # What is on this machine first: a missing bundle should not wait for the network.
+    for key, component in sorted(having, key=lambda pair: pair[1].is_remote):
+        tasks.ports.emit(Noted(f"{component.name}: preparing {component.source}"))
+        with about(component):
+            sources.fetch(component, pin := pins.sources[component.name])
+            trees[key] = cleanup.enter_context(sources.unpacked(component, pin))
+    return trees
+
+
+def surveyed_bases(
+    stack: Stack, keyed_steps: Iterable[KeyedStep], tasks: Tasks, *, offline: bool
+) -> dict[str, Image]:
+    """What the steps start from, by its pin, once it is known that they can be built on it."""
+    wanted = {keyed.inputs["base"]: stack.start_of(keyed.step.component) for keyed in keyed_steps}
+    images = {pin: pulled(base, pin, tasks, offline=offline) for pin, base in wanted.items()}
+    for pin, base in wanted.items():
+        _survey(stack, base, images[pin], tasks)
+    return images
+
+
+def pulled(base: Base, pin: str, tasks: Tasks, *, offline: bool) -> Image:
+    engine, pinned = tasks.ports.engine, base.image.at(pin)
+    image = engine.image(str(pinned)) or engine.image(pin)
+    if image is None and not offline:
+        with tasks.start("pull", str(pinned)) as task:
+            engine.pull(pinned, task.output, base.platform)
+        image = engine.image(str(pinned))
+    if image is None:
+        remedy = "Run `imagebuild fetch`, or leave out --offline."
+        raise EngineError(f"the base {pinned} is not in the engine", remedy=remedy)
+    return image
+
+
+def _survey(stack: Stack, base: Base, image: Image, tasks: Tasks) -> None:
+    if image.platform != base.platform:
+        message = f"the base is for {image.platform}, and the recipe for {base.platform}"
+        raise RecipeError(message, where=base.origin, remedy="Set base.platform.")
+    found: list[str] = []
+    try:
+        status = tasks.ports.engine.run(image.id, survey.job(stack), found.append).status
+    except EngineError as error:
+        remedy = "A base needs bash and the GNU core utilities."
+        raise EngineError(str(error), where=base.origin, remedy=remedy) from None
+    if status != 0:
+        details = excerpt.of_failure("".join(found).splitlines())
+        raise EngineError("cannot run a script in the base", where=base.origin, details=details)
+    for warning in survey.judge(stack, "".join(found)):
+        tasks.ports.emit(Warned(warning))

@@ -1,0 +1,56 @@
+"""`plan`: what a build would do."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from imagebuild.core import keys, tags
+from imagebuild.model.result import RecipeResult
+from imagebuild.ports import Target
+from imagebuild.workflows import planning
+from imagebuild.workflows.caching import Cache
+from imagebuild.workflows.pinning import Pinner
+from imagebuild.workflows.planning import Plan, Planner
+from imagebuild.workflows.releasing import Releaser
+from imagebuild.workflows.tasks import Report, Tasks
+
+
+@dataclass(frozen=True)
+class MatrixJob:
+    """A compile for a CI job of its own, once those of the earlier waves are in the cache."""
+
+    recipe: str
+    step: str
+    key: str
+    wave: int
+
+
+def preview(
+    target: Target, destination: tags.Destination, cache: Cache | None, pinner: Pinner
+) -> tuple[RecipeResult, Plan | None]:
+    stack, ports, report, plan = target.stack, pinner.ports, Report(target.stack.name), None
+    with report.guarded():
+        pins = pinner.complete(target)
+        steps = keys.keyed_steps(stack, pins)
+        releaser = Releaser(stack, destination, Tasks(ports, stack.name))
+        asks_registry = destination.is_named(stack) and not pinner.offline
+        if asks_registry and (found := releaser.by_key(steps[-1].key)):
+            plan = planning.of_published(stack, pins, steps)
+            report.update(image=str(found.image), digest=found.image.digest)
+        else:
+            earlier = releaser.last_inputs() if asks_registry else {}
+            plan = Planner(ports.engine, cache, earlier).plan(stack, pins)
+            report.update(image=None if plan.to_build else plan.final.image())
+            pinner.warn_of_moves(stack, pins)
+        report.update(key=plan.final.key, steps=tuple(plan.actions.values()))
+    return report.result, plan
+
+
+def matrix(plans: Iterable[Plan]) -> Iterator[MatrixJob]:
+    """Each missing compile once, however many recipes share it."""
+    waves: dict[str, int] = {}
+    for plan in plans:
+        for keyed in plan.to_build:
+            if keyed.step.component and keyed.key not in waves:
+                needs = (plan.steps[name].key for name in keyed.step.imports.values())
+                waves[keyed.key] = 1 + max((waves.get(key, 0) for key in needs), default=0)
+                yield MatrixJob(plan.stack.name, keyed.name, keyed.key, waves[keyed.key])
