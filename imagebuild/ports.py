@@ -12,7 +12,7 @@ from imagebuild.model.hardware import Hardware
 from imagebuild.model.job import Exit, Job
 from imagebuild.model.lock import Lock, Request
 from imagebuild.model.reference import Reference
-from imagebuild.model.source import GitRef, Refs, Source
+from imagebuild.model.source import GitRef, LocalPath, Refs, Source
 from imagebuild.model.stack import Component, Stack
 
 Emit = Callable[[Event], None]
@@ -36,7 +36,14 @@ class Build:
     trees: Mapping[str, Path]
     """Folders of this machine, by their path in the context."""
     names: Mapping[str, str]
-    """The name to give to each stage that is kept."""
+    """The name to give to each stage that is kept. An empty one is the last."""
+    images: Mapping[str, str] = field(default_factory=dict)
+    """Build arguments that name an image, by its id."""
+    folder: LocalPath | None = None
+    """A user's folder, as the context's root."""
+    secrets: tuple[str, ...] = ()
+    """Variables of this process."""
+    needs_buildkit: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import docker, registry
+from tests.support.images import image
 from tests.support.project import Project
 from tests.support.servers import FileServer, free_port
 
@@ -78,3 +79,23 @@ def slurm(engine, tmp_path):
 def pytest_collection_modifyitems(items):
     """The longest first, so that no worker is left with one at the end."""
     items.sort(key=lambda item: item.path.name != "test_releases.py")
+
+
+@pytest.fixture(scope="session")
+def buildx(engine, tmp_path_factory):
+    """A folder for DOCKER_CONFIG that gives the docker command Debian's buildx."""
+    folder = tmp_path_factory.mktemp("docker")
+    docker.extract(image("buildx"), "/cli-plugins", folder)
+    return str(folder)
+
+
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(b, marks=pytest.mark.xdist_group(b)) for b in ("sdk", "buildx")],
+)
+def builder(request):
+    """Variables that choose each builder in turn."""
+    env = {"IMAGEBUILD_BUILDER": request.param}
+    return env | (
+        {"DOCKER_CONFIG": request.getfixturevalue("buildx")} if request.param == "buildx" else {}
+    )

@@ -1,6 +1,4 @@
-# Your own Dockerfile on the stack. Name it by digest, or by the `image` in the build's JSON:
-#
-#   docker build --build-arg STACK="$(imagebuild build v25.11-ainic --json | jq -r '.recipes[0].image')" .
+# imagebuild sets STACK. By hand, it is any image of the stack.
 ARG STACK
 FROM ${STACK}
 COPY rccl-version.c /tmp/

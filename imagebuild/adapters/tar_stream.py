@@ -12,10 +12,10 @@ from imagebuild import disk
 _CHUNK = 1 << 20
 
 
-def pack(files: Mapping[str, bytes], trees: Mapping[str, Path] | None = None) -> Iterator[bytes]:
+def pack(files: Mapping[str, bytes], paths: Iterable[tuple[str, Path]] = ()) -> Iterator[bytes]:
     """Owners and modes are normalised: a build must not depend on who runs it, or their umask."""
     pending = bytearray()
-    for piece in _pieces(files, trees or {}):
+    for piece in _pieces(files, paths):
         pending += piece
         if len(pending) >= _CHUNK:
             yield bytes(pending)
@@ -23,27 +23,25 @@ def pack(files: Mapping[str, bytes], trees: Mapping[str, Path] | None = None) ->
     yield bytes(pending) + bytes(2 * tarfile.BLOCKSIZE)
 
 
-def _pieces(files: Mapping[str, bytes], trees: Mapping[str, Path]) -> Iterator[bytes]:
+def _pieces(files: Mapping[str, bytes], paths: Iterable[tuple[str, Path]]) -> Iterator[bytes]:
     now = time.time()
     for name, content in files.items():
         yield _header(name, tarfile.REGTYPE, 0o644, now, len(content))
         yield content + _padding(len(content))
-    for top, root in trees.items():
-        yield _header(top, tarfile.DIRTYPE, 0o755, now)
-        for path in disk.walk(root):
-            name, status = f"{top}/{path.relative_to(root).as_posix()}", path.lstat()
-            if path.is_symlink():
-                target = os.readlink(path)  # noqa: PTH115  (Path would normalise it)
-                yield _header(name, tarfile.SYMTYPE, 0o777, status.st_mtime, target=target)
-            elif path.is_dir():
-                yield _header(name, tarfile.DIRTYPE, 0o755, status.st_mtime)
-            else:
-                mode = 0o755 if disk.is_executable(path) else 0o644
-                yield _header(name, tarfile.REGTYPE, mode, status.st_mtime, status.st_size)
-                with path.open("rb") as file:
-                    while chunk := file.read(_CHUNK):
-                        yield chunk
-                yield _padding(status.st_size)
+    for name, path in paths:
+        status = path.lstat()
+        if path.is_symlink():
+            target = os.readlink(path)  # noqa: PTH115  (Path would normalise it)
+            yield _header(name, tarfile.SYMTYPE, 0o777, status.st_mtime, target=target)
+        elif path.is_dir():
+            yield _header(name, tarfile.DIRTYPE, 0o755, status.st_mtime)
+        else:
+            mode = 0o755 if disk.is_executable(path) else 0o644
+            yield _header(name, tarfile.REGTYPE, mode, status.st_mtime, status.st_size)
+            with path.open("rb") as file:
+                while chunk := file.read(_CHUNK):
+                    yield chunk
+            yield _padding(status.st_size)
 
 
 def _header(

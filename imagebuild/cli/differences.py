@@ -80,8 +80,13 @@ def _recipe(project: Project, name: str, suffix: str) -> list[Side]:
         local = {
             name: disk.digest(source) for name, source in sources if isinstance(source, LocalPath)
         }
+        folder = disk.digest(stack.dockerfile.folder) if stack.dockerfile else None
         found.append(
-            Side(stack.name + suffix, stack, replace(known, sources={**known.sources, **local}))
+            Side(
+                stack.name + suffix,
+                stack,
+                replace(known, sources={**known.sources, **local}, folder=folder),
+            )
         )
     return found
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from imagebuild.adapters import git
 from imagebuild.adapters.docker_sdk.connection import is_remote
-from imagebuild.adapters.docker_sdk.engine import DockerEngine
+from imagebuild.adapters.docker_sdk.engine import Builder, DockerEngine
 from imagebuild.adapters.host import Machine, default_home
 from imagebuild.adapters.registry import Registries
 from imagebuild.adapters.store import Store
@@ -33,11 +33,12 @@ def ports(
     network: str | None = None,
     offline: bool = False,
     evidence: Path | None = None,
+    builder: Builder | None = None,
 ) -> Iterator[Ports]:
     """The real world, with progress shown for as long as the context lasts."""
     home = default_home()
     with progress.shown() as emit:
-        engine = DockerEngine(emit, network)
+        engine = DockerEngine(emit, network, builder)
         store = Store(home, [path.expanduser() for path in source_dirs or ()], emit, offline)
         yield Ports(
             engine,

@@ -173,5 +173,5 @@ def _inputs(side: Side, other: Side) -> Mapping[str, Mapping[str, str]]:
             component.source.request.subject if isinstance(component.source, Lockable) else "local"
         )
         sources[name] = side.pins.sources.get(name) or assumed or unknown
-    pins = Pins(image_pin("base") or "", sources, image_pin("builder"))
+    pins = Pins(image_pin("base") or "", sources, image_pin("builder"), side.pins.folder)
     return {each.name: each.inputs for each in keys.keyed_steps(side.stack, pins)}

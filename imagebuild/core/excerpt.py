@@ -9,7 +9,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _ERROR = re.compile(
     r"(?:^|[\s:])(?:(?:fatal )?error|Error|ERROR|E):|CMake Error|undefined reference"
 )
-_INSTRUCTION = re.compile(r"Step \d+/\d+ : ")
+_INSTRUCTION = re.compile(r"Step \d+/\d+ : |#\d+ \[.*\d+/\d+\] ")
 
 
 def without_colour(text: str) -> str:

@@ -5,11 +5,11 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from imagebuild.core import layout, manifest, steps
+from imagebuild.core import layout, manifest, own_dockerfile, steps
 from imagebuild.model.lock import Pins
 from imagebuild.model.source import GitRef
 from imagebuild.model.stack import Stack
-from imagebuild.model.step import FINAL, INPUTS_LABEL, KeyedStep, Step
+from imagebuild.model.step import FINAL, INPUTS_LABEL, STEP_LABEL, KeyedStep, Step
 
 KEY_FORMAT = "1"
 
@@ -32,6 +32,8 @@ def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
     described = manifest.render(stack, pins, {name: each.key for name, each in keyed.items()})
     for step in steps.image_steps(stack, described, manifest.labels(stack, pins)):
         add(step)
+    if stack.dockerfile:
+        add(own_dockerfile.step(stack.dockerfile))
     return tuple(keyed.values())
 
 
@@ -57,7 +59,7 @@ def recorded_inputs(labels: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
             found[name] = inputs
 
     with suppress(RecursionError):
-        add(FINAL)
+        add(labels.get(STEP_LABEL, FINAL))
     return found
 
 
@@ -66,6 +68,8 @@ def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
     inputs |= {path: _digest(content) for path, content in step.files.items()}
     if step.labels:
         inputs["labels"] = _digest(canonical(step.labels))
+    if step.own:
+        inputs["its folder"] = pins.folder or ""
     if (component := step.component) is None:
         return inputs
     if component.source:

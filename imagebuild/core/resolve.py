@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
-from imagebuild.core import component, conditions, layout, rules, tags
+from imagebuild.core import component, conditions, layout, own_dockerfile, rules, tags
 from imagebuild.core.component import Surroundings
 from imagebuild.core.draft import Draft
 from imagebuild.core.merge import merge_all
@@ -19,7 +19,7 @@ from imagebuild.model.catalog import Catalog
 from imagebuild.model.document import Value, nested
 from imagebuild.model.recipe import RecipeSpec
 from imagebuild.model.source import LocalPath
-from imagebuild.model.stack import Base, Component, Stack
+from imagebuild.model.stack import Base, Component, OwnDockerfile, Stack
 
 MAX_VARIANTS = 256
 
@@ -82,6 +82,7 @@ class Resolver:
             recipe=recipe,
             description=" ".join((spec.description or "").split()) or None,
             base=bases[0],
+            dockerfile=self._dockerfile(spec, document),
             builder=_builder(spec, bases[0], document),
             gpu_targets=tuple(sorted(spec.gpu_targets)),
             apt=spec.apt,
@@ -117,6 +118,21 @@ class Resolver:
             remedy = f"{suggestion(name, self.catalog.names)} Or define it here, with a `build`."
             raise draft.error((), f"'{name}' is not in the catalogue, and has no `build`", remedy)
         return draft
+
+    def _dockerfile(self, spec: RecipeSpec, document: Value) -> OwnDockerfile | None:
+        if spec.dockerfile is None:
+            return None
+        origin = document.origin_of("dockerfile")
+        path = origin.path_to(spec.dockerfile)
+        try:
+            text = self.read(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        except OSError as error:
+            remedy = "Name the file, relative to the recipe."
+            raise RecipeError(
+                f"cannot read {path}: {error.strerror}", where=origin, remedy=remedy
+            ) from None
+        own_dockerfile.check(text, path)
+        return OwnDockerfile(text, self.local(path.parent))
 
     def _check_conditions(self, stack: Stack) -> None:
         facts, names = conditions.facts_of_stack(stack), {*self.catalog.names, *stack.components}

@@ -46,6 +46,7 @@ def render(stack: Stack, pins: Pins) -> Folder:
         "standalone",
         title=Code(": ".join(filter(None, (stack.name, stack.description)))),
         private=private,
+        has_own=stack.dockerfile is not None,
         base=_pinned(stack.base, pins.base),
         builder=_pinned(stack.builder, pins.builder) if stack.builder else None,
         sections=sections,

@@ -27,6 +27,9 @@ class Start:
 def render(keyed: KeyedStep, start: Start) -> str:
     """The step's fragment, behind stages that stand for what other steps made."""
     step = keyed.step
+    own = {STEP_LABEL: step.name, KEY_LABEL: keyed.key, INPUTS_LABEL: keys.canonical(keyed.inputs)}
+    if step.own:
+        return step.fragment + steps.label({**start.labels, **own})
     text = f"FROM {start.base} AS {steps.BUILDER_STAGE if step.component else steps.BASE_STAGE}\n"
     text += "USER 0\n" * bool(start.user)
     text += "".join(f"FROM {start.stages[stage]} AS {stage}\n" for stage in step.imports)
@@ -34,8 +37,9 @@ def render(keyed: KeyedStep, start: Start) -> str:
     # The host has fetched the source, and it comes straight from the context.
     fragment = re.sub(r"(?m)^COPY --from=\S+\.source ", "COPY ", step.fragment)
     if start.jobs and step.component:
-        fragment = fragment.replace("\nRUN PREFIX=", f"\nRUN JOBS={start.jobs} PREFIX=")
-    own = {STEP_LABEL: step.name, KEY_LABEL: keyed.key, INPUTS_LABEL: keys.canonical(keyed.inputs)}
+        fragment = re.sub(
+            r"(?m)^RUN (--mount\S+ )*(?=PREFIX=)", rf"\g<0>JOBS={start.jobs} ", fragment
+        )
     for output in step.outputs[1:]:  # each says what it was made from, and not only the last
         stage = f"\nFROM scratch AS {output}\n"
         fragment = fragment.replace(stage, steps.label(own) + stage)

@@ -104,6 +104,7 @@ def _compile(stack: Stack, component: Component) -> Step:
         has_source=component.source is not None,
         variables=_assigned(variables),
         subdir=component.subdir,
+        secrets=component.spec.secrets,
         keeps_out=_keeps_out(component),
         has_prefix=component.prefix is not None,
     )
@@ -111,7 +112,15 @@ def _compile(stack: Stack, component: Component) -> Step:
     files, imports = {**copy.files, **present.files}, {**present.imports, **outputs_used}
     script = f"{home_of(component)}/build.sh"
     return Step(
-        name, fragment, files, outputs, imports, component, script=script, variables=variables
+        name,
+        fragment,
+        files,
+        outputs,
+        imports,
+        component,
+        script=script,
+        variables=variables,
+        needs_buildkit=bool(component.spec.secrets),
     )
 
 

@@ -26,3 +26,5 @@ class Pins:
     sources: Mapping[str, str]
     """A sha256 or a commit id, by component."""
     builder: str | None = None
+    folder: str | None = None
+    """The digest of the folder of the user's Dockerfile."""

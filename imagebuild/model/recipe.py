@@ -85,6 +85,9 @@ class ComponentSpec(Spec):
     run_apt: Packages = Field((), description="Packages for the final image.")
     build: str | None = Field(None, description="Bash, run as root in the source directory.")
     install: str | None = Field(None, description="Bash, run on the image with $OUT from `build`.")
+    secrets: Annotated[tuple[Variable, ...], Words] = Field(
+        (), description="Variables of yours, as files in /run/secrets."
+    )
     build_output: bool = Field(False, description="Keep $OUT for dependants, as $NAME_OUT.")
     gpu: bool | None = Field(None, description="Whether the build gets $GPU_TARGETS.")
     minutes: float = Field(1, gt=0, description="Roughly how long it takes. Long ones start first.")
@@ -132,6 +135,7 @@ class RecipeSpec(Spec):
     env: dict[Variable, Line] = Field({}, description="Variables for the final image.")
     labels: dict[Word, Line] = Field({}, description="Labels for the final image.")
     components: dict[Name, ComponentSpec] = {}
+    dockerfile: Word | None = Field(None, description="Yours, built last, FROM ${STACK}.")
     checks: tuple[CheckSpec, ...] = ()
     matrix: dict[str, tuple[str, ...]] = Field({}, description="One variant for each combination.")
     allow: Annotated[tuple[Word, ...], Words] = Field((), description="Version rules to override.")

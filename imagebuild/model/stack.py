@@ -9,7 +9,7 @@ from imagebuild.model.document import Origin, Value
 from imagebuild.model.lock import Request
 from imagebuild.model.recipe import CheckSpec, ComponentSpec, Kind
 from imagebuild.model.reference import Reference
-from imagebuild.model.source import Download, GitRef, Lockable, Source
+from imagebuild.model.source import Download, GitRef, LocalPath, Lockable, Source
 
 Option = bool | str | tuple[str, ...]
 
@@ -73,6 +73,12 @@ class Base:
 
 
 @dataclass(frozen=True)
+class OwnDockerfile:
+    text: str
+    folder: LocalPath
+
+
+@dataclass(frozen=True)
 class Stack:
     name: str
     """The recipe's name, followed for a matrix variant by its values."""
@@ -91,6 +97,7 @@ class Stack:
     document: Value
     """The merged recipe, with each value's origin."""
     builder: Base | None = None
+    dockerfile: OwnDockerfile | None = None
     warnings: tuple[Problem, ...] = ()
 
     @property

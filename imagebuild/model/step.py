@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from imagebuild.model.stack import Component
+from imagebuild.model.stack import Component, OwnDockerfile
 
 LOCAL_REGISTRY = "imagebuild.local"
 """Names local images. With a host in the name, a miss never turns into a pull from Docker Hub."""
@@ -15,6 +15,7 @@ MANIFEST_LABEL = "imagebuild.manifest"
 CONTAINER_LABEL = "imagebuild.job"
 
 FINAL = "image"
+"""The step that completes the stack. Only a user's Dockerfile comes after it."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class Step:
     """Where its component's script lies in the container, if it runs one."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """What that script is told."""
+    own: OwnDockerfile | None = None
+    """If it is the user's Dockerfile, which is then the whole fragment."""
+    needs_buildkit: bool = False
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from imagebuild.core import keys, tags, verdicts
 from imagebuild.errors import CheckError, ImagebuildError, UsageError, expected
 from imagebuild.model.event import Noted
 from imagebuild.model.result import CheckResult, RecipeResult
-from imagebuild.model.step import FINAL
 from imagebuild.model.tier import Tier
 from imagebuild.ports import Target
 from imagebuild.workflows import planning, verifying
@@ -124,7 +123,7 @@ class _Run:
             earlier = self._releaser.last_inputs()
         self._pinner.warn_of_moves(self._stack, pins)
         planner = Planner(ports.engine, self._options.means.cache, earlier or {})
-        self._plan = planner.plan(self._stack, pins, self._options.only or [FINAL])
+        self._plan = planner.plan(self._stack, pins, self._options.only or None)
         self._workshop.add(self._plan, self._tasks)
 
     def finish(self) -> None:

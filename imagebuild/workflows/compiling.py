@@ -6,7 +6,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from imagebuild.core import compiler_cache, excerpt, keys, layout, manifest, step_dockerfile, steps
+from imagebuild.core import (
+    compiler_cache,
+    excerpt,
+    keys,
+    layout,
+    manifest,
+    own_dockerfile,
+    step_dockerfile,
+    steps,
+)
 from imagebuild.core.step_dockerfile import Start
 from imagebuild.errors import EngineError, ImagebuildError, Problem, RegistryError, StepError
 from imagebuild.model.event import Warned
@@ -60,7 +69,7 @@ class Compiler:
         text, stage = step_dockerfile.until_script(keyed, self._start(keyed))
         name = f"{LOCAL_REGISTRY}/image.shell:{uuid.uuid4().hex}"
         with self.tasks.start(keyed.name, "setting up its container") as task:
-            job = Build(text, keyed.step.files, self._trees(keyed), {stage: name})
+            job = self._job(keyed, text, keyed.step.files, {stage: name})
             if failure := self.tasks.ports.engine.build(job, task.output):
                 raise _explained(failure, task, None)
         return name
@@ -76,16 +85,15 @@ class Compiler:
             files["manifest.json"] = manifest.with_images(
                 files["manifest.json"], self._images_used()
             )
-            labels = keys.labels(self.plan.steps.values()) | manifest.as_label(
-                files["manifest.json"]
-            )
-            start = replace(start, labels=labels)
+            start = replace(start, labels=manifest.as_label(files["manifest.json"]))
+        if keyed is self.plan.final:
+            start = replace(start, labels={**keys.labels(self.plan.steps.values()), **start.labels})
         with self._ccache(keyed, task) as earlier:
             if tags := self.ccache_tags(keyed):
                 start = replace(start, with_ccache=True, ccache=earlier)
                 files |= compiler_cache.files()
                 names = {compiler_cache.STAGE: f"{compiler_cache.REPOSITORY}:{tags[0]}", **names}
-            job = Build(step_dockerfile.render(keyed, start), files, self._trees(keyed), names)
+            job = self._job(keyed, step_dockerfile.render(keyed, start), files, names)
             failure = self.tasks.ports.engine.build(job, task.output)
         shell = (
             f"imagebuild shell {self.plan.stack.name} {keyed.name}" if keyed.step.script else None
@@ -120,11 +128,18 @@ class Compiler:
         stages = {stage: self._id(self.plan.steps[maker].image(stage)) for stage, maker in imports}
         return Start(base.id, base.user, stages)
 
-    def _trees(self, keyed: KeyedStep) -> dict[str, Path]:
-        component = keyed.step.component
+    def _job(
+        self, keyed: KeyedStep, text: str, files: Mapping[str, bytes], names: Mapping[str, str]
+    ) -> Build:
+        step, component = keyed.step, keyed.step.component
+        job = Build(text, files, {}, names, needs_buildkit=step.needs_buildkit)
+        if step.own:
+            images = {own_dockerfile.ARGUMENT: self._id(self.plan.steps[FINAL].image())}
+            return replace(job, names={"": keyed.image()}, images=images, folder=step.own.folder)
         if component and component.source:
-            return {f"{steps.home_of(component)}/source".lstrip("/"): self.trees[keyed.key]}
-        return {}
+            trees = {f"{steps.home_of(component)}/source".lstrip("/"): self.trees[keyed.key]}
+            job = replace(job, trees=trees)
+        return replace(job, secrets=component.spec.secrets if component else ())
 
     def _images_used(self) -> dict[str, dict[str, str | None]]:
         """Each component's image, and its digest if the cache has that very one."""

@@ -38,8 +38,11 @@ class Pinner:
                     self.base(base)
         unlockable = {stack.images[name].request for name in local}
         pinned = self._pinned(target, [each for each in stack.requests if each not in unlockable])
-        return Pins(
-            local.get("base", pinned.base), pinned.sources, local.get("builder", pinned.builder)
+        return replace(
+            pinned,
+            base=local.get("base", pinned.base),
+            builder=local.get("builder", pinned.builder),
+            folder=self.ports.sources.pin(stack.dockerfile.folder) if stack.dockerfile else None,
         )
 
     def sources_only(self, target: Target) -> Pins:

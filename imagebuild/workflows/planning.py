@@ -26,7 +26,7 @@ class Plan:
 
     @property
     def final(self) -> KeyedStep:
-        return self.steps[FINAL]
+        return [*self.steps.values()][-1]
 
     @property
     def to_build(self) -> list[KeyedStep]:
@@ -40,10 +40,10 @@ class Planner:
     published: Mapping[str, Inputs] = field(default_factory=dict)
     """The inputs of an earlier release's steps. A fresh runner has nothing else to compare with."""
 
-    def plan(self, stack: Stack, pins: Pins, goals: Iterable[str] = (FINAL,)) -> Plan:
+    def plan(self, stack: Stack, pins: Pins, goals: Iterable[str] | None = None) -> Plan:
         """Each step is looked for here, then in the cache, and only if a later one needs it."""
         steps = {each.name: each for each in keys.keyed_steps(stack, pins)}
-        needed, actions, to_pull = set(goals), {}, {}
+        needed, actions, to_pull = set([*steps][-1:] if goals is None else goals), {}, {}
         for name in sorted(needed - steps.keys()):
             raise UsageError(f"{stack.name} has no step '{name}'", remedy=suggestion(name, steps))
         for name, keyed in reversed(steps.items()):
@@ -56,7 +56,7 @@ class Planner:
                 reason = plan.reason_to_build(keyed.inputs, self._earlier_inputs(keyed))
                 actions[name] = StepResult(name, keyed.key, "build", reason)
                 needed |= waits_for(stack, keyed)
-        shown = {name: actions[name] for name in steps if FINAL in needed or name in needed}
+        shown = {name: actions[name] for name in steps if goals is None or name in needed}
         return Plan(stack, pins, steps, shown, to_pull)
 
     def _in_cache(self, keyed: KeyedStep, stack: Stack) -> Entry | None:

@@ -1,11 +1,11 @@
 """What a build needs before its first step. All of it can fail quickly."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 from imagebuild.core import excerpt, survey
-from imagebuild.errors import EngineError, RecipeError
+from imagebuild.errors import EngineError, RecipeError, UsageError
 from imagebuild.model.event import Noted, Warned
 from imagebuild.model.lock import Pins
 from imagebuild.model.stack import Base, Stack
@@ -28,6 +28,13 @@ def unpacked_sources(
             sources.fetch(component, pin := pins.sources[component.name])
             trees[key] = cleanup.enter_context(sources.unpacked(component, pin))
     return trees
+
+
+def require_secrets(keyed_steps: Iterable[KeyedStep], environ: Mapping[str, str]) -> None:
+    for component in filter(None, (keyed.step.component for keyed in keyed_steps)):
+        for name in (name for name in component.spec.secrets if not environ.get(name)):
+            message = f"{component.name} needs the secret {name}"
+            raise UsageError(message, where=component.origin, remedy="Set that variable.")
 
 
 def surveyed_bases(

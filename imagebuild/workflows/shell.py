@@ -30,6 +30,7 @@ def prepare(
         workshop.add(plan, tasks)
         workshop.run()
         workshop.require_built(plan)
+        preparing.require_secrets([keyed], ports.host.environ)
         trees = preparing.unpacked_sources([keyed], pins, tasks, sources)
         bases = preparing.surveyed_bases(stack, [keyed], tasks, offline=pinner.offline)
         image = Compiler(plan, tasks, bases, trees).build_until_script(keyed)

@@ -46,6 +46,7 @@ class Workshop:
         for name, step in plan.actions.items():
             if step.action == "cached" and name not in plan.to_pull:
                 self._ports.emit(Ended(tasks.name_of(name), step))
+        preparing.require_secrets(plan.to_build, self._ports.host.environ)
         to_upload = self._to_upload(plan)
         lacking = [keyed for keyed in plan.to_build if keyed.key not in self._trees]
         self._trees |= preparing.unpacked_sources(lacking, plan.pins, tasks, self._sources)

@@ -2,8 +2,10 @@ import json
 import re
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from docker.errors import APIError
 
 from tests.support import docker
 from tests.support.project import Project, component, finished
@@ -13,9 +15,10 @@ AWKWARD = 'it\'s "quoted" \\ $HOME `id` # not a comment'
 
 
 @pytest.fixture(scope="module")
-def built(engine, tmp_path_factory):
-    """A library, a program that needs it, and an application on top, built once."""
+def built(engine, builder, tmp_path_factory):
+    """A library, a program that needs it, and an application on top, built once by each builder."""
     project = Project(tmp_path_factory.mktemp("built"))
+    project.env |= builder
     project.write("recipes/src/secret-source.txt", "one\n")
     project.write("recipes/two.patch", patch("secret-source.txt", "one", "two"))
     project.write(
@@ -61,7 +64,6 @@ def built(engine, tmp_path_factory):
         yield project, options, project.build(*options).expect(0)
 
 
-@pytest.mark.xdist_group("built")
 class TestABuiltImage:
     def test_holds_each_component_with_what_it_was_told(self, built):
         image = built[2].recipe["image"]
@@ -171,3 +173,51 @@ def test_every_kind_of_source_builds_also_with_plain_docker(project, bases, web,
     assert plain.returncode == 0, said
     assert docker.run(ours.recipe["image"], "cat /opt/?/file") == expected
     assert docker.run(image, "cat /opt/?/file") == expected
+
+
+def test_a_secret_chooses_buildx_and_reaches_no_log_or_layer(project, base, buildx, engine):
+    script = 'cat /run/secrets/TOKEN; wc -c </run/secrets/TOKEN >"$PREFIX/length"'
+    project.recipe(base, components={"a": component(script, secrets=["TOKEN"])})
+    project.build().expect(2, "a needs the secret TOKEN")
+    project.build("--builder=sdk", TOKEN="s3cret").expect(2, "needs BuildKit")
+    built = project.build(TOKEN="s3cret", DOCKER_CONFIG=buildx).expect(0)
+    image, log = built.recipe["image"], Path(built.step("a")["log"]).read_text()
+    assert docker.run(image, "cat /opt/a/length") == "6"
+    assert "***" in log
+    assert "s3cret" not in log + built.err + str(engine.api.history(image)) + str(
+        engine.api.inspect_image(image)
+    )
+    assert project.run("plan", "app", "--json", TOKEN="another").built == set()
+
+
+@pytest.mark.parametrize(
+    "copy", ["COPY . /app/", "RUN --mount=type=bind,target=/src cp -r /src /app"]
+)
+def test_a_users_dockerfile_is_the_last_step_and_is_checked(
+    project, base, buildx, repository, copy
+):
+    project.env["DOCKER_CONFIG"] = buildx
+    project.write("app/Dockerfile", f"ARG STACK\nFROM ${{STACK}}\n{copy}\n")
+    for name, text in {".dockerignore": "*.key", "private.key": "", "main": "one"}.items():
+        project.write(f"app/{name}", text)
+    check = {"name": "has it", "run": "test ! -e /app/private.key; cat /app/main", "expect": "one"}
+    project.recipe(base, dockerfile="../app/Dockerfile", checks=[check])
+    project.build("--push", "--repository", repository).expect(0)
+    assert (
+        project.run("diff", f"{repository}:app", "app", "--json").json["diffs"][0]["rebuilds"] == []
+    )
+    project.write("app/main", "two")
+    plan = project.run("plan", "app", "--json")
+    assert (plan.actions, plan.step("image.own")["reason"]) == (
+        {"image": "cached", "image.own": "build"},
+        "its folder changed",
+    )
+
+
+def test_an_engine_without_the_classic_builder_gets_buildx(project, base, buildx):
+    response = mock.Mock(status_code=400)
+    gone = APIError("", response, "the classic builder has been removed")
+    project.recipe(base, components={"a": component()})
+    with mock.patch("docker.APIClient.build", side_effect=gone):
+        project.build("--step=a", "--builder=sdk").expect(6, "no classic builder")
+        assert project.build("--step=a", DOCKER_CONFIG=buildx).expect(0).built == {"a"}

@@ -10,7 +10,10 @@ from tests.support import docker
 from tests.support.project import component, finished
 
 
-def test_a_failed_step_shows_what_matters_and_blocks_only_its_dependants(project, bases, base):
+def test_a_failed_step_shows_what_matters_and_blocks_only_its_dependants(
+    project, bases, base, builder
+):
+    project.env |= builder
     noisy = """
         echo 'x.c:1: error: the cause'
         head -c 5000000 < <(yes $'noise \\xff\\xfe')
@@ -29,13 +32,15 @@ def test_a_failed_step_shows_what_matters_and_blocks_only_its_dependants(project
     }
     assert result.step("image")["reason"] == "bad failed"
     assert len(result.err) < 5000
-    assert Path(result.step("bad")["log"]).read_text().count("noise") > 500_000
+    if builder["IMAGEBUILD_BUILDER"] == "sdk":  # BuildKit itself drops output that comes too fast
+        assert Path(result.step("bad")["log"]).read_text().count("noise") > 500_000
     assert [image["Labels"]["imagebuild.step"] for image in bases.made()] == ["good"]
     assert project.run("plan", "app", "--json").built == {"bad", "after"}
     assert finished(project.start("shell", "app", "-c", "echo $PREFIX")).out == "/opt/bad\n"
 
 
-def test_scripts_fail_wherever_bash_can_tell(project, base):
+def test_scripts_fail_wherever_bash_can_tell(project, base, builder):
+    project.env |= builder
     scripts = {
         "pipe": 'false | tee "$PREFIX/log"',
         "unset": 'touch "$PREFIX/$NOT_SET"',
@@ -145,7 +150,10 @@ def test_a_library_that_is_missing_or_shadowed_is_named(project, bases):
     ("number", "where"),
     [(signal.SIGINT, "step"), (signal.SIGTERM, "step"), (signal.SIGTERM, "check")],
 )
-def test_a_signal_stops_what_runs_and_keeps_what_is_finished(project, bases, base, number, where):
+def test_a_signal_stops_what_runs_and_keeps_what_is_finished(
+    project, bases, base, builder, number, where
+):
+    project.env |= builder
     waits = "echo now-$((1 + 1)); sleep 600"
     slow = {"slow": component(waits, needs=["quick"])} if where == "step" else {}
     project.recipe(

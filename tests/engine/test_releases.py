@@ -1,6 +1,5 @@
 """The shipped recipes, unchanged, on stand-ins for their bases and sources."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -64,6 +63,7 @@ def changed(release, tmp_path_factory):
             *options,
             f"--source=primus-turbo={application}",
         ],
+        "dockerfile": [EXAMPLES / "with-dockerfile.yaml", *options],
         "component": ["with-own-component", *options, f"--recipes={EXAMPLES}"],
         "swap": [
             EXAMPLES / "swap-libionic.yaml",
@@ -163,21 +163,9 @@ class TestV25_11:
         assert "54.0-184" in swapped.check("libionic")["detail"]
         assert swapped.check("plugin")["result"] == "pass"
 
-    def test_a_users_own_dockerfile_builds_on_it(self, release):
-        image = release[2].recipe["image"]
-        command = [
-            "docker",
-            "build",
-            "--quiet",
-            "--force-rm",
-            f"--build-arg=STACK={image}",
-            EXAMPLES / "on-top",
-        ]
-        made = subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
-        try:
-            assert docker.run(made, "rccl-version") == "RCCL 22707"
-        finally:
-            docker.client().api.remove_image(made)
+    def test_a_users_own_dockerfile_builds_on_it(self, changed):
+        built = changed[0]["dockerfile"].expect(0)
+        assert (built.built, built.check("prints")["detail"]) == (set(), "RCCL 22707")
 
 
 @pytest.mark.xdist_group("release")

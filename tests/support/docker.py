@@ -3,6 +3,7 @@
 import io
 import json
 import tarfile
+import tempfile
 import time
 import uuid
 from contextlib import suppress
@@ -105,16 +106,17 @@ def added_paths(name):
     """Every path in every layer that the image has above its base, deleted later or not."""
     api = client().api
     ours = api.inspect_image(name)
-    base = json.loads(ours["Config"]["Labels"]["imagebuild.inputs"])["base"]
-    history = [entry["Id"] for entry in api.history(name)]
-    listed = set()
-    for each in history[: history.index(base)]:
-        if (
-            api.inspect_image(each)["RootFS"]
-            != api.inspect_image(history[history.index(each) + 1])["RootFS"]
-        ):
-            listed |= set(run(each, "find / -xdev", user="0").splitlines())
-    return listed - set(run(base, "find / -xdev", user="0").splitlines())
+    base = api.inspect_image(json.loads(ours["Config"]["Labels"]["imagebuild.inputs"])["base"])
+    with tempfile.TemporaryFile() as file:
+        file.writelines(api.get_image(name))
+        file.seek(0)
+        with tarfile.open(fileobj=file) as saved:
+            layers = json.load(saved.extractfile("manifest.json"))[0]["Layers"]
+            paths = set()
+            for layer in layers[len(base["RootFS"]["Layers"]) :]:
+                with tarfile.open(fileobj=saved.extractfile(layer)) as tar:
+                    paths |= set(tar.getnames())
+    return paths
 
 
 def wait_for(condition, seconds=120):

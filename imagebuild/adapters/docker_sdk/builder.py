@@ -7,12 +7,14 @@ from typing import Any
 
 from docker.errors import APIError
 
-from imagebuild.adapters import tar_stream
+from imagebuild.adapters.docker_sdk import context
 from imagebuild.adapters.docker_sdk.connection import FAULTS, Client, explain
 from imagebuild.core.excerpt import without_colour
 from imagebuild.errors import EngineError
 from imagebuild.ports import Build, BuildFailure, Output
 
+_STAGE = re.compile(r"(?im)^[ \t]*FROM\s+(?:--\S+\s+)*(\S+)(?:[ \t]+AS[ \t]+(\S+))?")
+_GONE = re.compile(r"(?i)(classic|legacy|v1)\W+builder|builder\W+(version\W+)?(v?1)\b")
 _MADE = re.compile(r" ---> (Running in )?([0-9a-f]{12})\n")
 _BOOKKEEPING = re.compile(
     r"( ---> (Running in )?|( ---> Removed|Removing) intermediate container |Successfully built )"
@@ -20,9 +22,13 @@ _BOOKKEEPING = re.compile(
 )
 
 
+class Unavailable(EngineError):
+    pass
+
+
 def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
-    stages = re.findall(r"(?m)^FROM (\S+) AS (\S+)$", job.dockerfile)
-    trail = _Trail(client, (start for start, _ in stages))
+    stages = _STAGE.findall(job.dockerfile)
+    trail = _Trail(client, [*(start for start, _ in stages), *job.images.values()])
     try:
         with client.doing("build"):
             for event in _events(client, job, network):
@@ -39,31 +45,28 @@ def build(client: Client, job: Build, network: str | None, output: Output) -> Bu
             images = dict(zip((name for _, name in stages), trail.stage_images, strict=True))
             for stage, name in job.names.items():
                 repository, _, tag = name.rpartition(":")
-                client.tag(images[stage], repository, tag)
+                client.tag(images[stage] if stage else trail.stage_images[-1], repository, tag)
     finally:
         trail.remove_unnamed()
     return None
 
 
 def _events(client: Client, job: Build, network: str | None) -> Iterator[dict[str, Any]]:
-    def context() -> Iterator[bytes]:
-        files = {"Dockerfile": job.dockerfile.encode(), **job.files}
-        for chunk in tar_stream.pack(files, job.trees):
-            client.require_running()
-            yield chunk
-
     try:
         # Keys decide what is reused. The engine's cache would hand back an old apt-get update.
         yield from client.build(
-            fileobj=context(),  # type: ignore[arg-type]
+            fileobj=context.chunks(client, job, job.dockerfile),  # type: ignore[arg-type]
             custom_context=True,
             decode=True,
             nocache=True,
+            buildargs=dict(job.images),
             rm=True,
             forcerm=True,
             network_mode=network,
         )
     except APIError as error:
+        if _GONE.search(explain(error)):
+            raise Unavailable(f"the engine has no classic builder: {explain(error)}") from None
         if not error.is_client_error():
             raise
         yield {"error": explain(error)}

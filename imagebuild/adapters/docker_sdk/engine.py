@@ -7,23 +7,29 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from docker.errors import NotFound
 
+from imagebuild.adapters import buildx
 from imagebuild.adapters.docker_sdk import builder, containers, inventory, transfers
 from imagebuild.adapters.docker_sdk.connection import Client, connect, is_remote
 from imagebuild.core import launch
-from imagebuild.errors import EngineError
+from imagebuild.errors import EngineError, UsageError
 from imagebuild.model.job import Exit, Job
 from imagebuild.model.reference import Reference
 from imagebuild.ports import Build, BuildFailure, Emit, EngineFacts, Image, Kept, Output
+
+Builder = Literal["sdk", "buildx"]
 
 
 class DockerEngine:
     """Connects when it is first asked for something."""
 
-    def __init__(self, emit: Emit, network: str | None = None) -> None:
+    def __init__(
+        self, emit: Emit, network: str | None = None, builder: Builder | None = None
+    ) -> None:
+        self._builder = builder
         self._emit = emit
         self._network = network
         self._connecting = threading.Lock()
@@ -62,7 +68,16 @@ class DockerEngine:
         return [Image(each["Id"], labels=each["Labels"] or {}) for each in newest_first]
 
     def build(self, build: Build, output: Output) -> BuildFailure | None:
-        return builder.build(self._client, build, self._network, output)
+        if build.needs_buildkit and self._builder == "sdk":
+            raise UsageError("this step needs BuildKit", remedy="Leave out --builder sdk.")
+        if not build.needs_buildkit and self._builder != "buildx":
+            try:
+                return builder.build(self._client, build, self._network, output)
+            except builder.Unavailable:
+                if self._builder == "sdk":
+                    raise
+                self._builder = "buildx"
+        return buildx.build(self._client, build, self._network, output)
 
     def run(self, image: str, job: Job, output: Output) -> Exit:
         return containers.run(self._client, image, job, self._settings(job), output)

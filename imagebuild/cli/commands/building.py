@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option, echo
 
@@ -46,6 +46,12 @@ def build(
     network: opt.Network = None,
     parallel: Annotated[int | None, Option(min=1, metavar="N", help="Steps at once.")] = None,
     jobs: Annotated[int | None, Option(min=1, metavar="N", help="$JOBS in each step.")] = None,
+    builder: Annotated[
+        Literal["sdk", "buildx"] | None,
+        Option(
+            envvar="IMAGEBUILD_BUILDER", help="By default the SDK's, unless a step needs BuildKit."
+        ),
+    ] = None,
     launcher: opt.Launcher = None,
     privileged: opt.Privileged = False,
     evidence: opt.Evidence = None,
@@ -87,7 +93,9 @@ def build(
         if every or not loaded.errors
         else []
     )
-    with wiring.ports(source_dirs, network=network, offline=offline, evidence=evidence) as ports:
+    with wiring.ports(
+        source_dirs, network=network, offline=offline, evidence=evidence, builder=builder
+    ) as ports:
         shared = wiring.cache(None if offline else cache, ports, read_only=cache_read_only)
         means = Means(parallel, jobs, shared, bool(cache) if ccache is None else ccache, offline)
         built = workflow.build(

@@ -1,0 +1,33 @@
+"""A build's context, as a stream."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from docker.utils.build import PatternMatcher
+
+from imagebuild import disk
+from imagebuild.adapters import tar_stream
+from imagebuild.adapters.docker_sdk.connection import Client
+from imagebuild.ports import Build
+
+
+def chunks(client: Client, job: Build, dockerfile: str) -> Iterator[bytes]:
+    files = {"Dockerfile": dockerfile.encode(), **job.files}
+    paths = (pair for pair in _paths(job) if pair[0] not in files)
+    for chunk in tar_stream.pack(files, paths):
+        client.require_running()
+        yield chunk
+
+
+def _paths(job: Build) -> Iterator[tuple[str, Path]]:
+    for top, root in job.trees.items():
+        yield top, root
+        yield from (
+            (f"{top}/{path.relative_to(root).as_posix()}", path) for path in disk.walk(root)
+        )
+    if job.folder:
+        ignore = job.folder.path / ".dockerignore"
+        lines = map(str.strip, disk.lines(ignore)) if ignore.is_file() else iter(())
+        matcher: Any = PatternMatcher([line for line in lines if line and not line.startswith("#")])
+        yield from (pair for pair in disk.walk_source(job.folder) if not matcher.matches(pair[0]))
