@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from imagebuild.core import keys, tags
+from imagebuild.errors import Problem, RegistryError
+from imagebuild.model.event import Warned
 from imagebuild.model.result import RecipeResult
 from imagebuild.ports import Target
 from imagebuild.workflows import planning
@@ -31,14 +33,19 @@ def preview(
     with report.guarded():
         pins = pinner.complete(target)
         steps = keys.keyed_steps(stack, pins)
-        releaser = Releaser(stack, destination, Tasks(ports, stack.name))
-        asks_registry = destination.is_named(stack) and not pinner.offline
-        if asks_registry and (found := releaser.by_key(steps[-1].key)):
+        found, earlier = None, None
+        if destination.is_named(stack) and not pinner.offline:
+            releaser = Releaser(stack, destination, Tasks(ports, stack.name))
+            try:
+                found = releaser.by_key(steps[-1].key)
+                earlier = None if found else releaser.last_inputs()
+            except RegistryError as error:
+                ports.emit(Warned(Problem(f"{error}; planning as if nothing were published")))
+        if found:
             plan = planning.of_published(stack, pins, steps)
             report.update(image=str(found.image), digest=found.image.digest)
         else:
-            earlier = releaser.last_inputs() if asks_registry else {}
-            plan = Planner(ports.engine, cache, earlier).plan(stack, pins)
+            plan = Planner(ports.engine, cache, earlier or {}).plan(stack, pins)
             report.update(image=None if plan.to_build else plan.final.image())
             pinner.warn_of_moves(stack, pins)
         report.update(key=plan.final.key, steps=tuple(plan.actions.values()))

@@ -7,7 +7,7 @@ import pytest
 from tests.support import docker, hosts
 from tests.support.project import Project, component
 from tests.support.registry import Repository
-from tests.support.servers import Proxy
+from tests.support.servers import Proxy, error
 from tests.support.sources import Repo
 
 NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent"}
@@ -110,6 +110,13 @@ def test_a_moved_branch_is_held_and_fetch_serves_an_offline_build(project, base,
 def test_what_cannot_be_published_is_not_compiled(project, base, options, code, said):
     project.recipe(base, components={"a": component()})
     assert not project.build("--push", *options).expect(code, said).built
+
+
+def test_a_plan_does_without_the_release_repository(project, base):
+    project.recipe(base, components={"a": component()}, publish={"repository": "127.0.0.1:1/a"})
+    assert project.run("plan", "app", "--json").expect(0, "as if nothing were published").built == {
+        "a"
+    }
 
 
 def test_two_recipes_cannot_claim_one_tag(project, repository):
@@ -237,3 +244,13 @@ def test_an_older_digest_rolls_back_unless_it_has_failed_since(project, bases, b
     project.recipe(base, "other")
     project.run("promote", "other", "--digest", digests[0]).expect(2, "is an image of app")
     assert (repository.digest("app"), repository.digest("other")) == (digests[0], None)
+
+
+@pytest.mark.parametrize(("status", "code"), [(429, "TOOMANYREQUESTS"), (500, "UNKNOWN")])
+def test_a_passing_fault_on_a_manifest_is_tried_again(project, base, repository, status, code):
+    project.recipe(base)
+    with Proxy(repository.address) as proxy:
+        proxy.fail("PUT .*/manifests/candidate-", status, body=error(code, "later"))
+        proxy.fail("PUT .*/manifests/app$", status, headers={"Retry-After": "1"})
+        pushed = project.build("--push", f"--repository={proxy.address}/{repository.path}")
+    assert pushed.expect(0, "trying again in 1 s").recipe["digest"] == repository.digest("app")

@@ -279,8 +279,10 @@ def test_roce_workload_builds_from_a_signed_repository_and_a_monorepo(
     project, bases, standins, apt
 ):
     options = standins.options(
-        with_rocm(bases, "7.2.0"), ucx="1.15.0", openmpi="4.1.6", anp="1.3.0", rccl="7.2.0"
+        with_rocm(bases, "7.2.0"), ucx="1.15.0", openmpi="4.1.6", anp="1.3.0"
     )
+    rccl = standins.repository("rccl", "7.2.0", "rocm-7.2.0", "projects/rccl")
+    options += [f"--set=rccl.git={rccl}", "--set=rccl.subdir=projects/rccl"]
     tests = standins.repository("rccl-tests", "1", "any", "projects/rccl-tests")
     options += [
         f"--set=rccl-tests.git={tests}",
@@ -299,6 +301,7 @@ def test_v26_5_builds_on_pips_rocm_with_the_bases_stack(project, bases, standins
     built = project.build(*options, recipe="v26.5-ainic").expect(0)
     assert built.built == {"ainic", "rccl-tests", "rocm-shim"}
     assert results(built)["openmpi: two-rank exchange"] == "pass"
+    docker.run(built.recipe["image"], "test -x /opt/rocm/bin/amdclang++")
     assert "warning: PyTorch loads /opt/torch/lib/librccl.so" in built.err
     assert "other copies: /opt/torch/lib/librccl.so" in built.check("copies")["detail"]
 

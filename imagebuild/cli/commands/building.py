@@ -88,11 +88,8 @@ def build(
     )
     loaded = loading.load(project, recipes, every, changes)
     # A slip among names that were typed is worth stopping for. A nightly goes on.
-    targets = (
-        wiring.targets(project, loaded.recipes, writable=not changes)
-        if every or not loaded.errors
-        else []
-    )
+    sound = loaded.recipes if every or not loaded.errors else []
+    targets = wiring.targets(project, sound, writable=not changes)
     with wiring.ports(
         source_dirs, network=network, offline=offline, evidence=evidence, builder=builder
     ) as ports:
@@ -137,10 +134,8 @@ def plan(
     loaded = loading.load(project, recipes, every, changes)
     targets = wiring.targets(project, loaded.recipes, writable=False)
     with wiring.ports(source_dirs, offline=offline) as ports:
-        pinner, shared = (
-            Pinner(ports, locked, offline),
-            wiring.cache(None if offline else cache, ports),
-        )
+        pinner = Pinner(ports, locked, offline)
+        shared = wiring.cache(None if offline else cache, ports)
         destination = wiring.destination(repository, None, folder)
         found = [preview.preview(target, destination, shared, pinner) for target in targets]
     planned = [result for result, _ in found]

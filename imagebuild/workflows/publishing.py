@@ -1,0 +1,113 @@
+"""The registry's part in a build: before it, whether it is needed; after it, its release."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+
+from imagebuild.core import keys, tags, verdicts
+from imagebuild.core.checks import Check
+from imagebuild.errors import CheckError, ImagebuildError, UsageError
+from imagebuild.model.result import CheckResult
+from imagebuild.model.step import KeyedStep
+from imagebuild.model.tier import Tier
+from imagebuild.ports import Target
+from imagebuild.workflows import verifying
+from imagebuild.workflows.checking import Checker
+from imagebuild.workflows.pinning import Pinner
+from imagebuild.workflows.releasing import Candidate, Releaser
+from imagebuild.workflows.tasks import Report
+
+_TO_SPLIT = (
+    "Upload it with --candidate, and run `imagebuild verify` and `promote` on a host that can."
+)
+
+
+@dataclass
+class Publication:
+    checker: Checker
+    releaser: Releaser
+    report: Report
+    is_release: bool
+    """Otherwise it stays a candidate."""
+    allowed: Collection[Tier]
+    candidate: Candidate | None = None
+    _standing: list[tuple[Check, CheckResult]] = field(default_factory=list)
+    """Failures of an earlier build of this key that this host cannot disprove."""
+
+    def claim_tags(self, claimed: dict[str, str]) -> None:
+        """Two recipes with one tag would leave it on whichever ended last."""
+        stack = self.checker.stack
+        # Keys differ between recipes, and are not known yet.
+        subject = replace(tags.Subject.of_stack(stack), key=sha256(stack.name.encode()).hexdigest())
+        for tag in self.releaser.destination.tags_of(stack, subject):
+            other = claimed.setdefault(str(self.releaser.repository.tagged(tag)), stack.name)
+            if other != stack.name:
+                message = f"{other} and {stack.name} would both be tagged {tag}"
+                raise UsageError(message, remedy="Put {recipe} in the tag.")
+
+    def refuse_if_unchecked(self, target: Target, pinner: Pinner) -> None:
+        reasons = {check.hash: self.checker.why_skipped(check) for check in self.checker.checks}
+        skipped = [check for check in self.checker.checks if reasons[check.hash]]
+        if any(check.tier not in self.allowed for check in skipped):
+            # Another host may have run them on this very image.
+            with suppress(ImagebuildError):
+                pins = replace(pinner, locked=True).complete(target)
+                if found := self.releaser.by_key(keys.keyed_steps(target.stack, pins)[-1].key):
+                    skipped = _unpassed(found, skipped)
+        results = tuple(check.result("skip", reasons[check.hash] or "") for check in skipped)
+        try:
+            verdicts.require_sufficient(results, self.allowed, _TO_SPLIT)
+        except CheckError:
+            self.report.update(checks=results)
+            raise
+
+    def look_for(self, key: str) -> Candidate | None:
+        """The candidate with this key. One that has failed is built again."""
+        found, checks = self.releaser.by_key(key), self.checker.checks
+        held = zip(checks, verdicts.results(found.verdict, checks), strict=True) if found else ()
+        failures = [(check, result) for check, result in held if result.result == "fail"]
+        self._standing = [pair for pair in failures if self.checker.why_skipped(pair[0])]
+        if self.is_release:
+            verdicts.require_no_failure(result for _, result in self._standing)
+        if found and not failures:
+            self.candidate = found
+            self.report.update(image=str(found.image))
+        else:
+            self.releaser.tasks.ports.registry.require_push_access(self.releaser.repository)
+        return self.candidate
+
+    def check_and_upload(self, final: KeyedStep) -> None:
+        """An image that fails a check never leaves this machine."""
+        listed = [check for check in self.checker.checks if check.tier != "fabric"]
+        results = self.checker.run(listed, final.image(), in_registry=False)
+        self.report.update(checks=tuple(results))
+        verdicts.require_no_failure(results)
+        for check, failure in self._standing:
+            listed.append(check)
+            results.append(failure)
+        uploaded = self.releaser.upload(final.image(), final.key)
+        self.candidate = self.releaser.record(uploaded, listed, results)
+
+    def complete(self) -> None:
+        """Runs what the candidate still lacks, and for a release, moves the tags."""
+        assert self.candidate is not None
+        self.report.update(digest=self.candidate.image.digest)
+        tried = {each.title for each in self.report.result.checks}
+        lacking = [
+            c for c in _unpassed(self.candidate, self.checker.checks) if c.title not in tried
+        ]
+        candidate, results = verifying.check_candidate(
+            self.candidate, lacking, self.checker, self.releaser, self.report
+        )
+        for_verify = {check.title for check, _ in self._standing}
+        verdicts.require_no_failure(each for each in results if each.title not in for_verify)
+        if self.is_release:
+            self.report.update(
+                release=self.releaser.promote(candidate, self.checker.checks, self.allowed)
+            )
+
+
+def _unpassed(candidate: Candidate, checks: Sequence[Check]) -> list[Check]:
+    held = zip(checks, verdicts.results(candidate.verdict, checks), strict=True)
+    return [check for check, result in held if result.result != "pass"]
