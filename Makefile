@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Engine tests mostly wait for the engine, so there are more workers than cores.
 WORKERS ?= 10
 
-.PHONY: demo test test-real lint clean
+.PHONY: demo test test-real benchmark lint clean
 
 demo: .venv/ready
 	$(BIN)/python -m demo .cache/sources
@@ -15,6 +15,10 @@ test: .venv/ready
 
 test-real: demo
 	$(BIN)/pytest tests/real
+
+benchmark: .venv/ready
+	$(BIN)/python -m demo .cache/sources
+	$(BIN)/python -m benchmarks
 
 lint: .venv/ready
 	$(BIN)/ruff check

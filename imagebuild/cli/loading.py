@@ -10,7 +10,7 @@ from imagebuild.cli.options import DOCKERFILES, RECIPES
 from imagebuild.core.resolve import Overrides
 from imagebuild.errors import ImagebuildError, Problem, UsageError
 from imagebuild.model.stack import Stack
-from imagebuild.project.recipes import Project, Recipe
+from imagebuild.project.recipes import SUFFIXES, Project, Recipe
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def load(
             recipe = project.load(name, overrides)
             recipes[tuple(stack.name for stack in recipe.stacks)] = recipe
         except ImagebuildError as error:
-            errors[name] = error
+            errors[Path(name).stem if name.endswith(SUFFIXES) else name] = error
     loaded = Loaded(list(recipes.values()), errors)
     output.warn(warning for stack in loaded.stacks for warning in stack.warnings)
     return loaded

@@ -1,0 +1,172 @@
+"""Three ways to build one recipe, with the same sources, scripts and flags."""
+
+import json
+import shlex
+import shutil
+import sys
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+from benchmarks.lab import ROOT, Lab, timed
+from imagebuild.adapters.store import Store
+from imagebuild.core import environment
+from imagebuild.model.stack import Component, Stack
+from imagebuild.project.recipes import Project
+
+SOURCES = ROOT / ".cache/sources"
+SCALED = "scaled-"
+"""Before a scaled component's name, which would otherwise bring the catalogue's entry."""
+# As in Primus's files, where the application lies under the stack, and apt comes after it.
+_BY_HAND = ("app", "ainic", "ucx", "openmpi", "rccl", "anp", "rccl-tests")
+
+
+@dataclass
+class Contender(ABC):
+    lab: Lab
+
+    @abstractmethod
+    def build(self, recipe: Path) -> float:
+        """Its seconds."""
+
+    @abstractmethod
+    def become_fresh(self) -> None:
+        """Forgets what a new runner would not have, before the next build."""
+
+
+class Imagebuild(Contender):
+    def build(self, recipe: Path) -> float:
+        """With its uploads to the cache, and without its checks."""
+        cache = f"--cache={self.lab.registry}/cache"
+        command = [
+            sys.executable,
+            "-m",
+            "imagebuild",
+            "build",
+            recipe,
+            cache,
+            "--source-dir",
+            SOURCES,
+            "--json",
+        ]
+        seconds, said = timed(command, recipe.parent, IMAGEBUILD_HOME=str(self.lab.folder / "home"))
+        [result] = json.loads(said)["recipes"]
+        self.steps = {step["name"]: step["seconds"] for step in result["steps"]}
+        times = [(c["began"], c["began"] + c["seconds"]) for c in result["checks"] if c["began"]]
+        checking = max(end for _, end in times) - min(start for start, _ in times) if times else 0
+        return round(seconds - checking, 2)
+
+    def become_fresh(self) -> None:
+        self.lab.forget_images()
+        shutil.rmtree(self.lab.folder / "home", ignore_errors=True)
+
+
+class Linear(Contender):
+    """One stage, on the classic builder."""
+
+    is_fresh = False
+
+    def build(self, recipe: Path) -> float:
+        stack, context = _context(self.lab, recipe)
+        lines = [f"FROM {stack.base.image}"]
+        for name in sorted(
+            stack.components, key=lambda each: _BY_HAND.index(each.removeprefix(SCALED))
+        ):
+            component = stack.components[name]
+            if name != f"{SCALED}app" and stack.apt and _apt(stack) not in lines:
+                lines.append(_apt(stack))
+            lines += [f"COPY {name} /src/{name}", f"RUN {_script(stack, component, 'build')}"]
+            lines[-1] += f" && {_script(stack, component, 'install')}" if component.install else ""
+        (context / "Dockerfile").write_text("\n".join(lines))
+        flags, self.is_fresh = ["--no-cache"] * self.is_fresh, False
+        return timed(["docker", "build", "--force-rm", *flags, "."], context, DOCKER_BUILDKIT="0")[
+            0
+        ]
+
+    def become_fresh(self) -> None:
+        self.is_fresh = True
+
+
+class MultiStage(Contender):
+    """A stage for each component on BuildKit, with ccache in a cache mount."""
+
+    def build(self, recipe: Path) -> float:
+        stack, context = _context(self.lab, recipe)
+        self._base, lines = stack.base.image, []
+        for component in stack.components.values():
+            name = component.name
+            lines += [f"FROM {self._base} AS {name}"]
+            lines += (self._bring(stack, need, building=True) for need in stack.needs_of(component))
+            wrapped = (
+                "CCACHE_DIR=/ccache PATH=/usr/lib/ccache:$PATH CMAKE_CXX_COMPILER_LAUNCHER=ccache"
+            )
+            lines.append(f"COPY {name} /src/{name}")
+            lines.append(
+                f"RUN {self._mount} export {wrapped} && {_script(stack, component, 'build')}"
+            )
+        lines += [f"FROM {self._base}", *[_apt(stack)] * bool(stack.apt)]
+        for component in sorted(
+            stack.components.values(), key=lambda each: each.name == f"{SCALED}app"
+        ):
+            lines.append(self._bring(stack, component, building=False))
+        (context / "Dockerfile").write_text("\n".join(lines))
+        return timed(["docker", "buildx", "build", "."], context)[0]
+
+    def become_fresh(self) -> None:
+        """Its cache mount is emptied. Its layers stay, as if a registry gave them in no time."""
+        context = self.lab.folder / "empty"
+        context.mkdir(exist_ok=True)
+        (context / "Dockerfile").write_text(
+            f"FROM {self._base}\nRUN {self._mount} rm -rf /ccache/* # {uuid4()}"
+        )
+        timed(["docker", "buildx", "build", "."], context)
+
+    @property
+    def _mount(self) -> str:
+        return f"--mount=type=cache,id={self.lab.mark},target=/ccache"
+
+    def _bring(self, stack: Stack, component: Component, *, building: bool) -> str:
+        name = component.name
+        if component.install:
+            mount = f"--mount=from={name},source=/src/{name},target=/src/{name},rw"
+            return f"RUN {mount} {_script(stack, component, 'install')}"
+        folders = [
+            component.prefix,
+            *[f"/src/{name}/out"] * (building and component.spec.build_output),
+        ]
+        return "\n".join(f"COPY --from={name} {folder} {folder}" for folder in folders)
+
+
+def _context(lab: Lab, recipe: Path) -> tuple[Stack, Path]:
+    """The sources, unpacked and patched. The Dockerfiles get that for nothing."""
+    [stack] = Project(recipe.parent).load(recipe).stacks
+    context, store = lab.folder / "context", Store(lab.folder / "store", [SOURCES], print)
+    shutil.rmtree(context, ignore_errors=True)
+    for name, component in stack.components.items():
+        assert component.source is not None
+        store.fetch(component, pin := store.pin(component.source))
+        with store.unpacked(component, pin) as tree:
+            shutil.copytree(tree, context / name / "source", symlinks=True)
+        for half in ("build", "install"):
+            (context / name / f"{half}.sh").write_text(getattr(component, half) or "")
+        for file in component.files:
+            (context / name / file.name).write_bytes(file.content)
+    return stack, context
+
+
+def _script(stack: Stack, component: Component, half: str) -> str:
+    home = f"/src/{component.name}"
+    variables = environment.for_script(stack, component)
+    variables |= {"FILES": home, "OUT": f"{home}/out", "GPU_TARGETS": ";".join(stack.gpu_targets)}
+    variables |= {
+        f"{need.variable}_OUT": f"/src/{need.name}/out" for need in stack.needs_of(component)
+    }
+    told = " ".join(f"{name}={shlex.quote(text)}" for name, text in variables.items())
+    folders = f"{home}/out {component.prefix or ''}"
+    run = f"JOBS=$(nproc) {told} bash -euo pipefail ../{half}.sh"
+    return f"mkdir -p {folders} && cd {home}/source && {run}"
+
+
+def _apt(stack: Stack) -> str:
+    return f"RUN apt-get update && apt-get install -y --no-install-recommends {' '.join(stack.apt)}"
