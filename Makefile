@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Engine tests mostly wait for the engine, so there are more workers than cores.
-WORKERS ?= 10
+WORKERS ?= 8
 
 .PHONY: demo test test-real benchmark lint clean
 

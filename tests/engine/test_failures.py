@@ -67,27 +67,22 @@ def test_two_components_may_share_a_folder_but_not_a_file(project, base):
     assert docker.run(result.recipe["image"], "ls /opt/shared/bin") == "other\ntool"
 
 
-@pytest.mark.parametrize(
-    ("setting", "said"),
-    [
-        ("a.prefix=/opt/rocm", "/opt/rocm is a symbolic link in the base"),
-        ("a.prefix=/opt/rocm/a", "/opt/rocm is a symbolic link in the base"),
-        ("a.prefix=/opt/rocm-7", "/opt/rocm-7/lib is a symbolic link in the base"),
-        ("a.prefix=/opt/rocm-7/.info", "the base already has files in /opt/rocm-7/.info"),
-        ("a.from_base=/opt/moved", "has no /opt/moved"),
-        ("base.rocm=7.0.2", "base.rocm is 7.0.2, but the image has ROCm 7.1.0"),
-        ("base.platform=linux/arm64", "the base is for linux/amd64"),
-    ],
-)
-def test_a_base_that_does_not_fit_is_refused_before_anything_compiles(
-    project, bases, setting, said
-):
+def test_a_base_that_does_not_fit_is_refused_before_anything_compiles(project, bases):
     base = bases.new(
         "RUN cd /opt && mkdir -p rocm-7/.info && echo 7.1.0-20 >rocm-7/.info/version"
         " && ln -s rocm-7 rocm && ln -s /usr/lib rocm-7/lib"
     )
     project.recipe(base, components={"a": component()})
-    project.build("--set", setting).expect(2, said)
+    for setting, said in {
+        "a.prefix=/opt/rocm": "/opt/rocm is a symbolic link in the base",
+        "a.prefix=/opt/rocm/a": "/opt/rocm is a symbolic link in the base",
+        "a.prefix=/opt/rocm-7": "/opt/rocm-7/lib is a symbolic link in the base",
+        "a.prefix=/opt/rocm-7/.info": "the base already has files in /opt/rocm-7/.info",
+        "a.from_base=/opt/moved": "has no /opt/moved",
+        "base.rocm=7.0.2": "base.rocm is 7.0.2, but the image has ROCm 7.1.0",
+        "base.platform=linux/arm64": "the base is for linux/amd64",
+    }.items():
+        project.build("--set", setting).expect(2, said)
     assert not bases.made()
 
 

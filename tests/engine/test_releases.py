@@ -49,8 +49,8 @@ def release(engine, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def changed(release, tmp_path_factory):
-    """Builds that start from the release. They run side by side, as processes of their own."""
+def started(release, tmp_path_factory):
+    """Builds that start from the release. They run beside each other and the GPU tests."""
     project, options, built = release
     application = tmp_path_factory.mktemp("application")
     (application / "requirements.txt").touch()
@@ -71,8 +71,110 @@ def changed(release, tmp_path_factory):
             options[1],
         ],
     }
-    started = {name: project.start("build", "--json", *words) for name, words in commands.items()}
-    return {name: finished(process) for name, process in started.items()}, commands, application
+    processes = {name: project.start("build", "--json", *words) for name, words in commands.items()}
+    yield processes, commands, application
+    for process in processes.values():
+        if process.returncode is None:
+            finished(process)
+
+
+@pytest.fixture(scope="module")
+def changed(started):
+    processes, *rest = started
+    return {name: finished(process) for name, process in processes.items()}, *rest
+
+
+@pytest.mark.xdist_group("release")
+@pytest.mark.usefixtures("started")
+class TestV25_11OnAHostWithGpus:
+    @pytest.fixture
+    def verify(self, release, project):
+        def run(*more, **env):
+            """`env` is set in a copy of the image."""
+            image, client = release[2].recipe["image"], docker.client()
+            if env:
+                container = client.containers.create(image, environment=env)
+                image = container.commit(
+                    "imagebuild.local/test-misbehaving", container.short_id
+                ).tags[0]
+                container.remove()
+            try:
+                return project.run("verify", "v25.11-ainic", "--json", "--image", image, *more)
+            finally:
+                if env:
+                    client.api.remove_image(image)
+
+        return run
+
+    def test_runs_each_collective_on_the_gpus_that_it_was_built_for(self, verify, project):
+        hosts.make(project, ["gfx1100", "gfx950", "gfx950"], firmware="1.117.5-a-77")
+        result = verify("--tier=gpu", "--set=rccl-tests.options.collectives=[all_reduce, alltoall]")
+        result.expect(0, "NICs run 1.117.5-a-77, and the image has 1.117.5-a-38")
+        assert result.check("alltoall")["detail"].startswith(
+            "28 rows on 2 ranks; peak bus bandwidth 219"
+        )
+        assert (
+            result.check("all-reduce")["measurement"]["rccl_path"] == "/opt/rccl/lib/librccl.so.1"
+        )
+        state = Path(result.json["evidence"], "v25.11-ainic/gpu-state.log").read_text()
+        assert [name in state for name in ("renderD128", "renderD129", "renderD130")] == [
+            False,
+            True,
+            True,
+        ]
+        command = Path(result.check("alltoall")["log"]).with_suffix(".sh").read_text()
+        assert "--ipc=host" in command
+        assert "--privileged" not in command
+
+    @pytest.mark.parametrize(
+        ("way", "said"),
+        [
+            ("wrong", "wrong values at size 1048576"),
+            ("unvalidated", "validation was off"),
+            ("nan", "nan"),
+            ("unknown-flag", "this version does not know one of the flags"),
+            ("crash", "exited with status 139"),
+            ("other-rccl", "the librccl that loaded is /opt/rocm/lib/librccl.so.1"),
+        ],
+    )
+    def test_fails_a_run_that_goes_wrong(self, verify, project, way, said):
+        hosts.make(project, ["gfx950", "gfx950"])
+        verify("--tier=gpu", STANDIN=way).expect(5, said)
+
+    def test_ends_a_hang_at_its_deadline(self, verify, project):
+        hosts.make(project, ["gfx950"])
+        check = "{name: a, tier: gpu, each: collectives, timeout: 3, run: bash $FILES/run.sh gpu}"
+        verify("--tier=gpu", f"--set=rccl-tests.checks=[{check}]", STANDIN="hang").expect(
+            5, "deadline of 3 s"
+        )
+
+    def test_holds_a_run_to_the_floor_of_its_gpu(self, verify, project):
+        hosts.make(project, ["gfx950", "gfx950"])
+        floors = "--set=rccl-tests.options.min_busbw=[gfx942=1, gfx950=300]"
+        verify("--tier=gpu", floors).expect(5, "is below the floor of 300")
+
+    def test_tells_a_host_with_other_gpus_before_any_run(self, verify, project):
+        hosts.make(project, ["gfx942"])
+        check = verify("--tier=gpu").expect(5).check("all-reduce")
+        assert (check["result"], check["log"]) == ("skip", None)
+        assert check["detail"] == "this host has gfx942, and the image is built for gfx950"
+
+    @pytest.mark.parametrize(("firmware", "code"), [("1.117.5-a-38", 0), ("1.117.5-a-77", 1)])
+    def test_doctor_holds_the_hosts_nics_against_the_image(self, release, project, firmware, code):
+        hosts.make(project, ["gfx950"], firmware)
+        result = project.run("doctor", "--image", release[2].recipe["image"]).expect(code)
+        assert "libionic1 54.0-160-1" in result.out
+        assert "1 x gfx950" in result.out
+
+    def test_runs_across_the_nodes_of_a_real_slurm(self, verify, project, slurm):
+        project.env["PATH"] = slurm
+        fabric = ["--tier=fabric", "--launcher=slurm", "--set=rccl-tests.options.fabric=true"]
+        passed = verify(*fabric).expect(0)
+        assert "2 ranks, over RCCL-ANP" in passed.check("all-reduce across nodes")["detail"]
+        assert not passed.recipe["notes"]
+        verify(*fabric, STANDIN="one-rank-on-tcp").expect(
+            5, "1 of the ranks used the network Socket"
+        )
 
 
 @pytest.mark.xdist_group("release")
@@ -166,98 +268,6 @@ class TestV25_11:
     def test_a_users_own_dockerfile_builds_on_it(self, changed):
         built = changed[0]["dockerfile"].expect(0)
         assert (built.built, built.check("prints")["detail"]) == (set(), "RCCL 22707")
-
-
-@pytest.mark.xdist_group("release")
-class TestV25_11OnAHostWithGpus:
-    @pytest.fixture
-    def verify(self, release, project):
-        def run(*more, **env):
-            """`env` is set in a copy of the image."""
-            image, client = release[2].recipe["image"], docker.client()
-            if env:
-                container = client.containers.create(image, environment=env)
-                image = container.commit(
-                    "imagebuild.local/test-misbehaving", container.short_id
-                ).tags[0]
-                container.remove()
-            try:
-                return project.run("verify", "v25.11-ainic", "--json", "--image", image, *more)
-            finally:
-                if env:
-                    client.api.remove_image(image)
-
-        return run
-
-    def test_runs_each_collective_on_the_gpus_that_it_was_built_for(self, verify, project):
-        hosts.make(project, ["gfx1100", "gfx950", "gfx950"], firmware="1.117.5-a-77")
-        result = verify("--tier=gpu", "--set=rccl-tests.options.collectives=[all_reduce, alltoall]")
-        result.expect(0, "NICs run 1.117.5-a-77, and the image has 1.117.5-a-38")
-        assert result.check("alltoall")["detail"].startswith(
-            "28 rows on 2 ranks; peak bus bandwidth 219"
-        )
-        assert (
-            result.check("all-reduce")["measurement"]["rccl_path"] == "/opt/rccl/lib/librccl.so.1"
-        )
-        state = Path(result.json["evidence"], "v25.11-ainic/gpu-state.log").read_text()
-        assert [name in state for name in ("renderD128", "renderD129", "renderD130")] == [
-            False,
-            True,
-            True,
-        ]
-        command = Path(result.check("alltoall")["log"]).with_suffix(".sh").read_text()
-        assert "--ipc=host" in command
-        assert "--privileged" not in command
-
-    @pytest.mark.parametrize(
-        ("way", "said"),
-        [
-            ("wrong", "wrong values at size 1048576"),
-            ("unvalidated", "validation was off"),
-            ("nan", "nan"),
-            ("unknown-flag", "this version does not know one of the flags"),
-            ("crash", "exited with status 139"),
-            ("other-rccl", "the librccl that loaded is /opt/rocm/lib/librccl.so.1"),
-        ],
-    )
-    def test_fails_a_run_that_goes_wrong(self, verify, project, way, said):
-        hosts.make(project, ["gfx950", "gfx950"])
-        verify("--tier=gpu", STANDIN=way).expect(5, said)
-
-    def test_ends_a_hang_at_its_deadline(self, verify, project):
-        hosts.make(project, ["gfx950"])
-        check = "{name: a, tier: gpu, each: collectives, timeout: 5, run: bash $FILES/run.sh gpu}"
-        verify("--tier=gpu", f"--set=rccl-tests.checks=[{check}]", STANDIN="hang").expect(
-            5, "deadline of 5 s"
-        )
-
-    def test_holds_a_run_to_the_floor_of_its_gpu(self, verify, project):
-        hosts.make(project, ["gfx950", "gfx950"])
-        floors = "--set=rccl-tests.options.min_busbw=[gfx942=1, gfx950=300]"
-        verify("--tier=gpu", floors).expect(5, "is below the floor of 300")
-
-    def test_tells_a_host_with_other_gpus_before_any_run(self, verify, project):
-        hosts.make(project, ["gfx942"])
-        check = verify("--tier=gpu").expect(5).check("all-reduce")
-        assert (check["result"], check["log"]) == ("skip", None)
-        assert check["detail"] == "this host has gfx942, and the image is built for gfx950"
-
-    @pytest.mark.parametrize(("firmware", "code"), [("1.117.5-a-38", 0), ("1.117.5-a-77", 1)])
-    def test_doctor_holds_the_hosts_nics_against_the_image(self, release, project, firmware, code):
-        hosts.make(project, ["gfx950"], firmware)
-        result = project.run("doctor", "--image", release[2].recipe["image"]).expect(code)
-        assert "libionic1 54.0-160-1" in result.out
-        assert "1 x gfx950" in result.out
-
-    def test_runs_across_the_nodes_of_a_real_slurm(self, verify, project, slurm):
-        project.env["PATH"] = slurm
-        fabric = ["--tier=fabric", "--launcher=slurm", "--set=rccl-tests.options.fabric=true"]
-        passed = verify(*fabric).expect(0)
-        assert "2 ranks, over RCCL-ANP" in passed.check("all-reduce across nodes")["detail"]
-        assert not passed.recipe["notes"]
-        verify(*fabric, STANDIN="one-rank-on-tcp").expect(
-            5, "1 of the ranks used the network Socket"
-        )
 
 
 def test_v25_09_builds_the_old_anp_with_mpi_and_stamps_rccl(project, bases, standins):
