@@ -98,6 +98,12 @@ class Interrupted(ImagebuildError):
     exit_code = 130
 
 
+def joined(errors: Iterable[ImagebuildError | None]) -> ImagebuildError | None:
+    """One error for all, with the first one's exit code, unless the run was interrupted."""
+    listed = sorted(filter(None, errors), key=lambda error: not isinstance(error, Interrupted))
+    return listed[0].of(p for error in listed for p in error.problems) if listed else None
+
+
 def suggestion(typed: str, known: Iterable[str]) -> str:
     """A remedy for a name that is not among `known`: the nearest one, or else all of them."""
     names = sorted(known)

@@ -1,6 +1,6 @@
 """The recipes that a command line names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from imagebuild.adapters.host import default_home
 from imagebuild.cli import output
 from imagebuild.cli.options import DOCKERFILES, RECIPES
 from imagebuild.core.resolve import Overrides
-from imagebuild.errors import ImagebuildError, Problem, UsageError
+from imagebuild.errors import ImagebuildError, Problem, UsageError, joined
 from imagebuild.model.stack import Stack
 from imagebuild.project.recipes import SUFFIXES, Project, Recipe
 
@@ -56,9 +56,3 @@ def load(
     loaded = Loaded(list(recipes.values()), errors)
     output.warn(warning for stack in loaded.stacks for warning in stack.warnings)
     return loaded
-
-
-def joined(errors: Iterable[ImagebuildError | None]) -> ImagebuildError | None:
-    """One error for all, with the first one's exit code, unless the run was interrupted."""
-    listed = sorted(filter(None, errors), key=lambda error: error.exit_code != 130)
-    return listed[0].of(p for error in listed for p in error.problems) if listed else None

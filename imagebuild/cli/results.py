@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from imagebuild.cli import output
-from imagebuild.cli.loading import Loaded, joined
+from imagebuild.cli.loading import Loaded
 from imagebuild.core.reports import documents
-from imagebuild.errors import Problem, expected
+from imagebuild.errors import Problem, expected, joined
 from imagebuild.model.result import RecipeResult
 from imagebuild.ports import Host
 from imagebuild.workflows import evidence

@@ -90,10 +90,8 @@ class Releaser:
         to: Reference | None = None,
     ) -> Release:
         """The tags move last, so a run that is cut off leaves each on a verified digest."""
-        registry, image = (
-            self.tasks.ports.registry,
-            (to or self.repository).at(candidate.image.target),
-        )
+        registry = self.tasks.ports.registry
+        image = (to or self.repository).at(candidate.image.target)
         wanted = [
             image.tagged(tag) for tag in self.destination.tags_of(self.stack, candidate.subject)
         ]

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from imagebuild.core import keys, manifest, tags, verdicts
+from imagebuild.core import checks, keys, manifest, tags, verdicts
 from imagebuild.core.checks import Check
 from imagebuild.errors import CheckError
 from imagebuild.model.reference import Reference
 from imagebuild.model.result import CheckResult, RecipeResult
 from imagebuild.model.tier import Tier
-from imagebuild.ports import Ports, Target
+from imagebuild.ports import Target
 from imagebuild.workflows.checking import Checker, Site
 from imagebuild.workflows.pinning import Pinner
 from imagebuild.workflows.releasing import Candidate, Releaser
@@ -56,7 +56,7 @@ def verify(
     report = Report(target.stack.name)
     with report.guarded():
         releaser = Releaser(target.stack, choice.destination, tasks)
-        candidate = _find(target, choice, releaser, report, tasks.ports)
+        candidate = _find(target, choice, releaser, report)
         checker = Checker(manifest.as_built(target.stack, candidate.subject.manifest), tasks, site)
         tasks.ports.registry.require_push_access(releaser.repository)
         listed = [check for check in checker.checks if check.tier in tiers]
@@ -70,11 +70,11 @@ def verify(
 def promote(
     target: Target, choice: Choice, allowed: Collection[Tier], to: Reference | None, tasks: Tasks
 ) -> RecipeResult:
-    listed, report = Checker(target.stack, tasks, Site()).checks, Report(target.stack.name)
+    listed, report = checks.of_stack(target.stack), Report(target.stack.name)
     with report.guarded():
         releaser = Releaser(target.stack, choice.destination, tasks)
         choice.destination.tags_of(target.stack)
-        candidate = _find(target, choice, releaser, report, tasks.ports)
+        candidate = _find(target, choice, releaser, report)
         report.update(checks=verdicts.results(candidate.verdict, listed))
         report.update(release=releaser.promote(candidate, listed, allowed, to))
         report.update(image=str((to or candidate.image).at(candidate.image.target)))
@@ -111,14 +111,12 @@ def run_on(image: Reference, listed: Sequence[Check], checker: Checker) -> list[
     return checker.run(listed, str(image), in_registry=True)
 
 
-def _find(
-    target: Target, choice: Choice, releaser: Releaser, report: Report, ports: Ports
-) -> Candidate:
+def _find(target: Target, choice: Choice, releaser: Releaser, report: Report) -> Candidate:
     if choice.digest:
         candidate = releaser.by_digest(choice.digest)
     else:
         # Resolving a pin here could give another image than the one that was built.
-        pins = Pinner(ports, locked=True).complete(target)
+        pins = Pinner(releaser.tasks.ports, locked=True).complete(target)
         key = keys.keyed_steps(target.stack, pins)[-1].key
         if (found := releaser.by_key(key)) is None:
             raise CheckError(

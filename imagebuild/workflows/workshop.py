@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from imagebuild.errors import ImagebuildError, Interrupted, Problem, expected
+from imagebuild.errors import ImagebuildError, Interrupted, Problem, expected, joined
 from imagebuild.model.event import Ended, Warned
 from imagebuild.model.result import StepResult
 from imagebuild.model.step import FINAL, KeyedStep
@@ -77,9 +77,9 @@ class Workshop:
 
     def require_built(self, plan: Plan) -> None:
         outcomes = (self._outcomes.get(step.key) for step in plan.actions.values())
-        errors = [outcome.error for outcome in outcomes if outcome and outcome.error]
-        if errors and (plan.to_build or plan.to_pull):
-            raise errors[0].of(problem for error in errors for problem in error.problems)
+        error = joined(outcome.error for outcome in outcomes if outcome)
+        if error and (plan.to_build or plan.to_pull):
+            raise error
 
     def results(self, plan: Plan) -> tuple[StepResult, ...]:
         results, causes = [], {}

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from imagebuild.cli import options as opt
 from imagebuild.cli import output
-from imagebuild.errors import AnswerIsNo, ImagebuildError, Problem, UsageError, suggestion
+from imagebuild.errors import AnswerIsNo, ImagebuildError, Problem, UsageError, joined, suggestion
 from imagebuild.model.event import Noted
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def outdated(
     ]
     text = (line for name, own in found.items() for line in (name, *output.table(_rows(own), "  ")))
     errors = [loaded.error, *(each.error for own in found.values() for each in own)]
-    output.reply(as_json, {"recipes": listed}, text, loading.joined(errors))
+    output.reply(as_json, {"recipes": listed}, text, joined(errors))
 
 
 def lock(
@@ -179,7 +179,7 @@ def lock(
     problems = [p for name, pins in found.items() for p in _problems(name, pins)] if check else []
     listed = [{"name": name, "pins": [asdict(pin) for pin in pins]} for name, pins in found.items()]
     text = (line for name, pins in found.items() for line in _locked(name, pins, check))
-    error_ = loading.joined([*errors, AnswerIsNo.of(problems) if problems else None])
+    error_ = joined([*errors, AnswerIsNo.of(problems) if problems else None])
     output.reply(as_json, {"recipes": listed}, text, error_)
 
 
@@ -220,7 +220,7 @@ def fetch(
                 errors.append(error)
     listed = [{"name": name, "fetched": pins} for name, pins in fetched.items()]
     text = (f"{name}: fetched {', '.join(pins) or 'nothing'}" for name, pins in fetched.items())
-    output.reply(as_json, {"recipes": listed}, text, loading.joined(errors))
+    output.reply(as_json, {"recipes": listed}, text, joined(errors))
 
 
 def _split(project: "Project", words: list[str], every: bool) -> tuple[list[str], list[str]]:
@@ -261,9 +261,9 @@ def _problems(name: str, pins: Sequence["Pin"]) -> Iterator[Problem]:
 
 
 def _move(pin: "Pin") -> str:
-    return " -> ".join(
-        each.removeprefix("sha256:")[:12] for each in (pin.locked, pin.upstream) if each
-    )
+    from imagebuild.core.pins import short
+
+    return " -> ".join(short(each) for each in (pin.locked, pin.upstream) if each)
 
 
 def _outdated_document(found: "Outdated") -> dict[str, object]:

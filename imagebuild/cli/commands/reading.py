@@ -7,7 +7,7 @@ from typer import Option
 
 from imagebuild.cli import options as opt
 from imagebuild.cli import output
-from imagebuild.errors import AnswerIsNo, ImagebuildError, Problem
+from imagebuild.errors import AnswerIsNo, ImagebuildError, Problem, joined
 
 
 def list_recipes(folder: opt.Folder = opt.RECIPES, as_json: opt.Json = False) -> None:
@@ -77,7 +77,7 @@ def lint(
         *({"name": n, "status": "failed", "error": e.as_document()} for n, e in errors.items()),
     ]
     text = (f"{stack.name}: ok" for stack in sound)
-    output.reply(as_json, {"recipes": listed}, text, loading.joined(errors.values()))
+    output.reply(as_json, {"recipes": listed}, text, joined(errors.values()))
 
 
 def render(
