@@ -11,7 +11,7 @@ PARTS = ("tool", "scaled", "real")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=PARTS, action="append")
-parser.add_argument("--change", choices=scaled.CHANGES, action="append", help="only these")
+parser.add_argument("--contender", choices=report.NAMES, action="append", help="only these")
 parser.add_argument(
     "--folder", type=Path, default=lab.ROOT / ".cache/benchmark", help="of this run"
 )
@@ -21,13 +21,13 @@ given = parser.parse_args()
 parts, minimal = given.only or PARTS, debian.ensure_image()
 with lab.opened(given.folder.absolute(), minimal) as run:
     scale = run.measure("scale", lambda: given.scale)
-    contenders = dict(
-        zip(report.NAMES, (Imagebuild(run), Linear(run), MultiStage(run)), strict=True)
-    )
+    entered = (Imagebuild(run, "sdk"), Imagebuild(run, "buildx"), Linear(run), MultiStage(run))
+    everyone = dict(zip(report.NAMES, entered, strict=True))
+    contenders = {name: everyone[name] for name in given.contender or everyone}
     if "tool" in parts:
         tool.run(run, minimal, scale)
     if "scaled" in parts:
-        scaled.run(run, contenders, minimal, scale, given.change or scaled.CHANGES)
+        scaled.run(run, contenders, minimal, scale)
     if "real" in parts:
         real.run(run, contenders)
     run.forget_images()

@@ -1,15 +1,16 @@
-"""Three ways to build one recipe, with the same sources, scripts and flags."""
+"""The ways to build one recipe, with the same sources, scripts and flags."""
 
 import json
+import re
 import shlex
 import shutil
-import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
-from benchmarks.lab import ROOT, Lab, timed
+from benchmarks.lab import IMAGEBUILD, ROOT, Lab, timed
+from demo import debian
 from imagebuild.adapters.store import Store
 from imagebuild.core import environment
 from imagebuild.model.stack import Component, Stack
@@ -21,41 +22,46 @@ SCALED = "scaled-"
 # As in Primus's files, where the application lies under the stack, and apt comes after it.
 _BY_HAND = ("app", "ainic", "ucx", "openmpi", "rccl", "anp", "rccl-tests")
 
+Figure = dict[str, float]
+"""Seconds: under `all` for the whole build, and for each step that can be told apart."""
+
 
 @dataclass
 class Contender(ABC):
     lab: Lab
 
     @abstractmethod
-    def build(self, recipe: Path) -> float:
-        """Its seconds."""
+    def build(self, recipe: Path) -> Figure: ...
+
+
+class Caching(Contender):
+    """One that keeps something between runners. For any other, each fresh build is the cold one."""
 
     @abstractmethod
     def become_fresh(self) -> None:
         """Forgets what a new runner would not have, before the next build."""
 
 
-class Imagebuild(Contender):
-    def build(self, recipe: Path) -> float:
+@dataclass
+class Imagebuild(Caching):
+    builder: str
+
+    def build(self, recipe: Path) -> Figure:
         """With its uploads to the cache, and without its checks."""
-        cache = f"--cache={self.lab.registry}/cache"
-        command = [
-            sys.executable,
-            "-m",
-            "imagebuild",
-            "build",
-            recipe,
-            cache,
-            "--source-dir",
-            SOURCES,
-            "--json",
-        ]
+        options = [f"--cache={self.lab.registry}/{self.builder}", f"--builder={self.builder}"]
+        command = [*IMAGEBUILD, "build", recipe, *options, f"--source-dir={SOURCES}", "--json"]
         seconds, said = timed(command, recipe.parent, IMAGEBUILD_HOME=str(self.lab.folder / "home"))
         [result] = json.loads(said)["recipes"]
-        self.steps = {step["name"]: step["seconds"] for step in result["steps"]}
         times = [(c["began"], c["began"] + c["seconds"]) for c in result["checks"] if c["began"]]
         checking = max(end for _, end in times) - min(start for start, _ in times) if times else 0
-        return round(seconds - checking, 2)
+        built = [step for step in result["steps"] if step["action"] == "built"]
+        logs = "".join(Path(step["log"]).read_text() for step in built)
+        return {
+            "all": round(seconds - checking, 2),
+            "checks": round(checking, 2),
+            "instructions": len(re.findall(r"(?m)^Step \d+/\d+ : (?!FROM)", logs)),
+            **{step["name"]: step["seconds"] for step in built},
+        }
 
     def become_fresh(self) -> None:
         self.lab.forget_images()
@@ -63,11 +69,9 @@ class Imagebuild(Contender):
 
 
 class Linear(Contender):
-    """One stage, on the classic builder."""
+    """One stage, on the classic builder. Its scripts time themselves, which gives the floor."""
 
-    is_fresh = False
-
-    def build(self, recipe: Path) -> float:
+    def build(self, recipe: Path) -> Figure:
         stack, context = _context(self.lab, recipe)
         lines = [f"FROM {stack.base.image}"]
         for name in sorted(
@@ -76,27 +80,25 @@ class Linear(Contender):
             component = stack.components[name]
             if name != f"{SCALED}app" and stack.apt and _apt(stack) not in lines:
                 lines.append(_apt(stack))
-            lines += [f"COPY {name} /src/{name}", f"RUN {_script(stack, component, 'build')}"]
-            lines[-1] += f" && {_script(stack, component, 'install')}" if component.install else ""
+            script = f"began=$(date +%s) && {_script(stack, component, 'build')}"
+            script += f" && echo && echo compiled {name} $(($(date +%s) - began))"
+            script += f" && {_script(stack, component, 'install')}" if component.install else ""
+            lines += [f"COPY {name} /src/{name}", f"RUN {script}"]
         (context / "Dockerfile").write_text("\n".join(lines))
-        flags, self.is_fresh = ["--no-cache"] * self.is_fresh, False
-        return timed(["docker", "build", "--force-rm", *flags, "."], context, DOCKER_BUILDKIT="0")[
-            0
-        ]
-
-    def become_fresh(self) -> None:
-        self.is_fresh = True
+        seconds, said = timed(["docker", "build", "--force-rm", "."], context, DOCKER_BUILDKIT="0")
+        compiles = re.findall(r"compiled (\S+) (\d+)\n", said)
+        return {"all": seconds, **{name: float(each) for name, each in compiles}}
 
 
-class MultiStage(Contender):
+class MultiStage(Caching):
     """A stage for each component on BuildKit, with ccache in a cache mount."""
 
-    def build(self, recipe: Path) -> float:
+    def build(self, recipe: Path) -> Figure:
         stack, context = _context(self.lab, recipe)
-        self._base, lines = stack.base.image, []
+        base, lines = stack.base.image, []
         for component in stack.components.values():
             name = component.name
-            lines += [f"FROM {self._base} AS {name}"]
+            lines += [f"FROM {base} AS {name}"]
             lines += (self._bring(stack, need, building=True) for need in stack.needs_of(component))
             wrapped = (
                 "CCACHE_DIR=/ccache PATH=/usr/lib/ccache:$PATH CMAKE_CXX_COMPILER_LAUNCHER=ccache"
@@ -105,20 +107,20 @@ class MultiStage(Contender):
             lines.append(
                 f"RUN {self._mount} export {wrapped} && {_script(stack, component, 'build')}"
             )
-        lines += [f"FROM {self._base}", *[_apt(stack)] * bool(stack.apt)]
+        lines += [f"FROM {base}", *[_apt(stack)] * bool(stack.apt)]
         for component in sorted(
             stack.components.values(), key=lambda each: each.name == f"{SCALED}app"
         ):
             lines.append(self._bring(stack, component, building=False))
         (context / "Dockerfile").write_text("\n".join(lines))
-        return timed(["docker", "buildx", "build", "."], context)[0]
+        return {"all": timed(["docker", "buildx", "build", "."], context)[0]}
 
     def become_fresh(self) -> None:
         """Its cache mount is emptied. Its layers stay, as if a registry gave them in no time."""
         context = self.lab.folder / "empty"
         context.mkdir(exist_ok=True)
         (context / "Dockerfile").write_text(
-            f"FROM {self._base}\nRUN {self._mount} rm -rf /ccache/* # {uuid4()}"
+            f"FROM {debian.IMAGE}\nRUN {self._mount} rm -rf /ccache/* # {uuid4()}"
         )
         timed(["docker", "buildx", "build", "."], context)
 
@@ -164,6 +166,8 @@ def _script(stack: Stack, component: Component, half: str) -> str:
     }
     told = " ".join(f"{name}={shlex.quote(text)}" for name, text in variables.items())
     folders = f"{home}/out {component.prefix or ''}"
+    libraries = ":".join(f"{need.prefix}/lib" for need in stack.needs_of(component) if need.prefix)
+    told += f" LD_LIBRARY_PATH={libraries}" * bool(libraries)
     run = f"JOBS=$(nproc) {told} bash -euo pipefail ../{half}.sh"
     return f"mkdir -p {folders} && cd {home}/source && {run}"
 

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from imagebuild import disk
 from imagebuild.model.step import INPUTS_LABEL
 
 ROOT = Path(__file__).parents[1]
+IMAGEBUILD = (sys.executable, "-m", "imagebuild")
 _REGISTRY = "imagebuild.local/benchmark-registry"
 
 
@@ -32,9 +34,13 @@ class Lab:
     def measure(self, name: str, work: Callable[[], object]) -> Any:
         """The figure, which is kept at once: a run that is cut off goes on from there."""
         if name not in self.figures:
+            cut_off = self.figures.setdefault("cut off", [])
+            cut_off.append(name)
+            self._save()
             self.figures[name] = work()
+            cut_off.remove(name)
             print(f"{name}: {self.figures[name]}", flush=True)
-            disk.write(self.folder / "figures.json", json.dumps(self.figures, indent=2).encode())
+            self._save()
         return self.figures[name]
 
     def base(self, parent: str, name: str, gcc: int = 14) -> str:
@@ -54,6 +60,19 @@ class Lab:
                 if inputs.get("base") in bases or name.endswith(f"-of-bench-{self.mark}"):
                     with suppress(APIError):  # it went with another name
                         api.remove_image(name)
+
+    def seconds_for_an_instruction(self, base: str) -> float:
+        """What the classic builder takes for one that does nothing."""
+        context, count = self.folder / "empty", 5
+        context.mkdir(exist_ok=True)
+        (context / "Dockerfile").write_text(f"FROM {base}\n" + "ENV NOTHING=1\n" * count)
+        command = ["docker", "build", "--no-cache", "--quiet", "."]
+        seconds, image = timed(command, context, DOCKER_BUILDKIT="0")
+        engine.client().api.remove_image(image.strip())
+        return round(seconds / count, 2)
+
+    def _save(self) -> None:
+        disk.write(self.folder / "figures.json", json.dumps(self.figures, indent=2).encode())
 
 
 @contextmanager

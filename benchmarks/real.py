@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.contenders import Contender, Imagebuild
+from benchmarks.contenders import Caching, Contender, Figure
 from benchmarks.lab import Lab
 
 _PATCH = """\
@@ -17,18 +17,17 @@ _PATCH = """\
 
 
 def run(lab: Lab, contenders: dict[str, Contender]) -> None:
-    base = lab.base("imagebuild.local/debian-rocm-base:trixie", "real")
-
-    def time(contender: Contender, *, patched: bool) -> dict[str, float]:
-        if patched:
-            contender.build(_recipe(lab, base, []))
-            contender.become_fresh()
-        seconds = contender.build(_recipe(lab, base, ["one-file.patch"] * patched))
-        return {"all": seconds} | (contender.steps if isinstance(contender, Imagebuild) else {})
-
     for name, contender in contenders.items():
-        lab.measure(f"real/{name}/cold", partial(time, contender, patched=False))
-        lab.measure(f"real/{name}/patch", partial(time, contender, patched=True))
+        base = lab.base("imagebuild.local/debian-rocm-base:trixie", f"real-{name}")
+        lab.measure("real/instruction", partial(lab.seconds_for_an_instruction, base))
+        lab.measure(f"real/{name}/cold", partial(contender.build, _recipe(lab, base, [])))
+        if isinstance(contender, Caching):
+            lab.measure(f"real/{name}/patch", partial(_patched, contender, base))
+
+
+def _patched(contender: Caching, base: str) -> Figure:
+    contender.become_fresh()
+    return contender.build(_recipe(contender.lab, base, ["one-file.patch"]))
 
 
 def _recipe(lab: Lab, base: str, patches: list[str]) -> Path:

@@ -1,7 +1,7 @@
 """The history mix, on a stack of the real one's shape whose compiles are shorter."""
 
 import shutil
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from benchmarks.contenders import SCALED, Contender
+from benchmarks.contenders import SCALED, Caching, Contender, Figure, Imagebuild
 from benchmarks.lab import Lab, timed
 from demo import engine
 
@@ -34,7 +34,6 @@ class Change:
     """Of the component's files that differ. At least one does."""
 
 
-# In the order in which they are run: a new toolchain empties every compiler cache, so it is last.
 CHANGES = {
     "application pin": Change(22, ("app",), "app", 0.2),
     "apt package": Change(4, ()),
@@ -43,84 +42,89 @@ CHANGES = {
     "RCCL ref": Change(1, ("rccl", "anp", "rccl-tests"), "rccl", 1),
     "ANP ref": Change(1, ("anp",), "anp", 1),
     "UCX version": Change(1, ("ucx", "openmpi", "rccl-tests"), "ucx", 1),
-    "base, with a builder": Change(0, ()),
     "base, same toolchain": Change(0, tuple(SECONDS)),
+    "base, with a builder": Change(0, ()),
     "base, new toolchain": Change(7, tuple(SECONDS)),
 }
+History = Sequence[tuple[str, str]]
+"""The changes so far, each with its runner. Each is made on top of those before it."""
+
 _GCC = {"warm": 13, "fresh": 12}
 _PACKAGES = {"warm": "numactl", "fresh": "hello"}
 
 
-def run(
-    lab: Lab, contenders: dict[str, Contender], debian: str, scale: float, changes: Collection[str]
-) -> None:
+def run(lab: Lab, contenders: dict[str, Contender], debian: str, scale: float) -> None:
     base = lab.base(debian, "scaled")
-    stack = _Stack(
-        lab, debian, base, scale / lab.measure("seconds for a file", partial(_calibrate, lab, base))
-    )
+    lab.measure("scaled/instruction", partial(lab.seconds_for_an_instruction, base))
+    pace = scale / lab.measure("seconds for a file", partial(_calibrate, lab, base))
     for name, contender in contenders.items():
-        lab.measure(f"scaled/{name}/cold", partial(contender.build, stack.recipe()))
-        has_it = (each for each in CHANGES if name == "imagebuild" or "builder" not in each)
-        for change in (each for each in has_it if each in changes):
-            for runner in ("warm", "fresh"):
-                lab.measure(
-                    f"scaled/{name}/{runner}/{change}",
-                    partial(stack.time, contender, change, runner),
-                )
+        stack, history = _Stack(contender, name, debian, pace), _history_for(contender)
+        lab.measure(f"scaled/{name}/cold", partial(stack.time, ()))
+        for count, (runner, change) in enumerate(history, 1):
+            lab.measure(f"scaled/{name}/{runner}/{change}", partial(stack.time, history[:count]))
+
+
+def _history_for(contender: Contender) -> History:
+    mix = [name for name, change in CHANGES.items() if change.count]
+    if not isinstance(contender, Caching):
+        return [("warm", name) for name in mix]
+    warm = (name for name in CHANGES if isinstance(contender, Imagebuild) or "builder" not in name)
+    return [*(("warm", name) for name in warm), *(("fresh", name) for name in mix)]
 
 
 @dataclass
 class _Stack:
-    lab: Lab
+    contender: Contender
+    owner: str
+    """In its bases' names, so that no contender finds what another has built."""
     debian: str
-    base: str
     files_a_second: float
 
-    def time(self, contender: Contender, change: str, runner: str) -> float:
-        """Each change starts from the unchanged stack, and each runner gets a change of its own."""
-        contender.build(self.recipe())
-        recipe = self.recipe(change, runner)
-        if runner == "fresh":
-            contender.become_fresh()
-        return contender.build(recipe)
+    def time(self, history: History) -> Figure:
+        recipe = self._recipe(history)
+        if history and history[-1][0] == "fresh" and isinstance(self.contender, Caching):
+            self.contender.become_fresh()
+        return self.contender.build(recipe)
 
-    def recipe(self, change: str = "", runner: str = "") -> Path:
-        folder, cores = self.lab.folder / "scaled", engine.client().info()["NCPU"]
+    def _recipe(self, history: History) -> Path:
+        lab = self.contender.lab
+        folder = lab.folder / "scaled"
         shutil.rmtree(folder, ignore_errors=True)
-        components: dict[str, Any] = {}
-        for name, seconds in SECONDS.items():
-            serial = round(seconds / 2 * self.files_a_second) if name == "rccl" else 0
-            count = max(1, (round(seconds * self.files_a_second) - serial) * cores)
-            touched = CHANGES[change] if change and CHANGES[change].component == name else None
-            differing = max(1, round(count * touched.share)) if touched else 0
-            (folder / name).mkdir(parents=True)
-            for number in range(count):
-                mark = f"{self.lab.mark} {f'{change} {runner}' * (number < differing)}"
-                (folder / name / f"{number}.c").write_text(
-                    _source(f"{name}_{number}".replace("-", "_"), mark, bool(seconds))
-                )
-            build = _BUILD.format(serial=serial, name=name)
-            components[name] = {
-                "path": name,
-                "build": build,
-                "needs": [f"{SCALED}{need}" for need in _NEEDS.get(name, ())],
-                "minutes": seconds / 60 or 0.01,
-            }
-        for name in ("ainic", "app"):
-            components[name] |= {"kind": "system", "install": 'cp "$OUT"/*.so /usr/lib'}
-
-        renamed = {f"{SCALED}{name}": each for name, each in components.items()}
-        document: dict[str, Any] = {"base": {"image": self.base}, "components": renamed}
-        document["apt"] = ["jq", _PACKAGES[runner]] if change == "apt package" else ["jq"]
-        if change.startswith("base"):
-            gcc = _GCC[runner] if "new" in change else 14
-            document["base"]["image"] = self.lab.base(
-                self.debian, f"{runner}-{change.split()[-2]}", gcc
-            )
-            document |= {"builder": self.base} if "builder" in change else {}
-        path = folder / f"bench-{self.lab.mark}.yaml"
+        components = {f"{SCALED}{n}": self._component(folder / n, history) for n in SECONDS}
+        packages = [_PACKAGES[runner] for runner, change in history if change == "apt package"]
+        document: dict[str, Any] = {"components": components, "apt": ["jq", *packages]}
+        bumps = [pair for pair in history if pair[1].startswith("base")]
+        document["base"] = {"image": self._base(bumps)}
+        if bumps and "builder" in bumps[-1][1]:
+            document["builder"] = self._base(bumps[:-1])
+        path = folder / f"bench-{lab.mark}.yaml"
         path.write_text(yaml.safe_dump(document))
         return path
+
+    def _base(self, bumps: History) -> str:
+        gcc = [14, *(_GCC[runner] for runner, change in bumps if "new" in change)][-1]
+        return self.contender.lab.base(self.debian, f"{self.owner}-{len(bumps)}", gcc)
+
+    def _component(self, folder: Path, history: History) -> dict[str, Any]:
+        name, seconds, cores = folder.name, SECONDS[folder.name], engine.client().info()["NCPU"]
+        serial = round(seconds / 2 * self.files_a_second) if name == "rccl" else 0
+        marks = [self.owner] * max(1, (round(seconds * self.files_a_second) - serial) * cores)
+        for runner, change in history:
+            if CHANGES[change].component == name:
+                differing = max(1, round(len(marks) * CHANGES[change].share))
+                marks[:differing] = [f"{self.owner} {runner} {change}"] * differing
+        folder.mkdir(parents=True)
+        for number, mark in enumerate(marks):
+            text = _source(f"{name}_{number}".replace("-", "_"), mark, bool(seconds))
+            (folder / f"{number}.c").write_text(text)
+        spec = {
+            "path": name,
+            "build": _BUILD.format(serial=serial, name=name),
+            "needs": [f"{SCALED}{need}" for need in _NEEDS.get(name, ())],
+            "minutes": seconds / 60 or 0.01,
+        }
+        system = {"kind": "system", "install": 'cp "$OUT"/*.so /usr/lib'}
+        return spec | system if name in ("ainic", "app") else spec
 
 
 def _source(name: str, mark: str, is_large: bool) -> str:

@@ -5,7 +5,6 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tarfile
 from functools import partial
 from pathlib import Path
@@ -13,9 +12,7 @@ from typing import Any
 
 import yaml
 
-from benchmarks.lab import Lab, timed
-
-_IMAGEBUILD = (sys.executable, "-m", "imagebuild")
+from benchmarks.lab import IMAGEBUILD, Lab, timed
 
 
 def run(lab: Lab, debian: str, scale: float) -> None:
@@ -36,7 +33,7 @@ def _recipe(lab: Lab, base: str, components: dict[str, Any]) -> Path:
 def _unchanged_push(lab: Lab, base: str) -> float:
     recipe, home = _recipe(lab, base, {"a": {"build": 'touch "$PREFIX/a"'}}), lab.folder / "home"
     command = [
-        *_IMAGEBUILD,
+        *IMAGEBUILD,
         "build",
         recipe,
         "--push",
@@ -70,7 +67,7 @@ def _plan(lab: Lab, base: str, count: int) -> float:
     }
     recipe = _recipe(lab, base, components)
     return statistics.median(
-        timed([*_IMAGEBUILD, "plan", recipe], recipe.parent)[0] for _ in range(3)
+        timed([*IMAGEBUILD, "plan", recipe], recipe.parent)[0] for _ in range(3)
     )
 
 
@@ -84,7 +81,7 @@ def _memory(lab: Lab, base: str, scale: float) -> int:
         member.size = int(5e9 * scale)
         tar.addfile(member, zeros)
     env = os.environ | {"IMAGEBUILD_HOME": str(lab.folder / "home")}
-    command = [*_IMAGEBUILD, "build", str(recipe), f"--source-dir={recipe.parent}"]
+    command = [*IMAGEBUILD, "build", str(recipe), f"--source-dir={recipe.parent}"]
     _, status, usage = os.wait4(
         subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL).pid, 0
     )

@@ -4,7 +4,8 @@ FROM ${PARENT}
 ARG GCC=14
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ccache make libc6-dev "gcc-$GCC" \
- && ln -sf "gcc-$GCC" /usr/bin/gcc && rm -rf /var/lib/apt/lists/*
+ && ln -sf "gcc-$GCC" /usr/bin/gcc && update-ccache-symlinks && test -L /usr/lib/ccache/gcc \
+ && rm -rf /var/lib/apt/lists/*
 ARG MARK
 RUN echo "$MARK" >/etc/benchmark
 LABEL imagebuild.benchmark=true
