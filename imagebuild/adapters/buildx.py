@@ -24,8 +24,9 @@ _STAMP = re.compile(r"#\d+ \d+\.\d+ ")
 _STATUS = re.compile(r"exit code: (\d+)")
 
 
-def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
-    builder = _engines_builder()
+def build(
+    client: Client, builder: str, job: Build, network: str | None, output: Output
+) -> BuildFailure | None:
     run = uuid.uuid4().hex
     with _named(client, {*_IMAGE_ID.findall(job.dockerfile), *job.images.values()}, run) as names:
         text = _IMAGE_ID.sub(lambda found: names[found[0]], job.dockerfile)
@@ -44,7 +45,7 @@ def build(client: Client, job: Build, network: str | None, output: Output) -> Bu
     return None
 
 
-def _engines_builder() -> str:
+def engines_builder() -> str:
     """Only the builder that is named after the context sees the engine's images."""
     try:
         subprocess.run(["docker", "buildx", "version"], check=True, capture_output=True)

@@ -29,11 +29,11 @@ def files() -> Mapping[str, bytes]:
 
 def around(fragment: str, step: str, earlier: str | None) -> str:
     """`earlier` is the image of the cache to start from."""
+    fragment = fragment.replace("\nCOPY ", f"\nCOPY scripts/{_SCRIPT} ", 1)
     copies = f"COPY --from={STAGE}.earlier / /\n" * bool(earlier)
-    copies += f"COPY scripts/{_SCRIPT} {_FOLDER}/\n"
     at = fragment.rindex("\nRUN ") + 1
     run, _, outputs = fragment[at:].partition("\nFROM ")
-    run = re.sub(r"bash \S+/_compile\.sh", rf"bash {_FOLDER}/{_SCRIPT} \g<0>", run)
+    run = re.sub(r"bash (\S+)/_compile\.sh", rf"bash \1/{_SCRIPT} {_FOLDER} \g<0>", run)
     kept = f"\nFROM scratch AS {STAGE}\nCOPY --from={step}.build {_FOLDER} {_FOLDER}\n"
     start = f"FROM {earlier} AS {STAGE}.earlier\n" * bool(earlier)
     return f"{start}{fragment[:at]}{copies}{run}{kept}\nFROM {outputs}"

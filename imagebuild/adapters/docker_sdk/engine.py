@@ -77,7 +77,7 @@ class DockerEngine:
                 if self._builder == "sdk":
                     raise
                 self._builder = "buildx"
-        return buildx.build(self._client, build, self._network, output)
+        return buildx.build(self._client, self._buildx_builder, build, self._network, output)
 
     def run(self, image: str, job: Job, output: Output) -> Exit:
         return containers.run(self._client, image, job, self._settings(job), output)
@@ -126,6 +126,10 @@ class DockerEngine:
     def _settings(self, job: Job) -> containers.Settings:
         has_cdi = bool(job.access and self._info.get("CDISpecDirs"))
         return containers.Settings.of(job, self._network, engine_has_cdi=has_cdi)
+
+    @cached_property
+    def _buildx_builder(self) -> str:
+        return buildx.engines_builder()
 
     @cached_property
     def _info(self) -> dict[str, Any]:

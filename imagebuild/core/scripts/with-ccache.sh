@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Runs a command with the compilers behind ccache, and leaves in this folder what that run used.
+# Runs a command with the compilers behind ccache, and leaves in the folder $1 what it used.
 # ccache travels in the folder too, unpacked and not installed: the stage's packages stay the same.
 set -euo pipefail
 shopt -s nullglob
 
-here=$(dirname "$0")
+here=$1 && shift
+mkdir -p "$here"
 ccache=$here/tool/usr/bin/ccache
 work=$(mktemp -d)
 
