@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
-from imagebuild.core import differences, pins, releases
+from imagebuild.core import differences, pins, upstream
 from imagebuild.core.differences import Difference, Side
-from imagebuild.core.releases import BASE
+from imagebuild.core.upstream import BASE
 from imagebuild.errors import ImagebuildError, Problem, RecipeError, UsageError
 from imagebuild.model.edit import Edit
 from imagebuild.model.event import Noted, Warned
@@ -19,7 +19,7 @@ _MAX_COMBINATIONS = 500
 
 
 @dataclass(frozen=True)
-class Release:
+class NewerVersion:
     version: str
     forbidden: str | None = None
     """The rule that it would break."""
@@ -29,7 +29,7 @@ class Release:
 class Outdated:
     component: str
     current: str | None
-    newer: tuple[Release, ...] = ()
+    newer: tuple[NewerVersion, ...] = ()
     note: str | None = None
     error: ImagebuildError | None = None
 
@@ -47,7 +47,7 @@ def bump(workspace: Workspace, wanted: Mapping[str, str | None], pinner: Pinner)
     """A version of None is the latest that the rules allow. Nothing is saved here."""
     ports, stack = pinner.ports, workspace.targets()[0].stack
     for name in wanted:
-        releases.require_subject(stack, name)
+        upstream.require_subject(stack, name)
         _require_no_axis(stack, name)
     latest = _latest(workspace, [name for name, typed in wanted.items() if typed is None], ports)
     edits = [
@@ -82,7 +82,7 @@ def outdated(workspace: Workspace, stack: Stack, ports: Ports) -> Iterator[Outda
         try:
             yield _outdated(workspace, stack, name, ports)
         except ImagebuildError as error:
-            yield Outdated(name, releases.current(stack, name), note=str(error), error=error)
+            yield Outdated(name, upstream.current(stack, name), note=str(error), error=error)
 
 
 def _left_to_do(stack: Stack, edits: Sequence[Edit]) -> Iterator[Problem]:
@@ -91,7 +91,7 @@ def _left_to_do(stack: Stack, edits: Sequence[Edit]) -> Iterator[Problem]:
             where = str(stack.document.origin_of("base", "rocm"))
             remedy = "If the new base has another ROCm, edit that line: a build compares the two."
             yield Problem(f"base.rocm is still {stack.base.rocm}", where, remedy)
-        elif edit.path[-1] == "commit" and releases.has_version(stack.components[edit.path[1]]):
+        elif edit.path[-1] == "commit" and upstream.has_version(stack.components[edit.path[1]]):
             remedy = "Add `version` beside it, so that flags and rules know which release it is."
             yield Problem(f"{edit.path[1]} is now a commit of no stated version", remedy=remedy)
 
@@ -132,10 +132,10 @@ def _new_checksums(old: Stack, new: Stack, pinner: Pinner) -> Iterator[Edit]:
 
 def _edit(stack: Stack, name: str, typed: str, ports: Ports) -> Edit:
     if name == BASE:
-        return releases.edit_base(stack, typed)
+        return upstream.edit_base(stack, typed)
     component = stack.components[name]
-    names_ref = isinstance(component.source, GitRef) and not releases.is_by_version(component)
-    return releases.edit_component(
+    names_ref = isinstance(component.source, GitRef) and not upstream.is_by_version(component)
+    return upstream.edit_component(
         component, typed, _refs(component, ports) if names_ref else Refs()
     )
 
@@ -158,19 +158,20 @@ def _latest(workspace: Workspace, names: Sequence[str], ports: Ports) -> list[Ed
 
 
 def _outdated(workspace: Workspace, stack: Stack, name: str, ports: Ports) -> Outdated:
-    found = Outdated(name, releases.current(stack, name))
+    found = Outdated(name, upstream.current(stack, name))
     if isinstance(newer := _newer(stack, name, ports), str):
         return replace(found, note=newer)
     judged = (
-        Release(each, _forbidden(workspace, [_listed_edit(stack, name, each)])) for each in newer
+        NewerVersion(each, _forbidden(workspace, [_listed_edit(stack, name, each)]))
+        for each in newer
     )
     return replace(found, newer=tuple(judged))
 
 
 def _listed_edit(stack: Stack, name: str, version: str) -> Edit:
     if name == BASE:
-        return releases.edit_base(stack, version)
-    return releases.edit_component(stack.components[name], version, Refs(tags=[version]))
+        return upstream.edit_base(stack, version)
+    return upstream.edit_component(stack.components[name], version, Refs(tags=[version]))
 
 
 def _forbidden(workspace: Workspace, edits: Sequence[Edit]) -> str | None:
@@ -186,19 +187,19 @@ def _newer(stack: Stack, name: str, ports: Ports) -> list[str] | str:
     if name == BASE:
         if Pinner(ports).is_local(stack.base):
             return "it is in no registry"
-        return releases.newer_base_tags(stack, ports.registry.tags(stack.base.image))
+        return upstream.newer_base_tags(stack, ports.registry.tags(stack.base.image))
     component = stack.components[name]
     spec, source = component.spec, component.source
     if component.from_base:
         return "it comes with the base"
-    if not releases.has_version(component):
+    if not upstream.has_version(component):
         return "it has no version to compare"
     if isinstance(source, PrivateFile) and (files := ports.sources.private_files()):
-        return releases.newer_named(component, spec.file or "", files)
+        return upstream.newer_named(component, spec.file or "", files)
     if isinstance(source, PrivateFile):
         return "no --source-dir has any file"
     if source and spec.git:
-        return releases.newer_tags(component, _refs(component, ports).tags)
+        return upstream.newer_tags(component, _refs(component, ports).tags)
     return "it names no git repository to list tags from"
 
 
