@@ -1,1 +1,1 @@
-"""What `make demo` needs before imagebuild runs: a ROCm base and source archives, all Debian's."""
+"""A ROCm base and sources for `make demo`, and the Debian image that tests start from too."""

@@ -141,9 +141,17 @@ class Registry(Protocol):
     def copy(self, image: Reference, target: Reference) -> None:
         """Makes `target` name `image`, in any repository, with the same digest."""
 
+    def copy_signatures(self, image: Reference, target: Reference) -> None:
+        """Gives `target`, a copy of `image` by digest, the signatures and attestations it lacks."""
+
     def read_document(self, reference: Reference) -> bytes | None: ...
 
     def write_document(self, reference: Reference, media_type: str, content: bytes) -> None: ...
+
+
+class Signer(Protocol):
+    def sign(self, image: Reference, sbom: bytes | None, output: Output) -> None:
+        """Signs a digest and attests its SBOM, unless this key has. Raises RegistryError."""
 
 
 class Sources(Protocol):
@@ -253,3 +261,4 @@ class Ports:
     sources: Sources
     host: Host
     emit: Emit
+    signer: Signer | None = None

@@ -62,6 +62,14 @@ def repository(registry_address):
 
 
 @pytest.fixture
+def published_base(bases, base, repository):
+    """A base in a registry, so that it is locked, and keys can be had without an engine."""
+    reference = f"{repository}-base:v1.9"
+    bases.publish(base, reference)
+    return reference
+
+
+@pytest.fixture
 def slurm(engine, tmp_path):
     """A PATH whose srun is that of a real cluster of two nodes, which use this engine."""
     ports = " ".join(str(free_port()) for _ in range(3))
@@ -78,7 +86,7 @@ def slurm(engine, tmp_path):
 
 def pytest_collection_modifyitems(items):
     """The longest first, so that no worker is left with one at the end."""
-    items.sort(key=lambda item: item.path.name != "test_releases.py")
+    items.sort(key=lambda item: item.path.name not in ("test_shipped_recipes.py", "test_faults.py"))
 
 
 @pytest.fixture(scope="session")

@@ -90,6 +90,27 @@ def head(folder: Path) -> str | None:
         return None
 
 
+def fork_point(folder: Path, name: str) -> str:
+    """Where HEAD left that revision; or, if a shallow clone cannot tell, the revision itself."""
+    try:
+        inside = folder if folder.is_dir() else None
+        return run("merge-base", "--end-of-options", name, "HEAD", cwd=inside).decode().strip()
+    except SourceError:
+        return name
+
+
+def changed_in(folder: Path, name: str) -> set[str]:
+    """The entries of `folder` that differ from that revision."""
+    if not folder.is_dir():
+        return set()
+    with suppress(SourceError):  # it is in no repository
+        listed = run(
+            "diff", "--name-only", "--relative", "-z", "--end-of-options", name, cwd=folder
+        )
+        return {os.fsdecode(path).partition("/")[0] for path in listed.split(b"\0") if path}
+    return set()
+
+
 @contextmanager
 def revision(folder: Path, name: str, *, whole: bool) -> Iterator[Callable[[Path], Path]]:
     """`folder`, or the whole repository, as it was. It gives where a path of today lies in that."""

@@ -12,12 +12,13 @@ from pathlib import Path
 from imagebuild.model.job import Exit
 from imagebuild.ports import Output
 
+_CREDENTIALS = ("IMAGEBUILD_PUSH_", "IMAGEBUILD_PULL_", "COSIGN_")
 _GRACE = 20
 """Seconds that a scheduler gets to take its job off the nodes."""
 
 
 def run(script: Path, timeout: float, output: Output) -> Exit:
-    env = {name: text for name, text in os.environ.items() if not name.startswith("IMAGEBUILD_P")}
+    env = {name: text for name, text in os.environ.items() if not name.startswith(_CREDENTIALS)}
     with subprocess.Popen(
         ["bash", "-euo", "pipefail", script],
         env=env,

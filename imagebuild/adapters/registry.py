@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urljoin
 
 from requests import Response
 
@@ -16,13 +16,15 @@ from imagebuild.model.reference import Reference
 from imagebuild.ports import Emit, Published
 
 _OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json"
+_OCI_INDEX = "application/vnd.oci.image.index.v1+json"
 # With fewer, a registry answers with another format and its digest, or with "not found".
 _ACCEPT = {
-    "Accept": f"{_OCI_MANIFEST}, application/vnd.oci.image.index.v1+json,"
+    "Accept": f"{_OCI_MANIFEST}, {_OCI_INDEX},"
     " application/vnd.docker.distribution.manifest.v2+json,"
     " application/vnd.docker.distribution.manifest.list.v2+json"
 }
-_MAX_TAG_PAGES = 1000
+_PAGE = 1000
+_MAX_PAGES = 1000
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Registries:
         response = self._read("HEAD", reference, f"manifests/{reference.target}", accept=[404])
         if response.status_code == 404:
             return None
-        return response.headers.get("Docker-Content-Digest") or self._required(reference).digest
+        return _stated_digest(response) or self._required(reference).digest
 
     def inspect(self, reference: Reference, platform: str) -> Published | None:
         if (top := self._manifest(reference)) is None:
@@ -73,23 +75,30 @@ class Registries:
             )
 
     def tags(self, repository: Reference) -> Sequence[str]:
-        found: list[str] = []
-        response = self._read("GET", repository, "tags/list?n=1000", accept=[404])
-        for _ in range(_MAX_TAG_PAGES if response.ok else 0):
+        found: dict[str, None] = {}
+        url = f"{repository.path}/tags/list?n={_PAGE}"
+        for _ in range(_MAX_PAGES):
+            response = self._session(repository).request(
+                "GET", url, _pull(repository), accept=[404]
+            )
             with _understanding(repository):
-                found += response.json()["tags"] or ()
-            if "next" not in response.links:
+                page = (response.ok and response.json()["tags"]) or []
+            is_full = len(page) == _PAGE and page[-1] not in found
+            found |= dict.fromkeys(page)
+            if "next" in response.links:
+                url = urljoin(response.url, response.links["next"]["url"])
+            elif is_full:  # a registry need not say that there are more
+                url = f"{repository.path}/tags/list?{urlencode({'n': _PAGE, 'last': page[-1]})}"
+            else:
                 break
-            url = response.links["next"]["url"]
-            response = self._session(repository).request("GET", url, _pull(repository))
-        return found
+        return [*found]
 
     def require_push_access(self, repository: Reference) -> None:
         """Only an upload shows it: a token is handed out whatever rights it carries."""
         session, scopes = self._session(repository), _push(repository)
         begun = session.request("POST", f"{repository.path}/blobs/uploads/", scopes)
         with suppress(RegistryError, KeyError):  # one that is left open expires
-            session.request("DELETE", begun.headers["Location"], scopes, accept=range(400, 600))
+            session.request("DELETE", _location(begun), scopes, accept=range(400, 600))
 
     def copy(self, image: Reference, target: Reference) -> None:
         manifest = self._required(image)
@@ -101,6 +110,20 @@ class Registries:
                 for blob in (parsed["config"], *parsed["layers"]) if "config" in parsed else ():
                     self._bring(blob["digest"], blob["size"], image, target)
         self._put(manifest, target)
+
+    def copy_signatures(self, image: Reference, target: Reference) -> None:
+        tag = image.target.replace(":", "-")
+        for older in (f"{tag}.sig", f"{tag}.att"):  # cosign 2's
+            if self.digest(image.tagged(older)) and not self.digest(target.tagged(older)):
+                self.copy(image.tagged(older), target.tagged(older))
+        wanted, _ = self._referrers(image)
+        held, is_listed_for_us = self._referrers(target) if wanted else ({}, True)
+        for digest in wanted.keys() - held.keys():
+            self.copy(image.at(digest), target.at(digest))
+        if wanted.keys() - held.keys() and not is_listed_for_us:
+            index = {"schemaVersion": 2, "mediaType": _OCI_INDEX}
+            index["manifests"] = [*(wanted | held).values()]
+            self._put(_Manifest(json.dumps(index).encode(), _OCI_INDEX), target.tagged(tag))
 
     def read_document(self, reference: Reference) -> bytes | None:
         manifest = self._manifest(reference)
@@ -119,6 +142,17 @@ class Registries:
         manifest = {"schemaVersion": 2, "mediaType": _OCI_MANIFEST, "artifactType": media_type}
         manifest |= {"config": config, "layers": [described(media_type, content)]}
         self._put(_Manifest(json.dumps(manifest).encode(), _OCI_MANIFEST), reference)
+
+    def _referrers(self, image: Reference) -> tuple[dict[str, Any], bool]:
+        """What refers to it, by digest, and whether the registry keeps that list, or a tag does."""
+        response = self._read("GET", image, f"referrers/{image.target}", accept=[400, 404, 405])
+        with _understanding(image):
+            if response.ok:
+                index = response.json()
+            else:
+                tagged = self._manifest(image.tagged(image.target.replace(":", "-")))
+                index = tagged.parsed if tagged else {}
+            return {each["digest"]: each for each in index.get("manifests") or ()}, response.ok
 
     def _manifest(self, reference: Reference) -> _Manifest | None:
         response = self._read("GET", reference, f"manifests/{reference.target}", accept=[404])
@@ -142,9 +176,7 @@ class Registries:
         response = self._session(target).request(
             "PUT", url, _push(target), headers=headers, data=manifest.content
         )
-        if (
-            response.headers.get("Docker-Content-Digest") or self.digest(target)
-        ) != manifest.digest:
+        if (_stated_digest(response) or self.digest(target)) != manifest.digest:
             raise RegistryError(f"{target.registry} did not store {target} as {manifest.digest}")
 
     def _blob(self, repository: Reference, digest: str) -> bytes:
@@ -173,7 +205,7 @@ class Registries:
                 return
             begun = session.request("POST", f"{repository.path}/blobs/uploads/", scopes)
             with _understanding(repository):
-                place = begun.headers["Location"]
+                place = _location(begun)
             url = f"{place}{'&' if '?' in place else '?'}{urlencode({'digest': digest})}"
             if session.request("PUT", url, scopes, accept=accept, headers=headers, data=body).ok:
                 return
@@ -198,6 +230,16 @@ def _understanding(reference: Reference) -> Iterator[None]:
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         message = f"what {reference.registry} says of {reference} is not what a registry would"
         raise RegistryError(message, remedy="Is a proxy or a login page in the way?") from error
+
+
+def _location(response: Response) -> str:
+    return urljoin(response.url, response.headers["Location"])
+
+
+def _stated_digest(response: Response) -> str | None:
+    """A registry need not state one, and may use another algorithm."""
+    stated = response.headers.get("Docker-Content-Digest", "")
+    return stated if stated.startswith("sha256:") else None
 
 
 def _for_platform(index: Any, platform: str, reference: Reference) -> str:

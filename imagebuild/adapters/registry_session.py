@@ -1,12 +1,15 @@
 """Requests to one OCI registry: its scheme, trust, authentication and passing faults."""
 
 import base64
+import os
 import re
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -40,6 +43,7 @@ class Stream:
 Body = bytes | Callable[[], Stream]
 """A stream is opened anew for each attempt."""
 
+_CUT = re.compile(r"SSL(EOF|ZeroReturn|Syscall)Error|UNEXPECTED_EOF")
 _CERTIFICATES = (Path("~/.docker/certs.d"), Path("/etc/docker/certs.d"))
 
 
@@ -120,26 +124,31 @@ class Session:
                 url,
                 auth=sign,
                 timeout=http.TIMEOUT,
-                verify=self._ca(),
+                verify=self._trusted.name if self._trusted else True,
                 **options,
             )
-        except requests.exceptions.SSLError as error:
-            raise _Untrusted(
-                f"cannot speak TLS with {self.registry}: {http.cause(error)}",
-                remedy=f"For a private CA, put it in /etc/docker/certs.d/{self.registry}/ca.crt.",
-            ) from None
         except requests.RequestException as error:
+            if isinstance(error, requests.exceptions.SSLError) and not _CUT.search(str(error)):
+                place = f"/etc/docker/certs.d/{self.registry}/ca.crt"
+                raise _Untrusted(
+                    f"cannot speak TLS with {self.registry}: {http.cause(error)}",
+                    remedy=f"For a private CA, put it in {place}.",
+                ) from None
             message = f"cannot reach {self.registry}: {http.cause(error)}"
             raise Transient(
                 RegistryError(message, remedy="Check its name, and the network.")
             ) from None
 
-    def _ca(self) -> str | bool:
-        folders = (folder.expanduser() / self.registry for folder in _CERTIFICATES)
-        with suppress(OSError):
-            for found in (file for folder in folders for file in sorted(folder.glob("*.crt"))):
-                return str(found)
-        return True
+    @cached_property
+    def _trusted(self) -> IO[bytes] | None:
+        """Private CAs together with the public ones, as blobs may come from a cloud's storage."""
+        if not (private := private_cas(self.registry)):
+            return None
+        public = Path(os.environ.get("REQUESTS_CA_BUNDLE") or requests.utils.DEFAULT_CA_BUNDLE_PATH)
+        bundle = tempfile.NamedTemporaryFile()  # noqa: SIM115  (it goes with the session)
+        bundle.write(b"\n".join(path.read_bytes() for path in (*private, public)))
+        bundle.flush()
+        return bundle
 
     def _authorize(self, refusal: Response, scopes: Scopes, action: Action) -> None:
         scheme, _, rest = refusal.headers.get("WWW-Authenticate", "").partition(" ")
@@ -186,6 +195,15 @@ class Session:
             advice = credentials.find(self.registry, action).advice(self.registry, action)
             return RegistryError(message, remedy=advice)
         return RegistryError(message)
+
+
+def private_cas(registry: str) -> list[Path]:
+    """Where the engine looks for them."""
+    found: list[Path] = []
+    for folder in _CERTIFICATES:
+        with suppress(OSError):
+            found += sorted((folder.expanduser() / registry).glob("*.crt"))
+    return [path for path in found if os.access(path, os.R_OK)]
 
 
 class _Untrusted(RegistryError):

@@ -1,7 +1,7 @@
 """The two sides of a `diff`, and a difference as text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +26,7 @@ def sides(project: Project, typed: str) -> list[Side]:
     if not project.has(name) and (":" in name or revision.startswith("sha256:")):
         return [_image(typed)]
     if not revision:
-        return _recipe(project, name, "")
+        return of_recipe(project, name)
     if not _PATH.search(name):
         with suppress(RecipeError):  # it names a file outside the recipes' folder
             return _at_revision(project, name, revision, whole=False)
@@ -71,7 +71,7 @@ def _variant(side: Side) -> str | None:
     return side.manifest.get("recipe")
 
 
-def _recipe(project: Project, name: str, suffix: str) -> list[Side]:
+def of_recipe(project: Project, name: str, suffix: str = "") -> list[Side]:
     recipe = project.load(name)
     lock, found = LockFile(project, recipe).read(), []
     for stack in recipe.stacks:
@@ -91,24 +91,31 @@ def _recipe(project: Project, name: str, suffix: str) -> list[Side]:
     return found
 
 
+def earlier(
+    project: Project, name: str, revision: str, there: Callable[[Path], Path]
+) -> list[Side]:
+    """The recipe in a checkout of `revision`. `there` gives where a path of today lies in that."""
+    then = Project(there(project.folder), own_folders=tuple(map(there, project.own_folders)))
+    typed = str(there(Path(name))) if _PATH.search(name) else name
+    # A shipped recipe of that name would stand in for one that the project did not have yet.
+    is_new = project.has(name) and not project.is_shipped(project.locate(name))
+    try:
+        if is_new and (not then.has(typed) or then.is_shipped(then.locate(typed))):
+            return [Side(f"{name}@{revision}")]
+        return of_recipe(then, typed, f"@{revision}")
+    except ImagebuildError as error:
+        folder = f"{there(project.folder).parent}/"
+        raise error.of(
+            replace(p, where=(p.where or folder).replace(folder, f"{revision}:"))
+            for p in error.problems
+        ) from None
+
+
 def _at_revision(project: Project, name: str, revision: str, *, whole: bool) -> list[Side]:
     from imagebuild.adapters import git
 
     with git.revision(project.folder, revision, whole=whole) as there:
-        then = Project(there(project.folder), own_folders=tuple(map(there, project.own_folders)))
-        typed = str(there(Path(name))) if _PATH.search(name) else name
-        # A shipped recipe of that name would stand in for one that the project did not have yet.
-        is_new = project.has(name) and not project.is_shipped(project.locate(name))
-        try:
-            if is_new and (not then.has(typed) or then.is_shipped(then.locate(typed))):
-                return [Side(f"{name}@{revision}")]
-            return _recipe(then, typed, f"@{revision}")
-        except ImagebuildError as error:
-            folder = f"{there(project.folder).parent}/"
-            raise error.of(
-                replace(p, where=(p.where or folder).replace(folder, f"{revision}:"))
-                for p in error.problems
-            ) from None
+        return earlier(project, name, revision, there)
 
 
 def _image(typed: str) -> Side:

@@ -17,11 +17,11 @@ from imagebuild.cli import output
 from imagebuild.cli.commands import (
     building,
     collecting,
+    generating,
+    inspecting,
     judging,
     pinning,
-    reading,
     releasing,
-    reviewing,
 )
 from imagebuild.errors import ImagebuildError, InternalError, UsageError, expected
 
@@ -40,11 +40,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command("list")(reading.list_recipes)
+app.command("list")(inspecting.list_recipes)
 for _command in (
-    *(reviewing.init, reviewing.show, reading.lint, reading.render, reviewing.schema),
-    *(building.plan, building.build, releasing.verify, releasing.promote),
-    *(pinning.bump, pinning.outdated, pinning.lock, pinning.fetch, reviewing.diff),
+    *(generating.init, inspecting.show, inspecting.lint, generating.render, generating.schema),
+    *(building.plan, building.build, releasing.verify, releasing.promote, releasing.sbom),
+    *(pinning.bump, pinning.outdated, pinning.lock, pinning.fetch, inspecting.diff),
     *(judging.judge, judging.compare, judging.doctor, building.shell, collecting.gc),
 ):
     app.command()(_command)

@@ -66,6 +66,18 @@ AllowSkip = Annotated[
     list[str] | None,
     Option(metavar="TIER", help="Publish although gpu or fabric checks were skipped."),
 ]
+Sign = Annotated[
+    str | None,
+    Option(metavar="KEY", help="Sign the release with cosign: a key's file, env://NAME or a KMS."),
+]
+ChangedSince = Annotated[
+    str | None,
+    Option(metavar="REV", help="Only the recipes that this branch has changed since it left REV."),
+]
+KeptPins = Annotated[
+    Path | None,
+    Option("--pins", metavar="PATH", help="In place of the locks: the evidence of a --refresh."),
+]
 Output = Annotated[Path, Option("--output", metavar="DIR", help="Where Dockerfiles are rendered.")]
 
 Cache = Annotated[
@@ -92,6 +104,11 @@ Evidence = Annotated[
     Path | None,
     Option(metavar="DIR", envvar="IMAGEBUILD_EVIDENCE", help="Where to put logs and reports."),
 ]
+
+
+def at_most_one(**given: object) -> None:
+    if all(given.values()):
+        raise UsageError(f"give {' or '.join(f'--{name}' for name in given)}, and not both")
 
 
 def tiers(

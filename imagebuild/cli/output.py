@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import typer
 
+from imagebuild.cli import github
 from imagebuild.errors import ImagebuildError, Problem
 
 
@@ -22,11 +23,15 @@ def reply(
         typer.echo(json.dumps({"schema": 1, **document, **failure}, indent=2, default=str))
     else:
         for line in text:
-            typer.echo(line)
+            typer.echo(github.as_text(line))
     if error:
         for problem in error.problems:
             typer.echo(styled("error", problem), err=True)
         raise typer.Exit(error.exit_code)
+
+
+def note(text: str) -> None:
+    typer.echo(github.as_text(text), err=True)
 
 
 def warn(problems: Iterable[Problem]) -> None:
@@ -38,7 +43,9 @@ def styled(level: str, problem: Problem) -> str:
     lines = [f"{coloured(level + ':', 'red' if level == 'error' else 'yellow')} {problem.message}"]
     lines += [f"  at {problem.where}"] if problem.where else []
     lines += [f"  | {line}" for line in problem.details]
-    return "\n".join([*lines, f"  {problem.remedy}"] if problem.remedy else lines)
+    lines += [f"  {problem.remedy}"] if problem.remedy else []
+    annotations = [github.annotation(level, problem)] if github.is_running() else []
+    return "\n".join([*map(github.as_text, lines), *annotations])
 
 
 def coloured(text: str, colour: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import typer
 
-from imagebuild.cli import output
+from imagebuild.cli import github, output
 from imagebuild.core.excerpt import printable
 from imagebuild.core.reports.units import duration
 from imagebuild.model.event import Ended, Event, Noted, Progressed, Started, Warned
@@ -36,19 +36,25 @@ class Progress:
     def emit(self, event: Event) -> None:
         match event:
             case Noted(text):
-                self._write(f"{'':8}{printable(text)}")
+                self._say(f"{'':8}{printable(text)}")
             case Warned(problem):
                 self._write(output.styled("warning", problem))
             case Started(task, why):
                 self._running[task] = _Running(why)
                 if why and not self._is_live:
-                    self._write(f"{'start':8}{task}: {why}")
+                    self._say(f"{'start':8}{task}: {why}")
             case Progressed(task, line):
                 self._running.get(task, _Running()).line = line
             case Ended(task, result):
                 self._running.pop(task, None)
-                if result:
-                    self._write(_ended(task, result))
+                if result and result.log and github.is_running():
+                    self._write(github.folded(_ended(task, result), result.log))
+                elif result:
+                    self._say(_ended(task, result))
+
+    def beat(self) -> None:
+        for task, elapsed, line in self.running():
+            self._say(f"{'...':8}{task} ({elapsed}): {line}")
 
     def running(self) -> list[tuple[str, str, str]]:
         """Each task with its elapsed time and its latest line."""
@@ -57,6 +63,9 @@ class Progress:
             (task, duration(now - each.began), printable(each.line, 160))
             for task, each in list(self._running.items())
         ]
+
+    def _say(self, line: str) -> None:
+        self._write(github.as_text(line))
 
 
 def _ended(task: str, result: StepResult | CheckResult) -> str:
@@ -87,8 +96,7 @@ def _plain() -> Iterator[Progress]:
 
     def beat() -> None:
         while not over.wait(HEARTBEAT):
-            for task, elapsed, line in progress.running():
-                write(f"{'...':8}{task} ({elapsed}): {line}")
+            progress.beat()
 
     threading.Thread(target=beat, daemon=True).start()
     try:

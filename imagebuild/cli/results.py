@@ -2,18 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from imagebuild.cli import output
+from imagebuild.cli import github, output
 from imagebuild.cli.loading import Loaded
-from imagebuild.core.reports import documents
+from imagebuild.core.reports import documents, summary
 from imagebuild.errors import Problem, expected, joined
 from imagebuild.model.result import RecipeResult
 from imagebuild.ports import Host
+from imagebuild.project import locks
 from imagebuild.workflows import evidence
 
 
 def reply(as_json: bool, loaded: Loaded, results: Sequence[RecipeResult], host: Host) -> None:
     results = _with_unloaded(loaded, results)
     try:
+        github.set_outputs(results)
+        github.summarise(line for result in results for line in summary.markdown(result))
+        for result in results:
+            if result.pins is not None:
+                locks.keep(result.pins, host.log_folder(result.name))
         folder = evidence.write(results, host)
     except OSError as error:  # it must not hide the outcome, least of all that tags have moved
         output.warn([Problem(f"cannot keep the evidence: {expected(error)}")])
@@ -46,27 +52,5 @@ def _planned(result: RecipeResult) -> Iterator[str]:
 def _summary(result: RecipeResult) -> Iterator[str]:
     if not (result.steps or result.image):
         return
-    rows = [
-        ("steps", _counted([step.action for step in result.steps])),
-        ("blocked", ", ".join(step.name for step in result.steps if step.action == "blocked")),
-        ("checks", _counted([check.result for check in result.checks])),
-        *(
-            ("skipped", f"{c.title} ({c.tier}): {c.detail}")
-            for c in result.checks
-            if c.result == "skip"
-        ),
-        *(("note", note) for note in result.notes),
-        ("image", result.image or ""),
-        ("digest", result.digest or ""),
-    ]
-    if release := result.release:
-        rows += [("tag", tag) for tag in (*release.tags, release.immutable_tag)]
-        rows += [("note", f"released with --allow-skip {tier}") for tier in release.allowed_skips]
-        rows += [("note", "it was published already, and no tag moved")] * (not release.changed)
     yield f"{result.name}: {'failed' if result.error else 'ok'}"
-    yield from output.table((row for row in rows if row[1]), "  ")
-
-
-def _counted(words: Sequence[str]) -> str:
-    past = {"pass": "passed", "fail": "failed", "skip": "skipped"}
-    return ", ".join(f"{words.count(word)} {past.get(word, word)}" for word in dict.fromkeys(words))
+    yield from output.table(summary.facts(result), "  ")

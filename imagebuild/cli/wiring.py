@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from imagebuild.adapters import git
+from imagebuild.adapters.cosign import Cosign
 from imagebuild.adapters.docker_sdk.connection import is_remote
 from imagebuild.adapters.docker_sdk.engine import Builder, DockerEngine
 from imagebuild.adapters.host import Machine, default_home
@@ -17,9 +18,9 @@ from imagebuild.cli import progress
 from imagebuild.cli.loading import Loaded
 from imagebuild.core.tags import Destination, parse_repository
 from imagebuild.errors import UsageError
-from imagebuild.ports import Ports, Target
+from imagebuild.ports import Locks, Ports, Target
 from imagebuild.project import launchers
-from imagebuild.project.locks import LockFile
+from imagebuild.project.locks import KEPT, KeptPins, LockFile
 from imagebuild.project.recipes import Project, Recipe
 from imagebuild.workflows.caching import Cache
 from imagebuild.workflows.checking import Site
@@ -34,27 +35,33 @@ def ports(
     offline: bool = False,
     evidence: Path | None = None,
     builder: Builder | None = None,
+    sign: str | None = None,
 ) -> Iterator[Ports]:
     """The real world, with progress shown for as long as the context lasts."""
     home = default_home()
     with progress.shown() as emit:
         engine = DockerEngine(emit, network, builder)
         store = Store(home, [path.expanduser() for path in source_dirs or ()], emit, offline)
+        signer = None if sign is None else Cosign.with_key(sign, home, engine.is_insecure)
         yield Ports(
             engine,
             Registries(emit, engine.is_insecure),
             store,
             Machine(home, evidence, is_remote()),
             emit,
+            signer,
         )
 
 
-def targets(project: Project, recipes: Iterable[Recipe], *, writable: bool) -> list[Target]:
-    return [
-        Target(stack, LockFile(project, recipe, writable))
-        for recipe in recipes
-        for stack in recipe.stacks
-    ]
+def targets(
+    project: Project, recipes: Iterable[Recipe], *, writable: bool, pins: Path | None = None
+) -> list[Target]:
+    def locks(recipe: Recipe, stack: str) -> Locks:
+        if pins is None:
+            return LockFile(project, recipe, writable)
+        return KeptPins(project, pins / stack / KEPT if pins.is_dir() else pins)
+
+    return [Target(stack, locks(each, stack.name)) for each in recipes for stack in each.stacks]
 
 
 def each(
@@ -70,9 +77,13 @@ def each(
     return [(target, Tasks(ports, target.stack.name, len(found) > 1)) for target in found]
 
 
-def destination(repository: str | None, tags: Sequence[str] | None, folder: Path) -> Destination:
+def destination(
+    repository: str | None, tags: Sequence[str] | None, folder: Path, *, if_changed: bool = False
+) -> Destination:
     today = time.strftime("%Y%m%d", time.gmtime())
-    return Destination(repository, tags or (), os.environ, today, partial(git.head, folder))
+    return Destination(
+        repository, tags or (), os.environ, today, partial(git.head, folder), if_changed
+    )
 
 
 def site(launcher: str | None, *, privileged: bool) -> Site:

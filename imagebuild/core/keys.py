@@ -5,11 +5,11 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from imagebuild.core import layout, manifest, own_dockerfile, steps
+from imagebuild.core import apt, layout, manifest, own_dockerfile, steps
 from imagebuild.model.lock import Pins
 from imagebuild.model.source import GitRef
 from imagebuild.model.stack import Stack
-from imagebuild.model.step import FINAL, INPUTS_LABEL, STEP_LABEL, KeyedStep, Step
+from imagebuild.model.step import APT, FINAL, INPUTS_LABEL, STEP_LABEL, KeyedStep, Step
 
 KEY_FORMAT = "1"
 
@@ -30,7 +30,7 @@ def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
     for step in steps.compile_steps(stack):
         add(step)
     described = manifest.render(stack, pins, {name: each.key for name, each in keyed.items()})
-    for step in steps.image_steps(stack, described, manifest.labels(stack, pins)):
+    for step in steps.image_steps(stack, pins, described, manifest.labels(stack, pins)):
         add(step)
     if stack.dockerfile:
         add(own_dockerfile.step(stack.dockerfile))
@@ -68,6 +68,8 @@ def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
     inputs |= {path: _digest(content) for path, content in step.files.items()}
     if step.labels:
         inputs["labels"] = _digest(canonical(step.labels))
+    if step.name == APT:
+        inputs |= apt.as_inputs(pins.packages)
     if step.own:
         inputs["its folder"] = pins.folder or ""
     if (component := step.component) is None:

@@ -31,7 +31,7 @@ def render(stack: Stack, pins: Pins) -> Folder:
     folder: dict[str, bytes | LocalPath] = {}
     sections, private = [], []
     labels = manifest.labels(stack, pins)
-    in_place = steps.image_steps(stack, manifest.render(stack, pins, {}), labels)
+    in_place = steps.image_steps(stack, pins, manifest.render(stack, pins, {}), labels)
     for step in (*steps.compile_steps(stack), *in_place):
         folder |= step.files
         text = step.fragment + steps.label(step.labels)

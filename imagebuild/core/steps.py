@@ -4,10 +4,11 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from imagebuild.core import environment, layout, resources
+from imagebuild.core import apt, environment, layout, resources
 from imagebuild.core.quoting import Code, for_dockerfile, for_shell
+from imagebuild.model.lock import Pins
 from imagebuild.model.stack import Component, Stack
-from imagebuild.model.step import FINAL, Step
+from imagebuild.model.step import APT, FINAL, Step
 
 BASE_STAGE = "image.base"
 BUILDER_STAGE = "image.builder"
@@ -35,15 +36,15 @@ def compile_steps(stack: Stack) -> Iterator[Step]:
     return (_compile(stack, each) for each in stack.components.values() if each.build)
 
 
-def image_steps(stack: Stack, manifest: bytes, labels: Mapping[str, str]) -> list[Step]:
+def image_steps(stack: Stack, pins: Pins, manifest: bytes, labels: Mapping[str, str]) -> list[Step]:
     """The steps that run in place, each on the one before. The last is the final image."""
     components = layout.in_image_order(stack)
     pieces: dict[str, Piece] = {}
-    packages = sorted({*stack.apt, *_run_apt(components)})
-    if packages:
+    if packages := apt.of_image(stack):
         copy = copy_scripts("/imagebuild", ["_apt-install.sh"])
-        text = resources.render("apt", copy_scripts=Code(copy.text), apt=wrapped(packages))
-        pieces["image.apt"] = Piece(text, copy.files)
+        words = wrapped(apt.as_words(pins.packages) or packages)
+        text = resources.render("apt", copy_scripts=Code(copy.text), apt=words)
+        pieces[APT] = Piece(text, copy.files)
 
     waiting: list[Component] = []
     installs: dict[str, Component] = {}
@@ -74,7 +75,7 @@ def image_steps(stack: Stack, manifest: bytes, labels: Mapping[str, str]) -> lis
 
 def _compile(stack: Stack, component: Component) -> Step:
     name, needs = component.name, stack.needs_of(component)
-    packages = sorted({*component.spec.build_apt, *_run_apt([component, *needs])})
+    packages = sorted({*component.spec.build_apt, *apt.of_components([component, *needs])})
     helpers = ["_compile.sh", "_run.sh"]
     helpers += ["_claim-prefix.sh"] * bool(component.prefix) + ["_apt-install.sh"] * bool(packages)
     copy = copy_scripts(home_of(component), helpers, _own_files(component, "build"))
@@ -126,10 +127,6 @@ def _compile(stack: Stack, component: Component) -> Step:
 
 def _keeps_out(component: Component) -> bool:
     return bool(component.build) and (component.kind == "system" or component.spec.build_output)
-
-
-def _run_apt(components: Iterable[Component]) -> Iterator[str]:
-    return (package for each in components if not each.from_base for package in each.spec.run_apt)
 
 
 def _layers(

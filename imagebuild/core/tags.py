@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from typing import Any
 
 from imagebuild.core import pins
@@ -53,6 +54,8 @@ class Destination:
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
     date: str = "19700101"
     commit: Callable[[], str | None] = lambda: "0" * 40
+    if_changed: bool = False
+    """An image that the last dated tag names gets no other."""
 
     def is_named(self, stack: Stack) -> bool:
         return bool(self.repository or stack.repository)
@@ -89,6 +92,27 @@ class Destination:
                 raise RecipeError(message, where=where, remedy="Choose another.")
         return tags
 
+    def claim(self, stack: Stack, claimed: dict[str, str]) -> None:
+        """Two recipes with one tag would leave it on whichever ended last."""
+        # Keys differ between recipes, and are not known yet.
+        subject = replace(Subject.of_stack(stack), key=sha256(stack.name.encode()).hexdigest())
+        for tag in self.tags_of(stack, subject):
+            other = claimed.setdefault(str(self.repository_of(stack).tagged(tag)), stack.name)
+            if other != stack.name:
+                message = f"{other} and {stack.name} would both be tagged {tag}"
+                raise UsageError(message, remedy="Put {recipe} in the tag.")
+
+    def anywhere(self, stack: Stack) -> "Destination":
+        """With made-up values for what only the machine that releases has."""
+        wanted = (name for tag in self.tags or stack.tags for name in _FIELD.findall(tag))
+        environ = {name.removeprefix("env."): "x" for name in wanted}
+        return Destination(self.repository, self.tags, environ)
+
+    def latest_like(self, tag: str, existing: Iterable[str]) -> str:
+        """The newest of the tags that differ from this one only by their date; or else itself."""
+        pattern = re.compile(r"\d{8}".join(map(re.escape, tag.split(self.date))))
+        return max(filter(pattern.fullmatch, existing), default=tag)
+
     def _value(self, name: str, subject: Subject, where: object) -> str:
         values = {"recipe": subject.recipe, "key": pins.short(subject.key), "date": self.date}
         values |= {f"{each}.version": text for each, text in subject.versions.items() if text}
@@ -105,8 +129,7 @@ class Destination:
 
 def check(stack: Stack) -> None:
     """Raises an error for what is wrong with `publish` on any machine."""
-    wanted = (name for tag in stack.tags for name in _FIELD.findall(tag))
-    anywhere = Destination(environ={name.removeprefix("env."): "x" for name in wanted})
+    anywhere = Destination().anywhere(stack)
     anywhere.tags_of(stack)
     if stack.repository:
         anywhere.repository_of(stack)

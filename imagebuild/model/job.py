@@ -16,6 +16,8 @@ class Job:
     as_root: bool = False
     """Otherwise it runs as the image's own user."""
     access: Access | None = None
+    with_proxies: bool = False
+    """Those of Docker's config, as a build gets them."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """Pins: what a name that can move stood for when it was resolved."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-Section = Literal["images", "archives", "commits"]
+Section = Literal["images", "archives", "commits", "packages"]
 
 
 class Request(NamedTuple):
@@ -28,3 +28,16 @@ class Pins:
     builder: str | None = None
     folder: str | None = None
     """The digest of the folder of the user's Dockerfile."""
+    packages: Mapping[str, str] = field(default_factory=dict)
+    """The version of all that apt adds to the base. Without --refresh, apt is left to choose."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """A pin that `--refresh` took further."""
+
+    name: str
+    """A component, `base`, `builder` or `apt`."""
+    subject: str
+    before: str | None
+    after: str | None

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from imagebuild.errors import ImagebuildError
+from imagebuild.model.lock import Lock, Move
 from imagebuild.model.measurement import Measurement
 from imagebuild.model.tier import Tier
 
@@ -54,9 +55,13 @@ class RecipeResult:
     name: str
     key: str | None = None
     image: str | None = None
+    repository: str | None = None
     digest: str | None = None
     steps: tuple[StepResult, ...] = ()
     checks: tuple[CheckResult, ...] = ()
     release: Release | None = None
     notes: tuple[str, ...] = ()
+    moved: tuple[Move, ...] = ()
+    pins: Lock | None = None
+    """All that a refreshed build was made from."""
     error: ImagebuildError | None = None

@@ -14,6 +14,7 @@ INPUTS_LABEL = "imagebuild.inputs"
 MANIFEST_LABEL = "imagebuild.manifest"
 CONTAINER_LABEL = "imagebuild.job"
 
+APT = "image.apt"
 FINAL = "image"
 """The step that completes the stack. Only a user's Dockerfile comes after it."""
 

@@ -2,10 +2,10 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
 
 import yaml
 
@@ -22,6 +22,12 @@ _PINS: dict[Section, str] = {
     "commits": r"[0-9a-f]{40}",
     "images": r"sha256:[0-9a-f]{64}",
 }
+
+KEPT = "pins.lock"
+_KEPT_HEADER = (
+    "# What a refreshed build was made from. To repeat it, give this to `build --pins`.\n"
+)
+_KEPT_PINS: dict[Section, str] = {**_PINS, "packages": r"([\w.+:-]+=[\w.+:~-]+( |$))+"}
 
 
 @dataclass(frozen=True)
@@ -90,8 +96,35 @@ class LockFile:
         return folder / f"{recipe.stem}.lock"
 
 
-def render(lock: Lock) -> bytes:
-    text = f"{_HEADER}schema: 1\n"
+@dataclass(frozen=True)
+class KeptPins:
+    """The pins of a refreshed build. They stand in for the recipe's lock, and never change."""
+
+    project: Project
+    path: Path
+
+    def read(self) -> Lock:
+        if not self.project.files.is_file(self.path):
+            remedy = f"Give --pins the evidence folder of a `build --refresh`, or its {KEPT}."
+            raise SourceError("no pins were kept here", where=self.path, remedy=remedy)
+        return parse(self.project.files, self.path, _KEPT_PINS)
+
+    def holder(self, request: Request) -> str:
+        return self.path.parent.name
+
+    def stale(self) -> list[Request]:
+        return []
+
+    def record(self, pins: Lock) -> None:
+        pass
+
+
+def keep(pins: Lock, folder: Path) -> None:
+    disk.write(folder / KEPT, render(pins, _KEPT_HEADER))
+
+
+def render(lock: Lock, header: str = _HEADER) -> bytes:
+    text = f"{header}schema: 1\n"
     for section in sorted({request.section for request in lock}):
         text += f"\n{section}:\n"
         for request in sorted(request for request in lock if request.section == section):
@@ -107,7 +140,7 @@ def _key(subject: str) -> str:
     return key if len(key.encode()) < 1000 else f"? {key}\n  "  # YAML's limit for a plain key
 
 
-def parse(files: Files, path: Path) -> Lock:
+def parse(files: Files, path: Path, sections: Mapping[Section, str] = _PINS) -> Lock:
     if not files.is_file(path):
         return {}
     remedy = "Restore it from git, or delete it and run `imagebuild lock`."
@@ -120,13 +153,14 @@ def parse(files: Files, path: Path) -> Lock:
         raise SourceError("this is not a lock: it has no `schema`", where=path, remedy=remedy)
     pins = {}
     for section, listed in document.without(["schema"]).entries.items():
-        known = next((each for each in get_args(Section) if each == section), None)
+        known = next((each for each in sections if each == section), None)
         if known is None or isinstance(listed.data, str | tuple):
             raise SourceError(
                 f"a lock has no '{section}' like this", where=listed.origin, remedy=remedy
             )
         for subject, pin in listed.entries.items():
-            if not re.fullmatch(_PINS[known], text := (pin.text or "").lower()):
+            text = (pin.text or "") if known == "packages" else (pin.text or "").lower()
+            if not re.fullmatch(sections[known], text):
                 raise SourceError(
                     f"the pin of {subject} is damaged", where=pin.origin, remedy=remedy
                 )

@@ -159,9 +159,7 @@ class Compiler:
         return used
 
     def _id(self, name: str) -> str:
-        if image := self.tasks.ports.engine.image(name):
-            return image.id
-        raise EngineError(f"{name} was removed during the build", remedy="Run it again.")
+        return planning.id_of(name, self.tasks.ports.engine)
 
     def _clash(self) -> StepError | None:
         stack, engine = self.plan.stack, self.tasks.ports.engine

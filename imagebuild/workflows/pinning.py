@@ -1,14 +1,14 @@
 """Giving a stack's base and each of its sources a pin: the lock's, or else upstream's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from imagebuild.core import pins
+from imagebuild.core import apt, pins
 from imagebuild.errors import EngineError, Problem, RegistryError, SourceError
 from imagebuild.model.event import Noted, Warned
-from imagebuild.model.lock import Pins, Request
+from imagebuild.model.lock import Lock, Pins, Request
 from imagebuild.model.reference import Reference
 from imagebuild.model.source import Lockable
 from imagebuild.model.stack import Base, Component, Stack
@@ -23,6 +23,8 @@ class Pinner:
     ports: Ports
     locked: bool = False
     offline: bool = False
+    needs_upstream: bool = False
+    """Otherwise the engine's copy of a base stands in when its registry fails."""
     _resolved: dict[Request, str] = field(default_factory=dict)
 
     def complete(self, target: Target) -> Pins:
@@ -38,9 +40,11 @@ class Pinner:
                     self.base(base)
         unlockable = {stack.images[name].request for name in local}
         pinned = self._pinned(target, [each for each in stack.requests if each not in unlockable])
+        base_pin = local.get("base", pinned.base)
         return replace(
             pinned,
-            base=local.get("base", pinned.base),
+            base=base_pin,
+            packages=_kept_packages(target, lock, base_pin or ""),
             builder=local.get("builder", pinned.builder),
             folder=self.ports.sources.pin(stack.dockerfile.folder) if stack.dockerfile else None,
         )
@@ -48,10 +52,12 @@ class Pinner:
     def sources_only(self, target: Target) -> Pins:
         return self._pinned(target, [r for r in target.stack.requests if r.section != "images"])
 
-    def lockable(self, stack: Stack) -> Iterator[tuple[str, Request]]:
+    def lockable(
+        self, stack: Stack, held: Container[Request] = ()
+    ) -> Iterator[tuple[str, Request]]:
         """What belongs in the stack's lock, each with the component that asks for it."""
         for name, base in stack.images.items():
-            if not (base.image.digest or self.is_local(base)):
+            if not base.image.digest and (base.request in held or not self.is_local(base)):
                 yield name, base.request
         for name, component in stack.components.items():
             if isinstance(source := component.source, Lockable) and not source.stated_pin:
@@ -141,6 +147,8 @@ class Pinner:
         try:
             digest = self.ports.registry.digest(base.image)
         except RegistryError as error:
+            if self.needs_upstream:
+                raise
             if pulled := self._pulled_digest(base):
                 self.ports.emit(Warned(Problem(f"{error}; taking the engine's copy of the base")))
                 return pulled
@@ -161,6 +169,18 @@ class Pinner:
         return next(
             (each.digest for each in pulled if each.repository == base.image.repository), None
         )
+
+
+def _kept_packages(target: Target, lock: Lock, base: str) -> dict[str, str]:
+    """Only the pins that a refreshed build has kept hold any."""
+    request = apt.request(target.stack, base)
+    if request not in lock and any(each.section == "packages" for each in lock):
+        raise SourceError(
+            "these pins are for other apt packages, or for another base",
+            where=target.locks.path,
+            remedy="Check out the recipe as it was when they were kept.",
+        )
+    return apt.from_pin(lock.get(request, ""))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from imagebuild.core import keys, layout, plan
 from imagebuild.core.plan import Inputs
-from imagebuild.errors import UsageError, suggestion
+from imagebuild.errors import EngineError, UsageError, suggestion
 from imagebuild.model.lock import Pins
 from imagebuild.model.result import StepResult
 from imagebuild.model.stack import Stack
@@ -53,23 +53,24 @@ class Planner:
                 actions[name] = StepResult(name, keyed.key, "cached", plan.IN_CACHE)
                 to_pull[name] = entry
             else:
-                reason = plan.reason_to_build(keyed.inputs, self._earlier_inputs(keyed))
+                reason = plan.reason_to_build(keyed.inputs, self.earlier_inputs(keyed))
                 actions[name] = StepResult(name, keyed.key, "build", reason)
                 needed |= waits_for(stack, keyed)
         shown = {name: actions[name] for name in steps if goals is None or name in needed}
         return Plan(stack, pins, steps, shown, to_pull)
 
+    def earlier_inputs(self, keyed: KeyedStep) -> Iterator[Inputs]:
+        """Of the last release, and then of this machine's builds, newest first."""
+        if keyed.name in self.published:
+            yield self.published[keyed.name]
+        for image in self.engine.images(keyed.repository()):
+            with suppress(KeyError, ValueError):
+                yield json.loads(image.labels[INPUTS_LABEL])
+
     def _in_cache(self, keyed: KeyedStep, stack: Stack) -> Entry | None:
         if self.cache and keyed.step.component:
             return self.cache.find(keyed, stack.base.platform)
         return None
-
-    def _earlier_inputs(self, keyed: KeyedStep) -> Iterator[Inputs]:
-        for image in self.engine.images(keyed.repository()):
-            with suppress(KeyError, ValueError):
-                yield json.loads(image.labels[INPUTS_LABEL])
-        if keyed.name in self.published:
-            yield self.published[keyed.name]
 
 
 def of_published(stack: Stack, pins: Pins, keyed: Sequence[KeyedStep]) -> Plan:
@@ -90,3 +91,9 @@ def is_built(keyed: KeyedStep, engine: Engine) -> bool:
     images = (engine.image(keyed.image(stage)) for stage in keyed.step.outputs)
     inputs = keys.canonical(keyed.inputs)
     return all(image and image.labels.get(INPUTS_LABEL) == inputs for image in images)
+
+
+def id_of(name: str, engine: Engine) -> str:
+    if image := engine.image(name):
+        return image.id
+    raise EngineError(f"{name} was removed during the build", remedy="Run it again.")

@@ -38,6 +38,8 @@ def preview(
             releaser = Releaser(stack, destination, Tasks(ports, stack.name))
             try:
                 found = releaser.by_key(steps[-1].key)
+                held = found.verdict.checks.values() if found else ()
+                found = None if any(each.result == "fail" for each in held) else found
                 earlier = None if found else releaser.last_inputs()
             except RegistryError as error:
                 ports.emit(Warned(Problem(f"{error}; planning as if nothing were published")))

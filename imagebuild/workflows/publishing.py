@@ -1,20 +1,18 @@
 """The registry's part in a build: before it, whether it is needed; after it, its release."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from hashlib import sha256
+from dataclasses import dataclass, field
 
-from imagebuild.core import keys, tags, verdicts
+from imagebuild.core import verdicts
 from imagebuild.core.checks import Check
-from imagebuild.errors import CheckError, ImagebuildError, UsageError
+from imagebuild.errors import CheckError, ImagebuildError, RecipeError, UsageError
+from imagebuild.model.event import Warned
 from imagebuild.model.result import CheckResult
 from imagebuild.model.step import KeyedStep
 from imagebuild.model.tier import Tier
-from imagebuild.ports import Target
-from imagebuild.workflows import verifying
+from imagebuild.workflows import planning, verifying
 from imagebuild.workflows.checking import Checker
-from imagebuild.workflows.pinning import Pinner
 from imagebuild.workflows.releasing import Candidate, Releaser
 from imagebuild.workflows.tasks import Report
 
@@ -36,24 +34,22 @@ class Publication:
     """Failures of an earlier build of this key that this host cannot disprove."""
 
     def claim_tags(self, claimed: dict[str, str]) -> None:
-        """Two recipes with one tag would leave it on whichever ended last."""
-        stack = self.checker.stack
-        # Keys differ between recipes, and are not known yet.
-        subject = replace(tags.Subject.of_stack(stack), key=sha256(stack.name.encode()).hexdigest())
-        for tag in self.releaser.destination.tags_of(stack, subject):
-            other = claimed.setdefault(str(self.releaser.repository.tagged(tag)), stack.name)
-            if other != stack.name:
-                message = f"{other} and {stack.name} would both be tagged {tag}"
-                raise UsageError(message, remedy="Put {recipe} in the tag.")
+        """A candidate's tags are only foreseen: `promote` may be given others, or other values."""
+        stack, destination = self.checker.stack, self.releaser.destination
+        try:
+            (destination if self.is_release else destination.anywhere(stack)).claim(stack, claimed)
+        except (RecipeError, UsageError) as error:
+            if self.is_release or destination.tags or not destination.is_named(stack):
+                raise
+            self.checker.tasks.ports.emit(Warned(error.problems[0]))
 
-    def refuse_if_unchecked(self, target: Target, pinner: Pinner) -> None:
+    def refuse_if_unchecked(self, key: Callable[[], str]) -> None:
         reasons = {check.hash: self.checker.why_skipped(check) for check in self.checker.checks}
         skipped = [check for check in self.checker.checks if reasons[check.hash]]
         if any(check.tier not in self.allowed for check in skipped):
             # Another host may have run them on this very image.
             with suppress(ImagebuildError):
-                pins = replace(pinner, locked=True).complete(target)
-                if found := self.releaser.by_key(keys.keyed_steps(target.stack, pins)[-1].key):
+                if found := self.releaser.by_key(key()):
                     skipped = _unpassed(found, skipped)
         results = tuple(check.result("skip", reasons[check.hash] or "") for check in skipped)
         try:
@@ -80,19 +76,31 @@ class Publication:
     def check_and_upload(self, final: KeyedStep) -> None:
         """An image that fails a check never leaves this machine."""
         listed = [check for check in self.checker.checks if check.tier != "fabric"]
-        results = self.checker.run(listed, final.image(), in_registry=False)
+        # By its id: another process may give the name to its own build of this key at any time.
+        image = planning.id_of(final.image(), self.checker.tasks.ports.engine)
+        results = self.checker.run(listed, image, in_registry=False)
         self.report.update(checks=tuple(results))
         verdicts.require_no_failure(results)
+        # The key must not lead to a digest that has not taken over its failures yet.
+        uploaded = self.releaser.upload(image, final.key, aside=bool(self._standing))
+        if image in uploaded.ids and self.checker.tasks.ports.engine.image(image):
+            self.releaser.store_sbom(uploaded, image)
+        else:  # such a process has come between, so `complete` checks what the registry got
+            listed, results = [], []
+            self.report.update(checks=())
         for check, failure in self._standing:
             listed.append(check)
             results.append(failure)
-        uploaded = self.releaser.upload(final.image(), final.key)
         self.candidate = self.releaser.record(uploaded, listed, results)
+        if self._standing:
+            self.releaser.put_forward(uploaded)
 
     def complete(self) -> None:
         """Runs what the candidate still lacks, and for a release, moves the tags."""
         assert self.candidate is not None
-        self.report.update(digest=self.candidate.image.digest)
+        self.report.update(
+            repository=self.candidate.image.repository, digest=self.candidate.image.digest
+        )
         tried = {each.title for each in self.report.result.checks}
         lacking = [
             c for c in _unpassed(self.candidate, self.checker.checks) if c.title not in tried

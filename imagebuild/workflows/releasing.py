@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 
-from imagebuild.core import keys, tags, verdicts
+from imagebuild.core import excerpt, keys, sbom, tags, verdicts
 from imagebuild.core.checks import Check
-from imagebuild.errors import RecipeError, RegistryError, UsageError
+from imagebuild.errors import CheckError, RecipeError, RegistryError, UsageError
 from imagebuild.model.event import Noted
 from imagebuild.model.reference import Reference
 from imagebuild.model.result import CheckResult, Release
 from imagebuild.model.stack import Stack
 from imagebuild.model.tier import Tier
 from imagebuild.model.verdict import Released, Releases, Verdict
+from imagebuild.ports import Registry
 from imagebuild.workflows.tasks import Tasks
 
 _TO_VERIFY = "Run `imagebuild verify` for this digest on a host that can run them."
@@ -26,6 +27,8 @@ class Candidate:
     """By digest."""
     subject: tags.Subject
     verdict: Verdict
+    ids: tuple[str, ...]
+    """What an engine may know it by."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,9 @@ class Releaser:
 
     def last_inputs(self) -> Mapping[str, Mapping[str, str]]:
         """What the steps of the image under the first release tag were made from."""
-        with suppress(RecipeError):  # the tag needs a value that only the release job has
-            image = self.repository.tagged(self.destination.tags_of(self.stack)[0])
+        # The tag may need a value that only the release job has, and this only explains a build.
+        with suppress(RecipeError, RegistryError):
+            image = self._latest(self.repository.tagged(self.destination.tags_of(self.stack)[0]))
             if found := self.tasks.ports.registry.inspect(image, self.stack.base.platform):
                 return keys.recorded_inputs(found.labels)
         return {}
@@ -64,14 +68,37 @@ class Releaser:
             )
         return found
 
-    def upload(self, image: str, key: str) -> Candidate:
-        ports = self.tasks.ports
+    def upload(self, image: str, key: str, *, aside: bool) -> Candidate:
+        """`aside` leaves the key's candidate what it is, until `put_forward`."""
+        ports, tag = self.tasks.ports, tags.candidate(self.repository, key + "-next" * aside)
         with (
             self.tasks.start("push", self.repository.repository) as task,
             self.tasks.exclusively(key, task),
         ):
-            digest = ports.engine.push(image, tags.candidate(self.repository, key), task.output)
+            digest = ports.engine.push(image, tag, task.output)
         return self.by_digest(digest)
+
+    def put_forward(self, candidate: Candidate) -> None:
+        tag = tags.candidate(self.repository, candidate.subject.key)
+        self.tasks.ports.registry.copy(candidate.image, tag)
+
+    def has_sbom(self, image: Reference) -> bool:
+        return self.tasks.ports.registry.digest(tags.beside(image, "sbom")) is not None
+
+    def store_sbom(self, candidate: Candidate, local_name: str) -> None:
+        """Do this before `record`, and no verified digest is without one."""
+        with self.tasks.start("sbom") as task:
+            if self.tasks.ports.engine.run(local_name, sbom.job(), task.output).status != 0:
+                raise CheckError(
+                    "cannot list the image's packages",
+                    where=task.log,
+                    details=excerpt.of_failure(task.lines(), tail=5),
+                    remedy="Is its package database damaged?",
+                )
+            described, digest = candidate.subject.manifest, candidate.image.target
+            content = sbom.render(described, digest, task.lines(), _now())
+        place = tags.beside(candidate.image, "sbom")
+        self.tasks.ports.registry.write_document(place, sbom.MEDIA_TYPE, content)
 
     def record(
         self, candidate: Candidate, checks: Sequence[Check], results: Sequence[CheckResult]
@@ -95,19 +122,22 @@ class Releaser:
         wanted = [
             image.tagged(tag) for tag in self.destination.tags_of(self.stack, candidate.subject)
         ]
+        if self.destination.if_changed:
+            latest = [*map(self._latest, wanted)]
+            wanted = latest if all(registry.digest(t) == image.digest for t in latest) else wanted
         immutable = tags.immutable(image, self.stack.name)
         to_move = [tag for tag in (immutable, *wanted) if registry.digest(tag) != image.digest]
         skipped = _released_without(candidate.verdict, checks, allowed)
 
-        if to_move and image != candidate.image:
-            registry.copy(candidate.image, image)
-            self._store(
-                image,
-                verdicts.joined(self._read(Verdict, image), self._read(Verdict, candidate.image)),
-            )
+        if image != candidate.image:
+            self._copy(candidate.image, image, is_there=not to_move)
         if to_move:
             # A check may have failed since the verdict was read.
             skipped = _released_without(self._read(Verdict, image), checks, allowed)
+        if signer := self.tasks.ports.signer:
+            with self.tasks.start("sign", str(image)) as task:
+                signer.sign(image, registry.read_document(tags.beside(image, "sbom")), task.output)
+        if to_move:
             earlier = self._read(Releases, image)
             record = Released(tags=tuple(map(str, wanted)), allowed_skips=skipped, at=_now())
             self._store(image, earlier.model_copy(update={"releases": (*earlier.releases, record)}))
@@ -116,12 +146,30 @@ class Releaser:
             self.tasks.ports.emit(Noted(f"{tag} is now {image.digest}"))
         return Release(tuple(map(str, wanted)), str(immutable), skipped, changed=bool(to_move))
 
+    def _copy(self, image: Reference, target: Reference, *, is_there: bool) -> None:
+        """The image, and all that the registry holds about it."""
+        registry = self.tasks.ports.registry
+        if not is_there:
+            registry.copy(image, target)
+            self._store(
+                target, verdicts.joined(self._read(Verdict, target), self._read(Verdict, image))
+            )
+        if self.has_sbom(image) and not self.has_sbom(target):
+            registry.copy(tags.beside(image, "sbom"), tags.beside(target, "sbom"))
+        registry.copy_signatures(image, target)
+
+    def _latest(self, tag: Reference) -> Reference:
+        if self.destination.date not in tag.target:
+            return tag
+        existing = self.tasks.ports.registry.tags(tag)
+        return tag.tagged(self.destination.latest_like(tag.target, existing))
+
     def _candidate(self, reference: Reference) -> Candidate | None:
         found = self.tasks.ports.registry.inspect(reference, self.stack.base.platform)
         if not (found and (subject := tags.Subject.of_labels(found.labels))):
             return None
         image = reference.at(found.digest)
-        return Candidate(image, subject, self._read(Verdict, image))
+        return Candidate(image, subject, self._read(Verdict, image), (found.id, found.digest))
 
     def _read(self, kind: type[verdicts.Stored], image: Reference) -> verdicts.Stored:
         stored = self.tasks.ports.registry.read_document(tags.beside(image, kind.__name__.lower()))
@@ -133,6 +181,15 @@ class Releaser:
         self.tasks.ports.registry.write_document(
             tags.beside(image, kind), media_type, verdicts.render(stored)
         )
+
+
+def stored_sbom(image: Reference, registry: Registry) -> bytes:
+    if (digest := registry.digest(image)) is None:
+        raise RegistryError(f"there is no image {image}", remedy="Check its name and its tag.")
+    if (stored := registry.read_document(tags.beside(image.at(digest), "sbom"))) is None:
+        remedy = "imagebuild stores one when it uploads an image, and `promote --to` copies it."
+        raise RegistryError(f"{image} has no SBOM", remedy=remedy)
+    return stored
 
 
 def _released_without(

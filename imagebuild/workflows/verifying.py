@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from imagebuild.core import checks, keys, manifest, tags, verdicts
 from imagebuild.core.checks import Check
-from imagebuild.errors import CheckError
+from imagebuild.errors import CheckError, Problem
+from imagebuild.model.event import Warned
 from imagebuild.model.reference import Reference
 from imagebuild.model.result import CheckResult, RecipeResult
 from imagebuild.model.tier import Tier
@@ -38,7 +39,7 @@ def verify_image(
     checker, report = Checker(target.stack, tasks, site), Report(target.stack.name)
     with report.guarded():
         report.update(image=str(image), digest=image.digest)
-        listed = [check for check in checker.checks if check.tier in tiers]
+        listed = _in_tiers(checker, tiers)
         results = run_on(image, listed, checker)
         report.update(checks=tuple(results), notes=checker.notes(results))
         verdicts.require_sufficient(results, allowed, _TO_RUN_THEM)
@@ -59,7 +60,7 @@ def verify(
         candidate = _find(target, choice, releaser, report)
         checker = Checker(manifest.as_built(target.stack, candidate.subject.manifest), tasks, site)
         tasks.ports.registry.require_push_access(releaser.repository)
-        listed = [check for check in checker.checks if check.tier in tiers]
+        listed = _in_tiers(checker, tiers)
         _, results = check_candidate(candidate, listed, checker, releaser, report)
         verdicts.require_sufficient(
             [each for each in results if each.tier in tiers], allowed, _TO_RUN_THEM
@@ -68,16 +69,22 @@ def verify(
 
 
 def promote(
-    target: Target, choice: Choice, allowed: Collection[Tier], to: Reference | None, tasks: Tasks
+    target: Target,
+    choice: Choice,
+    allowed: Collection[Tier],
+    to: Reference | None,
+    tasks: Tasks,
+    claimed_tags: dict[str, str],
 ) -> RecipeResult:
     listed, report = checks.of_stack(target.stack), Report(target.stack.name)
     with report.guarded():
         releaser = Releaser(target.stack, choice.destination, tasks)
-        choice.destination.tags_of(target.stack)
+        choice.destination.claim(target.stack, claimed_tags)
         candidate = _find(target, choice, releaser, report)
         report.update(checks=verdicts.results(candidate.verdict, listed))
         report.update(release=releaser.promote(candidate, listed, allowed, to))
-        report.update(image=str((to or candidate.image).at(candidate.image.target)))
+        released = (to or candidate.image).at(candidate.image.target)
+        report.update(image=str(released), repository=released.repository)
     return report.result
 
 
@@ -92,6 +99,16 @@ def check_candidate(
     fresh = run_on(candidate.image, listed, checker)
     known = {each.title: each for each in (*report.result.checks, *fresh)}
     report.update(checks=tuple(known.values()))
+    # The run that uploaded it may have been cut off before it stored the SBOM.
+    is_here = any(each.result != "skip" and each.tier != "fabric" for each in fresh)
+    is_sound = all(each.result != "fail" for each in fresh)  # a failure is recorded before all else
+    if (
+        is_sound
+        and (is_here or not candidate.verdict.checks)
+        and not releaser.has_sbom(candidate.image)
+    ):
+        _pull(candidate.image, checker)
+        releaser.store_sbom(candidate, str(candidate.image))
     if any(each.result != "skip" for each in fresh):
         candidate = releaser.record(candidate, listed, fresh)
     results = [
@@ -103,12 +120,24 @@ def check_candidate(
 
 
 def run_on(image: Reference, listed: Sequence[Check], checker: Checker) -> list[CheckResult]:
-    engine, tasks = checker.tasks.ports.engine, checker.tasks
-    runs_here = any(check.tier != "fabric" and not checker.why_skipped(check) for check in listed)
-    if runs_here and not engine.image(str(image)):
-        with tasks.start("pull", str(image)) as task:
-            engine.pull(image, task.output, checker.stack.base.platform)
+    if any(check.tier != "fabric" and not checker.why_skipped(check) for check in listed):
+        _pull(image, checker)
     return checker.run(listed, str(image), in_registry=True)
+
+
+def _in_tiers(checker: Checker, tiers: Collection[Tier]) -> list[Check]:
+    listed = [check for check in checker.checks if check.tier in tiers]
+    if not listed:
+        message = f"{checker.stack.name} has no {' or '.join(tiers)} check, so nothing is tested"
+        checker.tasks.ports.emit(Warned(Problem(message)))
+    return listed
+
+
+def _pull(image: Reference, checker: Checker) -> None:
+    engine = checker.tasks.ports.engine
+    if not engine.image(str(image)):
+        with checker.tasks.start("pull", str(image)) as task:
+            engine.pull(image, task.output, checker.stack.base.platform)
 
 
 def _find(target: Target, choice: Choice, releaser: Releaser, report: Report) -> Candidate:
@@ -125,5 +154,6 @@ def _find(target: Target, choice: Choice, releaser: Releaser, report: Report) ->
             )
         candidate = found
     image = candidate.image
-    report.update(key=candidate.subject.key, image=str(image), digest=image.digest)
+    report.update(key=candidate.subject.key, image=str(image))
+    report.update(repository=image.repository, digest=image.digest)
     return candidate

@@ -161,7 +161,7 @@ def test_every_kind_of_source_builds_also_with_plain_docker(project, bases, web,
     assert project.run("lock", "app", "--source-dir=private").code == 0
     project.run("render", "app").expect(0)
     project.write("dockerfiles/app/private/bundle.tar.xz", project.files()["private/bundle.tar.xz"])
-    command = ["docker", "build", "--force-rm", "--network=host", "dockerfiles/app"]
+    command = ["docker", "build", "--no-cache", "--force-rm", "--network=host", "dockerfiles/app"]
     env = project.environment(DOCKER_BUILDKIT="0")
     with subprocess.Popen(
         command, cwd=project.folder, env=env, stdout=subprocess.PIPE, text=True

@@ -185,3 +185,17 @@ def test_a_terminal_shows_each_step_with_its_elapsed_time(project, base):
         if "linking" in line
     }
     assert len(frames) > 2
+
+
+def test_a_check_ends_soon_after_its_deadline_even_if_imagebuild_was_killed(
+    project, bases, base, engine
+):
+    project.recipe(base, checks=[{"name": "hangs", "run": "echo begun; sleep 600", "timeout": 8}])
+    process = project.start("build", "app")
+    docker.wait_for(
+        lambda: any("begun" in log.read_text() for log in project.home.rglob("*hangs.log"))
+    )
+    process.kill()
+    finished(process)
+    for container in bases.containers() or pytest.fail("it left no container"):
+        engine.api.wait(container, timeout=90)

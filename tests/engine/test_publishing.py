@@ -14,14 +14,6 @@ NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent"}
 GPU_CHECK = {"name": "has a <GPU>", "tier": "gpu", "run": "test -c /dev/kfd"}
 
 
-@pytest.fixture
-def published_base(bases, base, repository):
-    """A base in a registry, so that it is locked, and keys can be had without an engine."""
-    reference = f"{repository}-base:v1.9"
-    bases.publish(base, reference)
-    return reference
-
-
 def test_a_pushed_image_runs_when_pulled_by_its_digest(project, bases, published_base, repository):
     project.recipe(
         published_base, components={"a": component('echo made >"$PREFIX/file"', version="1.0")}
@@ -124,6 +116,10 @@ def test_two_recipes_cannot_claim_one_tag(project, repository):
     project.build("--push", "--tag=latest", "--repository", repository).expect(
         6, "would both be tagged latest"
     )
+    project.run("promote", "app", "--tag=latest", "--repository", repository).expect(
+        6, "would both be tagged latest"
+    )
+    project.build("--candidate", "--tag=a+b", "--repository", repository).expect(2, "not a valid")
 
 
 @pytest.mark.parametrize("scheme", ["Basic", "Bearer"])
@@ -238,6 +234,10 @@ def test_an_older_digest_rolls_back_unless_it_has_failed_since(project, bases, b
 
     (root / "dev/kfd").unlink()
     bases.forget()
+    project.build("--push", "--allow-skip=gpu").expect(5, "failed")
+    with Proxy(repository.address) as proxy:
+        proxy.fail("PUT .*/manifests/verdict-", 400)
+        project.build("--candidate", f"--repository={proxy.address}/{repository.path}").expect(6)
     project.build("--push", "--allow-skip=gpu").expect(5, "failed")
     rebuilt = project.build("--candidate").expect(0).recipe["digest"]
     project.run("promote", "app", "--digest", rebuilt, "--allow-skip=gpu").expect(5, "failed")

@@ -24,6 +24,9 @@ class Bases:
         return self
 
     def __exit__(self, *_):
+        for container in self.containers():  # of a run that was killed
+            with suppress(APIError):
+                client().api.remove_container(container, force=True)
         self.forget()
         self._remove(self._listed(f"imagebuild.test={self.mark}"))
         self._remove(each for each in self._listed() if each["Id"][7:19] in self._others)
@@ -35,7 +38,9 @@ class Bases:
     def new(self, instructions="", parent="tiny"):
         name = f"imagebuild.local/test-base:{self.mark}-{len(self._pins)}"
         text = f"FROM {image(parent)}\nLABEL imagebuild.test={self.mark}\n{instructions}\n"
-        made, _ = client().images.build(fileobj=io.BytesIO(text.encode()), tag=name, forcerm=True)
+        # The engine's search of its cache fails if another test removes an image meanwhile.
+        file = io.BytesIO(text.encode())
+        made, _ = client().images.build(fileobj=file, tag=name, forcerm=True, nocache=True)
         self._pins.add(made.id)
         return name
 
@@ -47,6 +52,10 @@ class Bases:
         client().api.remove_image(reference)
         self._pins.add(digest)
         return digest
+
+    def adopt(self, digest):
+        """An index of published bases."""
+        self._pins.add(digest)
 
     def made(self):
         """The images that imagebuild has made on these bases, newest first."""

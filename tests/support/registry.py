@@ -1,5 +1,7 @@
 """Debian's docker-registry on loopback, and what tests ask of it behind imagebuild's back."""
 
+import gzip
+import hashlib
 import os
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -52,9 +54,28 @@ class Repository:
     def digest(self, tag):
         return self.get(f"manifests/{tag}").headers.get("Docker-Content-Digest")
 
+    def digests(self):
+        """By tag. With a full disk, a registry may list a tag that it could not store."""
+        return {tag: digest for tag in self.tags() if (digest := self.digest(tag))}
+
     def layers(self, target):
         return [layer["digest"] for layer in self.get(f"manifests/{target}").json()["layers"]]
 
     def document(self, kind, digest):
         [layer] = self.layers(f"{kind}-{digest.removeprefix('sha256:')}")
         return self.get(f"blobs/{layer}").json()
+
+    def contents(self):
+        """Every manifest and blob that a tag leads to, unpacked. Each must match its digest."""
+        found, waiting = {}, [("manifests", digest) for digest in self.digests().values()]
+        for kind, digest in waiting:
+            if digest not in found:
+                response = self.get(f"{kind}/{digest}")
+                content = response.content
+                assert f"sha256:{hashlib.sha256(content).hexdigest()}" == digest
+                found[digest] = gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content
+                parsed = response.json() if kind == "manifests" else {}
+                blobs = [parsed["config"], *parsed["layers"]] if "config" in parsed else []
+                waiting += [("blobs", each["digest"]) for each in blobs]
+                waiting += [("manifests", each["digest"]) for each in parsed.get("manifests", ())]
+        return found

@@ -38,13 +38,15 @@ class Fault:
 class Server:
     def __init__(self, certificate=None):
         self.faults, self.requests = [], []
+        self.hang_ups = 0
+        """How many of the next TLS handshakes are broken off."""
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.owner, self._server.handle_error = self, lambda *_: None
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(*certificate)
-            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+            self._server.get_request = lambda: self._accept(context)
         self.address = f"127.0.0.1:{self._server.server_port}"
         self.url = f"{'https' if certificate else 'http'}://{self.address}"
 
@@ -55,6 +57,20 @@ class Server:
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
+
+    def _accept(self, context):
+        connection, peer = self._server.socket.accept()
+        if self.hang_ups and connection.recv(1, socket.MSG_PEEK) == b"\x16":
+            self.hang_ups -= 1
+            with connection:
+                connection.recv(1 << 16)
+            raise ConnectionAbortedError
+        if connection.recv(1, socket.MSG_PEEK) != b"\x16":  # as Go's server and nginx answer
+            with connection:
+                connection.recv(1 << 16)
+                connection.sendall(b"HTTP/1.0 400 Bad Request\r\n\r\nThis is an HTTPS server.\n")
+            raise ConnectionAbortedError
+        return context.wrap_socket(connection, server_side=True), peer
 
     def fail(self, pattern, status=None, **how):
         self.faults.append(Fault(pattern, status, **how))

@@ -59,3 +59,24 @@ class Repo:
         if tag:
             self.git("tag", "--force", "--annotate", "--message", tag, tag)
         return self.git("rev-parse", "HEAD")
+
+
+def apt_repository(folder, packages):
+    """A flat repository of empty packages. Each is given as the lines of its control file."""
+    index = ""
+    for control in packages:
+        control += "\nArchitecture: all\nMaintainer: tests\nDescription: for a test\n"
+        members = {
+            "debian-binary": b"2.0\n",
+            "control.tar.gz": archive({"control": control}, "./"),
+            "data.tar.gz": archive({}),
+        }
+        deb = b"!<arch>\n"
+        for name, body in members.items():
+            head = f"{name:16}{0:<12}{0:<6}{0:<6}{100644:<8}{len(body):<10}`\n"
+            deb += head.encode() + body + b"\n" * (len(body) % 2)
+        (folder / f"{sha256(deb)}.deb").write_bytes(deb)
+        index += (
+            f"{control}Filename: {sha256(deb)}.deb\nSize: {len(deb)}\nSHA256: {sha256(deb)}\n\n"
+        )
+    (folder / "Packages").write_text(index)

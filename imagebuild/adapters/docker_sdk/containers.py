@@ -21,6 +21,9 @@ from imagebuild.ports import Output
 
 _FILES = "/imagebuild-job"
 _STACK = 64 << 20
+# If imagebuild is killed, nothing else would take a hanging check off the GPUs.
+_WATCHED = '( (sleep "$0" && kill -KILL -1) &>/dev/null & ); exec bash "$@"'
+_GRACE = 10
 
 
 @dataclass(frozen=True)
@@ -100,14 +103,15 @@ def _run(client: Client, image: str, job: Job, settings: Settings, output: Outpu
     files = {"_run.sh": resources.script("_run.sh"), "check.sh": job.script, **job.files}
     config = {
         # The image's own entry point could swallow the command, and exit 0.
-        "entrypoint": ["bash", f"{_FILES}/_run.sh"],
-        "command": [f"{_FILES}/check.sh"],
+        "entrypoint": ["bash", "-c", _WATCHED, str(job.timeout + _GRACE)],
+        "command": [f"{_FILES}/_run.sh", f"{_FILES}/check.sh"],
         "environment": {**job.env, "FILES": _FILES},
         "user": settings.user,
         "healthcheck": {"test": ["NONE"]},
         "host_config": client.create_host_config(**settings.for_host_config()),
         # RCCL prints it straight after a number, where a leading digit could not be told apart.
         "hostname": "imagebuild",
+        "use_config_proxy": job.with_proxies,
     }
     with client.doing("run a container"), created(client, image, **config) as container:
         archive = tar_stream.pack({f"{_FILES}/{name}": body for name, body in files.items()})
@@ -147,8 +151,7 @@ def created(client: Client, image: str, **settings: Any) -> Iterator[str]:
     # Named beforehand, so that it can be removed even if its creation is interrupted.
     name = f"imagebuild-{uuid.uuid4().hex[:12]}"
     try:
-        labels = {CONTAINER_LABEL: ""}
-        client.create_container(image, name=name, labels=labels, use_config_proxy=False, **settings)
+        client.create_container(image, name=name, labels={CONTAINER_LABEL: ""}, **settings)
         yield name
     finally:
         with suppress(*FAULTS):

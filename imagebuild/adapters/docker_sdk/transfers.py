@@ -22,6 +22,7 @@ _REFUSED = re.compile(r"(?i)unauthorized|denied|authentication required|auth cre
 _PASSING = re.compile(
     r"(?i)\b(408|429|50[0234]) |toomanyrequests|connection (refused|reset)|broken pipe|timeout"
     r"|\bEOF\b|blob upload (unknown|invalid)|closed network connection|server closed"
+    r"|does not exist locally|tag does not exist"  # another run has pushed it, and taken the name
 )
 
 

@@ -13,6 +13,7 @@ from imagebuild.errors import UsageError
 def build(
     recipes: opt.Recipes = None,
     every: opt.All = False,
+    changed_since: opt.ChangedSince = None,
     push: Annotated[
         bool, Option("--push", help="Publish it, once its checks have passed.")
     ] = False,
@@ -22,6 +23,11 @@ def build(
     repository: opt.Repository = None,
     tags: opt.Tags = None,
     allow_skip: opt.AllowSkip = None,
+    sign: opt.Sign = None,
+    refresh: Annotated[
+        bool, Option("--refresh", help="Follow branches, the base's tag and apt. The locks stay.")
+    ] = False,
+    pins: opt.KeptPins = None,
     cache: opt.Cache = None,
     cache_read_only: Annotated[
         bool, Option("--cache-read-only", help="Take from the cache, and add nothing to it.")
@@ -65,51 +71,60 @@ def build(
       imagebuild build v25.11-ainic --source-dir /mnt/bundles
       imagebuild build v25.11-ainic --push --repository registry.example.org/ml/primus
       imagebuild build v25.11-ainic --set rccl.tag=rocm-7.1.1 --source anp=../amd-anp
+      imagebuild build --all --push --refresh --tag '{recipe}-{date}'
     """
-    from imagebuild.cli import loading, results, wiring
+    from imagebuild.cli import affected, loading, results, wiring
     from imagebuild.project import overrides
     from imagebuild.workflows import build as workflow
     from imagebuild.workflows.pinning import Pinner
     from imagebuild.workflows.workshop import Means
 
-    if push and candidate:
-        raise UsageError("give --push or --candidate, and not both")
+    opt.at_most_one(push=push, candidate=candidate)
+    opt.at_most_one(refresh=refresh, pins=pins)
+    opt.at_most_one(refresh=refresh, offline=offline)
     if only and (push or candidate):
         raise UsageError(
             "--step makes no image to publish", remedy="Share its result with --cache."
         )
+    if sign is not None and not push:
+        raise UsageError("only a release is signed", remedy="Give --sign to `promote`, or --push.")
     project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
     chosen = workflow.Options(
         publish="release" if push else "candidate" if candidate else None,
-        destination=wiring.destination(repository, tags, folder),
+        destination=wiring.destination(repository, tags, folder, if_changed=refresh),
         allow_skip=opt.skippable(allow_skip),
         site=wiring.site(launcher, privileged=privileged),
         only=tuple(only or ()),
+        refresh=refresh,
     )
-    loaded = loading.load(project, recipes, every, changes)
+    every |= changed_since is not None and not recipes
+    loaded = affected.narrowed(
+        project, loading.load(project, recipes, every, changes), changed_since
+    )
     # A slip among names that were typed is worth stopping for. A nightly goes on.
     sound = loaded.recipes if every or not loaded.errors else []
-    targets = wiring.targets(project, sound, writable=not changes)
+    targets = wiring.targets(project, sound, writable=not (changes or refresh), pins=pins)
     with wiring.ports(
-        source_dirs, network=network, offline=offline, evidence=evidence, builder=builder
+        source_dirs, network=network, offline=offline, evidence=evidence, builder=builder, sign=sign
     ) as ports:
         shared = wiring.cache(None if offline else cache, ports, read_only=cache_read_only)
         means = Means(parallel, jobs, shared, bool(cache) if ccache is None else ccache, offline)
-        built = workflow.build(
-            targets, replace(chosen, means=means), Pinner(ports, locked, offline)
-        )
+        pinner = Pinner(ports, locked or bool(pins), offline, needs_upstream=refresh)
+        built = workflow.build(targets, replace(chosen, means=means), pinner)
     results.reply(as_json, loaded, built, ports.host)
 
 
 def plan(
     recipes: opt.Recipes = None,
     every: opt.All = False,
+    changed_since: opt.ChangedSince = None,
     cache: opt.Cache = None,
     repository: opt.Repository = None,
     matrix: Annotated[
         bool,
         Option("--matrix", help="Print the missing compiles as a CI matrix, for `build --step`."),
     ] = False,
+    pins: opt.KeptPins = None,
     settings: opt.Settings = None,
     sources: opt.Sources = None,
     source_dirs: opt.SourceDirs = None,
@@ -125,16 +140,19 @@ def plan(
       imagebuild plan v25.11-ainic
       imagebuild plan v25.11-ainic --set ucx.version=1.18.0
     """
-    from imagebuild.cli import loading, results, wiring
+    from imagebuild.cli import affected, loading, results, wiring
     from imagebuild.project import overrides
     from imagebuild.workflows import preview
     from imagebuild.workflows.pinning import Pinner
 
     project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
-    loaded = loading.load(project, recipes, every, changes)
-    targets = wiring.targets(project, loaded.recipes, writable=False)
+    every |= changed_since is not None and not recipes
+    loaded = affected.narrowed(
+        project, loading.load(project, recipes, every, changes), changed_since
+    )
+    targets = wiring.targets(project, loaded.recipes, writable=False, pins=pins)
     with wiring.ports(source_dirs, offline=offline) as ports:
-        pinner = Pinner(ports, locked, offline)
+        pinner = Pinner(ports, locked or bool(pins), offline)
         shared = wiring.cache(None if offline else cache, ports)
         destination = wiring.destination(repository, None, folder)
         found = [preview.preview(target, destination, shared, pinner) for target in targets]

@@ -87,6 +87,7 @@ def bump(
 
 def outdated(
     recipes: opt.Recipes = None,
+    every: opt.All = False,
     source_dirs: opt.SourceDirs = None,
     folder: opt.Folder = opt.RECIPES,
     as_json: opt.Json = False,
@@ -102,7 +103,7 @@ def outdated(
     from imagebuild.workflows import bumping
 
     project = loading.project(folder)
-    loaded = loading.load(project, recipes, not recipes)
+    loaded = loading.load(project, recipes, every or not recipes)
     with wiring.ports(source_dirs) as ports:
         found = {
             stack.name: list(bumping.outdated(Workspace(project, each.path), stack, ports))
@@ -152,8 +153,7 @@ def lock(
     from imagebuild.workflows import locking
     from imagebuild.workflows.pinning import Pinner
 
-    if update and check:
-        raise UsageError("give --update or --check, and not both")
+    opt.at_most_one(update=update, check=check)
     project = loading.project(folder, root)
     names, components = _split(project, words or [], every) if update else (words, [])
     loaded = loading.load(project, names, every)

@@ -1,9 +1,9 @@
-"""`verify` and `promote`."""
+"""`verify`, `promote` and `sbom`."""
 
 import re
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option, echo
 
 from imagebuild.cli import options as opt
 from imagebuild.errors import UsageError
@@ -40,7 +40,7 @@ def verify(
     \b
     Examples:
       imagebuild verify v25.11-ainic --digest "$DIGEST"
-      imagebuild verify v25.11-ainic --digest "$DIGEST" --tier fabric --launcher slurm
+      imagebuild verify mine --digest "$DIGEST" --tier fabric --launcher slurm
       imagebuild verify v26.5-ainic --image registry.example.org/ml/primus:rc1
     """
     from imagebuild.cli import loading, results, wiring
@@ -48,8 +48,7 @@ def verify(
     from imagebuild.project import overrides
     from imagebuild.workflows import verifying
 
-    if digest and image:
-        raise UsageError("give --digest or --image, and not both")
+    opt.at_most_one(digest=digest, image=image)
     project, site = loading.project(folder), wiring.site(launcher, privileged=privileged)
     loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
     choice = verifying.Choice(wiring.destination(repository, None, folder), _digest(digest))
@@ -75,7 +74,11 @@ def promote(
         str | None, Option(metavar="REPO", help="Release into another repository.")
     ] = None,
     tags: opt.Tags = None,
+    if_changed: Annotated[
+        bool, Option("--if-changed", help="Add no {date} tag if the last one names this image.")
+    ] = False,
     allow_skip: opt.AllowSkip = None,
+    sign: opt.Sign = None,
     settings: opt.Settings = None,
     sources: opt.Sources = None,
     evidence: opt.Evidence = None,
@@ -98,14 +101,34 @@ def promote(
 
     project = loading.project(folder)
     loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
-    choice = verifying.Choice(wiring.destination(repository, tags, folder), _digest(digest))
+    destination = wiring.destination(repository, tags, folder, if_changed=if_changed)
+    choice = verifying.Choice(destination, _digest(digest))
     allowed, other = opt.skippable(allow_skip), parse_repository(to, "--to") if to else None
-    with wiring.ports(evidence=evidence) as ports:
+    claimed_tags: dict[str, str] = {}
+    with wiring.ports(evidence=evidence, sign=sign) as ports:
         promoted = [
-            verifying.promote(target, choice, allowed, other, tasks)
+            verifying.promote(target, choice, allowed, other, tasks, claimed_tags)
             for target, tasks in wiring.each(project, loaded, ports, only_one=bool(digest))
         ]
     results.reply(as_json, loaded, promoted, ports.host)
+
+
+def sbom(
+    image: Annotated[str, Argument(metavar="IMAGE", help="A release or a candidate.")],
+    as_json: opt.Json = False,
+) -> None:
+    """Print a published image's bill of materials, in CycloneDX. The image is not pulled.
+
+    \b
+    Example:
+      imagebuild sbom registry.example.org/ml/primus:v25.11-ainic > sbom.cdx.json
+    """
+    from imagebuild.cli import wiring
+    from imagebuild.core.tags import parse_image
+    from imagebuild.workflows.releasing import stored_sbom
+
+    with wiring.ports() as ports:
+        echo(stored_sbom(parse_image(image, None), ports.registry).decode(), nl=False)
 
 
 def _digest(typed: str | None) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from imagebuild.core.differences import Difference
+from imagebuild.core.reports.markdown import cell, code, row
 
 
 def document(difference: Difference) -> dict[str, object]:
@@ -19,7 +20,7 @@ def document(difference: Difference) -> dict[str, object]:
 
 
 def markdown(difference: Difference) -> Iterator[str]:
-    yield f"### {_code(difference.a)} → {_code(difference.b)}"
+    yield f"### {code(difference.a)} → {code(difference.b)}"
     yield ""
     if not (difference.changes or difference.rebuilds):
         yield "No difference."
@@ -28,27 +29,15 @@ def markdown(difference: Difference) -> Iterator[str]:
         yield "| | | Before | After | |\n|---|---|---|---|---|"
         for change in difference.changes:
             kind = "**downgrade**" if change.kind == "downgrade" else change.kind
-            cells = (change.subject, change.field, shortened(change.a), shortened(change.b))
-            yield (
-                "| "
-                + " | ".join([*(_code(cell).replace("|", r"\|") for cell in cells), kind])
-                + " |"
-            )
+            texts = (change.subject, change.field, shortened(change.a), shortened(change.b))
+            yield row(*map(cell, texts), kind)
         yield ""
-    yield from (f"**Warning:** {_code(warning)}\n" for warning in difference.warnings)
+    yield from (f"**Warning:** {code(warning)}\n" for warning in difference.warnings)
     yield "Rebuilds:\n" if difference.rebuilds else "Nothing is rebuilt."
-    yield from (f"- {_code(name)}: {_code(why)}" for name, why in difference.rebuilds.items())
+    yield from (f"- {code(name)}: {code(why)}" for name, why in difference.rebuilds.items())
     if difference.reused:
-        yield f"\nReused: {', '.join(map(_code, difference.reused))}."
+        yield f"\nReused: {', '.join(map(code, difference.reused))}."
 
 
 def shortened(value: str | None) -> str:
     return re.sub(r"(?:sha256:)?\b([0-9a-f]{12})[0-9a-f]{28,52}\b", r"\1", value or "")
-
-
-def _code(text: str) -> str:
-    """A span in which nothing is markup."""
-    text = " ".join(text.split())
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    padding = " " * ("`" in text)
-    return f"{fence}{padding}{text}{padding}{fence}" if text else ""

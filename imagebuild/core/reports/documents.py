@@ -66,6 +66,7 @@ def _recipe(result: RecipeResult) -> Document:
         "status": "failed" if result.error else "ok",
         "key": result.key,
         "image": result.image,
+        "repository": result.repository,
         "digest": result.digest,
         "tags": release.tags if release else [],
         "immutable_tag": release.immutable_tag if release else None,
@@ -74,6 +75,7 @@ def _recipe(result: RecipeResult) -> Document:
         "steps": [_task(step) for step in result.steps],
         "checks": [_task(check) for check in result.checks],
         "notes": result.notes,
+        "moved": [asdict(move) for move in result.moved],
         "error": result.error and result.error.as_document(),
     }
 

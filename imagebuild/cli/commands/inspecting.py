@@ -1,14 +1,15 @@
-"""`show`, `diff`, `init` and `schema`."""
+"""`list`, `lint`, `show` and `diff`."""
 
 import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 from imagebuild.cli import options as opt
 from imagebuild.cli import output
+from imagebuild.errors import ImagebuildError, UsageError, joined
 from imagebuild.model.document import Value
 from imagebuild.model.source import without_secrets
 
@@ -18,6 +19,76 @@ if TYPE_CHECKING:
 
 # How a catalogue entry works, and not what it chose.
 _MACHINERY = ("cases", "rules", "choices", "formats", "naming", "files", "description")
+
+
+def list_recipes(folder: opt.Folder = opt.RECIPES, as_json: opt.Json = False) -> None:
+    """List the project's recipes and the shipped ones.
+
+    \b
+    Example:
+      imagebuild list --json
+    """
+    from imagebuild.cli import loading
+
+    project = loading.project(folder)
+    listed, rows = [], []
+    for name, path in project.available().items():
+        entry = {"name": name, "path": path, "shipped": project.is_shipped(path)}
+        origin = "shipped" if project.is_shipped(path) else str(path)
+        try:
+            stacks = project.load(path).stacks
+        except ImagebuildError as error:
+            listed.append(entry | {"error": error.as_document()})
+            rows.append((name, origin, f"(has errors: run `imagebuild lint {name}`)"))
+            continue
+        for stack in stacks:
+            versions = {name: each.release for name, each in stack.components.items()}
+            described = {"description": stack.description, "base": stack.base.image}
+            listed.append(entry | described | {"name": stack.name, "components": versions})
+            rows.append((stack.name, origin, stack.description or ""))
+    output.reply(as_json, {"recipes": listed}, output.table(rows))
+
+
+def lint(
+    recipes: opt.Recipes = None,
+    every: opt.All = False,
+    settings: opt.Settings = None,
+    folder: opt.Folder = opt.RECIPES,
+    as_json: opt.Json = False,
+) -> None:
+    """Check recipes and their locks: schema, version rules, missing files. By default, all.
+
+    \b
+    Examples:
+      imagebuild lint
+      imagebuild lint v25.11-ainic --set anp.tag=v1.2.0
+    """
+    from imagebuild.cli import loading
+    from imagebuild.core import tags
+    from imagebuild.model.stack import Stack
+    from imagebuild.project import overrides
+    from imagebuild.project.locks import LockFile
+
+    project = loading.project(folder)
+    loaded = loading.load(
+        project, recipes, every or not recipes, overrides.parse(settings or (), ())
+    )
+    errors = dict(loaded.errors)
+    sound: list[Stack] = []
+    for recipe in loaded.recipes:
+        try:
+            LockFile(project, recipe).read()
+            for stack in recipe.stacks:
+                tags.check(stack)
+            sound += recipe.stacks
+        except ImagebuildError as error:
+            errors[recipe.name] = error
+    listed = [
+        *({"name": s.name, "status": "ok", "warnings": [*map(asdict, s.warnings)]} for s in sound),
+        *({"name": n, "status": "failed", "error": e.as_document()} for n, e in errors.items()),
+    ]
+    text = (f"{stack.name}: ok" for stack in sound)
+    output.reply(as_json, {"recipes": listed}, text, joined(errors.values()))
 
 
 def show(
@@ -66,14 +137,17 @@ def show(
 
 def diff(
     a: Annotated[
-        str,
+        str | None,
         Argument(
             metavar="A",
             help="RECIPE, RECIPE@REVISION or an image.",
             autocompletion=opt.recipe_names,
         ),
-    ],
-    b: Annotated[str, Argument(metavar="B", help="Likewise.", autocompletion=opt.recipe_names)],
+    ] = None,
+    b: Annotated[
+        str | None, Argument(metavar="B", help="Likewise.", autocompletion=opt.recipe_names)
+    ] = None,
+    changed_since: opt.ChangedSince = None,
     markdown: Annotated[bool, Option("--markdown", help="For a pull request.")] = False,
     folder: opt.Folder = opt.RECIPES,
     as_json: opt.Json = False,
@@ -83,16 +157,24 @@ def diff(
     \b
     Examples:
       imagebuild diff v25.10-ainic v25.11-ainic
-      imagebuild diff v25.11-ainic@main v25.11-ainic --markdown
+      imagebuild diff v25.11-ainic@main v25.11-ainic
+      imagebuild diff --changed-since origin/main --markdown
       imagebuild diff registry.example.org/ml/primus:v25.11-ainic v25.11-ainic
     """
-    from imagebuild.cli import differences, loading
+    from imagebuild.cli import affected, differences, github, loading
     from imagebuild.core.differences import between
     from imagebuild.core.reports import difference
 
-    project = loading.project(folder)
-    pairs = differences.paired(differences.sides(project, a), differences.sides(project, b))
-    found = [between(*pair) for pair in pairs]
+    project, error = loading.project(folder), None
+    if a and b and changed_since is None:
+        pairs = differences.paired(differences.sides(project, a), differences.sides(project, b))
+        found = [between(*pair) for pair in pairs]
+    elif changed_since is not None and not a:
+        loaded = loading.load(project, None, every=True)
+        found, error = [*affected.since(project, loaded, changed_since)], loaded.error
+    else:
+        raise UsageError("give A and B, or --changed-since", remedy="See `imagebuild diff --help`.")
+    github.summarise(line for each in found for line in (*difference.markdown(each), ""))
     text: list[str] = []
     for each in found:
         text += (
@@ -100,59 +182,8 @@ def diff(
             if markdown
             else [f"{each.a} -> {each.b}", *differences.lines(each)]
         )
-    output.reply(as_json, {"diffs": [difference.document(each) for each in found]}, text)
-
-
-def init(
-    recipe: Annotated[
-        str, Argument(metavar="[RECIPE]", help="A shipped recipe.", autocompletion=opt.recipe_names)
-    ] = "v25.11-ainic",
-    root: opt.Output = opt.DOCKERFILES,
-    folder: opt.Folder = opt.RECIPES,
-    as_json: opt.Json = False,
-) -> None:
-    """Start a project here: a copy of a shipped recipe, its lock, its Dockerfile and the schema.
-
-    \b
-    Example:
-      imagebuild init v25.10-ainic
-    """
-    from imagebuild import disk
-    from imagebuild.project import rendered, starting
-    from imagebuild.project.recipes import Project
-
-    files = starting.files(Project(folder), recipe)
-    with disk.all_or_nothing(files):
-        for path, content in files.items():
-            disk.write(path, content)
-        project = Project(folder)
-        recipes = [project.load(path) for path in files if path.suffix == ".yaml"]
-        folders = {
-            root / n: f for each in recipes for n, f in rendered.folders(project, each).items()
-        }
-        for path, wanted in folders.items():
-            rendered.write(wanted, path)
-    text = [f"wrote {path}" for path in (*files, *folders)]
-    text.append(f"Next, run `imagebuild lock {recipe}` and `imagebuild build {recipe}`.")
-    output.reply(as_json, {"files": [*files, *folders]}, text)
-
-
-def schema(folder: opt.Folder = opt.RECIPES, as_json: opt.Json = False) -> None:
-    """Print the JSON Schema of a recipe, with this project's components.
-
-    An editor finds it by the first line of a recipe:
-
-    \b
-      # yaml-language-server: $schema=recipe.schema.json
-
-    \b
-    Example:
-      imagebuild schema > recipes/recipe.schema.json
-    """
-    from imagebuild.cli import loading
-    from imagebuild.project import starting
-
-    typer.echo(starting.schema_text(loading.project(folder)), nl=False)
+    document = {"diffs": [difference.document(each) for each in found]}
+    output.reply(as_json, document, text or [f"no recipe has changed since {changed_since}"], error)
 
 
 def _values(document: Value) -> Iterator[tuple[str, Value]]:

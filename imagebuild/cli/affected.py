@@ -1,0 +1,47 @@
+"""`--changed-since`: the recipes that a branch has changed, whichever file it did that through."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from imagebuild.adapters import git
+from imagebuild.cli import differences, output
+from imagebuild.cli.loading import Loaded
+from imagebuild.cli.options import DOCKERFILES
+from imagebuild.core.differences import Difference, Side, between
+from imagebuild.errors import ImagebuildError
+from imagebuild.project.recipes import Project
+
+
+def since(project: Project, loaded: Loaded, revision: str) -> Iterator[Difference]:
+    """For each stack that differs from what it was where this branch left `revision`."""
+    start = git.fork_point(project.folder, revision)
+    touched = git.changed_in(DOCKERFILES, start)
+    with git.revision(project.folder, start, whole=True) as there:
+        for recipe in loaded.recipes:
+            name = (
+                recipe.name if project.available().get(recipe.name) == recipe.path else recipe.path
+            )
+            try:
+                before = differences.earlier(project, str(name), revision, there)
+                now = differences.of_recipe(project, str(name))
+            except ImagebuildError:  # it was broken then, or its lock is now, which will be told
+                before, now = [], [Side(stack.name, stack) for stack in recipe.stacks]
+            then = {side.stack.name: side for side in before if side.stack}
+            for side in now:
+                found = between(then.get(side.name, Side(f"{side.name}@{revision}")), side)
+                # An upgrade of imagebuild shows only in the files that it has rendered.
+                if found.changes or found.rebuilds or side.name in touched:
+                    yield found
+
+
+def narrowed(project: Project, loaded: Loaded, revision: str | None) -> Loaded:
+    if revision is None:
+        return loaded
+    names = {difference.b for difference in since(project, loaded, revision)}
+    if not names:
+        output.note(f"no recipe has changed since {revision}")
+    recipes = (
+        replace(recipe, stacks=tuple(stack for stack in recipe.stacks if stack.name in names))
+        for recipe in loaded.recipes
+    )
+    return replace(loaded, recipes=[recipe for recipe in recipes if recipe.stacks])

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Lists what an image has installed. Each line is one finding, with tabs between its fields.
+set -euo pipefail
+
+if [[ -r /etc/os-release ]]; then
+    # shellcheck disable=SC1091
+    (set +u && source /etc/os-release && printf 'os\t%s\t%s\n' "$ID" "$VERSION_ID")
+fi
+
+if command -v dpkg-query >/dev/null; then
+    dpkg-query --show --showformat='${db:Status-Status}\tdeb\t${Package}\t${Version}\t${Architecture}\n' |
+        while IFS=$'\t' read -r status package; do
+            [[ $status != installed ]] || echo "$package"
+        done
+elif command -v rpm >/dev/null; then
+    rpm --query --all --queryformat 'rpm\t%{NAME}\t%{VERSION}-%{RELEASE}\t%{ARCH}\n'
+fi
+
+# By their folders, which finds those of every interpreter and starts none.
+for root in /usr /opt "${VIRTUAL_ENV:-}"; do
+    # A folder that cannot be read holds nothing that could be imported.
+    find "$root" -path '*-packages/*' '(' -name '*.*-info' -o -name '*.egg' ')' -prune -printf '%f\n' 2>/dev/null || true
+done | while read -r name; do
+    if [[ $name =~ ^([^-]+)-([^-]+)(-py.*)?\.(dist-info|egg-info|egg)$ ]]; then
+        printf 'pypi\t%s\t%s\n' "${BASH_REMATCH[1]}" "${BASH_REMATCH[2]}"
+    fi
+done
