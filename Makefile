@@ -11,6 +11,7 @@ demo: .venv/ready
 
 test: .venv/ready
 	$(BIN)/python -m tests.support.images
+	$(BIN)/python -m tests.support.programs
 	$(BIN)/pytest --numprocesses $(WORKERS)
 
 test-real: demo

@@ -1,0 +1,204 @@
+"""Registries differ. Each of these stands before a real one, and takes a liberty of the spec."""
+
+import json
+import re
+import subprocess
+from unittest import mock
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+import requests
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
+
+from imagebuild.adapters.registry import Registries
+from imagebuild.model.reference import Reference
+from tests.support import docker, programs, registry
+from tests.support.images import image
+from tests.support.project import component
+from tests.support.registry import Repository
+from tests.support.servers import Proxy
+from tests.support.sources import Repo, patch
+
+NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent"}
+INDEX = "application/vnd.oci.image.index.v1+json"
+
+
+class Minimal(Proxy):
+    """It states no digest, mounts nothing, gives relative places, and pages tags with no link."""
+
+    def answer(self, request, body):
+        request.path = re.sub(r"\?(mount|from)=.*", "", request.path)
+        status, headers, content = super().answer(request, body)
+        headers.pop("Docker-Content-Digest", None)
+        if status == 202:
+            headers["Location"] = headers["Location"].partition("/uploads/")[2]
+        if "/tags/list" in request.path:
+            query = {k: v for k, [v] in parse_qs(urlsplit(request.path).query).items()}
+            listed = sorted(t for t in json.loads(content)["tags"] if t > query.get("last", ""))
+            content = json.dumps({"tags": listed[: int(query["n"])]}).encode()
+        return status, headers, content
+
+
+class WithReferrers(Proxy):
+    """It keeps the list of what refers to a manifest itself, as the spec has it from 1.1."""
+
+    def __init__(self, upstream):
+        super().__init__(upstream)
+        self.referrers = {}
+
+    def answer(self, request, body):
+        repository, _, digest = request.path.partition("?")[0].partition("/referrers/")
+        if digest:
+            listed = [*self.referrers.get((repository, digest), {}).values()]
+            index = {"schemaVersion": 2, "mediaType": INDEX, "manifests": listed}
+            return 200, {"Content-Type": INDEX}, json.dumps(index).encode()
+        status, headers, content = super().answer(request, body)
+        if status == 201 and "/manifests/" in request.path and b'"subject"' in body:
+            manifest, own = json.loads(body), headers["Docker-Content-Digest"]
+            place = (request.path.partition("/manifests/")[0], manifest["subject"]["digest"])
+            told = {k: v for k, v in manifest.items() if k.endswith(("Type", "annotations"))}
+            self.referrers.setdefault(place, {})[own] = {**told, "digest": own, "size": len(body)}
+            headers["OCI-Subject"] = place[1]
+        return status, headers, content
+
+
+def test_a_minimal_registry_takes_a_release(project, published_base, repository):
+    project.recipe(published_base)
+    digest = project.build("--push", "--repository", repository).expect(0).recipe["digest"]
+    copy = Repository(repository.address, f"{repository.path}/copy")
+    with Minimal(repository.address) as proxy:
+        source, target = (f"{proxy.address}/{each.path}" for each in (repository, copy))
+        project.run("promote", "app", "--repository", source, "--to", target).expect(0)
+        with mock.patch("imagebuild.adapters.registry._PAGE", 2):
+            listed = Registries(print, lambda _: False).tags(Reference.parse(target))
+    assert (copy.digest("app"), listed) == (digest, sorted(copy.tags()))
+    assert copy.contents().keys() > {digest, *repository.layers(digest)}
+
+
+def test_a_private_ca_is_trusted_where_the_engine_would(project, base, repository, tmp_path):
+    pair = (tmp_path / "ca.crt", tmp_path / "key.pem")
+    command = "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=tests -addext"
+    files = ["subjectAltName=IP:127.0.0.1", "-out", pair[0], "-keyout", pair[1]]
+    subprocess.run([*command.split(), *files], check=True, capture_output=True)
+    project.recipe(base)
+    with Proxy(repository.address, certificate=pair) as proxy:
+        push = ["--push", f"--repository={proxy.address}/{repository.path}"]
+        project.build(*push, HOME=str(tmp_path)).expect(6, "cannot speak TLS", "ca.crt")
+        folder = tmp_path / ".docker/certs.d" / proxy.address
+        folder.mkdir(parents=True)
+        pair[0].rename(folder / "ca.crt")
+        proxy.hang_ups = 1
+        pushed = project.build(*push, HOME=str(tmp_path)).expect(0, "trying again")
+    assert repository.digest("app") == pushed.recipe["digest"]
+
+
+def test_a_base_for_several_platforms_is_locked_by_its_index(project, bases, repository, engine):
+    held, children = Repository(repository.address, f"{repository.path}-base"), []
+    for arch in ("arm64", "amd64"):
+        digest = bases.publish(bases.new(f"ENV MEANT_FOR={arch}"), f"{held}:{arch}")
+        manifest = held.get(f"manifests/{digest}")
+        child = {"mediaType": manifest.json()["mediaType"], "size": len(manifest.content)}
+        children.append(
+            {**child, "digest": digest, "platform": {"os": "linux", "architecture": arch}}
+        )
+    index = requests.put(
+        f"http://{held.address}/v2/{held.path}/manifests/all",
+        json={"schemaVersion": 2, "mediaType": INDEX, "manifests": children},
+        headers={"Content-Type": INDEX},
+    ).headers["Docker-Content-Digest"]
+    bases.adopt(index)
+    project.recipe(f"{held}:all")
+    built = project.build().expect(0)
+    assert index in project.read("recipes/app.lock")
+    assert docker.run(built.recipe["image"], "echo $MEANT_FOR") == "amd64"
+
+
+def test_the_sbom_holds_what_was_compiled_and_what_is_installed(
+    project, bases, repository, tmp_path
+):
+    base = bases.new(
+        "COPY --from=%s /usr/bin/dpkg-query /usr/bin/\n"
+        "COPY --from=%s /usr/lib/*-linux-gnu/libmd.so.0 /usr/lib/\n"
+        "COPY --from=%s /var/lib/dpkg/status /var/lib/dpkg/\n"
+        "RUN mkdir -p /opt/venv/lib/python3.12/site-packages/Some_Wheel-2.9.0+rocm7.dist-info"
+        % ((image("registry"),) * 3)
+    )
+    commit = Repo(tmp_path / "repo").commit({"file": "old\n"}, tag="v1.0")
+    project.write("recipes/a.patch", patch("file", "old", "new"))
+    source = {"git": str(tmp_path / "repo"), "tag": "v1.0", "patches": ["a.patch"]}
+    project.recipe(base, components={"a": component(**source), "b": component(needs=["a"])})
+    digest = project.build("--push", "--repository", repository).expect(0).recipe["digest"]
+
+    text = project.run("sbom", f"{repository}:app", **NO_ENGINE).expect(0).out
+    assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
+    sbom = json.loads(text)
+    listed = {each["name"]: each for each in sbom["components"]}
+    assert sbom["metadata"]["component"]["version"] == digest
+    assert listed["a"]["pedigree"]["commits"] == [{"uid": commit}]
+    assert any(each["value"].startswith("a.patch sha256:") for each in listed["a"]["properties"])
+    assert {"ref": "component:b", "dependsOn": ["component:a"]} in sbom["dependencies"]
+    assert re.fullmatch(
+        r"pkg:deb/debian/bash@5.+\?arch=\w+&distro=debian-13", listed["bash"]["purl"]
+    )
+    assert listed["some-wheel"]["purl"] == "pkg:pypi/some-wheel@2.9.0%2Brocm7"
+    project.run("sbom", f"{repository}:gone").expect(6, "there is no image")
+
+
+@pytest.fixture
+def cosign(project):
+    """Runs it in the project, where it has made a key."""
+    program = programs.required("cosign")
+    project.env |= {"PATH": programs.path(), "COSIGN_PASSWORD": "s3cret-password"}
+
+    def run(*arguments):
+        command = [program, *map(str, arguments)]
+        env = project.environment()
+        return subprocess.run(command, cwd=project.folder, env=env, capture_output=True).returncode
+
+    assert run("generate-key-pair") == 0
+    return run
+
+
+def test_a_signature_and_the_sbom_follow_a_release(project, bases, base, repository, cosign):
+    def is_signed(image):
+        options = ["--key=cosign.pub", "--insecure-ignore-tlog", image]
+        return not (
+            cosign("verify", *options) or cosign("verify-attestation", "--type=cyclonedx", *options)
+        )
+
+    project.recipe(base)
+    with Proxy(repository.address, {"writer:s3cret": "pull,push"}) as guarded:
+        account = {"REGISTRY": guarded.address, "USERNAME": "writer", "PASSWORD": "s3cret"}
+        project.env |= {f"IMAGEBUILD_PUSH_{name}": text for name, text in account.items()}
+        project.env["IMAGEBUILD_REPOSITORY"] = f"{guarded.address}/{repository.path}"
+        sign = ["--push", "--sign=cosign.key"]
+        project.build(*sign, COSIGN_PASSWORD="wrong").expect(2, "cannot open the key")
+        project.build(*sign, PATH="/nonexistent").expect(2, "needs cosign")
+        assert not bases.made()
+
+        digest = project.build("--candidate").expect(0).recipe["digest"]
+        assert not is_signed(f"{repository}@{digest}")
+        refusal = guarded.fail("PUT .*/manifests/sha256", 403, times=99)
+        project.build(*sign).expect(6, "cosign could not sign")
+        assert "app" not in repository.tags()
+        refusal.times = 0
+        project.build(*sign).expect(0)
+        assert is_signed(f"{repository}:app")
+        guarded.requests.clear()
+        project.build(*sign).expect(0)
+        assert not guarded.count("PUT")
+    assert not any("s3cret" in path.read_text() for path in project.home.glob("logs/**/*.*"))
+
+    with registry.started() as (address, _), WithReferrers(address) as modern:
+        last = Repository(repository.address, f"{repository.path}/last")
+        for source, target in (
+            (repository, f"{modern.address}/next"),
+            (f"{modern.address}/next", last),
+        ):
+            promote = ["promote", "app", "--digest", digest, "--repository", source, "--to", target]
+            project.run(*promote, **NO_ENGINE).expect(0)
+            assert is_signed(f"{target}:app")
+        assert not any(tag.startswith("sha256-") for tag in Repository(address, "next").tags())
+    assert last.document("sbom", digest) == repository.document("sbom", digest)
+    assert last.contents().keys() > {digest}
