@@ -1,13 +1,14 @@
 """`--changed-since`: the recipes that a branch has changed, whichever file it did that through."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from imagebuild.adapters import git
-from imagebuild.cli import differences, output
+from imagebuild.cli import differences, loading, output
 from imagebuild.cli.loading import Loaded
 from imagebuild.cli.options import DOCKERFILES
 from imagebuild.core.differences import Difference, Side, between
+from imagebuild.core.resolve import Overrides
 from imagebuild.errors import ImagebuildError
 from imagebuild.project.recipes import Project
 
@@ -34,9 +35,17 @@ def since(project: Project, loaded: Loaded, revision: str) -> Iterator[Differenc
                     yield found
 
 
-def narrowed(project: Project, loaded: Loaded, revision: str | None) -> Loaded:
+def load(
+    project: Project,
+    typed: Sequence[str] | None,
+    every: bool,
+    overrides: Overrides,
+    revision: str | None,
+) -> Loaded:
+    """As `loading.load`. With a revision, only what is affected, and no name need be given."""
     if revision is None:
-        return loaded
+        return loading.load(project, typed, every, overrides)
+    loaded = loading.load(project, typed, every or not typed, overrides)
     names = {difference.b for difference in since(project, loaded, revision)}
     if not names:
         output.note(f"no recipe has changed since {revision}")

@@ -97,12 +97,9 @@ def build(
         only=tuple(only or ()),
         refresh=refresh,
     )
-    every |= changed_since is not None and not recipes
-    loaded = affected.narrowed(
-        project, loading.load(project, recipes, every, changes), changed_since
-    )
+    loaded = affected.load(project, recipes, every, changes, changed_since)
     # A slip among names that were typed is worth stopping for. A nightly goes on.
-    sound = loaded.recipes if every or not loaded.errors else []
+    sound = [] if recipes and loaded.errors else loaded.recipes
     targets = wiring.targets(project, sound, writable=not (changes or refresh), pins=pins)
     with wiring.ports(
         source_dirs, network=network, offline=offline, evidence=evidence, builder=builder, sign=sign
@@ -146,10 +143,7 @@ def plan(
     from imagebuild.workflows.pinning import Pinner
 
     project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
-    every |= changed_since is not None and not recipes
-    loaded = affected.narrowed(
-        project, loading.load(project, recipes, every, changes), changed_since
-    )
+    loaded = affected.load(project, recipes, every, changes, changed_since)
     targets = wiring.targets(project, loaded.recipes, writable=False, pins=pins)
     with wiring.ports(source_dirs, offline=offline) as ports:
         pinner = Pinner(ports, locked or bool(pins), offline)
