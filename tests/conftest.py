@@ -73,9 +73,7 @@ def published_base(bases, base, repository):
 def slurm(engine, tmp_path):
     """A PATH whose srun is that of a real cluster of two nodes, which use this engine."""
     ports = " ".join(str(free_port()) for _ in range(3))
-    socket = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
-    mounts = [{"Type": "bind", "Source": socket, "Target": "/var/run/docker.sock"}]
-    with registry.container("slurm", {"PORTS": ports}, mounts=mounts) as cluster:
+    with registry.container("slurm", {"PORTS": ports}, mounts=[docker.SOCKET_MOUNT]) as cluster:
         docker.wait_for(lambda: b"the cluster is up" in cluster.logs())
         srun = tmp_path / "bin" / "srun"
         srun.parent.mkdir()

@@ -17,7 +17,7 @@ from tests.support import docker, programs, registry
 from tests.support.images import image
 from tests.support.project import component
 from tests.support.registry import Repository
-from tests.support.servers import Proxy
+from tests.support.servers import Proxy, self_signed
 from tests.support.sources import Repo, patch
 
 NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent"}
@@ -77,10 +77,7 @@ def test_a_minimal_registry_takes_a_release(project, published_base, repository)
 
 
 def test_a_private_ca_is_trusted_where_the_engine_would(project, base, repository, tmp_path):
-    pair = (tmp_path / "ca.crt", tmp_path / "key.pem")
-    command = "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=tests -addext"
-    files = ["subjectAltName=IP:127.0.0.1", "-out", pair[0], "-keyout", pair[1]]
-    subprocess.run([*command.split(), *files], check=True, capture_output=True)
+    pair = self_signed(tmp_path / "ca.crt", tmp_path / "key.pem")
     project.recipe(base)
     with Proxy(repository.address, certificate=pair) as proxy:
         push = ["--push", f"--repository={proxy.address}/{repository.path}"]

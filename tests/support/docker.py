@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import tarfile
 import tempfile
 import time
@@ -12,6 +13,9 @@ from docker.errors import APIError
 
 from demo.engine import client
 from tests.support.images import image
+
+SOCKET = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
+SOCKET_MOUNT = {"Type": "bind", "Source": SOCKET, "Target": "/var/run/docker.sock"}
 
 
 class Bases:

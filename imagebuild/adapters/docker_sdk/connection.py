@@ -15,11 +15,13 @@ from docker.errors import APIError, DockerException
 from docker.utils import kwargs_from_env
 
 from imagebuild.adapters import http
+from imagebuild.adapters.docker_sdk import ssh
 from imagebuild.errors import EngineError, Interrupted
 
 # A registry may think for minutes before it accepts a large image, and the engine says nothing.
 SILENCE = 3600
 FAULTS = (DockerException, requests.RequestException, urllib3.exceptions.HTTPError, ConnectionError)
+_CONNECTIONS = 32
 
 
 class Client(docker.APIClient):
@@ -57,6 +59,12 @@ class Client(docker.APIClient):
             self.require_running()
             raise EngineError(f"the Docker engine could not {what}: {explain(error)}") from error
 
+    def request(self, *arguments: Any, **options: Any) -> requests.Response:
+        """Left unsaid, the engine's own CA would give way to REQUESTS_CA_BUNDLE."""
+        options.setdefault("verify", self.verify)
+        options.setdefault("timeout", self.timeout)
+        return super().request(*arguments, **options)
+
     def _stream_helper(self, response: requests.Response, decode: bool = False) -> Iterator[Any]:
         """Only shutting down a stream's socket makes the engine stop the work behind it."""
 
@@ -72,16 +80,22 @@ class Client(docker.APIClient):
 
 
 def connect() -> Client:
-    host = os.environ.get("DOCKER_HOST") or "the default socket"
+    host, tunnel = os.environ.get("DOCKER_HOST") or "the default socket", None
     try:
         options = _endpoint()
         host = options.get("base_url", host)
-        client = Client(**options, timeout=30, max_pool_size=32, use_ssh_client=True)
-    except (*FAULTS, OSError) as error:
+        if host.startswith("ssh://"):
+            tunnel = ssh.Tunnel(host)
+            options = {"base_url": f"unix://{tunnel.path}"}
+        client = Client(**options, timeout=30, max_pool_size=_CONNECTIONS)
+    except (*FAULTS, OSError, ValueError) as error:
         raise EngineError(
-            f"no Docker engine answers at {host}: {explain(error)}",
+            f"no Docker engine answers at {host}: "
+            f"{(tunnel and tunnel.complaint()) or explain(error)}",
             remedy="Start Docker, check that you may use its socket, or set DOCKER_HOST.",
         ) from error
+    if tunnel:
+        client.mount("http+docker://", ssh.OnePool(tunnel.path, max_pool_size=_CONNECTIONS))
     client.timeout = SILENCE
     return client
 
@@ -93,9 +107,9 @@ def explain(error: BaseException) -> str:
 def is_remote() -> bool:
     try:
         url = str(_endpoint().get("base_url", ""))
-    except (*FAULTS, EngineError):  # `connect` will say so
+        return url.startswith(("tcp:", "http:", "https:", "ssh:")) and not http.is_loopback(url)
+    except (*FAULTS, EngineError, ValueError):  # `connect` will say so
         return False
-    return url.startswith(("tcp:", "http:", "https:", "ssh:")) and not http.is_loopback(url)
 
 
 def _endpoint() -> dict[str, Any]:

@@ -1,0 +1,87 @@
+import os
+import signal
+
+import certifi
+import pytest
+
+from imagebuild.adapters.docker_sdk.connection import is_remote
+from tests.support import docker, remote
+from tests.support.project import component, finished
+
+
+@pytest.fixture(params=[remote.over_tls, remote.over_ssh])
+def far(request, engine, tmp_path):
+    (tmp_path / "far").mkdir()
+    with request.param(tmp_path / "far") as env:
+        yield env
+
+
+def test_a_remote_engine_builds_checks_and_pushes(project, base, repository, builder, far):
+    project.env |= far | builder
+    project.write("recipes/src/file", "from here")
+    project.recipe(
+        base,
+        components={"a": component('cp file "$PREFIX"', path="src")},
+        checks=[{"name": "reads", "run": "cat /opt/a/file", "expect": "from here"}],
+    )
+    process = project.start("build", "app", "--json", "--push", f"--repository={repository}")
+    pushed = finished(process).expect(0)
+    assert pushed.check("reads")["result"] == "pass"
+    assert repository.digest("app") == pushed.recipe["digest"]
+
+
+@pytest.mark.parametrize("where", ["step", "check"])
+def test_ctrl_c_stops_what_runs_on_a_remote_engine(project, bases, base, far, where):
+    project.env |= far
+    waits = "echo now-$((1 + 1)); sleep 600"
+    slow = {"slow": component(waits)} if where == "step" else {}
+    project.recipe(base, components=slow, checks=[{"name": "slow", "run": waits}])
+    process = project.start("build", "app", "--json", start_new_session=True)
+    try:
+        docker.wait_for(
+            lambda: any("now-2" in log.read_text() for log in project.home.rglob("*slow.log"))
+        )
+    finally:
+        os.killpg(process.pid, signal.SIGINT)  # to all of its group, as a terminal sends it
+    assert "Traceback" not in finished(process).expect(130, "interrupted").err
+    assert not bases.containers()
+
+
+def test_the_engines_own_ca_counts_and_no_folder_is_mounted(project, base, tmp_path):
+    project.write("recipes/src/file", "")
+    project.recipe(base, components={"a": component(path="src")})
+    with remote.over_tls(tmp_path) as env:
+        project.build(**env, REQUESTS_CA_BUNDLE=certifi.where()).expect(0)
+    sent = (tmp_path / "sent").read_bytes()
+    assert b'"HostConfig"' in sent
+    assert b'"Binds"' not in sent
+    assert b'"Mounts"' not in sent
+
+
+def test_ssh_keeps_its_logins_and_its_refusal_is_told(project, base, tmp_path):
+    project.recipe(base, components={"a": component()})
+    with remote.over_ssh(tmp_path) as env:
+        project.build(**env).expect(0)
+        assert len((tmp_path / "logins").read_text()) <= 10
+        env["DOCKER_HOST"] = env["DOCKER_HOST"].replace("root@", "nobody@")
+        project.build(**env).expect(6, "answers at ssh://nobody@", "Permission denied")
+
+
+@pytest.mark.parametrize("address", ["me:hunter2@127.0.0.1", "127.0.0.1:port", "[::1", "me@"])
+def test_a_bad_ssh_address_is_refused_and_not_repeated(project, address):
+    refused = project.run("gc", "--dry-run", DOCKER_HOST=f"ssh://{address}")
+    assert "hunter2" not in refused.expect(6, "ssh://USER@HOST:PORT").err + refused.out
+
+
+@pytest.mark.parametrize(
+    ("address", "is_far"),
+    [
+        ("ssh://me@builder.invalid", True),
+        ("tcp://builder.invalid:2376", True),
+        ("tcp://127.0.0.1:2376", False),
+        ("unix:///run/user/1000/docker.sock", False),
+    ],
+)
+def test_this_hosts_gpus_count_only_for_an_engine_on_it(monkeypatch, address, is_far):
+    monkeypatch.setenv("DOCKER_HOST", address)
+    assert is_remote() == is_far
