@@ -100,7 +100,9 @@ def test_the_compiler_cache_travels_and_changes_no_key(project, bases, cache, en
     for each in "abc":
         project.write(f"recipes/src/{each}.c", f"int {each} = 1;\n")
     project.write("recipes/b.patch", patch("b.c", "int b = 1;", "int b = 2;"))
-    script = "for c in *.c; do gcc -c $c -o $PREFIX/$c.o; done; test ! -e /usr/bin/ccache"
+    script = """echo "char *host = \\"$HOSTNAME\\";" >host.h
+        for c in *.c; do gcc -include host.h -c $c -o $PREFIX/$c.o; done
+        test ! -e /usr/bin/ccache"""
     project.recipe(bases.new(parent="tools"), components={name: component(script, path="src")})
     ccache = f"imagebuild.local/image.ccache:ccache-{name}-of-app"
     plain = project.run("plan", "app", "--json").step(name)["key"]

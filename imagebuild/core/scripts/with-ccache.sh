@@ -40,6 +40,8 @@ for compiler in gcc g++ clang "$ROCM_PATH"/{bin/amdclang,llvm/bin/clang,bin/hipc
     "$compiler" --version 2>/dev/null || true
 done >"$here/toolchain"
 export CCACHE_DIR=$here/data CCACHE_COMPILERCHECK=content CCACHE_EXTRAFILES=$here/toolchain CCACHE_MAXSIZE=20G
+# Each container has a name of its own, and Open MPI writes it into a header that all its files read.
+export HOSTNAME=localhost
 
 mkdir -p "$here/bin"
 rm -f "$here"/bin/*
