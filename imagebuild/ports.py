@@ -105,6 +105,9 @@ class Engine(Protocol):
 
     def kept(self) -> Iterable[Kept]: ...
 
+    def collect(self, kept: Kept) -> None:
+        """Removes it, and the stopped containers that imagebuild made from it."""
+
     def remove(self, name: str, *, only_unnamed: bool = False) -> None:
         """Takes the name from its image, which goes with its last name."""
 

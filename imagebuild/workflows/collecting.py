@@ -33,11 +33,11 @@ def choose(
 
 
 def remove(chosen: Sequence[Kept], ports: Ports) -> Iterator[Kept]:
-    """Gives what is gone. An image that a container uses stays."""
+    """Gives what is gone. An image that anyone else's container uses stays."""
     for each in chosen:
         try:
             if each.kind == "image":
-                ports.engine.remove(each.name)
+                ports.engine.collect(each)
             else:
                 ports.host.remove(each)
         except EngineError as error:

@@ -135,3 +135,15 @@ def test_gc_removes_only_what_this_home_made(project, bases, base, engine):
     }
     assert engine.images.list(base)
     assert not any(project.home.glob("logs/*"))
+
+
+def test_gc_takes_a_killed_runs_container_and_no_other(project, bases, base, engine):
+    project.recipe(base)
+    image = project.build().expect(0).recipe["image"]
+    engine.containers.create(image, ["true"], labels={"imagebuild.job": ""})
+    theirs = engine.containers.create(image, ["true"])
+    project.run("gc", "--older-than=0").expect(0, "warning")
+    assert bases.containers() == [theirs.id]
+    theirs.remove()
+    project.run("gc", "--older-than=0").expect(0)
+    assert not bases.made()

@@ -99,6 +99,10 @@ class DockerEngine:
     def kept(self) -> Iterator[Kept]:
         return inventory.kept(self._client)
 
+    def collect(self, kept: Kept) -> None:
+        inventory.remove_stopped_jobs(self._client, kept.name)
+        self.remove(kept.name)
+
     def remove(self, name: str, *, only_unnamed: bool = False) -> None:
         with self._client.doing(f"remove {name}"), suppress(NotFound):
             if not (only_unnamed and self._client.inspect_image(name)["RepoTags"]):

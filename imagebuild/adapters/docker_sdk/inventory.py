@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+
+from docker.errors import APIError
 
 from imagebuild.adapters.docker_sdk.connection import Client
 from imagebuild.core import compiler_cache
-from imagebuild.model.step import KEY_LABEL, LOCAL_REGISTRY
+from imagebuild.model.step import CONTAINER_LABEL, KEY_LABEL, LOCAL_REGISTRY
 from imagebuild.ports import Kept
 
 
@@ -19,6 +22,17 @@ def kept(client: Client) -> Iterator[Kept]:
                 yield Kept(
                     "image", name, image["Size"] - _inherited(image, listed), image["Created"]
                 )
+
+
+def remove_stopped_jobs(client: Client, image: str) -> None:
+    """A run that was killed leaves its container, which would keep the image for ever."""
+    wanted = {"label": CONTAINER_LABEL, "status": ["created", "exited"]}
+    # If one has started or gone meanwhile, the image's own removal says what is in its way.
+    with client.doing("list containers"), suppress(APIError):
+        its_id = client.inspect_image(image)["Id"]
+        for container in client.containers(all=True, filters=wanted):
+            if container["ImageID"] == its_id:
+                client.remove_container(container["Id"], v=True)
 
 
 def _is_ours(name: str, image: Any) -> bool:
