@@ -71,6 +71,12 @@ def results(verdict: Verdict, checks: Iterable[Check]) -> tuple[CheckResult, ...
     )
 
 
+def failures(verdict: Verdict, checks: Sequence[Check]) -> list[tuple[Check, CheckResult]]:
+    """With any of these, a candidate is built again."""
+    held = zip(checks, results(verdict, checks), strict=True)
+    return [(check, result) for check, result in held if result.result == "fail"]
+
+
 def require_no_failure_left_behind(verdict: Verdict, current: Iterable[CheckResult]) -> None:
     """A check that failed may be mended and run again. Taking it out of the recipe is no pass."""
     passed = {(each.component, each.name) for each in current if each.result == "pass"}

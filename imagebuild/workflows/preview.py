@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from imagebuild.core import keys, tags
+from imagebuild.core import checks, keys, tags, verdicts
 from imagebuild.errors import Problem, RegistryError
 from imagebuild.model.event import Warned
 from imagebuild.model.result import RecipeResult
@@ -38,8 +38,8 @@ def preview(
             releaser = Releaser(stack, destination, Tasks(ports, stack.name))
             try:
                 found = releaser.by_key(steps[-1].key)
-                held = found.verdict.checks.values() if found else ()
-                found = None if any(each.result == "fail" for each in held) else found
+                if found and verdicts.failures(found.verdict, checks.of_stack(stack)):
+                    found = None
                 earlier = None if found else releaser.last_inputs()
             except RegistryError as error:
                 ports.emit(Warned(Problem(f"{error}; planning as if nothing were published")))

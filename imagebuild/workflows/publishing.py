@@ -60,9 +60,8 @@ class Publication:
 
     def look_for(self, key: str) -> Candidate | None:
         """The candidate with this key. One that has failed is built again."""
-        found, checks = self.releaser.by_key(key), self.checker.checks
-        held = zip(checks, verdicts.results(found.verdict, checks), strict=True) if found else ()
-        failures = [(check, result) for check, result in held if result.result == "fail"]
+        found = self.releaser.by_key(key)
+        failures = verdicts.failures(found.verdict, self.checker.checks) if found else []
         self._standing = [pair for pair in failures if self.checker.why_skipped(pair[0])]
         if self.is_release:
             verdicts.require_no_failure(result for _, result in self._standing)

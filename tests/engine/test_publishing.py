@@ -234,6 +234,8 @@ def test_an_older_digest_rolls_back_unless_it_has_failed_since(project, bases, b
 
     (root / "dev/kfd").unlink()
     bases.forget()
+    assert project.run("plan", "app", "--json").actions["image"] == "build"
+    assert project.run("plan", "app", "--json", "--set=checks=[]").actions["image"] == "cached"
     project.build("--push", "--allow-skip=gpu").expect(5, "failed")
     with Proxy(repository.address) as proxy:
         proxy.fail("PUT .*/manifests/verdict-", 400)
