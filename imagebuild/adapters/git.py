@@ -83,9 +83,9 @@ def resolve(source: GitRef, timeout: float = 120) -> str:
 
 
 def head(folder: Path) -> str | None:
-    """The commit that is checked out around `folder`, or else around this directory."""
+    """The commit that is checked out around `folder`."""
     try:
-        return run("rev-parse", "HEAD", cwd=folder if folder.is_dir() else None).decode().strip()
+        return _ask(folder, "rev-parse", "HEAD")
     except SourceError:
         return None
 
@@ -93,8 +93,7 @@ def head(folder: Path) -> str | None:
 def fork_point(folder: Path, name: str) -> str:
     """Where HEAD left that revision; or, if a shallow clone cannot tell, the revision itself."""
     try:
-        inside = folder if folder.is_dir() else None
-        return run("merge-base", "--end-of-options", name, "HEAD", cwd=inside).decode().strip()
+        return _ask(folder, "merge-base", "--end-of-options", name, "HEAD")
     except SourceError:
         return name
 
@@ -115,9 +114,8 @@ def changed_in(folder: Path, name: str) -> set[str]:
 def revision(folder: Path, name: str, *, whole: bool) -> Iterator[Callable[[Path], Path]]:
     """`folder`, or the whole repository, as it was. It gives where a path of today lies in that."""
     try:
-        inside = folder if folder.is_dir() else None
-        top = Path(os.fsdecode(run("rev-parse", "--show-toplevel", cwd=inside).strip()))
-        tree = run("rev-parse", "--verify", "--end-of-options", f"{name}^{{tree}}", cwd=top)
+        top = Path(_ask(folder, "rev-parse", "--show-toplevel"))
+        tree = _ask(top, "rev-parse", "--verify", "--end-of-options", f"{name}^{{tree}}")
     except SourceError as error:
         remedy = "Check its name. In CI, fetch that branch first."
         raise UsageError(f"cannot read the revision '{name}': {error}", remedy=remedy) from None
@@ -131,7 +129,7 @@ def revision(folder: Path, name: str, *, whole: bool) -> Iterator[Callable[[Path
             run(
                 f"--work-tree={root}",
                 "checkout",
-                tree.decode().strip(),
+                tree,
                 "--",
                 os.path.relpath(top / part, top),
                 cwd=top,
@@ -207,3 +205,8 @@ def _forget_credentials(git_folder: Path) -> None:
             shutil.rmtree(head.with_name("logs"), ignore_errors=True)
             head.with_name("FETCH_HEAD").unlink(missing_ok=True)
             config.write_text(without_credentials(config.read_text()))
+
+
+def _ask(folder: Path, *arguments: str) -> str:
+    """Of the repository around `folder`; or, if that is not there, around this directory."""
+    return os.fsdecode(run(*arguments, cwd=folder if folder.is_dir() else None).strip())

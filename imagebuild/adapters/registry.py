@@ -112,7 +112,7 @@ class Registries:
         self._put(manifest, target)
 
     def copy_signatures(self, image: Reference, target: Reference) -> None:
-        tag = image.target.replace(":", "-")
+        tag = _digest_as_tag(image)
         for older in (f"{tag}.sig", f"{tag}.att"):  # cosign 2's
             if self.digest(image.tagged(older)) and not self.digest(target.tagged(older)):
                 self.copy(image.tagged(older), target.tagged(older))
@@ -150,7 +150,7 @@ class Registries:
             if response.ok:
                 index = response.json()
             else:
-                tagged = self._manifest(image.tagged(image.target.replace(":", "-")))
+                tagged = self._manifest(image.tagged(_digest_as_tag(image)))
                 index = tagged.parsed if tagged else {}
             return {each["digest"]: each for each in index.get("manifests") or ()}, response.ok
 
@@ -230,6 +230,10 @@ def _understanding(reference: Reference) -> Iterator[None]:
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         message = f"what {reference.registry} says of {reference} is not what a registry would"
         raise RegistryError(message, remedy="Is a proxy or a login page in the way?") from error
+
+
+def _digest_as_tag(image: Reference) -> str:
+    return image.target.replace(":", "-")
 
 
 def _location(response: Response) -> str:
