@@ -151,7 +151,8 @@ def _context(lab: Lab, recipe: Path) -> tuple[Stack, Path]:
         with store.unpacked(component, pin) as tree:
             shutil.copytree(tree, context / name / "source", symlinks=True)
         for half in ("build", "install"):
-            (context / name / f"{half}.sh").write_text(getattr(component, half) or "")
+            # Not install.sh: libtoolize would take its folder for the package's own.
+            (context / name / f"{half}-script").write_text(getattr(component, half) or "")
         for file in component.files:
             (context / name / file.name).write_bytes(file.content)
     return stack, context
@@ -168,7 +169,7 @@ def _script(stack: Stack, component: Component, half: str) -> str:
     folders = f"{home}/out {component.prefix or ''}"
     libraries = ":".join(f"{need.prefix}/lib" for need in stack.needs_of(component) if need.prefix)
     told += f" LD_LIBRARY_PATH={libraries}" * bool(libraries)
-    run = f"JOBS=$(nproc) {told} bash -euo pipefail ../{half}.sh"
+    run = f"JOBS=$(nproc) {told} bash -euo pipefail ../{half}-script"
     return f"mkdir -p {folders} && cd {home}/source && {run}"
 
 

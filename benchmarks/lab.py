@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from docker.errors import APIError
 
+from benchmarks import pace
 from demo import engine
 from imagebuild import disk
 from imagebuild.model.step import INPUTS_LABEL
@@ -37,7 +39,9 @@ class Lab:
             cut_off = self.figures.setdefault("cut off", [])
             cut_off.append(name)
             self._save()
-            self.figures[name] = work()
+            with pace.sampled() as samples:
+                self.figures[name] = work()
+            self.figures.setdefault("pace", {})[name] = round(mean(samples), 4)
             cut_off.remove(name)
             print(f"{name}: {self.figures[name]}", flush=True)
             self._save()

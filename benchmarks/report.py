@@ -52,6 +52,9 @@ def lines(figures: Mapping[str, Any]) -> Iterator[str]:
         yield f"| {' | '.join(_COLUMNS)} |\n{'|---' * len(_COLUMNS)}|"
         yield from (*map(str, rows), "")
     yield from (f"- {name}: {figures[name]} {u}" for name, u in _SINGLE.items() if name in figures)
+    for name, seconds in figures.get("pace", {}).items():
+        if name.endswith(("/cold", "/patch")):
+            yield f"- pace during {name}: {seconds * 1000:.0f} ms"
     for name in figures.get("cut off", ()):
         yield f"- {name} was cut off once, and may have gained from what had been cached by then"
 
@@ -97,9 +100,9 @@ def _scaled(figures: Mapping[str, Any]) -> Iterator[_Row]:
 
 
 def _floor(linear: Sequence[Figure], needs: Iterable[str]) -> float | None:
-    if not linear:
-        return None
-    return sum(median(figure[name] for figure in linear if name in figure) for name in needs)
+    """None if a compile was never timed, as when a run that was cut off had finished it."""
+    times = [[figure[name] for figure in linear if name in figure] for name in needs]
+    return sum(map(median, times)) if linear and all(times) else None
 
 
 def _weighed(by_change: Mapping[str, float | None]) -> float | None:
