@@ -71,10 +71,14 @@ def results(verdict: Verdict, checks: Iterable[Check]) -> tuple[CheckResult, ...
     )
 
 
+def unpassed(verdict: Verdict, checks: Sequence[Check]) -> list[tuple[Check, CheckResult]]:
+    held = zip(checks, results(verdict, checks), strict=True)
+    return [(check, result) for check, result in held if result.result != "pass"]
+
+
 def failures(verdict: Verdict, checks: Sequence[Check]) -> list[tuple[Check, CheckResult]]:
     """With any of these, a candidate is built again."""
-    held = zip(checks, results(verdict, checks), strict=True)
-    return [(check, result) for check, result in held if result.result == "fail"]
+    return [(check, held) for check, held in unpassed(verdict, checks) if held.result == "fail"]
 
 
 def require_no_failure_left_behind(verdict: Verdict, current: Iterable[CheckResult]) -> None:

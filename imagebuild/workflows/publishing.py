@@ -1,6 +1,6 @@
 """The registry's part in a build: before it, whether it is needed; after it, its release."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -50,7 +50,7 @@ class Publication:
             # Another host may have run them on this very image.
             with suppress(ImagebuildError):
                 if found := self.releaser.by_key(key()):
-                    skipped = _unpassed(found, skipped)
+                    skipped = [check for check, _ in verdicts.unpassed(found.verdict, skipped)]
         results = tuple(check.result("skip", reasons[check.hash] or "") for check in skipped)
         try:
             verdicts.require_sufficient(results, self.allowed, _TO_SPLIT)
@@ -101,9 +101,8 @@ class Publication:
             repository=self.candidate.image.repository, digest=self.candidate.image.digest
         )
         tried = {each.title for each in self.report.result.checks}
-        lacking = [
-            c for c in _unpassed(self.candidate, self.checker.checks) if c.title not in tried
-        ]
+        unpassed = verdicts.unpassed(self.candidate.verdict, self.checker.checks)
+        lacking = [check for check, _ in unpassed if check.title not in tried]
         candidate, results = verifying.check_candidate(
             self.candidate, lacking, self.checker, self.releaser, self.report
         )
@@ -113,8 +112,3 @@ class Publication:
             self.report.update(
                 release=self.releaser.promote(candidate, self.checker.checks, self.allowed)
             )
-
-
-def _unpassed(candidate: Candidate, checks: Sequence[Check]) -> list[Check]:
-    held = zip(checks, verdicts.results(candidate.verdict, checks), strict=True)
-    return [check for check, result in held if result.result != "pass"]
