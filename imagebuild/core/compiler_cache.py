@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from imagebuild.core import resources
-from imagebuild.model.step import LOCAL_REGISTRY, KeyedStep
+from imagebuild.model.step import LOCAL_REGISTRY, KeyedStep, Step
 
 STAGE = "image.ccache"
 REPOSITORY = f"{LOCAL_REGISTRY}/{STAGE}"
@@ -27,13 +27,14 @@ def files() -> Mapping[str, bytes]:
     return {f"scripts/{_SCRIPT}": resources.script(_SCRIPT)}
 
 
-def around(fragment: str, step: str, earlier: str | None) -> str:
+def around(fragment: str, step: Step, earlier: str | None) -> str:
     """`earlier` is the image of the cache to start from."""
     fragment = fragment.replace("\nCOPY ", f"\nCOPY scripts/{_SCRIPT} ", 1)
     copies = f"COPY --from={STAGE}.earlier / /\n" * bool(earlier)
     at = fragment.rindex("\nRUN ") + 1
     run, _, outputs = fragment[at:].partition("\nFROM ")
-    run = re.sub(r"bash (\S+)/_compile\.sh", rf"bash \1/{_SCRIPT} {_FOLDER} \g<0>", run)
-    kept = f"\nFROM scratch AS {STAGE}\nCOPY --from={step}.build {_FOLDER} {_FOLDER}\n"
+    mode = "CCACHE_DEPEND=1 " if step.component and step.component.spec.ccache_depend else ""
+    run = re.sub(r"bash (\S+)/_compile\.sh", rf"{mode}bash \1/{_SCRIPT} {_FOLDER} \g<0>", run)
+    kept = f"\nFROM scratch AS {STAGE}\nCOPY --from={step.name}.build {_FOLDER} {_FOLDER}\n"
     start = f"FROM {earlier} AS {STAGE}.earlier\n" * bool(earlier)
     return f"{start}{fragment[:at]}{copies}{run}{kept}\nFROM {outputs}"

@@ -44,7 +44,7 @@ def render(keyed: KeyedStep, start: Start) -> str:
         stage = f"\nFROM scratch AS {output}\n"
         fragment = fragment.replace(stage, steps.label(own) + stage)
     if start.with_ccache:
-        fragment = compiler_cache.around(fragment, step.name, start.ccache)
+        fragment = compiler_cache.around(fragment, step, start.ccache)
 
     if step.name == FINAL and start.user:
         fragment += f"USER {for_dockerfile(start.user)}\n"

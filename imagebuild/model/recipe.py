@@ -96,6 +96,7 @@ class ComponentSpec(Spec):
     ccache: bool = Field(
         True, description="Whether its compiles may go through the compiler cache."
     )
+    ccache_depend: bool = Field(False, description="Use ccache's depend mode. Not with -MMD.")
     stable: bool = Field(False, description="It seldom changes, so its layer comes early.")
     files: Annotated[tuple[Word, ...], OneOrMore] = Field((), description="Found in $FILES.")
     args: Annotated[tuple[Line, ...], OneOrMore] = Field((), description="Extra configure flags.")

@@ -4,6 +4,7 @@ git: https://github.com/open-mpi/ompi # with a tag, branch or commit in place of
 naming: {strip: [v]}
 stable: true
 minutes: 7
+ccache_depend: true # its files take about as long to preprocess as to compile
 
 optional_needs: [ucx, rocm-shim]
 build_apt:
