@@ -4,7 +4,7 @@ import os
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import docker
@@ -65,12 +65,16 @@ class Client(docker.APIClient):
         options.setdefault("timeout", self.timeout)
         return super().request(*arguments, **options)
 
+    def attached(self, container: str) -> Iterator[bytes]:
+        """Its output from now on. The SDK's reader polls, and holds back what TLS has decrypted."""
+        return _frames(self.attach_socket(container))
+
     def _stream_helper(self, response: requests.Response, decode: bool = False) -> Iterator[Any]:
         """Only shutting down a stream's socket makes the engine stop the work behind it."""
 
         def stop() -> None:
             raw = self._get_raw_response_socket(response)  # type: ignore[attr-defined]
-            getattr(raw, "_sock", raw).shutdown(socket.SHUT_RDWR)
+            _socket_of(raw).shutdown(socket.SHUT_RDWR)
 
         with response, self.stoppable(stop):
             yield from super()._stream_helper(response, decode)  # type: ignore[misc]
@@ -110,6 +114,20 @@ def is_remote() -> bool:
         return url.startswith(("tcp:", "http:", "https:", "ssh:")) and not http.is_loopback(url)
     except (*FAULTS, EngineError, ValueError):  # `connect` will say so
         return False
+
+
+def _frames(attached: Any) -> Iterator[bytes]:
+    connection = _socket_of(attached)
+    connection.settimeout(None)
+    # If the stream breaks, the wait for the container says what became of it.
+    with closing(attached._response), connection.makefile("rb") as stream, suppress(OSError):
+        while header := stream.read(8):
+            yield stream.read(int.from_bytes(header[4:]))
+
+
+def _socket_of(raw: Any) -> Any:
+    """The SDK gives a TLS socket as it is, and any other inside a file."""
+    return getattr(raw, "_sock", raw)
 
 
 def _endpoint() -> dict[str, Any]:

@@ -4,7 +4,7 @@ import codecs
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -125,7 +125,7 @@ def _run(client: Client, image: str, job: Job, settings: Settings, output: Outpu
 
         deadline = threading.Timer(job.timeout, stop)
         decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        stream = _frames(client.attach_socket(container))
+        stream = client.attached(container)
         client.start(container)
         deadline.start()
         try:
@@ -136,16 +136,6 @@ def _run(client: Client, image: str, job: Job, settings: Settings, output: Outpu
         finally:
             deadline.cancel()
     return Exit(None if expired.is_set() else status)
-
-
-def _frames(attached: Any) -> Iterator[bytes]:
-    """The SDK's reader polls the socket, and so holds back what TLS has decrypted already."""
-    connection = getattr(attached, "_sock", attached)
-    connection.settimeout(None)
-    # If the stream breaks, the wait for the container says what became of it.
-    with closing(attached._response), connection.makefile("rb") as stream, suppress(OSError):
-        while header := stream.read(8):
-            yield stream.read(int.from_bytes(header[4:]))
 
 
 def files(client: Client, image: str, folder: str) -> Iterator[str]:
