@@ -23,7 +23,7 @@ from imagebuild.model.result import StepResult
 from imagebuild.model.step import FINAL, LOCAL_REGISTRY, KeyedStep
 from imagebuild.ports import Build, BuildFailure, Image
 from imagebuild.workflows import planning
-from imagebuild.workflows.caching import Cache
+from imagebuild.workflows.caching import Cache, Entry
 from imagebuild.workflows.planning import Plan
 from imagebuild.workflows.tasks import Task, Tasks
 
@@ -146,10 +146,7 @@ class Compiler:
         used: dict[str, dict[str, str | None]] = {}
         for name, keyed in self.plan.steps.items():
             if keyed.step.component and (image := self.tasks.ports.engine.image(keyed.image())):
-                entry = self.plan.to_pull.get(name)
-                if self.cache and not entry:
-                    with suppress(RegistryError):
-                        entry = self.cache.find(keyed, self.plan.stack.base.platform)
+                entry = self.plan.to_pull.get(name) or self._in_cache(keyed)
                 found = entry[keyed.step.outputs[-1]] if entry else None
                 is_same = found and image.id in (found.id, found.digest)
                 used[name] = {
@@ -157,6 +154,14 @@ class Compiler:
                     "digest": found.digest if found and is_same else None,
                 }
         return used
+
+    def _in_cache(self, keyed: KeyedStep) -> Entry | None:
+        try:
+            return self.cache.find(keyed, self.plan.stack.base.platform) if self.cache else None
+        except RegistryError as error:
+            message = f"the manifest names no digest for {keyed.name}: {error}"
+            self.tasks.ports.emit(Warned(Problem(message)))
+            return None
 
     def _id(self, name: str) -> str:
         return planning.id_of(name, self.tasks.ports.engine)
