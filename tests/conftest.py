@@ -62,6 +62,11 @@ def repository(registry_address):
 
 
 @pytest.fixture
+def cache(repository):
+    return registry.Repository(repository.address, f"{repository.path}-cache")
+
+
+@pytest.fixture
 def published_base(bases, base, repository):
     """A base in a registry, so that it is locked, and keys can be had without an engine."""
     reference = f"{repository}-base:v1.9"

@@ -1,22 +1,11 @@
-from pathlib import Path
-
-import pytest
-
 from tests.support import docker
 from tests.support.project import component, finished
-from tests.support.registry import Repository
 from tests.support.servers import Proxy, error
-from tests.support.sources import patch
 
 STACK = {
     "lib": component('echo lib >"$PREFIX/file"; echo header >"$OUT/h"', build_output=True),
     "tool": component('cat "$LIB_OUT/h" >"$PREFIX/file"', needs=["lib"]),
 }
-
-
-@pytest.fixture
-def cache(repository):
-    return Repository(repository.address, f"{repository.path}-cache")
 
 
 def test_jobs_meet_in_the_cache_and_a_fresh_runner_compiles_nothing(
@@ -75,13 +64,24 @@ def test_only_not_found_is_a_miss(project, bases, base, cache):
     assert planned.expect(0, "was made from other inputs").built == {"a"}
 
 
-def test_two_processes_build_a_step_once(project, base):
-    project.recipe(base, components={"a": component('sleep 3; touch "$PREFIX/a"')})
-    processes = [project.start("build", "app", "--json", "--step=a") for _ in range(2)]
-    assert sorted(finished(each).expect(0).actions["a"] for each in processes) == [
-        "built",
-        "cached",
-    ]
+def test_a_step_is_uploaded_while_later_ones_run(project, base, cache):
+    project.recipe(base, components={"a": component(), "b": component("sleep 600", needs=["a"])})
+    process = project.start("build", "app", "--cache", cache)
+    try:
+        [tag] = docker.wait_for(cache.tags)
+    finally:
+        process.terminate()
+    finished(process).expect(130)
+    assert tag.startswith("a-")
+
+
+def test_what_is_here_needs_no_cache_and_an_outage_is_still_told(project, base, cache):
+    project.recipe(base, components={"a": component()})
+    project.build("--step=a", "--cache", cache).expect(0)
+    with Proxy(cache.address) as proxy:
+        proxy.fail("/manifests/", 503, times=99)
+        built = project.build(f"--cache={proxy.address}/{cache.path}", "--cache-read-only")
+    assert built.expect(0, "the manifest names no digest for a", "HTTP 503").built == set()
 
 
 def test_a_builder_image_lets_a_base_bump_compile_nothing(project, bases):
@@ -95,23 +95,15 @@ def test_a_builder_image_lets_a_base_bump_compile_nothing(project, bases):
     assert docker.run(bumped.recipe["image"], "cat /opt/a/file; echo $WHERE") == "builder\nnew"
 
 
-def test_the_compiler_cache_travels_and_changes_no_key(project, bases, cache, engine):
-    name = f"c{bases.mark}"
-    for each in "abc":
-        project.write(f"recipes/src/{each}.c", f"int {each} = 1;\n")
-    project.write("recipes/b.patch", patch("b.c", "int b = 1;", "int b = 2;"))
-    script = """echo "char *host = \\"$HOSTNAME\\";" >host.h
-        for c in *.c; do gcc -include host.h -c $c -o $PREFIX/$c.o; done
-        test ! -e /usr/bin/ccache"""
-    project.recipe(bases.new(parent="tools"), components={name: component(script, path="src")})
-    ccache = f"imagebuild.local/image.ccache:ccache-{name}-of-app"
-    plain = project.run("plan", "app", "--json").step(name)["key"]
-    for more, hits in (([], "0 / 3"), ([f"--set={name}.patches=recipes/b.patch"], "2 / 3")):
-        built = project.build("--cache", cache, "--step", name, *more).expect(0)
-        bases.forget()
-        engine.api.remove_image(ccache)
-        assert f"Hits: {hits}" in " ".join(Path(built.step(name)["log"]).read_text().split())
-        assert (built.step(name)["key"] == plain) == (not more)
+def test_a_base_that_lacks_what_the_builder_had_fails_the_checks(project, bases, base):
+    builder = bases.new("RUN echo true >/needed")
+    project.recipe(
+        base,
+        builder=builder,
+        components={"a": component('echo ". /needed" >"$PREFIX/a" && bash "$PREFIX/a"')},
+        checks=[{"name": "runs", "run": "bash /opt/a/a"}],
+    )
+    assert project.build().expect(5).check("runs")["result"] == "fail"
 
 
 def test_gc_removes_only_what_this_home_made(project, bases, base, engine):

@@ -155,9 +155,7 @@ def test_a_signal_stops_what_runs_and_keeps_what_is_finished(
         base, components={"quick": component(), **slow}, checks=[{"name": "slow", "run": waits}]
     )
     process = project.start("build", "app", "--json")
-    docker.wait_for(
-        lambda: any("now-2" in log.read_text() for log in project.home.rglob("*slow.log"))
-    )
+    project.wait_until_logged("slow", "now-2")
     process.send_signal(number)
     result = finished(process).expect(130, "interrupted")
     assert result.actions["quick"] == "built"
@@ -192,9 +190,7 @@ def test_a_check_ends_soon_after_its_deadline_even_if_imagebuild_was_killed(
 ):
     project.recipe(base, checks=[{"name": "hangs", "run": "echo begun; sleep 600", "timeout": 8}])
     process = project.start("build", "app")
-    docker.wait_for(
-        lambda: any("begun" in log.read_text() for log in project.home.rglob("*hangs.log"))
-    )
+    project.wait_until_logged("hangs", "begun")
     process.kill()
     finished(process)
     for container in bases.containers() or pytest.fail("it left no container"):

@@ -36,6 +36,8 @@ def test_a_pushed_image_runs_when_pulled_by_its_digest(project, bases, published
     again = project.build("--push", *tags, PR="feature/x", **NO_ENGINE).expect(0)
     assert (again.recipe["digest"], again.recipe["published"]) == (pushed["digest"], False)
     assert set(again.actions.values()) == {"cached"}
+    planned = project.run("plan", "app", "--json", "--repository", repository, **NO_ENGINE)
+    assert planned.expect(0).recipe["digest"] == pushed["digest"]
 
     project.recipe(published_base, components={"a": component(version="0.9")})
     [found] = (

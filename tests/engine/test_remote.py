@@ -5,7 +5,7 @@ import certifi
 import pytest
 
 from imagebuild.adapters.docker_sdk.connection import is_remote
-from tests.support import docker, remote
+from tests.support import remote
 from tests.support.project import component, finished
 
 
@@ -38,9 +38,7 @@ def test_ctrl_c_stops_what_runs_on_a_remote_engine(project, bases, base, far, wh
     project.recipe(base, components=slow, checks=[{"name": "slow", "run": waits}])
     process = project.start("build", "app", "--json", start_new_session=True)
     try:
-        docker.wait_for(
-            lambda: any("now-2" in log.read_text() for log in project.home.rglob("*slow.log"))
-        )
+        project.wait_until_logged("slow", "now-2")
     finally:
         os.killpg(process.pid, signal.SIGINT)  # to all of its group, as a terminal sends it
     assert "Traceback" not in finished(process).expect(130, "interrupted").err

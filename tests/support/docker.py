@@ -12,6 +12,7 @@ from contextlib import suppress
 from docker.errors import APIError
 
 from demo.engine import client
+from imagebuild.core import compiler_cache
 from tests.support.images import image
 
 SOCKET = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
@@ -41,7 +42,8 @@ class Bases:
 
     def new(self, instructions="", parent="tiny"):
         name = f"imagebuild.local/test-base:{self.mark}-{len(self._pins)}"
-        text = f"FROM {image(parent)}\nLABEL imagebuild.test={self.mark}\n{instructions}\n"
+        parent = parent if ":" in parent else image(parent)
+        text = f"FROM {parent}\nLABEL imagebuild.test={self.mark}\n{instructions}\n"
         # The engine's search of its cache fails if another test removes an image meanwhile.
         file = io.BytesIO(text.encode())
         made, _ = client().images.build(fileobj=file, tag=name, forcerm=True, nocache=True)
@@ -73,6 +75,9 @@ class Bases:
     def forget(self):
         """Leaves the engine as a fresh runner's, which has only the base."""
         self._remove(self.made())
+        for each in client().api.images(compiler_cache.REPOSITORY):
+            if any(self.mark in tag for tag in each["RepoTags"] or ()):  # in a component's name
+                self._remove([each])
 
     def containers(self):
         found = client().api.containers(all=True, filters={"label": f"imagebuild.test={self.mark}"})

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -14,6 +15,7 @@ from unittest import mock
 import yaml
 
 from imagebuild.cli import main
+from tests.support.docker import wait_for
 
 ROOT = Path(__file__).parents[2]
 
@@ -45,6 +47,11 @@ class Result:
 
     def step(self, name):
         return next(step for step in self.recipe["steps"] if step["name"] == name)
+
+    def hits(self, name):
+        """What ccache says of a step, as "2 / 3"."""
+        log = " ".join(Path(self.step(name)["log"]).read_text().split())
+        return re.search(r"Hits: (\d+ / \d+)", log)[1]
 
     def check(self, name):
         return next(check for check in self.recipe["checks"] if check["name"] == name)
@@ -113,6 +120,9 @@ class Project:
         command = [sys.executable, "-m", "imagebuild", *map(str, arguments)]
         defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": self.environment()}
         return subprocess.Popen(command, cwd=self.folder, text=True, **defaults | options)
+
+    def wait_until_logged(self, name, text):
+        wait_for(lambda: any(text in log.read_text() for log in self.home.rglob(f"*{name}.log")))
 
 
 def finished(process, typed=None):
