@@ -14,9 +14,11 @@ def test_a_failed_step_shows_what_matters_and_blocks_only_its_dependants(
     project, bases, base, builder
 ):
     project.env |= builder
-    noisy = """
+    # BuildKit clips output at 200 KiB a second, and on a busy machine loses the end with it.
+    size = 5_000_000 if builder["IMAGEBUILD_BUILDER"] == "sdk" else 100_000
+    noisy = f"""
         echo 'x.c:1: error: the cause'
-        head -c 5000000 < <(yes $'noise \\xff\\xfe')
+        head -c {size} < <(yes $'noise \\xff\\xfe')
         echo; echo 'the last words'; exit 7
     """
     components = {"bad": component(noisy), "after": component(needs=["bad"]), "good": component()}
@@ -32,8 +34,7 @@ def test_a_failed_step_shows_what_matters_and_blocks_only_its_dependants(
     }
     assert result.step("image")["reason"] == "bad failed"
     assert len(result.err) < 5000
-    if builder["IMAGEBUILD_BUILDER"] == "sdk":  # BuildKit itself drops output that comes too fast
-        assert Path(result.step("bad")["log"]).read_text().count("noise") > 500_000
+    assert Path(result.step("bad")["log"]).read_text().count("noise") > size // 10
     assert [image["Labels"]["imagebuild.step"] for image in bases.made()] == ["good"]
     assert project.run("plan", "app", "--json").built == {"bad", "after"}
     assert finished(project.start("shell", "app", "-c", "echo $PREFIX")).out == "/opt/bad\n"
