@@ -7,6 +7,7 @@ import yaml
 
 from benchmarks.contenders import Caching, Contender, Figure
 from benchmarks.lab import Lab
+from demo import debian
 
 _PATCH = """\
 --- a/ompi/mpi/c/init.c
@@ -18,7 +19,7 @@ _PATCH = """\
 
 def run(lab: Lab, contenders: dict[str, Contender]) -> None:
     for name, contender in contenders.items():
-        base = lab.base("imagebuild.local/debian-rocm-base:trixie", f"real-{name}")
+        base = lab.base(debian.ROCM_IMAGE, f"real-{name}")
         lab.measure("real/instruction", partial(lab.seconds_for_an_instruction, base))
         lab.measure(f"real/{name}/cold", partial(contender.build, _recipe(lab, base, [])))
         if isinstance(contender, Caching):

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from demo import debian, engine
 
-BASE = f"imagebuild.local/debian-rocm-base:{debian.SUITE}"
 # The recipe holds their checksums.
 ARCHIVES = (
     "pool/main/u/ucx/ucx_1.13.1.orig.tar.xz",
@@ -19,7 +18,7 @@ def download_sources(folder: Path) -> None:
     if not missing:
         return
     show = ["sh", "-c", "cat /etc/apt/sources.list /etc/apt/sources.list.d/* 2>/dev/null; true"]
-    apt_sources = engine.client().containers.run(BASE, show, remove=True).decode()
+    apt_sources = engine.client().containers.run(debian.ROCM_IMAGE, show, remove=True).decode()
     mirror = debian.configured_mirror() or debian.mirror_among(apt_sources)
     if mirror is None:
         raise SystemExit("No Debian mirror answers. Set DEBIAN_MIRROR to the URL of one.")
@@ -31,8 +30,8 @@ def download_sources(folder: Path) -> None:
         partial.replace(folder / Path(archive).name)
 
 
-if not engine.has(BASE):
+if not engine.has(debian.ROCM_IMAGE):
     minimal = debian.ensure_image()
-    print(f"Building {BASE}", file=sys.stderr)
-    engine.build(Path(__file__).with_name("rocm-base"), BASE, BASE=minimal)
+    print(f"Building {debian.ROCM_IMAGE}", file=sys.stderr)
+    engine.build(Path(__file__).with_name("rocm-base"), debian.ROCM_IMAGE, BASE=minimal)
 download_sources(Path(sys.argv[1]))

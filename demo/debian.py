@@ -24,6 +24,7 @@ from demo import engine
 
 SUITE = "trixie"
 IMAGE = f"imagebuild.local/debian:{SUITE}"
+ROCM_IMAGE = f"imagebuild.local/debian-rocm-base:{SUITE}"
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 RECIPE = Path(__file__).with_name("debian-base")
 

@@ -1,10 +1,9 @@
 import pytest
 
-from demo.debian import SUITE
+from demo.debian import ROCM_IMAGE
 from tests.support.images import image
 from tests.support.project import component
 
-BASE = f"imagebuild.local/debian-rocm-base:{SUITE}"
 pytestmark = pytest.mark.xdist_group("real")
 
 
@@ -20,6 +19,7 @@ def test_the_compiler_cache_covers_gpu_code_and_tells_targets_apart(project, bas
             hipcc --offload-arch=$target -c a.cpp -o "$PREFIX/a.o"
             grep -q "amdhsa--$target" "$PREFIX/a.o"
         done"""
-    project.recipe(bases.new(local_apt, BASE), components={name: component(script, path="src")})
+    base = bases.new(local_apt, ROCM_IMAGE)
+    project.recipe(base, components={name: component(script, path="src")})
     built = project.build("--ccache", "--step", name, "--set=base.rocm_path=/usr")
     assert built.expect(0).hits(name) == "1 / 3"
