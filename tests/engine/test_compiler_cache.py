@@ -24,9 +24,13 @@ def test_it_travels_to_other_runners_and_recipes_and_changes_no_key(
         test ! -e /usr/bin/ccache"""
     project.recipe(bases.new(parent="tools"), components={name: component(script, path="src")})
     project.recipe(name="patched", extends="app", components={name: {"patches": ["b.patch"]}})
-    for recipe, hits in (("app", "0 / 3"), ("patched", "2 / 3")):
-        plain = project.run("plan", recipe, "--json").step(name)["key"]
-        built = project.build("--cache", cache, "--step", name, recipe=recipe).expect(0)
+    # The last finds its own recipe's cache, and not the newer one that has the patch.
+    for number, (recipe, hits) in enumerate(
+        (("app", "0 / 3"), ("patched", "2 / 3"), ("app", "3 / 3"))
+    ):
+        bump = f"--set={name}.version={number + 1}"
+        plain = project.run("plan", recipe, "--json", bump).step(name)["key"]
+        built = project.build("--cache", cache, "--step", name, bump, recipe=recipe).expect(0)
         assert (built.hits(name), built.step(name)["key"]) == (hits, plain)
         bases.forget()
 
