@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=recipe.schema.json
-# Old, but real: it compiles anywhere, with no GPU and no vendor's files. `make demo` makes the base
-# and downloads the archives, both from Debian.
+# Old, but real: it compiles anywhere, with no GPU and no vendor's files. `make demo-full` makes the
+# base and downloads the archives, both from Debian.
 schema: 1
 description: UCX, Open MPI and RCCL on Debian's ROCm packages
 
@@ -25,4 +25,5 @@ components:
     version: 5.4.3
     file: rccl_{version}.orig.tar.gz
     sha256: a2524f602bd7b3b6afeb8ba9aff660216ee807fa836e46442d068b5ed5f51a4d
+    options: {replace_copies: true}
   probe: {}

@@ -12,12 +12,12 @@ components:
     version: 1.117.5-a-77
     options: {route: apt}
   ucx:
-    version: 1.15.0
+    version: 1.18.0
   openmpi:
     version: 4.1.6
   rccl:
     tag: rocm-7.2.0
-    options: {msccl_kernels: false}
+    options: {msccl_kernels: false, replace_copies: true}
   anp:
     tag: v1.3.0
     prefix: /opt/amd-anp

@@ -10,7 +10,7 @@ apt: [numactl, infiniband-diags]
 env:
   ROCM_PATH: /opt/rocm
 
-# The prefixes are where Primus's launchers look.
+# The prefixes are those of AMD's image. Launchers find them through the *_HOME_DIR variables.
 components:
   ainic:
     version: 1.117.5-a-56
@@ -22,7 +22,7 @@ components:
     prefix: /opt/ompi-{version}/install
   rccl:
     tag: drop/2025-08
-    options: {msccl_kernels: false}
+    options: {msccl_kernels: false, replace_copies: true}
   anp:
     tag: v1.1.0-5
     prefix: /opt/amd-anp

@@ -21,6 +21,7 @@ components:
     from_base: /opt/openmpi
   rccl:
     from_base: *rocm
+    options: {replace_copies: true}
   rccl-tests:
     git: https://github.com/ROCm/rocm-systems
     subdir: projects/rccl-tests

@@ -40,7 +40,7 @@ RUN bash /imagebuild/rccl/_fetch.sh archive \
 FROM image.builder AS rccl.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
     components/rccl/build.sh components/rccl/gpu-code.sh /imagebuild/rccl/
-RUN bash /imagebuild/rccl/_apt-install.sh \
+RUN bash /imagebuild/rccl/_apt-install.sh --build-stage \
     cmake g++ git make perl python3
 COPY --from=rccl.source /imagebuild/rccl/source /imagebuild/rccl/source
 RUN PREFIX=/opt/rccl \
@@ -67,7 +67,7 @@ RUN bash /imagebuild/ucx/_fetch.sh archive \
 FROM image.builder AS ucx.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
     components/ucx/build.sh components/ucx/require-module.sh /imagebuild/ucx/
-RUN bash /imagebuild/ucx/_apt-install.sh \
+RUN bash /imagebuild/ucx/_apt-install.sh --build-stage \
     autoconf automake g++ gcc ibverbs-providers libibverbs-dev libibverbs1 libnuma-dev libnuma1 \
     librdmacm-dev librdmacm1 libtool make
 COPY --from=ucx.source /imagebuild/ucx/source /imagebuild/ucx/source
@@ -91,7 +91,7 @@ FROM image.builder AS openmpi.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
     components/openmpi/build.sh components/openmpi/exchange.c components/openmpi/uses-ucx.sh \
     /imagebuild/openmpi/
-RUN bash /imagebuild/openmpi/_apt-install.sh \
+RUN bash /imagebuild/openmpi/_apt-install.sh --build-stage \
     autoconf automake flex g++ gcc ibverbs-providers libevent-core-2.1-7 libevent-dev \
     libevent-pthreads-2.1-7 libhwloc-dev libhwloc15 libibverbs1 libnuma1 librdmacm1 libtool make \
     perl pkg-config python3 zlib1g zlib1g-dev
@@ -117,7 +117,8 @@ COPY scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh components/pro
 COPY --from=rccl / /
 ENV PATH=/opt/rccl/bin${PATH:+:$PATH} \
     LD_LIBRARY_PATH=/opt/rccl/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
-    RCCL_HOME=/opt/rccl
+    RCCL_HOME=/opt/rccl \
+    RCCL_HOME_DIR=/opt/rccl
 RUN PREFIX=/opt/rccl-probe \
     VERSION='' \
     ROCM_PATH=/usr \
@@ -131,8 +132,8 @@ COPY --from=probe.build /imagebuild/result /
 # --- in place: image.apt
 
 FROM image.base AS image.apt
-COPY scripts/_apt-install.sh /imagebuild/
-RUN bash /imagebuild/_apt-install.sh \
+COPY scripts/_apt-install.sh scripts/_guard.sh /imagebuild/
+RUN bash /imagebuild/_guard.sh bash /imagebuild/_apt-install.sh \
     ibverbs-providers libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 libibverbs1 \
     libnuma1 librdmacm1 zlib1g \
  && rm -r /imagebuild
@@ -147,12 +148,26 @@ COPY --from=probe / /
 ENV PATH=/opt/rccl-probe/bin:/opt/rccl/bin:/opt/openmpi/bin:/opt/ucx/bin${PATH:+:$PATH} \
     LD_LIBRARY_PATH=/opt/rccl-probe/lib:/opt/rccl/lib:/opt/openmpi/lib:/opt/ucx/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
     UCX_INSTALL_DIR=/opt/ucx \
+    MPI_HOME=/opt/openmpi \
+    MPI_HOME_DIR=/opt/openmpi \
     MPI_PATH=/opt/openmpi \
-    RCCL_HOME=/opt/rccl
-COPY scripts/_finish.sh manifest.json /imagebuild/
-RUN LIBRARIES=/opt/rccl-probe/lib:/opt/rccl/lib:/opt/openmpi/lib:/opt/ucx/lib \
+    OPAL_PREFIX=/opt/openmpi \
+    RCCL_HOME=/opt/rccl \
+    RCCL_HOME_DIR=/opt/rccl
+COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rccl/finish.sh \
+    components/rccl/copies.sh /imagebuild/rccl/
+RUN PREFIX=/opt/rccl \
+    VERSION=5.4.3 \
+    ROCM_PATH=/usr \
+    OPTION_MSCCL_KERNELS=true \
+    OPTION_MSCCLPP=false \
+    OPTION_REPLACE_COPIES=true \
+    OPTION_ACCEPT_COPIES='' \
+    bash /imagebuild/rccl/_in-place.sh finish.sh
+COPY scripts/_finish.sh scripts/_guard.sh manifest.json /imagebuild/
+RUN FOLDERS='/opt/rccl-probe /opt/rccl /opt/openmpi /opt/ucx' \
     PACKAGES='ibverbs-providers libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 libibverbs1 libnuma1 librdmacm1 zlib1g' \
-    bash /imagebuild/_finish.sh
+    bash /imagebuild/_guard.sh bash /imagebuild/_finish.sh
 LABEL org.opencontainers.image.title=debian-rocm \
     org.opencontainers.image.description="UCX, Open MPI and RCCL on Debian's ROCm packages" \
     org.opencontainers.image.base.name=imagebuild.local/debian-rocm-base:trixie \

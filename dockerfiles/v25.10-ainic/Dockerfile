@@ -38,7 +38,7 @@ RUN bash /imagebuild/ainic/_fetch.sh archive \
 FROM image.builder AS ainic.build
 COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_run.sh components/ainic/build.sh \
     /imagebuild/ainic/
-RUN bash /imagebuild/ainic/_apt-install.sh \
+RUN bash /imagebuild/ainic/_apt-install.sh --build-stage \
     ibverbs-providers ibverbs-utils libibverbs-dev libibverbs1 xz-utils
 COPY --from=ainic.source /imagebuild/ainic/source /imagebuild/ainic/source
 RUN PREFIX='' \
@@ -59,7 +59,7 @@ RUN bash /imagebuild/rccl/_fetch.sh git \
 FROM image.builder AS rccl.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
     components/rccl/build.sh components/rccl/gpu-code.sh /imagebuild/rccl/
-RUN bash /imagebuild/rccl/_apt-install.sh \
+RUN bash /imagebuild/rccl/_apt-install.sh --build-stage \
     cmake g++ git libfmt-dev make perl python3
 COPY --from=rccl.source /imagebuild/rccl/source /imagebuild/rccl/source
 RUN PREFIX=/opt/rccl \
@@ -85,7 +85,7 @@ RUN bash /imagebuild/ucx/_fetch.sh download \
 FROM image.builder AS ucx.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
     components/ucx/build.sh components/ucx/require-module.sh /imagebuild/ucx/
-RUN bash /imagebuild/ucx/_apt-install.sh \
+RUN bash /imagebuild/ucx/_apt-install.sh --build-stage \
     autoconf automake g++ gcc ibverbs-providers libibverbs-dev libibverbs1 libnuma-dev libnuma1 \
     librdmacm-dev librdmacm1 libtool make
 COPY --from=ucx.source /imagebuild/ucx/source /imagebuild/ucx/source
@@ -107,18 +107,19 @@ RUN bash /imagebuild/anp/_fetch.sh git \
 FROM image.builder AS anp.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
     components/anp/build.sh components/anp/plugin.sh /imagebuild/anp/
-RUN bash /imagebuild/anp/_apt-install.sh \
+RUN bash /imagebuild/anp/_apt-install.sh --build-stage \
     g++ ibverbs-providers ibverbs-utils libboost-dev libfmt-dev libibverbs-dev libibverbs1 make
-COPY scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
+COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
     components/ainic/libionic.sh /imagebuild/ainic/
 COPY --from=ainic.out / /
 RUN VERSION=1.117.5-a-38 \
     ROCM_PATH=/opt/rocm \
-    bash /imagebuild/ainic/_in-place.sh
+    bash /imagebuild/ainic/_in-place.sh install.sh
 COPY --from=rccl / /
 ENV PATH=/opt/rccl/bin${PATH:+:$PATH} \
     LD_LIBRARY_PATH=/opt/rccl/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
-    RCCL_HOME=/opt/rccl
+    RCCL_HOME=/opt/rccl \
+    RCCL_HOME_DIR=/opt/rccl
 COPY --from=rccl.out / /
 COPY --from=anp.source /imagebuild/anp/source /imagebuild/anp/source
 RUN PREFIX=/opt/amd-anp \
@@ -144,7 +145,7 @@ FROM image.builder AS openmpi.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
     components/openmpi/build.sh components/openmpi/exchange.c components/openmpi/uses-ucx.sh \
     /imagebuild/openmpi/
-RUN bash /imagebuild/openmpi/_apt-install.sh \
+RUN bash /imagebuild/openmpi/_apt-install.sh --build-stage \
     autoconf automake flex g++ gcc ibverbs-providers libevent-core-2.1-7 libevent-dev \
     libevent-pthreads-2.1-7 libhwloc-dev libhwloc15 libibverbs1 libnuma1 librdmacm1 libtool make \
     perl pkg-config python3 zlib1g zlib1g-dev
@@ -172,7 +173,7 @@ RUN bash /imagebuild/rccl-tests/_fetch.sh git \
 FROM image.builder AS rccl-tests.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
     components/rccl-tests/build.sh components/rccl-tests/links.sh /imagebuild/rccl-tests/
-RUN bash /imagebuild/rccl-tests/_apt-install.sh \
+RUN bash /imagebuild/rccl-tests/_apt-install.sh --build-stage \
     g++ git ibverbs-providers libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 libibverbs1 \
     libnuma1 librdmacm1 make perl zlib1g
 COPY --from=ucx / /
@@ -181,8 +182,12 @@ COPY --from=rccl / /
 ENV PATH=/opt/rccl/bin:/opt/ompi-4.1.6/install/bin:/opt/ucx-1.15.0/install/bin${PATH:+:$PATH} \
     LD_LIBRARY_PATH=/opt/rccl/lib:/opt/ompi-4.1.6/install/lib:/opt/ucx-1.15.0/install/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
     UCX_INSTALL_DIR=/opt/ucx-1.15.0/install \
+    MPI_HOME=/opt/ompi-4.1.6/install \
+    MPI_HOME_DIR=/opt/ompi-4.1.6/install \
     MPI_PATH=/opt/ompi-4.1.6/install \
-    RCCL_HOME=/opt/rccl
+    OPAL_PREFIX=/opt/ompi-4.1.6/install \
+    RCCL_HOME=/opt/rccl \
+    RCCL_HOME_DIR=/opt/rccl
 COPY --from=rccl-tests.source /imagebuild/rccl-tests/source /imagebuild/rccl-tests/source
 RUN PREFIX=/opt/rccl-tests \
     VERSION='' \
@@ -199,8 +204,8 @@ COPY --from=rccl-tests.build /imagebuild/result /
 # --- in place: image.apt
 
 FROM image.base AS image.apt
-COPY scripts/_apt-install.sh /imagebuild/
-RUN bash /imagebuild/_apt-install.sh \
+COPY scripts/_apt-install.sh scripts/_guard.sh /imagebuild/
+RUN bash /imagebuild/_guard.sh bash /imagebuild/_apt-install.sh \
     ibverbs-providers ibverbs-utils infiniband-diags libevent-core-2.1-7 libevent-pthreads-2.1-7 \
     libhwloc15 libibverbs-dev libibverbs1 libnuma1 librdmacm1 numactl zlib1g \
  && rm -r /imagebuild
@@ -208,12 +213,12 @@ RUN bash /imagebuild/_apt-install.sh \
 # --- in place: ainic.install
 
 FROM image.apt AS ainic.install
-COPY scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
+COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
     components/ainic/libionic.sh /imagebuild/ainic/
 COPY --from=ainic.out / /
 RUN VERSION=1.117.5-a-38 \
     ROCM_PATH=/opt/rocm \
-    bash /imagebuild/ainic/_in-place.sh
+    bash /imagebuild/ainic/_in-place.sh install.sh
 
 # --- the final image
 
@@ -226,15 +231,37 @@ COPY --from=rccl-tests / /
 ENV PATH=/opt/rccl-tests/bin:/opt/amd-anp/bin:/opt/rccl/bin:/opt/ompi-4.1.6/install/bin:/opt/ucx-1.15.0/install/bin${PATH:+:$PATH} \
     LD_LIBRARY_PATH=/opt/rccl-tests/lib:/opt/amd-anp/lib:/opt/rccl/lib:/opt/ompi-4.1.6/install/lib:/opt/ucx-1.15.0/install/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
     UCX_INSTALL_DIR=/opt/ucx-1.15.0/install \
+    MPI_HOME=/opt/ompi-4.1.6/install \
+    MPI_HOME_DIR=/opt/ompi-4.1.6/install \
     MPI_PATH=/opt/ompi-4.1.6/install \
+    OPAL_PREFIX=/opt/ompi-4.1.6/install \
     RCCL_HOME=/opt/rccl \
+    RCCL_HOME_DIR=/opt/rccl \
     ANP_HOME_DIR=/opt/amd-anp \
     NCCL_NET_PLUGIN=librccl-anp.so \
     ROCM_PATH=/opt/rocm
-COPY scripts/_finish.sh manifest.json /imagebuild/
-RUN LIBRARIES=/opt/rccl-tests/lib:/opt/amd-anp/lib:/opt/rccl/lib:/opt/ompi-4.1.6/install/lib:/opt/ucx-1.15.0/install/lib \
+COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rccl/finish.sh \
+    components/rccl/copies.sh /imagebuild/rccl/
+RUN PREFIX=/opt/rccl \
+    VERSION='' \
+    ROCM_PATH=/opt/rocm \
+    OPTION_MSCCL_KERNELS=false \
+    OPTION_MSCCLPP=false \
+    OPTION_REPLACE_COPIES=true \
+    OPTION_ACCEPT_COPIES='' \
+    bash /imagebuild/rccl/_in-place.sh finish.sh
+COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/anp/finish.sh \
+    /imagebuild/anp/
+RUN PREFIX=/opt/amd-anp \
+    VERSION='' \
+    ROCM_PATH=/opt/rocm \
+    RCCL_PREFIX=/opt/rccl \
+    OPTION_TELEMETRY=false \
+    bash /imagebuild/anp/_in-place.sh finish.sh
+COPY scripts/_finish.sh scripts/_guard.sh manifest.json /imagebuild/
+RUN FOLDERS='/opt/rccl-tests /opt/amd-anp /opt/rccl /opt/ompi-4.1.6/install /opt/ucx-1.15.0/install' \
     PACKAGES='ibverbs-providers ibverbs-utils infiniband-diags libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 libibverbs-dev libibverbs1 libionic-dev libionic1 libnuma1 librdmacm1 numactl zlib1g' \
-    bash /imagebuild/_finish.sh
+    bash /imagebuild/_guard.sh bash /imagebuild/_finish.sh
 LABEL org.opencontainers.image.title=v25.10-ainic \
     org.opencontainers.image.description="Primus v25.10 with the AINIC stack" \
     org.opencontainers.image.base.name=docker.io/rocm/primus:v25.10 \

@@ -29,7 +29,7 @@ ENV JOBS=${JOBS}
 FROM image.builder AS ainic.build
 COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_run.sh components/ainic/build.sh \
     /imagebuild/ainic/
-RUN bash /imagebuild/ainic/_apt-install.sh \
+RUN bash /imagebuild/ainic/_apt-install.sh --build-stage \
     ca-certificates ibverbs-providers ibverbs-utils libibverbs-dev libibverbs1
 RUN PREFIX='' \
     VERSION=1.117.5-a-77 \
@@ -49,17 +49,21 @@ RUN SUBDIR=projects/rccl-tests bash /imagebuild/rccl-tests/_fetch.sh git \
 FROM image.builder AS rccl-tests.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
     components/rccl-tests/build.sh components/rccl-tests/links.sh /imagebuild/rccl-tests/
-RUN bash /imagebuild/rccl-tests/_apt-install.sh \
+RUN bash /imagebuild/rccl-tests/_apt-install.sh --build-stage \
     g++ git make perl
-COPY scripts/_in-place.sh scripts/_run.sh components/rocm-shim/install.sh /imagebuild/rocm-shim/
+COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rocm-shim/install.sh \
+    /imagebuild/rocm-shim/
 RUN VERSION='' \
     ROCM_PATH=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
-    bash /imagebuild/rocm-shim/_in-place.sh
+    bash /imagebuild/rocm-shim/_in-place.sh install.sh
 ENV PATH=/opt/openmpi/bin:/workspace/ucx-1.18.0/install/bin${PATH:+:$PATH} \
     LD_LIBRARY_PATH=/opt/openmpi/lib:/workspace/ucx-1.18.0/install/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
     UCX_INSTALL_DIR=/workspace/ucx-1.18.0/install \
+    MPI_HOME=/opt/openmpi \
+    MPI_HOME_DIR=/opt/openmpi \
     MPI_PATH=/opt/openmpi \
-    RCCL_HOME=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel
+    RCCL_HOME=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
+    RCCL_HOME_DIR=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel
 COPY --from=rccl-tests.source /imagebuild/rccl-tests/source /imagebuild/rccl-tests/source
 RUN PREFIX=/opt/rccl-tests \
     VERSION='' \
@@ -76,18 +80,19 @@ COPY --from=rccl-tests.build /imagebuild/result /
 # --- in place: image.apt
 
 FROM image.base AS image.apt
-COPY scripts/_apt-install.sh /imagebuild/
-RUN bash /imagebuild/_apt-install.sh \
+COPY scripts/_apt-install.sh scripts/_guard.sh /imagebuild/
+RUN bash /imagebuild/_guard.sh bash /imagebuild/_apt-install.sh \
     ibverbs-providers ibverbs-utils libibverbs-dev libibverbs1 \
  && rm -r /imagebuild
 
 # --- in place: rocm-shim
 
 FROM image.apt AS rocm-shim
-COPY scripts/_in-place.sh scripts/_run.sh components/rocm-shim/install.sh /imagebuild/rocm-shim/
+COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rocm-shim/install.sh \
+    /imagebuild/rocm-shim/
 RUN VERSION='' \
     ROCM_PATH=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
-    bash /imagebuild/rocm-shim/_in-place.sh
+    bash /imagebuild/rocm-shim/_in-place.sh install.sh
 
 # --- in place: image.before-ainic
 
@@ -96,26 +101,39 @@ COPY --from=rccl-tests / /
 ENV PATH=/opt/rccl-tests/bin:/opt/openmpi/bin:/workspace/ucx-1.18.0/install/bin${PATH:+:$PATH} \
     LD_LIBRARY_PATH=/opt/rccl-tests/lib:/opt/openmpi/lib:/workspace/ucx-1.18.0/install/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
     UCX_INSTALL_DIR=/workspace/ucx-1.18.0/install \
+    MPI_HOME=/opt/openmpi \
+    MPI_HOME_DIR=/opt/openmpi \
     MPI_PATH=/opt/openmpi \
-    RCCL_HOME=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel
+    RCCL_HOME=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
+    RCCL_HOME_DIR=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel
 
 # --- in place: ainic.install
 
 FROM image.before-ainic AS ainic.install
-COPY scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
+COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
     components/ainic/libionic.sh /imagebuild/ainic/
 COPY --from=ainic.out / /
 RUN VERSION=1.117.5-a-77 \
     ROCM_PATH=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
-    bash /imagebuild/ainic/_in-place.sh
+    bash /imagebuild/ainic/_in-place.sh install.sh
 
 # --- the final image
 
 FROM ainic.install AS image
-COPY scripts/_finish.sh manifest.json /imagebuild/
-RUN LIBRARIES=/opt/rccl-tests/lib:/opt/openmpi/lib:/workspace/ucx-1.18.0/install/lib \
+COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rccl/finish.sh \
+    components/rccl/copies.sh /imagebuild/rccl/
+RUN PREFIX=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
+    VERSION='' \
+    ROCM_PATH=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
+    OPTION_MSCCL_KERNELS=true \
+    OPTION_MSCCLPP=false \
+    OPTION_REPLACE_COPIES=true \
+    OPTION_ACCEPT_COPIES='' \
+    bash /imagebuild/rccl/_in-place.sh finish.sh
+COPY scripts/_finish.sh scripts/_guard.sh manifest.json /imagebuild/
+RUN FOLDERS='/opt/rccl-tests /opt/openmpi /workspace/ucx-1.18.0/install' \
     PACKAGES='ibverbs-providers ibverbs-utils libibverbs-dev libibverbs1 libionic-dev libionic1' \
-    bash /imagebuild/_finish.sh
+    bash /imagebuild/_guard.sh bash /imagebuild/_finish.sh
 LABEL org.opencontainers.image.title=v26.5-ainic \
     org.opencontainers.image.description="Primus v26.5, whose RCCL has AINIC support built in" \
     org.opencontainers.image.base.name=docker.io/rocm/primus:v26.5 \

@@ -13,7 +13,7 @@ from imagebuild.core.options import resolve_options
 from imagebuild.core.quoting import template
 from imagebuild.errors import Problem, RecipeError
 from imagebuild.model.source import Download, GitRef, LocalPath, PrivateFile, RefKind, Source
-from imagebuild.model.stack import Component, File
+from imagebuild.model.stack import Component, File, Option
 
 _REFS: tuple[RefKind, ...] = ("tag", "branch", "commit")
 
@@ -62,6 +62,7 @@ def resolve(draft: Draft, around: Surroundings) -> Component:
             for key, text in spec.env.items()
         },
         options=options,
+        build_without_locations=_without_locations(draft, options, values) if built else None,
     )
 
 
@@ -131,6 +132,16 @@ def _script(draft: Draft, key: str, values: Mapping[str, object]) -> str | None:
         line = getattr(error, "lineno", None)
         where = f"{script.file}:{line}" if line else script.file
         raise RecipeError(f"the template fails: {error.message}", where=where) from None
+
+
+def _without_locations(
+    draft: Draft, options: Mapping[str, Option], values: Mapping[str, object]
+) -> str | None:
+    """Render the build script with each option that names a server replaced by its own name."""
+    if not draft.spec.locations:
+        return None
+    placeholders = {name: name for name in draft.spec.locations}
+    return _script(draft, "build", {**values, "options": {**options, **placeholders}})
 
 
 def _check_scripts(

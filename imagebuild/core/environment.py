@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from imagebuild.core import layout
 from imagebuild.core.quoting import Code, for_dockerfile
-from imagebuild.model.stack import Component, Stack
+from imagebuild.model.stack import Component, Option, Stack
 
 _SEARCH_PATHS = {"PATH": "bin", "LD_LIBRARY_PATH": "lib"}
 
@@ -14,6 +14,21 @@ def for_script(stack: Stack, component: Component) -> dict[str, str]:
     variables = {"PREFIX": component.prefix} if component.prefix else {}
     variables |= {"VERSION": component.version or "", "ROCM_PATH": stack.base.rocm_path}
     return variables | prefixes(stack.needs_of(component))
+
+
+def options(component: Component) -> dict[str, str]:
+    """Give each of a component's options as a variable, such as OPTION_MIN_BYTES."""
+    return {option_variable(name): _as_text(value) for name, value in component.options.items()}
+
+
+def option_variable(option: str) -> str:
+    return "OPTION_" + option.upper().replace("-", "_")
+
+
+def _as_text(option: Option) -> str:
+    if isinstance(option, bool):
+        return str(option).lower()
+    return option if isinstance(option, str) else " ".join(option)
 
 
 def prefixes(components: Iterable[Component]) -> dict[str, str]:

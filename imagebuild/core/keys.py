@@ -2,16 +2,31 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from imagebuild.core import apt, layout, manifest, own_dockerfile, steps
 from imagebuild.model.lock import Pins
 from imagebuild.model.source import GitRef
-from imagebuild.model.stack import Stack
+from imagebuild.model.stack import Component, Stack
 from imagebuild.model.step import APT, FINAL, INPUTS_LABEL, STEP_LABEL, KeyedStep, Step
 
 KEY_FORMAT = "1"
+
+# A helper script that was edited, and still builds the same, stays in keys under its earlier
+# digest. Any further edit changes every key, unless it is entered here too.
+_BUILDS_THE_SAME_AS = {
+    # _compile.sh
+    "c8e1f37bd4dfe338462b539f4439b02f5475ab180340671fd6e3e7e81e7a3da0": (
+        "6abc17bb95275417440b9f9ef7fafd3b33d9ce0f26bf1b58e6d862b86eefcfe2"
+    ),
+    # _run.sh, except for a script with a command substitution
+    "955258c0946df4c5f8b413b363968050e38fe2c54f63dcf88a98a7fceb73a121": (
+        "6619c9874b4a7740847ef44d7dee2cf1dd497d4bd3d4bb5ccee81960f2b02f77"
+    ),
+}
+_COMMAND_SUBSTITUTION = re.compile(rb"\$\((?!\()|`")
 
 
 def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
@@ -65,18 +80,32 @@ def recorded_inputs(labels: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
 
 def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
     inputs = {"Dockerfile": _digest(step.fragment)}
-    inputs |= {path: _digest(content) for path, content in step.files.items()}
+    for path, content in step.files.items():
+        digest = _digest(content)
+        inputs[path] = _BUILDS_THE_SAME_AS.get(digest, digest)
+        if path.startswith("components/") and _COMMAND_SUBSTITUTION.search(content):
+            inputs["shell options"] = "inherit_errexit"
     if step.labels:
         inputs["labels"] = _digest(canonical(step.labels))
     if step.name == APT:
         inputs |= apt.as_inputs(pins.packages)
     if step.own:
         inputs["its folder"] = pins.folder or ""
-    if (component := step.component) is None:
-        return inputs
+    if step.component:
+        inputs |= _component_inputs(stack, step.component, pins)
+    return inputs
+
+
+def _component_inputs(stack: Stack, component: Component, pins: Pins) -> dict[str, str]:
+    inputs = {}
     if component.source:
         name = "source commit" if isinstance(component.source, GitRef) else "source"
         inputs[name] = pins.sources[component.name]
+    if isinstance(component.source, GitRef) and component.source.kind == "tag":
+        inputs["source tag"] = component.source.ref  # `git describe` shows it to the build
+    if component.build_without_locations:
+        script = component.build_without_locations.rstrip("\n") + "\n"
+        inputs[f"components/{component.name}/build.sh"] = _digest(script)
     if component.patches:
         inputs["patches"] = _digest(" ".join(_digest(patch.content) for patch in component.patches))
     # The fragment and the script hold these too. They stand here so that a plan can name them.

@@ -100,6 +100,8 @@ def _problems(stack: Stack, component: Component) -> Iterator[Problem]:
             "Name them, as in `gpu_targets: [gfx942, gfx950]`. They are never detected.",
         )
     taken = set(_RESERVED_FILES)
+    if component.spec.finish:
+        taken.add("finish.sh")
     for file in component.files:
         if file.name in taken:
             yield Problem(f"{name} cannot have a file called {file.name}", where, "Rename it.")

@@ -96,7 +96,11 @@ def _describe(component: Component, pin: str | None, key: str | None) -> dict[st
                 for patch in component.patches
             ],
             "args": component.spec.args,
-            "options": dict(sorted(component.spec.options.items())),
+            "options": {
+                name: value
+                for name, value in sorted(component.spec.options.items())
+                if name not in component.spec.locations
+            },
             "needs": component.needs,
             "key": key,
         }

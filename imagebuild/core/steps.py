@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from imagebuild.core import apt, environment, layout, resources
 from imagebuild.core.quoting import Code, for_dockerfile, for_shell
@@ -12,6 +13,8 @@ from imagebuild.model.step import APT, FINAL, Step
 
 BASE_STAGE = "image.base"
 BUILDER_STAGE = "image.builder"
+
+Script = Literal["build", "install", "finish"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def image_steps(stack: Stack, pins: Pins, manifest: bytes, labels: Mapping[str, 
     components = layout.in_image_order(stack)
     pieces: dict[str, Piece] = {}
     if packages := apt.of_image(stack):
-        copy = copy_scripts("/imagebuild", ["_apt-install.sh"])
+        copy = copy_scripts("/imagebuild", ["_apt-install.sh", "_guard.sh"])
         words = wrapped(apt.as_words(pins.packages) or packages)
         text = resources.render("apt", copy_scripts=Code(copy.text), apt=words)
         pieces[APT] = Piece(text, copy.files)
@@ -152,37 +155,58 @@ def _set(changes: Iterable[Mapping[str, str]]) -> Piece:
 
 
 def _install(stack: Stack, component: Component) -> Piece:
+    variables = environment.for_script(stack, component)
+    return _in_place(component, "install", variables, takes_output=component.build is not None)
+
+
+def _in_place(
+    component: Component, script: Script, variables: Mapping[str, str], *, takes_output: bool
+) -> Piece:
+    """Run one of a component's scripts on the image itself."""
     name, home = component.name, home_of(component)
-    copy = copy_scripts(home, ["_in-place.sh", "_run.sh"], _own_files(component, "install"))
+    helpers = ["_guard.sh", "_in-place.sh", "_run.sh"]
+    copy = copy_scripts(home, helpers, _own_files(component, script))
     text = resources.render(
         "install",
         name=name,
         home=home,
+        script=f"{script}.sh",
         copy_scripts=Code(copy.text),
-        has_build=component.build is not None,
-        variables=_assigned(environment.for_script(stack, component)),
+        takes_output=takes_output,
+        variables=_assigned(variables),
     )
-    return Piece(text, copy.files, {f"{name}.out": name} if component.build else {})
+    return Piece(text, copy.files, {f"{name}.out": name} if takes_output else {})
 
 
 def _finish(stack: Stack, packages: Iterable[str], manifest: bytes) -> Piece:
     components = layout.in_image_order(stack)
+    piece = Piece()
+    for component in components:
+        if component.spec.finish:
+            variables = environment.for_script(stack, component) | environment.options(component)
+            piece += _in_place(component, "finish", variables, takes_output=False)
+
     recorded = {*packages, *(package for each in components for package in each.spec.records)}
     folders = filter(None, (layout.own_prefix(stack, each) for each in reversed(components)))
     variables = {
-        "LIBRARIES": ":".join(f"{folder}/lib" for folder in folders),
+        "FOLDERS": " ".join(folders),
         "PACKAGES": " ".join(sorted({package.split("=")[0] for package in recorded})),
     }
-    copy = copy_scripts("/imagebuild", ["_finish.sh"], {"manifest.json": manifest})
+    copy = copy_scripts("/imagebuild", ["_finish.sh", "_guard.sh"], {"manifest.json": manifest})
     text = resources.render("finish", copy_scripts=Code(copy.text), variables=_assigned(variables))
-    return Piece(text, copy.files)
+    return piece + Piece(text, copy.files)
 
 
-def _own_files(component: Component, half: str) -> dict[str, bytes]:
-    """A file that only a check or the other half names stays out, and so out of the key."""
-    script: str = getattr(component, half)
-    everything = [component.build, component.install, *(each.run for each in component.spec.checks)]
-    files = {f"{half}.sh": (script.rstrip("\n") + "\n").encode()}
+def _own_files(component: Component, which: Script) -> dict[str, bytes]:
+    """A file that only a check or another script names stays out, and so out of the key."""
+    scripts = {
+        "build": component.build,
+        "install": component.install,
+        "finish": component.spec.finish,
+    }
+    script = scripts[which] or ""
+    everything = [*scripts.values(), *(each.run for each in component.spec.checks)]
+    files = {f"{which}.sh": (script.rstrip("\n") + "\n").encode()}
     for file in component.files:
         is_unclaimed = not any(layout.names(text, file.name) for text in everything)
         if layout.names(script, file.name) or (is_unclaimed and layout.names(script, "FILES")):

@@ -85,6 +85,7 @@ class ComponentSpec(Spec):
     run_apt: Packages = Field((), description="Packages for the final image.")
     build: str | None = Field(None, description="Bash, run as root in the source directory.")
     install: str | None = Field(None, description="Bash, run on the image with $OUT from `build`.")
+    finish: str | None = Field(None, description="Bash, run on the image after every `install`.")
     secrets: Annotated[tuple[Variable, ...], Words] = Field(
         (), description="Variables of yours, as files in /run/secrets."
     )
@@ -108,6 +109,7 @@ class ComponentSpec(Spec):
 
     choices: dict[Name, tuple[str, ...]] = Field({}, description="The values an option may take.")
     formats: dict[Name, Pattern] = Field({}, description="What an option's values must match.")
+    locations: Names = Field((), description="Options that name a server, and are in no key.")
     cases: tuple[dict[str, Any], ...] = Field((), description="Keys that apply under a `when`.")
     naming: NamingSpec = Field(default_factory=NamingSpec)
     rules: tuple[RuleSpec, ...] = ()

@@ -40,6 +40,8 @@ class Component:
     install: str | None
     env: Mapping[str, str]
     options: Mapping[str, Option]
+    build_without_locations: str | None = None
+    """`build` as its key has it, where that differs: a mirror must not cost a compile."""
 
     @property
     def kind(self) -> Kind:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a system component's install.sh on the image, and then takes away what it was given.
+# Runs a component's script $1 on the image, and then takes away what it was given.
 set -euo pipefail
 
 FILES=$(dirname "$0")
@@ -7,7 +7,7 @@ export FILES OUT=$FILES/out
 
 mkdir -p "$OUT"
 cd "$OUT"
-bash "$FILES/_run.sh" "$FILES/install.sh"
+bash "$FILES/_guard.sh" bash "$FILES/_run.sh" "$FILES/$1"
 cd /
 
 rm -rf "$FILES"

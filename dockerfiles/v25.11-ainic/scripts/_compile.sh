@@ -3,7 +3,7 @@
 set -euo pipefail
 
 FILES=$(dirname "$0")
-export FILES OUT=$FILES/out JOBS=${JOBS:-$(nproc)}
+export FILES OUT=$FILES/out JOBS=${JOBS:-$(nproc)} HOME=/root
 
 mkdir -p "$FILES/source" "$OUT" /imagebuild/result
 if [[ -n $PREFIX ]]; then
@@ -22,6 +22,13 @@ if [[ -v PREFIX ]]; then
         echo "error: the build put nothing in \$PREFIX ($PREFIX), and only that is kept" >&2
         exit 1
     fi
+    # Only lib is on the loader's path, so it gets a link to all that lies in another such folder.
+    for path in "$PREFIX"/{lib64,lib/*-linux-gnu}/*; do
+        if [[ -e $path && ! -e $PREFIX/lib/${path##*/} ]]; then
+            mkdir -p "$PREFIX/lib"
+            ln -sfr "$path" "$PREFIX/lib/${path##*/}"
+        fi
+    done
     # With its parents, so that they keep the owner and the mode that they have in the base.
     cp --archive --parents "$PREFIX" /imagebuild/result
 fi

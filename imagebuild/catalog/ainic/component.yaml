@@ -10,6 +10,7 @@ options:
   # For `route: apt`. The version is the last part of the repository's URL.
   repository: https://repo.radeon.com/amdainic/pensando/ubuntu
   key: https://repo.radeon.com/rocm/rocm.gpg.key
+locations: [repository, key]
 choices:
   route: [bundle, installer, apt]
 

@@ -56,6 +56,13 @@ rules:
     reason: Nobody is known to have run ANP {anp} with RCCL {rccl}.
     remedy: ANP v1.3.0 is known to work with RCCL rocm-7.1.0 to rocm-7.2.0.
 
+# Launchers put ROCm's lib first, and that is where a base has its own plugin.
+finish: |
+  for plugin in "$PREFIX"/lib/librccl-*.so; do
+      other=$ROCM_PATH/lib/${plugin##*/}
+      [[ ! -e $other || $other -ef $plugin ]] || ln --symbolic --force "$plugin" "$other"
+  done
+
 files: [plugin.sh]
 checks:
   - name: plugin

@@ -12,10 +12,18 @@ build_apt:
    libevent-dev, libhwloc-dev, zlib1g-dev]
 run_apt: [libevent-core-2.1-7, libevent-pthreads-2.1-7, libhwloc15, zlib1g]
 env:
+  MPI_HOME: "{prefix}"
+  MPI_HOME_DIR: "{prefix}" # for Primus's launchers
   MPI_PATH: "{prefix}"
 
 options:
   oshmem: false
+
+cases:
+  # A base may set it for its own Open MPI, and ours would then load that one's modules.
+  - when: {openmpi: built}
+    env:
+      OPAL_PREFIX: "{prefix}"
 
 rules:
   - name: openmpi-without-ucx

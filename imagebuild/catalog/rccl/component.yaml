@@ -17,18 +17,24 @@ build_apt: [g++, make, cmake, git, perl, python3]
 build_output: true # its source and generated headers, which ANP compiles against
 env:
   RCCL_HOME: "{prefix}"
+  RCCL_HOME_DIR: "{prefix}" # for Primus's launchers
 
 options:
   msccl_kernels: true
   mscclpp: false
+  replace_copies: false # make every other librccl in the image, such as PyTorch's, a link to this one
+  accept_copies: [] # the paths of those that may stay, with wildcards
+formats:
+  accept_copies: '[/*]\S*'
 
 cases:
   - when: {rccl: <6}
     memory_gb: 4
-  # Without it, CMake fetches fmt from the network, unpinned.
+  # Without it, CMake fetches fmt from the network during the build.
   - when: {rccl: ">=7.0|unknown"}
     build_apt: [g++, make, cmake, git, perl, python3, libfmt-dev]
 
+finish: bash "$FILES/copies.sh" --replace
 files: [gpu-code.sh, copies.sh]
 checks:
   - name: GPU code

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 export FILES=${SCRIPT%/*} JOBS=${JOBS:-$(nproc)}
-export OUT=$FILES/out
+export OUT=$FILES/out HOME=/root
 [[ -n ${PREFIX:-} ]] || unset PREFIX
 mkdir -p "$OUT" "${PREFIX:-$OUT}"
 folder=$OUT

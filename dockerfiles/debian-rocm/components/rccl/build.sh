@@ -18,7 +18,7 @@ cmake --build build/release --parallel "$JOBS"
 cmake --install build/release
 bash "$FILES/gpu-code.sh" "$PREFIX/lib/librccl.so"
 
-# Launchers load it from $RCCL_HOME/build/release, as from a source tree.
+# Launchers load it from $RCCL_HOME_DIR/build/release, as from a source tree.
 mkdir -p "$PREFIX/build/release"
 ln -s --relative "$PREFIX/include" "$PREFIX/build/release"
 for library in "$PREFIX"/lib/librccl.so*; do

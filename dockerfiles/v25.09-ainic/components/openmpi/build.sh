@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 set -euo pipefail
 
+export OPAL_PREFIX=$PREFIX # the base may have set it for its own
+
 # Release archives come with it, and git trees do not.
 [[ -x configure ]] || ./autogen.pl
 

@@ -21,6 +21,13 @@ fi
 [[ $symbols =~ ncclNetPlugin_v[0-9]+ ]] || fail "$plugin exports no ncclNetPlugin_v<N>"
 symbol=${BASH_REMATCH[0]}
 
+# RCCL opens it with every symbol bound, and falls back to plain IB if that fails. The plugin does
+# not link to librccl, so that is loaded first.
+trace=$(LD_PRELOAD="librccl.so.1 $plugin" LD_TRACE_LOADED_OBJECTS=1 LD_WARN=yes LD_BIND_NOW=yes /bin/true 2>&1) || true
+undefined=$(grep -F "($plugin)" <<<"$trace" | sed -n 's/.*undefined symbol: \([^[:space:],]*\).*/\1/p' | sort -u) || true
+[[ -z $undefined ]] ||
+    fail "RCCL cannot load $plugin, which has undefined symbols: ${undefined//$'\n'/ }. This ANP does not fit this RCCL."
+
 [[ $(ldd "$plugin") =~ libionic\.so[.0-9]*\ =\>\ (/[^ ]+) ]] || fail "$plugin does not load libionic"
 echo "${plugin##*/} exports $symbol and loads ${BASH_REMATCH[1]}"
 

@@ -10,26 +10,51 @@ fail() {
 
 codename=$(sed -n 's/^VERSION_CODENAME="\?\([a-z]*\).*/\1/p' /etc/os-release)
 
-# tar finds the compression for itself: some bundles' .tar.xz files are really gzip.
-[[ -f host_sw_pkg.tar.gz ]] || fail "this is no AINIC bundle: it has no host_sw_pkg.tar.gz"
-tar --extract --file host_sw_pkg.tar.gz
+release=$(sed -n 's/^VERSION_ID="\?\([0-9.]*\).*/\1/p' /etc/os-release)
+any_system='buster|bullseye|bookworm|trixie|forky|bionic|focal|jammy|noble|resolute|(ubu(ntu)?|deb(ian)?)[-_]?[0-9][0-9.]*[0-9]'
 
-mkdir debs
-for archive in host_sw_pkg/ionic_driver/deb/{rdma-core,libionic}-debs.tar.*; do
-    tar --extract --directory debs --file "$archive"
+# The layout differs between bundles, so every archive in this one is unpacked, four levels deep.
+# tar finds the compression for itself: some .tar.xz files are really gzip.
+for _ in 1 2 3 4; do
+    for archive in **/*.{tar,tar.gz,tar.xz,tar.bz2,tar.zst,tgz}; do
+        [[ -f $archive ]] || continue
+        mkdir "$archive.d"
+        if ! tar --extract --no-same-owner --directory "$archive.d" --file "$archive"; then
+            [[ ! ${archive##*/} =~ deb|host_sw_pkg ]] || fail "cannot unpack $archive of the bundle"
+        fi
+        rm "$archive"
+    done
 done
-offered=(debs/**/"$codename"/*.deb)
-if [[ ${#offered[@]} == 0 ]]; then
-    others=$(find debs -name 'libionic1_*.deb' -printf '%h\n' | sed 's|.*/||' | sort -u | xargs)
-    fail "the bundle has no packages for $codename, the image's codename. It has: ${others:-none}"
-fi
 
+# Beside rdma-core-debs a bundle may have a stale libionic-debs. AMD takes the first.
+offered=(**/rdma-core-debs*/**/libionic1_*.deb)
+[[ ${#offered[@]} -gt 0 ]] || offered=(**/libionic1_*.deb)
+[[ ${#offered[@]} -gt 0 ]] || fail "this is no AINIC bundle: it has no libionic1 package"
+
+# A package's path names its system, unless the bundle has one package for all.
+for_this_system=()
+for_all=()
 for deb in "${offered[@]}"; do
-    package=$(dpkg-deb --field "$deb" Package)
-    case $package in
-        libionic1 | libionic-dev | ionic-common) cp "$deb" "$OUT" ;;
-    esac
+    if [[ $deb =~ $codename|(ubu(ntu)?|deb(ian)?)[-_]?${release//./\\.?}[^0-9] ]]; then
+        for_this_system+=("$deb")
+    elif [[ ! $deb =~ $any_system ]]; then
+        for_all+=("$deb")
+    fi
 done
+[[ ${#for_this_system[@]} -gt 0 ]] || for_this_system=("${for_all[@]}")
+if [[ ${#for_this_system[@]} == 0 ]]; then
+    others=$(printf '%s\n' "${offered[@]%/*}" | sed 's|.*/||' | sort -u | xargs)
+    fail "the bundle has no packages for $codename, the image's codename. It has: $others"
+fi
+libionic=${for_this_system[0]}
+for deb in "${for_this_system[@]}"; do
+    [[ ${deb##*/} == "${libionic##*/}" ]] || fail "the bundle has two packages for $codename: $libionic and $deb"
+done
+
+folder=$(dirname "$libionic")
+devs=("$folder"/libionic-dev_*.deb)
+[[ ${#devs[@]} -gt 0 ]] || devs=(**/libionic-dev_"${libionic##*libionic1_}")
+cp "$libionic" "${devs[@]:0:1}" "$folder"/ionic-common_*.deb "$OUT"
 
 for package in libionic1 libionic-dev; do
     found=("$OUT/$package"_*.deb)

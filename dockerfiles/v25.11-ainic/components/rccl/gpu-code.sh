@@ -2,25 +2,47 @@
 # Fails unless the library $1 holds code for each of $GPU_TARGETS. RCCL's CMake drops a target that
 # the compiler does not know, and carries on.
 set -euo pipefail
-export LC_ALL=C PATH=$PATH:$ROCM_PATH/llvm/bin:$ROCM_PATH/lib/llvm/bin
+shopt -s inherit_errexit
+export LC_ALL=C PATH=$ROCM_PATH/llvm/bin:$ROCM_PATH/lib/llvm/bin:$PATH
+library=$1
 
-targets_in() {
-    { grep -aoE 'amdgcn-amd-amdhsa--gfx[0-9a-f]+' "$@" || true; } | sed 's/.*--//' | sort -u
+fail() {
+    echo "error: $*" >&2
+    exit 1
 }
 
-held=$(targets_in "$1")
-if [[ -z $held ]] && command -v clang-offload-bundler >/dev/null; then # the code may be compressed
-    bundle=$(mktemp)
-    llvm-objcopy --output-target=binary --only-section=.hip_fatbin "$1" "$bundle"
-    held=$(clang-offload-bundler --list --type=o --input="$bundle" | targets_in)
-    rm "$bundle"
-fi
+# number_at OFFSET BYTES
+number_at() {
+    echo $(($(od -An -j "$1" -N "$2" -t "u$2" "$library")))
+}
+
+# From ROCm 6.2 the code is compressed, in one bundle for each object file. The bundler reads only
+# one at a time. A bundle begins with CCOB, its format, its compression and, from format 2, its size.
+list_compressed_bundles() {
+    local offset size bundle
+    while IFS=: read -r offset _; do
+        [[ $(number_at $((offset + 6)) 2) -le 1 ]] || continue
+        case $(number_at $((offset + 4)) 2) in
+            1) size=$(stat -L -c %s "$library") ;;
+            2) size=$(number_at $((offset + 8)) 4) ;;
+            3) size=$(number_at $((offset + 8)) 8) ;;
+            *) continue ;; # those four letters, by chance
+        esac
+        command -v clang-offload-bundler >/dev/null ||
+            fail "the GPU code in $library is compressed, and $ROCM_PATH has no clang-offload-bundler to read it"
+        bundle=$(mktemp)
+        head -c "$size" < <(tail -c +$((offset + 1)) "$library") >"$bundle"
+        clang-offload-bundler --list --type=o --input="$bundle" ||
+            fail "clang-offload-bundler cannot read the bundle at byte $offset of $library"
+        rm "$bundle"
+    done < <(grep -aob CCOB "$library")
+}
+
+compressed=$(list_compressed_bundles)
+held=$({ grep -ahoE 'amdgcn-amd-amdhsa-[a-z]*-gfx[0-9a-f]+' - "$library" || true; } <<<"$compressed" | sed 's/.*-//' | sort -u)
 held=${held//$'\n'/ }
 
 for target in ${GPU_TARGETS//;/ }; do
-    if [[ " $held " != *" ${target%%:*} "* ]]; then
-        echo "error: $1 has no code for $target. It has: ${held:-none}" >&2
-        exit 1
-    fi
+    [[ " $held " == *" ${target%%:*} "* ]] || fail "$library has no code for $target. It has: ${held:-none}"
 done
-echo "${1##*/} has code for $held"
+echo "${library##*/} has code for $held"

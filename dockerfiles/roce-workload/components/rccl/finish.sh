@@ -1,0 +1,1 @@
+bash "$FILES/copies.sh" --replace

@@ -1,0 +1,4 @@
+for plugin in "$PREFIX"/lib/librccl-*.so; do
+    other=$ROCM_PATH/lib/${plugin##*/}
+    [[ ! -e $other || $other -ef $plugin ]] || ln --symbolic --force "$plugin" "$other"
+done
