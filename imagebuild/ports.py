@@ -26,7 +26,14 @@ class Image:
     user: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     digests: tuple[str, ...] = ()
-    """References by digest, for each repository that it was pulled from or pushed to."""
+    """References by digest, for each repository that it was pulled from or pushed to.
+
+    The containerd image store and Podman give one for each of its names, pushed or not.
+    """
+    layers: int = 0
+    volumes: tuple[str, ...] = ()
+    entry_point: tuple[str, ...] = ()
+    workdir: str = ""
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,12 @@ class Engine(Protocol):
     def describe(self) -> EngineFacts: ...
 
     def image(self, name: str) -> Image | None: ...
+
+    def digests_prove_origin(self) -> bool:
+        """Tell whether an image has a digest for a repository only if that repository held it."""
+
+    def require_builder(self, buildkit_reason: str | None) -> None:
+        """Raise an error unless a step can be built. Say why it needs BuildKit, if it does."""
 
     def images(self, repository: str) -> Sequence[Image]:
         """Newest first."""
@@ -240,6 +253,11 @@ class Host(Protocol):
 
     def launch(self, script: Path, timeout: float, output: Output) -> Exit:
         """Runs bash here, and not in a container."""
+
+    def search(
+        self, pattern: str, log: Path, timeout: float, waiting: Callable[[], None]
+    ) -> bool | None:
+        """Tell whether the log matches; None at the timeout. `waiting` may raise to stop it."""
 
     def mark_used(self, tags: Iterable[str]) -> None:
         """Of local images. The engine knows only when each was made."""

@@ -13,7 +13,8 @@ from typing import TypeAlias
 
 from imagebuild.adapters.docker_sdk import context
 from imagebuild.adapters.docker_sdk.connection import FAULTS, Client
-from imagebuild.errors import EngineError
+from imagebuild.core import dockerfile
+from imagebuild.errors import EngineError, UsageError
 from imagebuild.model.step import LOCAL_REGISTRY
 from imagebuild.ports import Build, BuildFailure, Output
 
@@ -32,10 +33,8 @@ def build(
         text = _IMAGE_ID.sub(lambda found: names[found[0]], job.dockerfile)
         # Keys decide what is reused. This keeps out BuildKit's cache of other runs, and lets the
         # outputs of this one share their compile.
-        text = re.sub(r"(?m)^FROM (?!scratch).*[^\\\n]$", rf"\g<0>\nARG IMAGEBUILD_RUN={run}", text)
-        options = ["--builder", builder, "--progress=plain"] + [f"--network={network}"] * bool(
-            network
-        )
+        text = dockerfile.with_first_instruction(text, f"ARG IMAGEBUILD_RUN={run}")
+        options = ["--builder", builder, "--progress=plain", f"--network={_network_mode(network)}"]
         options += (f"--build-arg={name}={names[image]}" for name, image in job.images.items())
         options += (f"--secret=id={name},env={name}" for name in job.secrets)
         for stage, name in job.names.items():
@@ -45,17 +44,35 @@ def build(
     return None
 
 
-def engines_builder() -> str:
-    """Only the builder that is named after the context sees the engine's images."""
+def require_support(network: str | None, reason: str | None = None) -> None:
+    """Raise an error unless buildx can build here. `reason` says why a step needs it."""
+    _network_mode(network)
     try:
         subprocess.run(["docker", "buildx", "version"], check=True, capture_output=True)
-        shown = subprocess.run(["docker", "context", "show"], capture_output=True, text=True)
     except (OSError, subprocess.CalledProcessError):
+        subject = f"{reason}, and so" if reason else "this step"
         remedy = "Install the docker command and its buildx plugin."
         raise EngineError(
-            "this step needs BuildKit, and there is no buildx", remedy=remedy
+            f"{subject} needs BuildKit, but there is no buildx", remedy=remedy
         ) from None
+
+
+def engines_builder() -> str:
+    """Only the builder that is named after the context sees the engine's images."""
+    require_support(None)
+    shown = subprocess.run(["docker", "context", "show"], capture_output=True, text=True)
     return shown.stdout.strip() or "default"
+
+
+def _network_mode(network: str | None) -> str:
+    if network in (None, "", "default", "bridge"):
+        return "default"
+    if network in ("host", "none"):
+        return network
+    raise UsageError(
+        f"BuildKit cannot build on the network '{network}': it knows only default, host and none",
+        remedy="Use --network host, or --builder sdk for a recipe that does not need BuildKit.",
+    )
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from typing import Literal
 import platformdirs
 
 from imagebuild import disk
-from imagebuild.adapters import hardware, launcher
+from imagebuild.adapters import hardware, launcher, searching
 from imagebuild.model.hardware import Hardware
 from imagebuild.model.job import Exit
 from imagebuild.ports import Kept, Output
@@ -74,6 +74,11 @@ class Machine:
 
     def launch(self, script: Path, timeout: float, output: Output) -> Exit:
         return launcher.run(script, timeout, output)
+
+    def search(
+        self, pattern: str, log: Path, timeout: float, waiting: Callable[[], None]
+    ) -> bool | None:
+        return searching.search(pattern, log, timeout, waiting)
 
     @cached_property
     def run_folder(self) -> Path:

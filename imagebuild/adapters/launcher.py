@@ -20,7 +20,7 @@ _GRACE = 20
 def run(script: Path, timeout: float, output: Output) -> Exit:
     env = {name: text for name, text in os.environ.items() if not name.startswith(_CREDENTIALS)}
     with subprocess.Popen(
-        ["bash", "-euo", "pipefail", script],
+        ["bash", "-euo", "pipefail", "-O", "inherit_errexit", script],
         env=env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from imagebuild import disk
+from imagebuild import logs
 from imagebuild.core.excerpt import printable
 from imagebuild.errors import Problem
 
@@ -48,7 +48,7 @@ def folded(title: str, log: Path) -> str:
     """In one piece, once its step has ended: groups cannot overlap, and steps do."""
     last: deque[tuple[int, str]] = deque()
     with suppress(OSError):
-        last = deque(enumerate(disk.lines(log)), FOLDED_LINES)
+        last = deque(enumerate(logs.lines(log)), FOLDED_LINES)
     lines = [f"(the first {last[0][0]} lines are in {log})"] if last and last[0][0] else []
     lines += (printable(line, 2000) for _, line in last)
     return "\n".join([f"::group::{_escaped(title)}", *map(as_text, lines), "::endgroup::"])

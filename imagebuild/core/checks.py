@@ -14,13 +14,18 @@ from imagebuild.model.job import Exit, Job
 from imagebuild.model.measurement import Measurement
 from imagebuild.model.recipe import CheckSpec
 from imagebuild.model.result import CheckResult, Outcome
-from imagebuild.model.stack import Component, Option, Stack
+from imagebuild.model.stack import Component, Stack
 from imagebuild.model.tier import TIERS, Tier
 
 Lines = Callable[[], Iterable[str]]
 """A log, which may be too long to hold, from its start on each call."""
 
-_WINDOW = 1 << 22
+Search = Callable[[str], bool | None]
+"""Tells whether a check's output matches a pattern, or gives None at the check's deadline."""
+
+# The check that every image gets belongs to no recipe, so a newer imagebuild does not take back
+# the pass that it gave to a published digest.
+_LINKAGE_HASH = "7dd0bc8ff61e998002d94c12cd84bdbf413de2e8478bb5bf19688eb6f6f82a36"
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class Check:
     @cached_property
     def hash(self) -> str:
         """Of what the check demands. What it is told of the image belongs to the digest."""
+        if self.judge == "linkage":
+            return _LINKAGE_HASH
         job = self.job
         files = {name: sha256(content).hexdigest() for name, content in job.files.items()}
         options = {k: v for k, v in job.env.items() if k.startswith("OPTION_") or k == "EACH"}
@@ -83,21 +90,27 @@ def of_stack(stack: Stack) -> tuple[Check, ...]:
     return tuple(_told_apart(checks))
 
 
-def judge(check: Check, ended: Exit, lines: Lines) -> Finding:
+def judge(check: Check, ended: Exit, lines: Lines, search: Search | None = None) -> Finding:
+    """Give a check's outcome. Without `search`, `expect` is looked for with no deadline."""
     reasons = []
     if ended.status is None:
         reasons.append(f"stopped at its deadline of {check.job.timeout:g} s")
     elif ended.status:
         reasons.append(f"exited with status {ended.status}")
-    elif check.expect and not _found(check.expect, lines()):
-        reasons.append(f"its output has no match for /{check.expect}/")
+    elif check.expect:
+        found = search(check.expect) if search else _found(check.expect, lines())
+        if found is None:
+            deadline = f"its deadline of {check.job.timeout:g} s"
+            reasons.append(f"the search of its output for /{check.expect}/ passed {deadline}")
+        elif not found:
+            reasons.append(f"its output has no match for /{check.expect}/")
 
     if check.judge == "rccl-tests":
         return _measured(check, reasons, lines)
     if reasons:
         return _failed(reasons, lines)
     if check.judge == "linkage":
-        return Finding(*linkage.judge(lines()))
+        return Finding(*linkage.judge(lines()), linkage.warnings(lines()))
     last = "".join(deque((line for line in lines() if line.strip()), 1))
     warnings = (line.removeprefix("warning: ") for line in lines() if line.startswith("warning: "))
     return Finding(
@@ -130,31 +143,23 @@ def _checks(stack: Stack, component: Component | None, spec: CheckSpec) -> Itera
     files = {}
     if component:
         env |= environment.for_script(stack, component)
-        env |= {_variable(name): _text(value) for name, value in component.options.items()}
+        env |= environment.options(component)
         files = {file.name: file.content for file in component.files}
     owner = component.name if component else None
-    for each in env[_variable(spec.each)].split() if spec.each else [""]:
+    for each in env[environment.option_variable(spec.each)].split() if spec.each else [""]:
         job = Job(spec.run.encode(), env | {"EACH": each} if each else env, files, spec.timeout)
         yield Check(
             spec.name.replace("{each}", each), spec.tier, job, owner, spec.expect, spec.judge
         )
 
 
-def _variable(option: str) -> str:
-    return "OPTION_" + option.upper().replace("-", "_")
-
-
-def _text(option: Option) -> str:
-    if isinstance(option, bool):
-        return str(option).lower()
-    return option if isinstance(option, str) else " ".join(option)
-
-
 def _linkage(stack: Stack) -> Iterator[Check]:
     prefixes = {layout.own_prefix(stack, each) for each in stack.components.values()}
     if folders := " ".join(sorted(filter(None, prefixes))):
         script = resources.script("survey-linkage.sh")
-        job = Job(script, {"FOLDERS": folders}, timeout=1800, as_root=True)
+        env = {"FOLDERS": folders, "ROCM_PATH": stack.base.rocm_path}
+        helper = {"survey-shadows.sh": resources.script("survey-shadows.sh")}
+        job = Job(script, env, helper, timeout=1800, as_root=True)
         yield Check("libraries resolve", "static", job, judge="linkage")
 
 
@@ -167,15 +172,4 @@ def _told_apart(checks: Iterable[Check]) -> Iterator[Check]:
 
 
 def _found(pattern: str, lines: Iterable[str]) -> bool:
-    """Searches in overlapping windows, so a match may span lines in a log of any length."""
-    search = re.compile(pattern, re.MULTILINE).search
-    window: list[str] = []
-    size = 0
-    for line in lines:
-        window.append(line)
-        size += len(line)
-        if size > _WINDOW:
-            if search("".join(window)):
-                return True
-            window, size = window[-20:], 0
-    return search("".join(window)) is not None
+    return re.search(pattern, "".join(lines), re.MULTILINE) is not None

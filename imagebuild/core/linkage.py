@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from imagebuild.core.excerpt import printable
+
 
 def judge(lines: Iterable[str]) -> tuple[bool, str]:
     """Whether the output of survey-linkage.sh shows a sound image, and why."""
@@ -28,6 +30,27 @@ def judge(lines: Iterable[str]) -> tuple[bool, str]:
         return False, "\n".join(f"{fault} ({_some(files)})" for fault, files in faults.items())
     count = len({file for file, _, _ in loads})
     return True, f"{count} ELF files find their libraries, and ours where we have one"
+
+
+def warnings(lines: Iterable[str]) -> tuple[str, ...]:
+    """Say where a user of the image gets the base's program or library in place of ours."""
+    shadowed: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+    seen = set()
+    for line in lines:
+        match line.rstrip("\n").split("\t"):
+            case ["shadowed", where, variable, theirs, ours] if (variable, theirs) not in seen:
+                seen.add((variable, theirs))
+                shadowed[where, variable].append((theirs, ours))
+
+    found = []
+    for (where, variable), [(theirs, ours), *others] in shadowed.items():
+        message = f"{variable} leads to {theirs}, and not to our {ours}"
+        if where:
+            message = f"{where}, {message}"
+        if others:
+            message += f"; likewise for {len(others)} more"
+        found.append(printable(message, 1000))
+    return tuple(found)
 
 
 def _some(files: list[str]) -> str:

@@ -1,7 +1,9 @@
 """A user's Dockerfile, built on the stack as its last step."""
 
 import re
+from collections.abc import Iterable
 
+from imagebuild.core import dockerfile
 from imagebuild.errors import RecipeError
 from imagebuild.model.stack import OwnDockerfile
 from imagebuild.model.step import FINAL, Step
@@ -9,10 +11,8 @@ from imagebuild.model.step import FINAL, Step
 STEP = "image.own"
 ARGUMENT = "STACK"
 
-_BUILDKIT = re.compile(
-    r"(?im)^#\s*syntax\s*=|^\s*(RUN|COPY|ADD)\s+(--\S+\s+)*--(mount|network|link|chmod|checksum|parents|exclude)\b"
-    r"|^\s*(RUN|COPY)\s.*<<-?[\"']?[A-Za-z_]+[\"']?(\s|$)"
-)
+_SYNTAX_DIRECTIVE = re.compile(r"(?i)(?:#.*\n)*#\s*syntax\s*=")
+_CLASSIC_FLAGS = ("--chown", "--from")
 
 
 def step(own: OwnDockerfile) -> Step:
@@ -24,11 +24,33 @@ def step(own: OwnDockerfile) -> Step:
         (STEP,),
         {FINAL: FINAL},
         own=own,
-        needs_buildkit=bool(_BUILDKIT.search(text)),
+        needs_buildkit=_needs_buildkit(text),
     )
 
 
+def volume_at_risk(text: str, volumes: Iterable[str], workdir: str) -> str | None:
+    """Give a VOLUME of the base that a RUN may write to. The classic builder would discard that."""
+    instructions = list(dockerfile.instructions(text))
+    if not any(each.keyword == "RUN" for each in instructions):
+        return None
+    named = [" ".join(each.words) for each in instructions if each.keyword != "VOLUME"]
+    for volume in volumes:
+        pattern = rf"(?<![\w.-]){re.escape(volume.rstrip('/'))}(?![\w.-])"
+        if volume.rstrip("/") != "/tmp" and re.search(pattern, "\n".join([workdir, *named])):
+            return volume
+    return None
+
+
+def _needs_buildkit(text: str) -> bool:
+    for instruction in dockerfile.instructions(text):
+        if instruction.keyword in ("ADD", "COPY", "RUN"):
+            flags = {flag.partition("=")[0] for flag in instruction.flags}
+            if instruction.has_heredoc or not flags.issubset(_CLASSIC_FLAGS):
+                return True
+    return _SYNTAX_DIRECTIVE.match(text) is not None
+
+
 def check(text: str, where: object) -> None:
-    if not re.search(rf"(?im)^\s*FROM\s+(--\S+\s+)*\$\{{?{ARGUMENT}\b", text):
+    if not any(re.match(rf"\$\{{?{ARGUMENT}\b", each.parent) for each in dockerfile.stages(text)):
         remedy = f"Begin it with `ARG {ARGUMENT}` and `FROM ${{{ARGUMENT}}}`."
         raise RecipeError("the Dockerfile does not build on the stack", where=where, remedy=remedy)

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from imagebuild.core import checks, gpus, launch, resources
@@ -17,6 +17,8 @@ from imagebuild.model.stack import Stack
 from imagebuild.workflows.tasks import Task, Tasks, threads
 
 _AT_ONCE = 4
+_SHORTEST_SEARCH = 5
+"""Seconds to look for `expect` in the output of a check that ended just before its deadline."""
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,12 @@ class Checker:
     def _run(self, check: Check, image: str) -> CheckResult:
         if check.tier == "gpu":
             check = replace(check, job=self._with_gpus(check.job))
+        elif check.judge == "linkage":
+            check = replace(check, job=self._with_entry_point(check.job, image))
         with self.tasks.start(check.title, log=f"check {check.title}") as task:
             run = self._across_nodes if check.tier == "fabric" else self._in_container
-            finding = checks.judge(check, run(check.job, image, task), task.lines)
+            ended = run(check.job, image, task)
+            finding = checks.judge(check, ended, task.lines, partial(self._search, check, task))
             for warning in finding.warnings:
                 self.tasks.ports.emit(Warned(Problem(warning, check.title)))
             result = task.result = replace(
@@ -98,6 +103,16 @@ class Checker:
                 measurement=finding.measurement,
             )
         return result
+
+    def _search(self, check: Check, task: Task, pattern: str) -> bool | None:
+        ports = self.tasks.ports
+        seconds_left = max(check.job.timeout - task.seconds, _SHORTEST_SEARCH)
+        return ports.host.search(pattern, task.log, seconds_left, ports.engine.require_running)
+
+    def _with_entry_point(self, job: Job, image: str) -> Job:
+        found = self.tasks.ports.engine.image(image)
+        entry_point = shlex.join(found.entry_point) if found else ""
+        return replace(job, env={**job.env, "ENTRY_POINT": entry_point})
 
     def _with_gpus(self, job: Job) -> Job:
         hardware = self.tasks.ports.host.hardware()

@@ -28,6 +28,8 @@ from imagebuild.workflows.planning import Plan
 from imagebuild.workflows.tasks import Task, Tasks
 
 _KILLED = 137
+_WARNING = "imagebuild: warning: "
+_MOVED_PACKAGE = "imagebuild: package: "
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,19 @@ class Compiler:
         uses_one = self.with_ccache and compiler_cache.suits(keyed)
         return compiler_cache.tags(keyed, self.plan.stack.name) if uses_one else ()
 
+    def buildkit_reason(self, keyed: KeyedStep) -> str | None:
+        """Say why the classic builder will not do for a step."""
+        step, base = keyed.step, self.bases[keyed.inputs["base"]]
+        if step.own and step.needs_buildkit:
+            return "the recipe's Dockerfile has BuildKit's syntax"
+        if step.needs_buildkit:
+            return f"{step.name} has secrets"
+        if step.own and (
+            volume := own_dockerfile.volume_at_risk(step.fragment, base.volumes, base.workdir)
+        ):
+            return f"the recipe's Dockerfile may write to the base's VOLUME {volume}"
+        return None
+
     def _run(self, keyed: KeyedStep, jobs: int, task: Task) -> StepError | None:
         start, files = replace(self._start(keyed), jobs=jobs), dict(keyed.step.files)
         names = {stage: keyed.image(stage) for stage in keyed.step.outputs}
@@ -95,6 +110,8 @@ class Compiler:
                 names = {compiler_cache.STAGE: f"{compiler_cache.REPOSITORY}:{tags[0]}", **names}
             job = self._job(keyed, step_dockerfile.render(keyed, start), files, names)
             failure = self.tasks.ports.engine.build(job, task.output)
+        for warning in _warnings(keyed, task):
+            self.tasks.ports.emit(Warned(warning))
         shell = (
             f"imagebuild shell {self.plan.stack.name} {keyed.name}" if keyed.step.script else None
         )
@@ -132,7 +149,7 @@ class Compiler:
         self, keyed: KeyedStep, text: str, files: Mapping[str, bytes], names: Mapping[str, str]
     ) -> Build:
         step, component = keyed.step, keyed.step.component
-        job = Build(text, files, {}, names, needs_buildkit=step.needs_buildkit)
+        job = Build(text, files, {}, names, needs_buildkit=bool(self.buildkit_reason(keyed)))
         if step.own:
             images = {own_dockerfile.ARGUMENT: self._id(self.plan.steps[FINAL].image())}
             return replace(job, names={"": keyed.image()}, images=images, folder=step.own.folder)
@@ -179,6 +196,19 @@ class Compiler:
                     remedy="Give each its own prefix, or leave the file out of one.",
                 )
         return None
+
+
+def _warnings(keyed: KeyedStep, task: Task) -> Iterator[Problem]:
+    """Give what imagebuild's own scripts have noted in a step's log."""
+    packages = []
+    for line in task.lines():
+        if line.startswith(_WARNING):
+            yield Problem(excerpt.printable(line.removeprefix(_WARNING)), task.name)
+        elif line.startswith(_MOVED_PACKAGE):
+            packages.append(excerpt.printable(line.removeprefix(_MOVED_PACKAGE)))
+    if packages and keyed.step.component is None:  # a compile's stage is thrown away
+        message = f"step {task.name} changed packages that the image already had"
+        yield Problem(message, details=tuple(packages))
 
 
 def _explained(failure: BuildFailure, task: Task, shell: str | None) -> StepError:

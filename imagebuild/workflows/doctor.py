@@ -12,6 +12,7 @@ from imagebuild.model.job import Job
 from imagebuild.model.reference import Reference
 from imagebuild.model.step import MANIFEST_LABEL
 from imagebuild.ports import EngineFacts, Ports, Target
+from imagebuild.workflows import origins
 
 _UNPACKED = 2.5
 """Roughly how many times larger a base is in the engine than in the registry."""
@@ -94,6 +95,7 @@ def _disk(ports: Ports, engine: EngineFacts, target: Target | None) -> Finding:
 def _nics_of(image: Reference, ports: Ports) -> tuple[Mapping[str, str], str]:
     """The NIC versions that an image is for, and which packages it has for them."""
     said: list[str] = []
+    image = origins.as_published(image, ports)
     if ports.engine.image(str(image)):
         ports.engine.run(str(image), Job(f"cat {manifest.PATH}".encode()), said.append)
     elif published := ports.registry.inspect(image, "linux/amd64"):

@@ -14,6 +14,7 @@ from imagebuild.model.source import Lockable
 from imagebuild.model.stack import Base, Component, Stack
 from imagebuild.model.step import LOCAL_REGISTRY
 from imagebuild.ports import Ports, Target
+from imagebuild.workflows import origins
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Pinner:
     needs_upstream: bool = False
     """Otherwise the engine's copy of a base stands in when its registry fails."""
     _resolved: dict[Request, str] = field(default_factory=dict)
+    _is_local: dict[Reference, bool] = field(default_factory=dict)
 
     def complete(self, target: Target) -> Pins:
         """All of the stack's pins. Those that its lock lacked are recorded there."""
@@ -73,12 +75,10 @@ class Pinner:
 
     def is_local(self, base: Base) -> bool:
         """Whether it is an image of the engine's that came from no registry."""
-        if base.image.registry == LOCAL_REGISTRY:
-            return True
-        try:
-            return bool(self.ports.engine.image(str(base.image))) and not self._pulled_digest(base)
-        except EngineError:  # a lock can be made without an engine
-            return False
+        if base.image not in self._is_local:
+            is_local = origins.is_local(base.image, self.ports, offline=self.offline)
+            self._is_local[base.image] = is_local
+        return self._is_local[base.image]
 
     def base(self, base: Base) -> str:
         if base.request not in self._resolved:
@@ -161,14 +161,7 @@ class Pinner:
         return digest
 
     def _pulled_digest(self, base: Base) -> str | None:
-        try:
-            image = self.ports.engine.image(str(base.image))
-        except EngineError:
-            return None
-        pulled = map(Reference.parse, image.digests if image else ())
-        return next(
-            (each.digest for each in pulled if each.repository == base.image.repository), None
-        )
+        return next(iter(origins.stated_digests(base.image, self.ports)), None)
 
 
 def _kept_packages(target: Target, lock: Lock, base: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from imagebuild.core import excerpt, survey
+from imagebuild.core import depth, excerpt, survey
 from imagebuild.errors import EngineError, RecipeError, UsageError
 from imagebuild.model.event import Noted, Warned
 from imagebuild.model.lock import Pins
@@ -46,6 +46,18 @@ def surveyed_bases(
     for pin, base in wanted.items():
         _survey(stack, base, images[pin], tasks)
     return images
+
+
+def require_room_for_layers(
+    stack: Stack,
+    steps: Iterable[KeyedStep],
+    to_build: Iterable[KeyedStep],
+    bases: Mapping[str, Image],
+) -> None:
+    added = depth.layers_added(keyed.step for keyed in steps)
+    for keyed in sorted(to_build, key=lambda keyed: -added[keyed.name]):
+        base, image = stack.start_of(keyed.step.component), bases[keyed.inputs["base"]]
+        depth.require_room(base, image.layers, keyed.name, added[keyed.name])
 
 
 def pulled(base: Base, pin: str, tasks: Tasks, *, offline: bool) -> Image:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TextIO
 
-from imagebuild import disk
+from imagebuild import logs
 from imagebuild.errors import ImagebuildError, expected
 from imagebuild.model.event import Ended, Progressed, Started
 from imagebuild.model.result import CheckResult, RecipeResult, StepResult
@@ -40,7 +40,7 @@ class Task:
             self._emit(Progressed(self.name, line))
 
     def lines(self) -> Iterator[str]:
-        return disk.lines(self.log)
+        return logs.lines(self.log)
 
 
 @dataclass(frozen=True)

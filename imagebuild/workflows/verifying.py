@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from imagebuild.core import checks, keys, manifest, tags, verdicts
 from imagebuild.core.checks import Check
-from imagebuild.errors import CheckError, Problem
+from imagebuild.errors import CheckError, Problem, UsageError
 from imagebuild.model.event import Warned
 from imagebuild.model.reference import Reference
 from imagebuild.model.result import CheckResult, RecipeResult
-from imagebuild.model.tier import Tier
+from imagebuild.model.tier import TIERS, Tier
 from imagebuild.ports import Target
+from imagebuild.workflows import origins
 from imagebuild.workflows.checking import Checker, Site
 from imagebuild.workflows.pinning import Pinner
 from imagebuild.workflows.releasing import Candidate, Releaser
@@ -38,8 +39,12 @@ def verify_image(
     """Checks any image. Nothing is recorded, since nothing says that it is the recipe's."""
     checker, report = Checker(target.stack, tasks, site), Report(target.stack.name)
     with report.guarded():
-        report.update(image=str(image), digest=image.digest)
-        listed = _in_tiers(checker, tiers)
+        report.update(image=str(image))
+        listed = _in_tiers(checker, tiers, allowed)
+        if not listed:
+            raise UsageError(f"{target.stack.name} has no check to run", remedy="Give it one.")
+        image = origins.as_published(image, tasks.ports)
+        report.update(digest=image.digest)
         results = run_on(image, listed, checker)
         report.update(checks=tuple(results), notes=checker.notes(results))
         verdicts.require_sufficient(results, allowed, _TO_RUN_THEM)
@@ -59,8 +64,8 @@ def verify(
         releaser = Releaser(target.stack, choice.destination, tasks)
         candidate = _find(target, choice, releaser, report)
         checker = Checker(manifest.as_built(target.stack, candidate.subject.manifest), tasks, site)
+        listed = _in_tiers(checker, tiers, allowed)
         tasks.ports.registry.require_push_access(releaser.repository)
-        listed = _in_tiers(checker, tiers)
         _, results = check_candidate(candidate, listed, checker, releaser, report)
         verdicts.require_sufficient(
             [each for each in results if each.tier in tiers], allowed, _TO_RUN_THEM
@@ -125,11 +130,20 @@ def run_on(image: Reference, listed: Sequence[Check], checker: Checker) -> list[
     return checker.run(listed, str(image), in_registry=True)
 
 
-def _in_tiers(checker: Checker, tiers: Collection[Tier]) -> list[Check]:
+def _in_tiers(checker: Checker, tiers: Collection[Tier], allowed: Collection[Tier]) -> list[Check]:
+    """Give the checks of those tiers. Refuse a run that would not test what was asked."""
+    name, present = checker.stack.name, {check.tier for check in checker.checks}
     listed = [check for check in checker.checks if check.tier in tiers]
+    if set(tiers) != set(TIERS):  # they were named with --tier
+        for tier in tiers:
+            needs_hardware = tier in ("gpu", "fabric") and tier not in allowed
+            if tier not in present and (needs_hardware or not listed):
+                raise UsageError(
+                    f"{name} has no {tier} check, so --tier {tier} would test nothing",
+                    remedy=f"Its tiers are: {', '.join(sorted(present)) or 'none'}.",
+                )
     if not listed:
-        message = f"{checker.stack.name} has no {' or '.join(tiers)} check, so nothing is tested"
-        checker.tasks.ports.emit(Warned(Problem(message)))
+        checker.tasks.ports.emit(Warned(Problem(f"{name} has no check, so nothing is tested")))
     return listed
 
 

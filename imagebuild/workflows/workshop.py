@@ -51,7 +51,10 @@ class Workshop:
         lacking = [keyed for keyed in plan.to_build if keyed.key not in self._trees]
         self._trees |= preparing.unpacked_sources(lacking, plan.pins, tasks, self._sources)
         bases = preparing.surveyed_bases(plan.stack, plan.to_build, tasks, offline=means.offline)
+        preparing.require_room_for_layers(plan.stack, plan.steps.values(), plan.to_build, bases)
         compiler = Compiler(plan, tasks, bases, self._trees, means.cache, means.with_ccache)
+        for reason in dict.fromkeys(map(compiler.buildkit_reason, plan.to_build)):
+            self._ports.engine.require_builder(reason)
 
         for name, planned in plan.actions.items():
             keyed = plan.steps[name]

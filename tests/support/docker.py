@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import tarfile
 import tempfile
 import time
@@ -53,8 +54,8 @@ class Bases:
     def publish(self, name, reference):
         """Pushes a base, and gives its digest."""
         client().api.tag(name, reference)
-        events = client().api.push(reference, stream=True, decode=True, auth_config={})
-        [digest] = [event["aux"]["Digest"] for event in events if "aux" in event]
+        said = client().api.push(reference, auth_config={})
+        digest = re.search(r"digest: (sha256:\w+)", said)[1]
         client().api.remove_image(reference)
         self._pins.add(digest)
         return digest

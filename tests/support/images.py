@@ -51,5 +51,5 @@ if __name__ == "__main__":
     if "--remove" in sys.argv:
         remove()
     else:
-        for each in FOLDERS:
+        for each in FOLDERS.keys() - {"dockerd"}:  # only `make test-containerd` needs that one
             image(each)

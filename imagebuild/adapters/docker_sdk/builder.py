@@ -7,13 +7,13 @@ from typing import Any
 
 from docker.errors import APIError
 
-from imagebuild.adapters.docker_sdk import context
+from imagebuild.adapters.docker_sdk import context, events
 from imagebuild.adapters.docker_sdk.connection import FAULTS, Client, explain
+from imagebuild.core import dockerfile
 from imagebuild.core.excerpt import without_colour
 from imagebuild.errors import EngineError
 from imagebuild.ports import Build, BuildFailure, Output
 
-_STAGE = re.compile(r"(?im)^[ \t]*FROM\s+(?:--\S+\s+)*(\S+)(?:[ \t]+AS[ \t]+(\S+))?")
 _GONE = re.compile(r"(?i)(classic|legacy|v1)\W+builder|builder\W+(version\W+)?(v?1)\b")
 _MADE = re.compile(r" ---> (Running in )?([0-9a-f]{12})\n")
 _BOOKKEEPING = re.compile(
@@ -27,13 +27,13 @@ class Unavailable(EngineError):
 
 
 def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
-    stages = _STAGE.findall(job.dockerfile)
-    trail = _Trail(client, [*(start for start, _ in stages), *job.images.values()])
+    stages = dockerfile.stages(job.dockerfile)
+    trail = _Trail(client, [*(stage.parent for stage in stages), *job.images.values()])
     try:
         with client.doing("build"):
             for event in _events(client, job, network):
-                if "error" in event:
-                    return BuildFailure(event["error"], event.get("errorDetail", {}).get("code"))
+                if message := events.error(event):
+                    return BuildFailure(message, events.exit_status(event))
                 trail.follow(event)
                 if not _BOOKKEEPING.fullmatch(text := event.get("stream", "")):
                     output(without_colour(text))
@@ -42,7 +42,7 @@ def build(client: Client, job: Build, network: str | None, output: Output) -> Bu
                 raise EngineError(
                     "the Docker engine broke off the build", remedy="See its own log."
                 )
-            images = dict(zip((name for _, name in stages), trail.stage_images, strict=True))
+            images = dict(zip((stage.name for stage in stages), trail.stage_images, strict=True))
             for stage, name in job.names.items():
                 repository, _, tag = name.rpartition(":")
                 client.tag(images[stage] if stage else trail.stage_images[-1], repository, tag)
@@ -82,7 +82,7 @@ class _Trail:
         self._last_image = self._last_container = ""
 
     def follow(self, event: dict[str, Any]) -> None:
-        if image := event.get("aux", {}).get("ID"):
+        if image := events.auxiliary(event, "ID"):
             self.stage_images.append(image)
         elif made := _MADE.fullmatch(event.get("stream", "")):
             if made[1]:
@@ -101,7 +101,7 @@ class _Trail:
         for image in reversed([each for each in made if each and each not in self._not_ours]):
             with suppress(*FAULTS):  # it went with its child, or it still has one
                 found = self._client.inspect_image(image)
-                if not (found["RepoTags"] or found["RepoDigests"]):
+                if not (found.get("RepoTags") or found.get("RepoDigests")):
                     self._client.remove_image(image)
 
 

@@ -3,6 +3,7 @@
 import os
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -28,6 +29,7 @@ class Client(docker.APIClient):
     def __init__(self, **options: Any) -> None:
         self.cancelled = threading.Event()
         self._stoppers: set[Callable[[], object]] = set()
+        self._patience = threading.local()
         super().__init__(**options)
 
     def cancel(self) -> None:
@@ -59,15 +61,30 @@ class Client(docker.APIClient):
             self.require_running()
             raise EngineError(f"the Docker engine could not {what}: {explain(error)}") from error
 
+    @contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        """Limit how long this thread's requests wait for the engine to say anything."""
+        earlier = getattr(self._patience, "seconds", None)
+        self._patience.seconds = seconds
+        try:
+            yield
+        finally:
+            self._patience.seconds = earlier
+
     def request(self, *arguments: Any, **options: Any) -> requests.Response:
         """Left unsaid, the engine's own CA would give way to REQUESTS_CA_BUNDLE."""
         options.setdefault("verify", self.verify)
         options.setdefault("timeout", self.timeout)
+        if seconds := getattr(self._patience, "seconds", None):
+            options["timeout"] = seconds
         return super().request(*arguments, **options)
 
-    def attached(self, container: str) -> Iterator[bytes]:
-        """Its output from now on. The SDK's reader polls, and holds back what TLS has decrypted."""
-        return _frames(self.attach_socket(container))
+    def attached(self, container: str, seconds: float = SILENCE) -> Iterator[bytes]:
+        """Give its output from now on, for at most that long after the first read.
+
+        The SDK's own reader polls, and holds back what TLS has decrypted.
+        """
+        return _frames(self.attach_socket(container), seconds)
 
     def _stream_helper(self, response: requests.Response, decode: bool = False) -> Iterator[Any]:
         """Only shutting down a stream's socket makes the engine stop the work behind it."""
@@ -116,12 +133,15 @@ def is_remote() -> bool:
         return False
 
 
-def _frames(attached: Any) -> Iterator[bytes]:
+def _frames(attached: Any, seconds: float) -> Iterator[bytes]:
     connection = _socket_of(attached)
-    connection.settimeout(None)
+    deadline = time.monotonic() + seconds
     # If the stream breaks, the wait for the container says what became of it.
     with closing(attached._response), connection.makefile("rb") as stream, suppress(OSError):
-        while header := stream.read(8):
+        while (seconds_left := deadline - time.monotonic()) > 0:
+            connection.settimeout(seconds_left)
+            if not (header := stream.read(8)):
+                return
             yield stream.read(int.from_bytes(header[4:]))
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import threading
+import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -24,6 +25,8 @@ _STACK = 64 << 20
 # If imagebuild is killed, nothing else would take a hanging check off the GPUs.
 _WATCHED = '( (sleep "$0" && kill -KILL -1) &>/dev/null & ); exec bash "$@"'
 _GRACE = 10
+_SETUP = 120
+"""Seconds, beyond the job's own, that the engine may take over any one request."""
 
 
 @dataclass(frozen=True)
@@ -113,28 +116,41 @@ def _run(client: Client, image: str, job: Job, settings: Settings, output: Outpu
         "hostname": "imagebuild",
         "use_config_proxy": job.with_proxies,
     }
-    with client.doing("run a container"), created(client, image, **config) as container:
+    with (
+        client.doing("run a container"),
+        client.within(job.timeout + _SETUP),
+        created(client, image, **config) as container,
+    ):
         archive = tar_stream.pack({f"{_FILES}/{name}": body for name, body in files.items()})
         client.put_archive(container, "/", b"".join(archive))
-        expired = threading.Event()
+        return _follow(client, container, job.timeout, output)
 
-        def stop() -> None:
-            expired.set()
-            with suppress(*FAULTS):
-                client.kill(container)
 
-        deadline = threading.Timer(job.timeout, stop)
-        decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        stream = client.attached(container)
-        client.start(container)
-        deadline.start()
-        try:
-            with client.stoppable(stop):
-                for chunk in stream:
-                    output(decode(chunk))
+def _follow(client: Client, container: str, timeout: float, output: Output) -> Exit:
+    """Start the container, and pass its output on until it ends or its time is up."""
+    expired = threading.Event()
+
+    def stop() -> None:
+        expired.set()
+        with suppress(*FAULTS), client.within(_GRACE):
+            client.kill(container)
+
+    deadline = threading.Timer(timeout, stop)
+    deadline.daemon = True
+    decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+    stream = client.attached(container, timeout + _GRACE)
+    client.start(container)
+    deadline.start()
+    give_up_at = time.monotonic() + timeout + _GRACE
+    try:
+        with client.stoppable(stop):
+            for chunk in stream:
+                output(decode(chunk))
+            # On a link that has died, this fails the run: it is no verdict on the image.
+            with client.within(max(give_up_at - time.monotonic(), 0) + _GRACE):
                 status = client.wait(container)["StatusCode"]
-        finally:
-            deadline.cancel()
+    finally:
+        deadline.cancel()
     return Exit(None if expired.is_set() else status)
 
 
@@ -154,5 +170,6 @@ def created(client: Client, image: str, **settings: Any) -> Iterator[str]:
         client.create_container(image, name=name, labels={CONTAINER_LABEL: ""}, **settings)
         yield name
     finally:
-        with suppress(*FAULTS):
+        # An engine that takes longer finishes the removal by itself.
+        with suppress(*FAULTS), client.within(_GRACE):
             client.remove_container(name, v=True, force=True)

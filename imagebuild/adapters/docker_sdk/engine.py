@@ -12,7 +12,7 @@ from typing import Any, Literal
 from docker.errors import NotFound
 
 from imagebuild.adapters import buildx
-from imagebuild.adapters.docker_sdk import builder, containers, inventory, transfers
+from imagebuild.adapters.docker_sdk import builder, containers, inventory, podman, transfers
 from imagebuild.adapters.docker_sdk.connection import Client, connect, is_remote
 from imagebuild.core import launch
 from imagebuild.errors import EngineError, UsageError
@@ -43,7 +43,7 @@ class DockerEngine:
     def is_insecure(self, registry: str) -> bool:
         """Whether the engine has been told to do without TLS for it."""
         try:
-            listed = self._info["RegistryConfig"]["IndexConfigs"]
+            listed = (self._info.get("RegistryConfig") or {}).get("IndexConfigs") or {}
         except EngineError:
             return False
         return not listed.get(registry, {}).get("Secure", True)
@@ -55,19 +55,40 @@ class DockerEngine:
             except NotFound:
                 return None
         config = found.get("Config") or {}
-        digests = tuple(found.get("RepoDigests") or ())
-        platform = f"{found.get('Os')}/{found.get('Architecture')}"
         return Image(
-            found["Id"], platform, config.get("User", ""), config.get("Labels") or {}, digests
+            id=found["Id"],
+            platform=f"{found.get('Os')}/{found.get('Architecture')}",
+            user=config.get("User") or "",
+            labels=config.get("Labels") or {},
+            digests=tuple(found.get("RepoDigests") or ()),
+            layers=len(found.get("RootFS", {}).get("Layers") or ()),
+            volumes=tuple(config.get("Volumes") or ()),
+            entry_point=tuple(config.get("Entrypoint") or ()),
+            workdir=config.get("WorkingDir") or "",
         )
+
+    def digests_prove_origin(self) -> bool:
+        has_containerd_store = "io.containerd.snapshotter" in str(self._info.get("DriverStatus"))
+        return not (has_containerd_store or self._is_podman)
 
     def images(self, repository: str) -> Sequence[Image]:
         with self._client.doing("list images"):
             listed = self._client.images(repository)
         newest_first = sorted(listed, key=lambda each: -each["Created"])
-        return [Image(each["Id"], labels=each["Labels"] or {}) for each in newest_first]
+        return [Image(each["Id"], labels=each.get("Labels") or {}) for each in newest_first]
+
+    def require_builder(self, buildkit_reason: str | None) -> None:
+        if self._is_podman:
+            podman.require_support(self._builder, self._network)
+        elif buildkit_reason and self._builder == "sdk":
+            message = f"{buildkit_reason}, and so needs BuildKit"
+            raise UsageError(message, remedy="Leave out --builder sdk.")
+        elif buildkit_reason or self._builder == "buildx":
+            buildx.require_support(self._network, buildkit_reason)
 
     def build(self, build: Build, output: Output) -> BuildFailure | None:
+        if self._is_podman:
+            return podman.build(self._client, build, self._network, output)
         if build.needs_buildkit and self._builder == "sdk":
             raise UsageError("this step needs BuildKit", remedy="Leave out --builder sdk.")
         if not build.needs_buildkit and self._builder != "buildx":
@@ -105,7 +126,7 @@ class DockerEngine:
 
     def remove(self, name: str, *, only_unnamed: bool = False) -> None:
         with self._client.doing(f"remove {name}"), suppress(NotFound):
-            if not (only_unnamed and self._client.inspect_image(name)["RepoTags"]):
+            if not (only_unnamed and self._client.inspect_image(name).get("RepoTags")):
                 self._client.remove_image(name)
 
     def options_for(self, job: Job) -> Sequence[str]:
@@ -134,6 +155,12 @@ class DockerEngine:
     @cached_property
     def _buildx_builder(self) -> str:
         return buildx.engines_builder()
+
+    @cached_property
+    def _is_podman(self) -> bool:
+        with self._client.doing("give its version"):
+            components = self._client.version().get("Components") or ()
+        return any("Podman" in component.get("Name", "") for component in components)
 
     @cached_property
     def _info(self) -> dict[str, Any]:

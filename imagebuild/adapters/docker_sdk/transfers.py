@@ -10,6 +10,7 @@ from docker.errors import APIError
 
 from imagebuild.adapters import credentials
 from imagebuild.adapters.credentials import Action
+from imagebuild.adapters.docker_sdk import events
 from imagebuild.adapters.docker_sdk.connection import FAULTS, Client, explain
 from imagebuild.adapters.retrying import Transient, retried
 from imagebuild.core.excerpt import printable
@@ -69,11 +70,10 @@ class _Transfer:
         with self.client.doing(f"{self.action} {self.reference}"):
             try:
                 for event in self.start(dict(account.for_engine())):
-                    failure = failure or event.get("error")
-                    digest = event.get("aux", {}).get("Digest", digest)
-                    moved_bytes |= bool(event.get("progressDetail", {}).get("current"))
-                    words = (event.get(key) for key in ("id", "status", "progress"))
-                    self.output(" ".join(filter(None, words)) + "\n")
+                    failure = failure or events.error(event)
+                    digest = events.pushed_digest(event) or digest
+                    moved_bytes |= events.bytes_moved(event) > 0
+                    self.output(events.progress(event) + "\n")
             except APIError as error:
                 failure = explain(error)
         if failure is None:

@@ -194,9 +194,8 @@ def shell(
         raise loaded.error
     with wiring.ports(source_dirs, network=network, offline=offline) as ports:
         [(target, _)] = wiring.each(project, loaded, ports, only_one=True)
-        image, job = prepare(
-            target, step, command, wiring.cache(cache, ports), Pinner(ports, offline=offline)
-        )
+        shared = wiring.cache(None if offline else cache, ports)
+        image, job = prepare(target, step, command, shared, Pinner(ports, offline=offline))
     try:
         raise Exit(ports.engine.interact(image, job))
     finally:

@@ -1,0 +1,11 @@
+"""The logs that imagebuild itself writes. They are UTF-8, whatever a program printed first."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def lines(path: Path) -> Iterator[str]:
+    """Read a log line by line. A line that is very long comes in pieces."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        while line := file.readline(1 << 16):
+            yield line

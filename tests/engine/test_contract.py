@@ -1,0 +1,150 @@
+"""What imagebuild needs of any engine. It runs on the one that DOCKER_HOST names.
+
+`make test-containerd` and `make test-podman` run it on a second engine.
+"""
+
+import pytest
+
+from tests.support import docker
+from tests.support.project import component, finished
+
+STACK = {
+    "lib": component(
+        'echo "$RANDOM$RANDOM" | tee "$PREFIX/file" >"$OUT/header"', build_output=True
+    ),
+    "tool": component('cat "$LIB_OUT/header" "$LIB_PREFIX/file" >"$PREFIX/file"', needs=["lib"]),
+    "app": component('echo wheel >"$OUT/app"', kind="system", install='cp "$OUT/app" /etc/app'),
+}
+CHECK = {"name": "reads", "run": "cat /etc/app", "expect": "wheel"}
+
+
+def test_a_stack_on_a_base_that_was_never_pushed_is_built_checked_and_released(
+    project, bases, engine, repository, cache
+):
+    base = f"{repository}-never-pushed:1"
+    engine.api.tag(bases.new("USER nobody"), base)
+    project.recipe(base, components=STACK, checks=[CHECK])
+    options = ["--push", "--repository", repository, "--cache", cache, "--no-ccache"]
+
+    pushed = project.build(*options).expect(0)
+    assert pushed.built == {"lib", "tool", "app"}
+    assert repository.digest("app") == pushed.recipe["digest"]
+    assert "recipes/app.lock" not in project.files()
+    assert pushed.check("reads")["result"] == "pass"
+    # Both outputs of lib come from one compile.
+    header, file = docker.run(pushed.recipe["image"], "cat /opt/tool/file").split()
+    assert header == file
+    described = docker.manifest(pushed.recipe["image"])["components"]["tool"]
+    assert described["digest"] == cache.digest(f"tool-{pushed.step('tool')['key']}")
+    assert set(project.build().expect(0).actions.values()) == {"cached"}
+
+    bases.forget()
+    assert project.build(*options, "--set=env.CHANGED=1").expect(0).built == set()
+
+
+def test_a_pulled_base_is_locked_and_a_candidate_is_verified_elsewhere(
+    project, bases, engine, published_base, repository
+):
+    engine.images.pull(published_base)
+    project.env["IMAGEBUILD_REPOSITORY"] = str(repository)
+    project.recipe(published_base, components={"app": STACK["app"]}, checks=[CHECK])
+    digest = project.build("--candidate").expect(0).recipe["digest"]
+    assert f"{published_base}: sha256:" in project.read("recipes/app.lock")
+
+    bases.forget()
+    project.run("verify", "app", "--digest", digest).expect(0)
+    project.run("promote", "app").expect(0)
+    assert repository.digest("app") == digest
+
+
+def test_verify_checks_the_registrys_image_and_not_an_older_copy(
+    project, bases, engine, repository
+):
+    name = f"{repository}:latest"
+    bases.publish(bases.new("ENV STATE=good"), name)
+    older = engine.images.pull(name)
+    digest = bases.publish(bases.new("ENV STATE=broken"), name)
+    older.tag(name)
+    project.recipe(checks=[{"name": "good", "run": "test $STATE = good"}])
+    verified = project.run("verify", "app", "--image", name, "--json").expect(5)
+    assert verified.recipe["digest"] == digest
+
+
+def test_a_failed_step_gives_its_status_and_leaves_no_image(project, bases, base):
+    project.recipe(base, components={"a": component("echo 'the cause'; exit 7", build_output=True)})
+    project.build().expect(4, "step a failed with exit status 7", "the cause")
+    assert not bases.made()
+
+
+def test_a_failed_pull_or_push_is_an_error(project, base, repository):
+    project.recipe(f"{repository}@sha256:{'0' * 64}")
+    project.build().expect(6, "cannot pull")
+    project.recipe(base)
+    project.build("--push", "--repository=127.0.0.1:1/app").expect(6, "127.0.0.1:1")
+
+
+def test_checks_fail_by_status_and_by_deadline(project, bases, base):
+    checks = [{"name": "status", "run": "exit 3"}, {"name": "hangs", "run": "sleep 600"}]
+    checks[1]["timeout"] = 2
+    project.recipe(base, checks=checks)
+    project.build().expect(5, "exited with status 3", "deadline of 2 s")
+    assert not bases.containers()
+
+
+def test_network_none_cuts_a_step_off(project, base, web):
+    host, port = web.address.split(":")
+    project.recipe(
+        base, components={"a": component(f'true >/dev/tcp/{host}/{port}; touch "$PREFIX/a"')}
+    )
+    project.build("--step=a", "--network=none").expect(4, "step a failed")
+    project.build("--step=a", "--network=host").expect(0)
+
+
+def test_a_users_dockerfile_is_read_as_the_engine_reads_it(project, base):
+    project.write(
+        "app/Dockerfile",
+        """
+        ARG STACK
+        FROM ${STACK} AS first
+        RUN echo >/script \\
+        from os import x
+        FROM ${STACK}
+        COPY --from=first /script /script
+        """,
+    )
+    project.recipe(base, dockerfile="../app/Dockerfile")
+    assert (
+        docker.run(project.build().expect(0).recipe["image"], "cat /script") == "from os import x"
+    )
+
+
+def test_what_is_installed_into_a_volume_is_kept_or_refused(project, bases):
+    app = {"kind": "system", "install": "echo kept >/workspace/file"}
+    project.recipe(bases.new("VOLUME /workspace"), components={"app": app})
+    built = project.build()
+    if built.code:
+        built.expect(4, "writes to /workspace, which the base declares a VOLUME")
+    else:
+        assert docker.run(built.recipe["image"], "cat /workspace/file") == "kept"
+
+
+@pytest.mark.parametrize("where", ["step", "check"])
+def test_sigterm_stops_what_runs(project, bases, base, where):
+    waits = "echo now-$((1 + 1)); sleep 600"
+    slow = {"slow": component(waits)} if where == "step" else {}
+    project.recipe(base, components=slow, checks=[{"name": "slow", "run": waits}])
+    process = project.start("build", "app")
+    try:
+        project.wait_until_logged("slow", "now-2")
+    finally:
+        process.terminate()
+    finished(process).expect(130)
+    assert not bases.containers()
+
+
+def test_gc_removes_what_a_build_made(project, bases, base, engine):
+    project.recipe(base, components={"a": component()})
+    project.build().expect(0)
+    project.run("gc", "--older-than=0").expect(0)
+    assert not [each for each in bases.made() if each["RepoTags"]]
+    assert engine.images.get(base)

@@ -1,0 +1,124 @@
+"""Runs the engine contract on a second engine: `python -m tests.support.engines containerd|podman`.
+
+It needs root. The engine, its registry and the tests run in a network namespace and a mount
+namespace of their own, with their own folders, so the machine's engine is left as it is.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import docker as sdk
+
+from tests.support import docker
+from tests.support.images import TESTS, image
+
+CACHE = TESTS.parent / ".cache"
+IMAGES = ("tiny", "registry")
+
+
+def prepare(name):
+    """Does all that needs the network or the machine's engine."""
+    if name == "containerd" and not (CACHE / "engine").exists():
+        docker.extract(image("dockerd"), "/engine", CACHE)
+    if name == "podman" and not (CACHE / "podman").exists():
+        installer = next(filter(shutil.which, ("micromamba", "mamba", "conda")))
+        options = ["--quiet", "--yes", "--override-channels", "--channel=conda-forge"]
+        subprocess.run(
+            [installer, "create", *options, "-p", CACHE / "podman", "podman"], check=True
+        )
+    subprocess.run(["docker", "save", "-o", CACHE / "images.tar", *map(image, IMAGES)], check=True)
+
+
+def containerd_commands(folder, socket):
+    (folder / "containerd.toml").write_text(
+        f"""
+        version = 2
+        root = "{folder}/containerd"
+        state = "{folder}/containerd-state"
+        disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]
+        grpc.address = "{folder}/containerd.sock"
+        """
+    )
+    settings = {
+        "data-root": f"{folder}/data",
+        "exec-root": f"{folder}/exec",
+        "pidfile": f"{folder}/pid",
+        "hosts": [f"unix://{socket}"],
+        "containerd": f"{folder}/containerd.sock",
+        "cgroup-parent": "/imagebuild-tests",
+        "bridge": "none",
+        "iptables": False,
+        "ip-forward": False,
+        "userland-proxy": False,
+        "features": {"containerd-snapshotter": True},
+    }
+    (folder / "daemon.json").write_text(json.dumps(settings))
+    os.environ["PATH"] = f"{CACHE}/engine:{os.environ['PATH']}"
+    return [
+        ["containerd", "--config", folder / "containerd.toml"],
+        ["dockerd", "--config-file", folder / "daemon.json"],
+    ]
+
+
+def podman_commands(folder, socket):
+    (folder / "registries.conf").write_text('[[registry]]\nlocation = "127.0.0.1"\ninsecure = true')
+    (folder / "containers.conf").write_text(
+        f"""
+        [containers]
+        netns = "host"
+        default_ulimits = []
+        [engine]
+        cgroup_manager = "cgroupfs"
+        events_logger = "file"
+        tmp_dir = "{folder}/tmp"
+        """
+    )
+    os.environ["CONTAINERS_REGISTRIES_CONF"] = str(folder / "registries.conf")
+    os.environ["CONTAINERS_CONF_OVERRIDE"] = str(folder / "containers.conf")
+    os.environ["PATH"] = f"{CACHE}/podman/bin:{os.environ['PATH']}"
+    storage = [f"--root={folder}/data", f"--runroot={folder}/run"]
+    return [["podman", *storage, "system", "service", "--time=0", f"unix://{socket}"]]
+
+
+@contextmanager
+def running(command, log):
+    with subprocess.Popen(command, stdout=log, stderr=log) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+def run_inside(name, folder, arguments):
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "run", "/run"], check=True)
+    socket = folder / "engine.sock"
+    commands = {"containerd": containerd_commands, "podman": podman_commands}[name](folder, socket)
+    with ExitStack() as stack:
+        log = stack.enter_context((CACHE / f"{name}.log").open("w"))
+        for command in commands:
+            stack.enter_context(running(command, log))
+        docker.wait_for(socket.exists)
+        os.environ["DOCKER_HOST"] = f"unix://{socket}"
+        client = sdk.from_env(timeout=600)
+        with (CACHE / "images.tar").open("rb") as images:
+            client.images.load(images)
+        print(f"{name}: version {client.version()['Version']}, storage {client.info()['Driver']}")
+        tests = [sys.executable, "-m", "pytest", TESTS / "engine/test_contract.py", *arguments]
+        return subprocess.call(tests, env=os.environ | {"CI": "true"})
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--inside":
+        sys.exit(run_inside(sys.argv[2], Path(sys.argv[3]), sys.argv[4:]))
+    CACHE.mkdir(exist_ok=True)
+    prepare(sys.argv[1])
+    with tempfile.TemporaryDirectory(prefix="engine-") as scratch:
+        inside = [sys.executable, "-m", __spec__.name, "--inside", sys.argv[1], scratch]
+        sys.exit(subprocess.call(["unshare", "--net", "--mount", *inside, *sys.argv[2:]]))
