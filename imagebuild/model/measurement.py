@@ -1,4 +1,4 @@
-"""What an rccl-tests log says."""
+"""What an rccl-tests log or result file says."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class Timing:
 @dataclass(frozen=True, slots=True)
 class Row:
     size: int
-    count: int
+    count: int | None
     type: str
     redop: str | None
     root: int | None
@@ -46,3 +46,9 @@ class Measurement:
     rccl_version: str | None = None
     rccl_path: str | None = None
     net: str | None = None
+
+    @property
+    def avg_busbw(self) -> float | None:
+        """Return the average bus bandwidth of the last run that states one."""
+        stated = (run.avg_busbw for run in reversed(self.runs) if run.avg_busbw is not None)
+        return next(stated, None)

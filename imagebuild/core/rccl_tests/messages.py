@@ -43,6 +43,7 @@ _CAUSE = re.compile("|".join(f"({pattern})" for pattern in _CAUSES))
 _VERSION = re.compile(r"[RN]CCL version ?:? (\d\S*(?: (?:\S+:\w+\+?|Unknown)\b)?)")
 _PATH = re.compile(r"Librccl path *: *(\S+)")
 _NETWORK = re.compile(r"([\w.-]+):(\d+):\d+ \[(\d+)\] NCCL INFO Using network (.+)")
+_RANKS = re.compile(r"\brank \d+ nranks (\d{1,6}) cudaDev ")
 
 
 @dataclass
@@ -53,6 +54,8 @@ class Messages:
     path: str | None = None
     networks: dict[tuple[str, str, str], str] = field(default_factory=dict)
     """By host, process and device."""
+    ranks: int = 0
+    """The most ranks that RCCL says a communicator had."""
 
     def read_info(self, line: str) -> None:
         """For NCCL INFO lines, of which a log may have millions."""
@@ -61,6 +64,8 @@ class Messages:
             name = re.split(rf"{re.escape(used[1])}|\S*:\d+:\d+ \[", used[4])[0].strip()
             if name and len(self.networks) < _MAX_RANKS:
                 self.networks[used[1], used[2], used[3]] = printable(name, 60)
+        elif " nranks " in line and (joined := _RANKS.search(line)):
+            self.ranks = max(self.ranks, int(joined[1]))
         elif "CCL version" in line or "Librccl path" in line:
             self._read_banner(line)
 
@@ -69,6 +74,10 @@ class Messages:
         if (failure := _FAILURE.search(line)) and len(self.failures) < _MAX_KEPT:
             is_echo = failure[0].startswith("Test failure") and self.failures
             self.failures |= {} if is_echo else {printable(failure[0], 200): None}
+        self.read_cause(line)
+
+    def read_cause(self, line: str) -> None:
+        """Keep the likely cause that a line points to, and none of the line's own text."""
         if (cause := _CAUSE.search(line)) and cause.lastindex:
             self.causes[list(_CAUSES.values())[cause.lastindex - 1]] = None
 

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from imagebuild.core.excerpt import without_colour
 from imagebuild.core.rccl_tests import table
 from imagebuild.core.rccl_tests.messages import Messages
+from imagebuild.core.rccl_tests.ranks import RANKS_THAT_FIT
 from imagebuild.core.rccl_tests.run import PARAMETERS, Reading
 from imagebuild.errors import UsageError
+from imagebuild.model.measurement import Row
 
 MAX_RUNS = 10_000
 MAX_ROWS = 50_000
@@ -15,7 +17,11 @@ MAX_ROWS = 50_000
 
 _STARTING = re.compile(r"#\s*Collective test starting:\s*(\w+?)(?:_perf)?\s*$")
 _REDUCING = re.compile(r"#\s*Reducing maxBytes to (\d{1,19})")
-_RANK = re.compile(r"#\s+Rank\s+(\d{1,6})\s.*?\bon\s+(\S+)\s+device")
+_RANK = re.compile(
+    r"#\s+Rank\s+(?P<rank>\d{1,6})\s+(?:Group\s+(?P<group>\d{1,9}))?"
+    r"(?:.*?\bon\s+(?P<host>\S+)\s+device)?"
+)
+_REPORT_ENV = re.compile(r'"env"\s*:\s*\[|(?:^|",)\s*"[\w%.-]+=|"\],\s*"[rn]ccl_version"')
 _PLACEMENT = re.compile(r"out-of-place|in-place")
 _OUT_OF_BOUNDS = re.compile(r"#\s*Out of bounds values\s*:\s*(\d{1,19})\s+(\w+)")
 _AVERAGE = re.compile(
@@ -36,16 +42,25 @@ class Reader:
             self._read(without_colour(line) if "\x1b" in line else line)
         self._end_row()
         self.runs = [run for run in self.runs if run.has_begun]
+        for run in self.runs:
+            run.ranks = run.roll.count(run.per_process)
 
     def _read(self, line: str) -> None:
+        if '"' in line and _REPORT_ENV.search(line):
+            return  # a report was printed into the log, and its secrets must not be quoted
+        run = self.runs[-1]
         info = line.find(" NCCL INFO ")
         if info >= 0:
             self.messages.read_info(line)
-            if not (self._cells or table.ROW.search(line, 0, info)):
+            if "#" in line and (rank := _RANK.search(line[:2000])):
+                self._read_rank(rank)
+            if not (self._cells or (run.columns and run.columns.start.search(line, 0, info))):
                 return
         else:
             line = line[:2000]
             self.messages.read(line)
+            if run.roll.groups and not run.columns and line.rstrip().endswith("..."):
+                run.roll.is_shortened = run.per_process > RANKS_THAT_FIT
             if "#" in line and self._read_comment(line):
                 return
         self._read_cells(line)
@@ -55,16 +70,16 @@ class Reader:
         if found := _STARTING.search(line):
             self._begin(run.has_begun).collective = found[1]
         elif found := PARAMETERS.search(line):
-            self._begin(bool(run.parameters or run.columns or run.out_of_bounds)).parameters = found
+            run = self._begin(bool(run.parameters or run.columns or run.out_of_bounds))
+            run.parameters = found.groupdict()
             self._learn_prefix(line[: found.start()])
         elif found := _REDUCING.search(line):
             run.reduced_max = int(found[1])
         elif found := _RANK.search(line):
-            run.ranks = max(run.ranks, int(found[1]) + 1)
-            run.hosts |= {found[2]} if len(run.hosts) < run.ranks else set()
+            self._read_rank(found)
         elif found := table.HEADER.search(line):
-            run = self._begin(run.out_of_bounds is not None)
-            run.columns = table.Columns.of(found[1].split(), self._placements)
+            if columns := table.Columns.of(found[1].split(), self._placements):
+                self._begin(run.out_of_bounds is not None).columns = columns
         elif found := _OUT_OF_BOUNDS.search(line):
             self._begin(run.out_of_bounds is not None).out_of_bounds = (int(found[1]), found[2])
         elif found := _AVERAGE.search(line):
@@ -72,6 +87,13 @@ class Reader:
         elif found := _PLACEMENT.search(line):
             self._placements = _PLACEMENT.findall(line)
         return found is not None
+
+    def _read_rank(self, found: re.Match[str]) -> None:
+        run, rank = self.runs[-1], int(found["rank"])
+        run.ranks = max(run.ranks, rank + 1)
+        run.roll.groups[rank] = int(found["group"] or 0)
+        if found["host"] and len(run.hosts) < run.ranks:
+            run.hosts.add(found["host"])
 
     def _begin(self, another: bool) -> Reading:
         self._end_row()
@@ -95,17 +117,26 @@ class Reader:
             return
         prefix = self._prefix.match(line)
         text = line[prefix.end() :] if prefix else line
-        head = table.ROW.search(text)
-        cells = table.cells_of(text[head.start() :], run.hosts, self._label, 0) if head else []
+        names, cells = run.columns.names, []
+        if head := run.columns.start.search(text):
+            cells = table.cells_of(text[head.start() :], run.hosts, self._label, 0, names)
         if len(cells) >= 3:
             self._end_row()
             self._cells = cells
         elif self._cells:
-            self._cells += table.cells_of(text, run.hosts, self._label, len(self._cells))
+            self._cells += table.cells_of(text, run.hosts, self._label, len(self._cells), names)
         if self._cells and (row := run.columns.row(self._cells)):
-            run.add(row, keep=self._kept < MAX_ROWS)
-            self._kept, self._cells = self._kept + 1, []
+            self._add(row)
+
+    def _add(self, row: Row) -> None:
+        self.runs[-1].add(row, keep=self._kept < MAX_ROWS)
+        self._kept, self._cells = self._kept + 1, []
 
     def _end_row(self) -> None:
-        self.runs[-1].broken_rows += bool(self._cells)
+        """Count a row that was left unfinished, and report the result groups that it has."""
+        run = self.runs[-1]
+        if self._cells and run.columns:
+            run.broken_rows += 1
+            if row := run.columns.partial_row(self._cells):
+                self._add(row)
         self._cells = []

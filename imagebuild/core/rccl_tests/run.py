@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from imagebuild.core.rccl_tests.ranks import Roll
 from imagebuild.core.rccl_tests.table import Columns
-from imagebuild.model.measurement import Row, Run
+from imagebuild.model.measurement import Row, Run, Timing
 
 PARAMETERS = re.compile(
     r"#\s*nThreads?:?\s+(?P<threads>\d{1,9})\s+nGpus:?\s+(?P<gpus>\d{1,9})\b.*?"
@@ -22,7 +23,8 @@ _LARGE = 1 << 20
 @dataclass
 class Reading:
     collective: str | None = None
-    parameters: re.Match[str] | None = None
+    parameters: Mapping[str, str] | None = None
+    """Under the names of the groups in PARAMETERS."""
     reduced_max: int | None = None
     ranks: int = 0
     hosts: set[str] = field(default_factory=set)
@@ -31,6 +33,8 @@ class Reading:
     average: tuple[float, str] | None = None
     rows: list[Row] = field(default_factory=list)
     broken_rows: int = 0
+    roll: Roll = field(default_factory=Roll)
+    notes: list[str] = field(default_factory=list)
 
     _count: int = 0
     _last: Row | None = None
@@ -44,9 +48,18 @@ class Reading:
         return bool(self.collective or self.parameters or self.columns or self.out_of_bounds)
 
     @property
-    def is_alone(self) -> bool:
+    def per_process(self) -> int:
+        """Return the number of ranks in each process."""
         given = self.parameters
-        return self.ranks == 1 and (not given or int(given["threads"]) * int(given["gpus"]) == 1)
+        return max(1, int(given["threads"]) * int(given["gpus"])) if given else 1
+
+    @property
+    def host_count(self) -> int:
+        return len(self.hosts)
+
+    @property
+    def is_alone(self) -> bool:
+        return self.ranks == 1 and self.per_process == 1
 
     def add(self, row: Row, *, keep: bool) -> None:
         for fault in dict.fromkeys(self._faults_of(row)):
@@ -57,12 +70,14 @@ class Reading:
                 self._peak_algbw = max(self._peak_algbw, timing.algbw)
                 self._peak_busbw = max(self._peak_busbw, timing.busbw)
         self._count, self._last = self._count + 1, row
-        self.rows += [row] * keep
+        self.roll.add(row)
+        if keep:
+            self.rows.append(row)
 
     def summary(self) -> Run:
         average = self.average[0] if self.average and math.isfinite(self.average[0]) else None
         algbw, busbw = (self._peak_algbw, self._peak_busbw) if self._count else (None, None)
-        hosts, rows = len(self.hosts), tuple(self.rows)
+        hosts, rows = self.host_count, tuple(self.rows)
         return Run(self.collective, self.ranks or None, hosts, rows, algbw, busbw, average)
 
     def reasons(self) -> Iterator[str]:
@@ -70,18 +85,23 @@ class Reading:
             yield "incomplete: the line with the run's parameters is missing"
         elif int(self.parameters["validation"]) == 0:
             yield "validation was off (-c 0), so nothing was checked"
-        for fault, (row, count) in self._faults.items():
-            yield f"{fault} at size {row.size}" + (f", and in {count - 1} more rows" * (count > 1))
+        yield from self._row_faults()
         yield from self._missing_rows()
         yield from self._footer_faults()
+        if self._count:
+            yield from self.roll.faults(self.per_process, self.collective)
+
+    def _row_faults(self) -> Iterator[str]:
+        for fault, (row, count) in self._faults.items():
+            more = f", and in {count - 1} more rows" if count > 1 else ""
+            yield f"{fault} at size {row.size}{more}"
 
     def _faults_of(self, row: Row) -> Iterator[str]:
-        assert self.columns is not None
-        counts = self.columns.counts_wrong_values
+        counts = self.columns is None or self.columns.counts_wrong_values
         limit = _FLOAT_ERROR_PER_RANK * max(1, self.ranks - 1) if row.type == "float" else math.inf
-        for index, timing in enumerate(row.timings):
+        for timing in row.timings:
             if timing.wrong is None:
-                if index == 0 or self.collective in _VALIDATED_IN_PLACE:
+                if not self._may_go_unvalidated(timing, row):
                     yield "not validated (N/A)"
             elif not math.isfinite(timing.wrong) or abs(timing.wrong) > (0 if counts else limit):
                 yield "wrong values"
@@ -90,13 +110,23 @@ class Reading:
                 yield "time or bandwidth is nan, infinite or negative"
             elif row.size >= _LARGE and not (timing.algbw if self.is_alone else timing.busbw):
                 yield "zero bandwidth"
-        sizes, last = self._sizes(), self._last
+        sizes, last = self.sizes(), self._last
         grows = self.parameters and self.parameters["by"] == "factor"
         if grows and sizes and self._count % sizes and last and last.size >= max(row.size, 1):
             yield "a size is repeated or out of order"
 
-    def _sizes(self) -> int | None:
-        """How many the parameters promise, for each type and operation."""
+    def _may_go_unvalidated(self, timing: Timing, row: Row) -> bool:
+        """Allow N/A in place, beside a result out of place, unless the collective checks both."""
+        if timing.placement == "out-of-place" or self.collective in _VALIDATED_IN_PLACE:
+            return False
+        beside = row.timings
+        # A result file gives each placement a row of its own.
+        if len(beside) == 1 and self._last and self._last.size == row.size:
+            beside = self._last.timings
+        return any(other.placement == "out-of-place" for other in beside)
+
+    def sizes(self) -> int | None:
+        """Count the sizes that the parameters promise, for each type and operation."""
         if (given := self.parameters) is None:
             return None
         size, step = int(given["min"]), int(given["step"])
@@ -106,13 +136,13 @@ class Reading:
         return sum(size * step**power <= largest for power in range(64)) if size else None
 
     def _missing_rows(self) -> Iterator[str]:
-        sizes = self._sizes()
+        sizes = self.sizes()
         if not self._count:
             yield "there are no result rows"
         elif sizes and self._count % sizes:
             yield f"incomplete: {self._count % sizes} of the {sizes} sizes that it should have"
         elif self.broken_rows:
-            yield f"incomplete: {self.broken_rows} rows are cut short"
+            yield f"incomplete: {self.broken_rows} rows are cut short, or lack a result group"
 
     def _footer_faults(self) -> Iterator[str]:
         if self.out_of_bounds is None:

@@ -1,10 +1,12 @@
-"""The verdict on a log: a complete, validated run, with no wrong value and a real bandwidth."""
+"""The verdict: a complete, validated run, with no wrong value and a real bandwidth."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from imagebuild.core.rccl_tests.reader import Reader
+from imagebuild.core.rccl_tests.formats import Format, detect
+from imagebuild.core.rccl_tests.reader import MAX_ROWS, Reader
+from imagebuild.core.rccl_tests.result_file import ResultFile
 from imagebuild.core.rccl_tests.run import Reading
 from imagebuild.model.measurement import Measurement
 
@@ -38,18 +40,26 @@ class Demands:
 
 
 def judge(lines: Iterable[str], demands: Demands | None = None) -> Measurement:
-    log, demands = Reader(lines), demands or Demands()
-    said, reasons, notes = log.messages, list(log.messages.failures), []
-    if not log.runs:
-        reasons.append("the log holds no rccl-tests run: no header, no rows and no footer")
+    """Give the verdict on the lines of a log or of a result file."""
+    kind, lines = detect(lines)
+    log = ResultFile(lines, kind) if kind in (Format.JSON, Format.CSV) else Reader(lines)
+    demands = demands or Demands()
+    said = log.messages
+    reasons = [*said.failures, *_missing_parts(log)]
+    notes: list[str] = []
     for number, run in enumerate(log.runs, 1):
-        name = f"run {number}{f' ({run.collective})' * bool(run.collective)}: " * bool(log.runs[1:])
+        name = _heading(number, run) if len(log.runs) > 1 else ""
         reasons += (name + reason for reason in (*run.reasons(), *_unmet(run, demands)))
+        notes += (name + note for note in run.notes)
         if run.is_alone:
             notes.append(f"{name}one rank: nothing was communicated, so algbw is what was judged")
+    if sum(len(run.rows) for run in log.runs) == MAX_ROWS:
+        notes.insert(0, f"every row was judged, but only the first {MAX_ROWS:,} are reported")
 
     used = Counter(said.networks.values())
-    if demands.networks:
+    if demands.networks and isinstance(log, ResultFile):
+        reasons.append("a result file does not say which network was used: judge the run's log")
+    elif demands.networks:
         reasons += _wrong_networks(
             used, demands.networks, max((r.ranks for r in log.runs), default=1)
         )
@@ -73,7 +83,9 @@ def summary(measurement: Measurement) -> str:
     if run.ranks == 1:
         return f"one rank, so nothing was communicated; peak algbw {run.peak_algbw:g} GB/s"
     over = f", over {measurement.net}" if run.hosts > 1 and measurement.net else ""
-    figures = f"peak bus bandwidth {run.peak_busbw:g} GB/s, average {run.avg_busbw:g}"
+    figures = f"peak bus bandwidth {run.peak_busbw:g} GB/s"
+    if run.avg_busbw is not None:
+        figures += f", average {run.avg_busbw:g}"
     return f"{len(run.rows)} rows on {run.ranks or 'some'} ranks{over}; {figures}"
 
 
@@ -85,14 +97,28 @@ def _floor(floors: str, collective: str, targets: Iterable[str]) -> float:
     return min((floor for floor in found if floor is not None), default=0)
 
 
+def _heading(number: int, run: Reading) -> str:
+    return f"run {number} ({run.collective}): " if run.collective else f"run {number}: "
+
+
+def _missing_parts(log: Reader | ResultFile) -> Iterator[str]:
+    """Yield what the text as a whole lacks: any run at all, or ranks that RCCL knows of."""
+    listed = max((run.ranks for run in log.runs), default=0)
+    is_explained = isinstance(log, ResultFile) and log.messages.failures
+    if not log.runs and not is_explained:
+        yield "the log holds no rccl-tests run: no header, no rows and no footer"
+    elif 0 < listed < log.messages.ranks:
+        yield f"incomplete: it lists {listed} ranks, but RCCL says that it had {log.messages.ranks}"
+
+
 def _unmet(run: Reading, demands: Demands) -> Iterator[str]:
     peak = run.summary().peak_busbw
     if peak is None:
         return
     if peak < demands.min_busbw:
         yield f"the peak bus bandwidth, {peak:g} GB/s, is below the floor of {demands.min_busbw:g}"
-    if len(run.hosts) < demands.hosts:
-        yield f"it ran on {len(run.hosts)} of {demands.hosts} nodes: were the ranks joined by MPI?"
+    if run.host_count < demands.hosts:
+        yield f"it ran on {run.host_count} of {demands.hosts} nodes: were the ranks joined by MPI?"
     if run.ranks < demands.ranks:
         yield f"it ran on {run.ranks} of {demands.ranks} GPUs"
 
