@@ -25,7 +25,8 @@ def _percent(typed: str) -> float:
 
 def judge(
     log: Annotated[
-        Path, Argument(metavar="LOG", help="An rccl-tests log, or - for standard input.")
+        Path,
+        Argument(metavar="LOG", help="An rccl-tests log or result file, or - for standard input."),
     ],
     networks: Annotated[
         list[str] | None,
@@ -36,22 +37,23 @@ def judge(
     ] = 0,
     as_json: opt.Json = False,
 ) -> None:
-    """Give the verdict on an rccl-tests log. A fail exits 5.
+    """Give the verdict on an rccl-tests log or result file. A fail exits 5.
 
     \b
     Examples:
       imagebuild judge all_reduce.log
+      imagebuild judge results.csv.gz
       all_reduce_perf -b 8 -e 1G -f 2 -g 8 | imagebuild judge - --min-busbw 300
     """
     from imagebuild.core.rccl_tests import verdict
     from imagebuild.core.reports import documents
     from imagebuild.project import measurements
 
-    demands = verdict.Demands(min_busbw, tuple(networks or ()))
-    measured = verdict.judge(measurements.log_lines(log), demands)
+    measured = measurements.judge(log, verdict.Demands(min_busbw, tuple(networks or ())))
     causes = " ".join(f"Likely cause: {cause}." for cause in measured.causes) or None
     failure = CheckError("the run fails", where=log, details=measured.reasons, remedy=causes)
     document = documents.measurement(measured) if as_json else {}
+    document["avg_busbw"] = measured.avg_busbw
     output.reply(as_json, document, _judged(measured), failure if measured.reasons else None)
 
 
@@ -72,7 +74,8 @@ def compare(
 ) -> None:
     """Set two results side by side, size by size. A regression exits 1.
 
-    Each is an rccl-tests log, an evidence folder, or the JSON of judge, build or verify.
+    Each is an rccl-tests log or result file, an evidence folder, or the JSON of judge, build
+    or verify. - is standard input.
 
     \b
     Examples:
@@ -83,7 +86,7 @@ def compare(
     from imagebuild.core.reports.html import of_comparison
     from imagebuild.project import measurements
 
-    before, after = measurements.read(a), measurements.read(b)
+    before, after = measurements.read_both(a, b)
     old, new = comparison.all_curves(before), comparison.all_curves(after)
     points = list(comparison.compare(old, new, tolerance, opt.size(min_size)))
     failures = [reason for each in after.values() for reason in each.reasons]
@@ -93,6 +96,7 @@ def compare(
         )
         raise UsageError(
             message,
+            details=[reason for each in before.values() for reason in each.reasons],
             remedy="Compare runs of one collective over the same sizes, from --min-size up.",
         )
     output.warn(Problem(doubt) for doubt in comparison.doubts(before, after, points))
