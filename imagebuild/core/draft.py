@@ -1,16 +1,24 @@
 """A component as the recipe's layers and its catalogue entry have it, merged and validated."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from pydantic import Field
+
 from imagebuild.core import conditions
-from imagebuild.core.merge import merge_component
-from imagebuild.core.validate import validate
+from imagebuild.core.merge import merge, merge_component
+from imagebuild.core.validate import validate, with_conditions_as_text
+from imagebuild.core.vocabulary import items
 from imagebuild.errors import RecipeError
 from imagebuild.model.catalog import Entry
 from imagebuild.model.document import Value
-from imagebuild.model.recipe import ComponentSpec
+from imagebuild.model.recipe import ComponentSpec, Conditions, Spec
+from imagebuild.model.stack import Option
+
+
+class _Case(Spec):
+    when: Conditions = Field({})
 
 
 @dataclass(frozen=True)
@@ -19,26 +27,64 @@ class Draft:
     entry: Entry | None
     document: Value
     spec: ComponentSpec
+    layers: Sequence[Value] = ()
+    """What the recipe says of it, its furthest ancestor first."""
 
     @classmethod
     def of(cls, name: str, entry: Entry | None, layers: Sequence[Value]) -> "Draft":
-        lower = [entry.document] if entry else []
-        draft = cls._merged(name, entry, [*lower, *layers])
-        facts = conditions.facts_of_component(name, draft.spec)
-        cases = [case for case in draft._cases() if conditions.hold(_when(case), facts)]
-        if not cases:
-            return draft
-        cases = [case.without(["when"]) for case in cases]
-        return cls._merged(name, entry, [*lower, *cases, *layers])
+        """Merge a component that stands alone, with the cases that apply to it."""
+        draft = cls.before_cases(name, entry, layers)
+        return draft.with_cases(draft.facts)
 
     @classmethod
-    def _merged(cls, name: str, entry: Entry | None, layers: Sequence[Value]) -> "Draft":
-        document = merge_component(layers)
-        return cls(name, entry, document, validate(ComponentSpec, document, ("components", name)))
+    def before_cases(cls, name: str, entry: Entry | None, layers: Sequence[Value]) -> "Draft":
+        """Merge the recipe's layers over the catalogue entry, and apply no case yet."""
+        lower = [entry.document] if entry else []
+        document = with_conditions_as_text(merge_component([*lower, *layers]))
+        spec = validate(ComponentSpec, document, ("components", name))
+        return cls(name, entry, document, spec, layers)
 
-    def _cases(self) -> Iterator[Value]:
-        found = (self.document.get("cases", index) for index in range(len(self.spec.cases)))
-        return (case for case in found if case)
+    def with_cases(self, facts: conditions.Facts) -> "Draft":
+        """Put the cases that hold between the catalogue entry and the recipe's layers."""
+        cases = [
+            case.without(["when"])
+            for case in items(self.document.get("cases"))
+            if conditions.hold(self._when_of(case), facts)
+        ]
+        return self.before_cases(self.name, self.entry, [*cases, *self.layers]) if cases else self
+
+    def _when_of(self, case: Value) -> Conditions:
+        """Return a case's condition. Raise RecipeError for a bad case, whether or not it holds."""
+        within = ("components", self.name, "cases")
+        if nested := case.get("cases"):
+            remedy = "List it beside this one, with both conditions in its `when`."
+            raise RecipeError("a case cannot have cases", where=nested.origin, remedy=remedy)
+        validate(ComponentSpec, merge(None, case.without(["when"])), within)
+        return validate(_Case, case.without(case.entries.keys() - {"when"}), within).when
+
+    @property
+    def defaults(self) -> Mapping[str, Value]:
+        """Return the options that its catalogue entry declares."""
+        declared = self.entry.document.get("options") if self.entry else None
+        return declared.entries if declared else {}
+
+    @property
+    def facts(self) -> conditions.Facts:
+        options = {option: self.option(option) for option in self.defaults}
+        return conditions.facts_of_component(self.name, self.spec, options)
+
+    def option(self, option: str) -> Option:
+        """Return an option in the shape of its default, or as typed if it does not fit that."""
+        default = self.defaults[option]
+        typed = self.spec.options.get(option, default.plain() or "")  # null gives the default back
+        text = typed if isinstance(typed, str) else " ".join(map(str, typed))
+        if isinstance(default.data, tuple):
+            return tuple(re.findall(r"[^\s,]+", text))
+        if not isinstance(typed, str):
+            return tuple(map(str, typed))
+        if default.text in ("true", "false") and text.lower() in conditions.SWITCH:
+            return conditions.SWITCH[text.lower()] == "true"
+        return text
 
     def error(self, key: str | tuple[str | int, ...], message: str, remedy: str) -> RecipeError:
         path = (key,) if isinstance(key, str) else key
@@ -64,8 +110,3 @@ class Draft:
         bare = re.sub(r"^v(?=\d)", "", self.version)
         text = text.replace("v{version}", f"v{bare}").replace("{version}", self.version)
         return text.replace("{series}", ".".join(bare.split(".")[:2]))
-
-
-def _when(case: Value) -> dict[str, str]:
-    when = case.get("when")
-    return {subject: value.text or "" for subject, value in when.entries.items()} if when else {}

@@ -1,5 +1,6 @@
 """Holding a document against the schema, and saying where and how it differs."""
 
+from dataclasses import replace
 from typing import TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -32,6 +33,27 @@ def validate(schema: type[S], document: Value, within: tuple[str, ...] = ()) -> 
         errors = error.errors()
         errors = [each for each in errors if each["type"] != "too_short"] or errors
         raise RecipeError.of(_problem(schema, document, each, within) for each in errors) from None
+
+
+def with_conditions_as_text(owner: Value) -> Value:
+    """Return a recipe or a component in which each list in a condition is text with commas."""
+    entries = dict(owner.entries)
+    for key, value in entries.items():
+        if key in ("checks", "rules", "cases") and isinstance(value.data, tuple):
+            entries[key] = replace(value, data=tuple(map(with_conditions_as_text, value.data)))
+        elif key == "unless" and isinstance(value.data, tuple):
+            entries[key] = replace(value, data=tuple(map(_with_lists_as_text, value.data)))
+        elif key == "when":
+            entries[key] = _with_lists_as_text(value)
+    return replace(owner, data=entries) if entries else owner
+
+
+def _with_lists_as_text(when: Value) -> Value:
+    entries = dict(when.entries)
+    for subject, value in entries.items():
+        if isinstance(value.data, tuple) and value.data and all(item.text for item in value.data):
+            entries[subject] = replace(value, data=", ".join(i.text or "" for i in value.data))
+    return replace(when, data=entries) if entries else when
 
 
 def _problem(

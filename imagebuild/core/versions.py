@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable
 
+from imagebuild.errors import RecipeError
 from imagebuild.model.recipe import NamingSpec
 
 Version = tuple[tuple[int, int, str], ...]
@@ -17,8 +18,12 @@ _COMPARISONS: dict[str, Callable[[Version, Version], bool]] = {
     ">": operator.gt,
     "<": operator.lt,
     "=": operator.eq,
+    "!=": operator.ne,
 }
-_BOUND = re.compile(r"\s*(>=|<=|>|<|=)\s*(\S+)\s*")
+_SAME_SIGN = {"=>": ">=", "=<": "<=", "==": "="}
+_BOUND = re.compile(r"(>=|<=|=>|=<|==|!=|~=|>|<|=)\s*(\w[\w./+~*-]*)[\s,]*")
+_NUMBERS = re.compile(r"(?i)[a-z/_-]*(\d{1,9}(?:\.\d{1,9})*)((?:\.[x*])*)")
+_WILDCARD = re.compile(r"(?i)\*|\.x\b")
 
 
 def parse(text: str) -> Version | None:
@@ -51,17 +56,59 @@ def is_prerelease(version: Version) -> bool:
 
 
 def is_range(text: str) -> bool:
-    bounds = [_BOUND.fullmatch(bound) for bound in text.split(",")]
-    return all(bound and parse(bound[2]) for bound in bounds)
+    return bool(_bounds(text))
 
 
 def within(version: Version, bounds: str) -> bool:
-    """Whether `version` meets each bound of a range such as `>=7.1, <7.3`."""
-    for sign, text in (_BOUND.findall(bound)[0] for bound in bounds.split(",")):
-        limit = parse(text)
-        if limit is None or not _COMPARISONS[sign](version, limit):
-            return False
-    return True
+    """Say whether `version` meets each bound of a range such as `>=7.1, <7.3` or `=7.1.*`."""
+    found = _bounds(bounds)
+    if not found:
+        remedy = "Write it as `>=7.1` or `>=7.1, <7.3`."
+        raise RecipeError(f"'{bounds}' is not a range of versions", remedy=remedy)
+    return all(_meets(version, sign, text) for sign, text in found)
+
+
+def is_empty(bounds: str) -> bool:
+    """Say whether a range contradicts itself, as `>=7.2, <7.0` does."""
+    limits = [(sign, limit) for sign, text in _bounds(bounds) if (limit := _exactly(text))]
+    lows = [(sign, limit) for sign, limit in limits if sign in (">", ">=", "=")]
+    highs = [(sign, limit) for sign, limit in limits if sign in ("<", "<=", "=")]
+    return any(
+        low > high or (low == high and (above == ">" or below == "<"))
+        for above, low in lows
+        for below, high in highs
+    )
+
+
+def _bounds(text: str) -> list[tuple[str, str]]:
+    """Return the sign and the version of each bound, or none at all if `text` is no range."""
+    if _BOUND.sub("", text).strip():
+        return []
+    bounds = []
+    for typed, limit in _BOUND.findall(text):
+        sign, numbers = _SAME_SIGN.get(typed, typed), _NUMBERS.fullmatch(limit)
+        if sign == "~=" and numbers and "." in numbers[1] and not numbers[2]:
+            bounds += [(">=", limit), ("=", numbers[1].rpartition(".")[0] + ".*")]
+        elif sign in ("=", "!=") and numbers and numbers[2] and parse(limit.replace("*", "0")):
+            bounds.append((sign, numbers[1] + ".*"))
+        elif sign != "~=" and _exactly(limit):
+            bounds.append((sign, limit))
+        else:
+            return []
+    return bounds
+
+
+def _exactly(text: str) -> Version | None:
+    return None if _WILDCARD.search(text) else parse(text)
+
+
+def _meets(version: Version, sign: str, text: str) -> bool:
+    if limit := _exactly(text):
+        return _COMPARISONS[sign](version, limit)
+    series = [int(number) for number in text.removesuffix(".*").split(".")]
+    numbers = [number for kind, number, _ in version if kind == _DOTTED]
+    is_in_series = (numbers + [0] * len(series))[: len(series)] == series
+    return is_in_series if sign == "=" else not is_in_series
 
 
 def same_line(stated: str, found: str) -> bool:
