@@ -21,6 +21,7 @@
   reason: ROCm {base.rocm} does not know gfx1250.
   remedy: Use a newer base, or build for gfx942 or gfx950.
 
+# This is the one list of GPU targets: floors and conditions are held against it too.
 - name: unknown-target
   when:
     gpu_targets: >-

@@ -9,14 +9,29 @@ from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
-from imagebuild.core import component, conditions, layout, own_dockerfile, rules, tags
+from imagebuild.core import (
+    component,
+    facts,
+    findings,
+    layout,
+    mentions,
+    names,
+    own_dockerfile,
+    placeholders,
+    rules,
+    tags,
+    whens,
+    withheld,
+)
 from imagebuild.core.component import Surroundings
 from imagebuild.core.draft import Draft
 from imagebuild.core.merge import merge_all
-from imagebuild.core.validate import validate
+from imagebuild.core.rccl_tests import floors
+from imagebuild.core.validate import validate, with_conditions_as_text
+from imagebuild.core.vocabulary import Vocabulary, is_shipped
 from imagebuild.errors import Problem, RecipeError, UsageError, suggestion
 from imagebuild.model.catalog import Catalog
-from imagebuild.model.document import Value, nested
+from imagebuild.model.document import Origin, Value, nested
 from imagebuild.model.recipe import RecipeSpec
 from imagebuild.model.source import LocalPath
 from imagebuild.model.stack import Base, Component, OwnDockerfile, Stack
@@ -44,6 +59,7 @@ class Resolver:
     read: Callable[[Path], bytes]
     local: Callable[[Path], LocalPath]
     overrides: Overrides = field(default_factory=Overrides)
+    search: withheld.Search = field(default=mentions.search)
 
     def stacks(self, recipe: str, layers: Sequence[Value]) -> tuple[Stack, ...]:
         """`layers` are the recipe's files, its furthest ancestor first."""
@@ -51,13 +67,16 @@ class Resolver:
         overridden = {_full_path(path) for path, _ in self.overrides.values}
         variants = _variants(merge_all([*layers, *changes]).get("matrix"), overridden)
         return tuple(
-            self._stack(recipe, recipe + suffix, [*layers, *choices, *changes])
+            self._stack(
+                recipe, recipe + suffix, Vocabulary(self.catalog, layers, [*choices, *changes])
+            )
             for suffix, choices in variants
         )
 
-    def _stack(self, recipe: str, name: str, layers: Sequence[Value]) -> Stack:
+    def _stack(self, recipe: str, name: str, words: Vocabulary) -> Stack:
         problems: list[Problem] = []
-        document = merge_all(layers)
+        layers = words.layers
+        document = with_conditions_as_text(merge_all(layers))
         listed = document.get("components")
         # Components are validated one by one, over their catalogue entries.
         bare = {key: Value({}, v.origin) for key, v in listed.entries.items()} if listed else {}
@@ -68,8 +87,13 @@ class Resolver:
             [RecipeSpec], lambda s: validate(s, Value(outline, document.origin)), problems
         )
         drafts = _gather(bare, lambda each: self._draft(each, layers), problems)
+        known = _facts(specs, drafts)
+        drafts = _gather(drafts, lambda each: self._with_cases(each, known), problems)
+        # What a slip in a name leads to would only hide the slip, so such a component stops here.
+        warnings: list[Problem] = []
+        sound = _gather(drafts, lambda each: _with_sound_names(each, words, warnings), problems)
         around = Surroundings(frozenset(bare), self.read, self.local, self.overrides.sources)
-        components = _gather(drafts, lambda each: component.resolve(each, around), problems)
+        components = _gather(sound, lambda each: component.resolve(each, around), problems)
         bases = _gather(specs, lambda each: _base(each, document), problems)
         if problems:
             raise RecipeError.of(problems)
@@ -94,13 +118,14 @@ class Resolver:
             tags=spec.publish.tags,
             document=Value({**document.entries, "components": merged}, document.origin),
             warnings=(
-                *_doubtful_removals(layers),
+                *warnings,
                 *(warning for draft in drafts for warning in component.warnings(draft)),
             ),
         )
         layout.check(stack)
-        self._check_conditions(stack)
-        return rules.enforce(stack, self.catalog.rules, spec.allow)
+        warnings = findings.settle(self._findings(stack, drafts, words, spec.allow))
+        stack = replace(stack, warnings=(*stack.warnings, *warnings))
+        return rules.enforce(stack, self.catalog.rules, spec.allow, words.rules())
 
     def _draft(self, name: str, layers: Sequence[Value]) -> Draft:
         own: list[Value] = []
@@ -113,7 +138,10 @@ class Resolver:
             elif value:
                 own.append(value)
         entry = self.catalog.entry(name) if name in self.catalog.names else None
-        draft = Draft.of(name, entry, own)
+        return Draft.before_cases(name, entry, own)
+
+    def _with_cases(self, draft: Draft, known: facts.Facts) -> Draft:
+        name, entry, draft = draft.name, draft.entry, draft.with_cases(known)
         if not (entry or draft.spec.build or draft.spec.install or draft.spec.from_base):
             remedy = f"{suggestion(name, self.catalog.names)} Or define it here, with a `build`."
             raise draft.error((), f"'{name}' is not in the catalogue, and has no `build`", remedy)
@@ -134,17 +162,18 @@ class Resolver:
         own_dockerfile.check(text, path)
         return OwnDockerfile(text, self.local(path.parent))
 
-    def _check_conditions(self, stack: Stack) -> None:
-        facts, names = conditions.facts_of_stack(stack), {*self.catalog.names, *stack.components}
-        owners = {("components", name): each.spec.checks for name, each in stack.components.items()}
-        problems = [
-            Problem(message, str(stack.document.origin_of(*path, "checks", index, "when")), remedy)
-            for path, checks in (((), stack.checks), *owners.items())
-            for index, check in enumerate(checks)
-            for message, remedy in conditions.mistakes(check.when, facts, names)
-        ]
-        if problems:
-            raise RecipeError.of(problems)
+    def _findings(
+        self, stack: Stack, drafts: Sequence[Draft], words: Vocabulary, allowed: Sequence[str]
+    ) -> Iterator[findings.Finding]:
+        """Yield all that the stack would pass over in silence."""
+        yield from names.of_removals(words)
+        yield from names.of_each(stack)
+        yield from placeholders.of_recipe(stack, words)
+        yield from whens.check(stack, drafts, words, allowed)
+        for draft in drafts:
+            yield from floors.check(stack, draft, words)
+            resolved, is_known = stack.components[draft.name], _has_shipped_build(draft)
+            yield from withheld.check(stack, resolved, self.search, is_known=is_known)
 
     def _check_sources_named(self, components: Iterable[Component]) -> None:
         built = {each.name for each in components if each.build}
@@ -177,10 +206,47 @@ def _gather(items: Iterable[T], work: Callable[[T], R], problems: list[Problem])
     return results
 
 
+def _facts(specs: Sequence[RecipeSpec], drafts: Iterable[Draft]) -> facts.Facts:
+    """Return what a case can ask about: the recipe as it is before any case applies."""
+    known = {subject: fact for draft in drafts for subject, fact in draft.facts.items()}
+    for spec in specs:
+        known |= facts.facts_of_platform(spec.base.rocm, spec.gpu_targets)
+    return known
+
+
+def _with_sound_names(draft: Draft, words: Vocabulary, warnings: list[Problem]) -> Draft:
+    """Return `draft` and add to `warnings`. Raise RecipeError for a name that matches nothing."""
+    found = [*names.of_needs(draft, words), *placeholders.of_component(draft, words)]
+    warnings += findings.settle(found)
+    return draft
+
+
+def _has_shipped_build(draft: Draft) -> bool:
+    script = draft.entry.scripts.get("build") if draft.entry else None
+    return script is not None and draft.spec.build is None and is_shipped(Origin(script.file))
+
+
+def _check_axes(matrix: Value) -> None:
+    """Raise RecipeError for an axis whose values would make no difference to the variants."""
+    seen: dict[tuple[str, ...], str] = {}
+    for path, values in matrix.entries.items():
+        full = _full_path(path)
+        if full[0] in ("extends", "matrix", "schema"):
+            remedy = "Write a recipe for each value."
+            raise RecipeError(f"a matrix cannot vary {path}", where=values.origin, remedy=remedy)
+        if full[0] == "components" and len(full) == 2:
+            full = (*full, "version")
+        if seen.setdefault(full, path) != path:
+            message = f"the matrix has both {seen[full]} and {path}, which are one value"
+            raise RecipeError(message, where=values.origin, remedy="Keep one of them.")
+
+
 def _variants(
     matrix: Value | None, overridden: set[tuple[str, ...]]
 ) -> Iterator[tuple[str, list[Value]]]:
     """Each variant's name suffix, and the layers that make it."""
+    if matrix:
+        _check_axes(matrix)
     axes = {}
     for path, values in matrix.entries.items() if matrix else ():
         if not (
@@ -236,17 +302,3 @@ def _in_order(components: Iterable[Component]) -> dict[str, Component]:
         ordered |= {name: by_name[name] for name in ready}
         graph.done(*ready)
     return ordered
-
-
-def _doubtful_removals(layers: Sequence[Value]) -> Iterator[Problem]:
-    known: set[str] = set()
-    for layer in layers:
-        listed = layer.get("components")
-        for name, value in listed.entries.items() if listed else ():
-            if value.data is None and name not in known:
-                message = f"{name} is empty, which removes it, but there is none to remove"
-                yield Problem(message, str(value.origin), f"To add it, write `{name}: {{}}`.")
-            elif value.is_blank:
-                remedy = f"If that is meant, write `{name}: null`. Otherwise delete the line."
-                yield Problem(f"{name} is empty, which removes it", str(value.origin), remedy)
-            known.add(name)

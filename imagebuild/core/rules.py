@@ -13,8 +13,16 @@ from imagebuild.model.stack import Stack
 BRANCH_RULE = "branch-as-pin"
 
 
-def enforce(stack: Stack, shared: Iterable[RuleSpec], allowed: tuple[str, ...]) -> Stack:
-    """`stack` with the warnings that its rules give. Raises RecipeError if it breaks one."""
+def enforce(
+    stack: Stack,
+    shared: Iterable[RuleSpec],
+    allowed: tuple[str, ...],
+    elsewhere: Iterable[str] = (),
+) -> Stack:
+    """Return `stack` with the warnings that its rules give. Raise RecipeError if it breaks one.
+
+    `elsewhere` names the rules of components that it lacks, which it may still allow.
+    """
     facts = conditions.facts_of_stack(stack)
     rules = [*shared, *(rule for each in stack.components.values() for rule in each.spec.rules)]
 
@@ -27,9 +35,11 @@ def enforce(stack: Stack, shared: Iterable[RuleSpec], allowed: tuple[str, ...]) 
     if BRANCH_RULE not in allowed:
         warnings += _branches(stack)
     known = {BRANCH_RULE, *(rule.name for rule in rules)}
+    if not known.issuperset(allowed):
+        known.update(elsewhere)
     for name in sorted(set(allowed) - known):
         where = str(stack.document.origin_of("allow"))
-        warnings.append(Problem(f"no rule is called '{name}'", where, suggestion(name, known)))
+        errors.append(Problem(f"no rule is called '{name}'", where, suggestion(name, known)))
     if errors:
         # A warning that a pair is untried says nothing beside the error that it cannot work.
         raise RecipeError.of(errors)

@@ -27,8 +27,6 @@ formats:
   max_bytes: *size
   gpus: 'all|[1-9]\d*'
   nodes: '[2-9]|[1-9]\d+'
-  min_busbw: &floor '([a-z_-]+/)?gfx[0-9a-f]+=\d+(\.\d+)?'
-  fabric_min_busbw: *floor
 
 rules:
   - name: fabric-without-mpi

@@ -1,0 +1,92 @@
+"""A build that may read what it does not get is warned of."""
+
+import os
+
+import pytest
+
+from imagebuild.core import mentions
+from tests.support.project import ROOT, component
+
+URL = "https://example.invalid/a.tar.gz"
+
+
+@pytest.fixture
+def warnings(project):
+    project.write("recipes/reads/sub/Makefile", "all:\n\thipcc $(GPU_TARGETS) -I$(LIB_OUT)\n")
+    project.write("recipes/plain/Makefile", "all:\n\tcc $(AMDGPU_TARGETS)\n")
+    project.write("recipes/plain/.git/description", "GPU_TARGETS\n")
+    project.write("recipes/gpu.patch", "+ARCH = $(GPU_TARGETS)\n")
+    project.write("recipes/helper.sh", 'echo "$GPU_TARGETS" "$FILES/data.txt"\n')
+    project.write("recipes/data.txt", "data\n")
+    os.mkfifo(project.folder / "recipes/plain/pipe")
+
+    def of(built, gpu_targets=("gfx950",)):
+        components = {"a": built, "lib": component(build_output=True)}
+        project.recipe(gpu_targets=list(gpu_targets), components=components)
+        return project.run("lint").expect(0).err
+
+    return of
+
+
+@pytest.mark.parametrize(
+    ("built", "said"),
+    [
+        (component("make", path="reads"), "sub/Makefile mentions GPU_TARGETS"),
+        (component("make", path="plain", patches=["gpu.patch"]), "gpu.patch mentions"),
+        (component('bash "$FILES/helper.sh"', files=["helper.sh"]), "helper.sh mentions"),
+        (component("make", url=URL), "its source may read it"),
+        (component("./compile", git="https://example.invalid/a", tag="v1"), "may read it"),
+    ],
+)
+def test_targets_that_only_the_source_reads_are_a_warning(warnings, built, said):
+    warned = warnings(built)
+    assert said in warned
+    assert "gpu: true" in warned
+    assert warnings(built | {"gpu": True}) == ""
+    assert warnings(built | {"gpu": False}) == ""
+    assert warnings(built, gpu_targets=()) == ""
+
+
+@pytest.mark.parametrize(
+    "built",
+    [
+        component("make", path="plain"),
+        component('make ARCH="$GPU_TARGETS"', url=URL),
+        component('cp -r . "$PREFIX"', url=URL),
+        component("make", url=URL, from_base="/opt/a"),
+        component(files=["helper.sh"], checks=[{"name": "a", "run": 'bash "$FILES/helper.sh"'}]),
+    ],
+)
+def test_a_build_that_lacks_nothing_gets_no_warning(warnings, built):
+    assert warnings(built) == ""
+
+
+def test_a_source_too_large_to_search_may_read_the_targets(warnings, monkeypatch):
+    monkeypatch.setattr(mentions, "MAX_BYTES", 4)
+    assert "its source may read it" in warnings(component("make", path="plain"))
+
+
+def test_build_warns_before_it_needs_an_engine(project, warnings):
+    warnings(component("make", path="reads"))
+    assert "gpu: true" in project.build(DOCKER_HOST=f"unix://{project.folder}/none").err
+
+
+def test_an_output_that_only_the_source_reads_is_a_warning(warnings):
+    keys = {"path": "reads", "needs": ["lib"], "gpu": False}
+    assert "sub/Makefile mentions LIB_OUT" in warnings(component("make", **keys))
+    assert warnings(component("make # reads LIB_OUT", **keys)) == ""
+
+
+def test_a_file_that_does_not_reach_the_build_is_a_warning(warnings):
+    assert "no script of a names data.txt" in warnings(component("make", files=["data.txt"]))
+    checks = [{"name": "a", "run": 'cat "$FILES/data.txt"'}]
+    keys = {"files": ["helper.sh", "data.txt"], "gpu": False}
+    script = 'bash "$FILES/helper.sh"'
+    assert "helper.sh mentions data.txt" in warnings(component(script, checks=checks, **keys))
+    assert warnings(component(script, **keys)) == ""
+
+
+def test_the_examples_warn_only_of_the_branch_that_one_follows(project):
+    linted = project.run("lint", "--recipes", ROOT / "examples", "--json").expect(0)
+    [warning] = (each for recipe in linted.json["recipes"] for each in recipe["warnings"])
+    assert "[branch-as-pin]" in warning["message"]
