@@ -22,7 +22,7 @@ def test_a_stack_on_a_base_that_was_never_pushed_is_built_checked_and_released(
     project, bases, engine, repository, cache
 ):
     base = f"{repository}-never-pushed:1"
-    engine.api.tag(bases.new("USER nobody"), base)
+    engine.api.tag(bases.new("USER nobody"), *base.rsplit(":", 1))
     project.recipe(base, components=STACK, checks=[CHECK])
     options = ["--push", "--repository", repository, "--cache", cache, "--no-ccache"]
 
@@ -64,7 +64,7 @@ def test_verify_checks_the_registrys_image_and_not_an_older_copy(
     bases.publish(bases.new("ENV STATE=good"), name)
     older = engine.images.pull(name)
     digest = bases.publish(bases.new("ENV STATE=broken"), name)
-    older.tag(name)
+    older.tag(str(repository), "latest")
     project.recipe(checks=[{"name": "good", "run": "test $STATE = good"}])
     verified = project.run("verify", "app", "--image", name, "--json").expect(5)
     assert verified.recipe["digest"] == digest
@@ -96,7 +96,7 @@ def test_network_none_cuts_a_step_off(project, base, web):
     project.recipe(
         base, components={"a": component(f'true >/dev/tcp/{host}/{port}; touch "$PREFIX/a"')}
     )
-    project.build("--step=a", "--network=none").expect(4, "step a failed")
+    project.build("--step=a", "--network=none").expect(4, f"/dev/tcp/{host}/{port}: ")
     project.build("--step=a", "--network=host").expect(0)
 
 

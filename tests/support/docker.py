@@ -53,8 +53,8 @@ class Bases:
 
     def publish(self, name, reference):
         """Pushes a base, and gives its digest."""
-        client().api.tag(name, reference)
-        said = client().api.push(reference, auth_config={})
+        client().api.tag(name, *reference.rsplit(":", 1))
+        said = client().api.push(*reference.rsplit(":", 1), auth_config={})
         digest = re.search(r"digest: (sha256:\w+)", said)[1]
         client().api.remove_image(reference)
         self._pins.add(digest)

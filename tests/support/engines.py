@@ -72,7 +72,7 @@ def podman_commands(folder, socket):
         f"""
         [containers]
         netns = "host"
-        default_ulimits = []
+        default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"] # it would ask for more than root has
         [engine]
         cgroup_manager = "cgroupfs"
         events_logger = "file"
@@ -82,8 +82,12 @@ def podman_commands(folder, socket):
     os.environ["CONTAINERS_REGISTRIES_CONF"] = str(folder / "registries.conf")
     os.environ["CONTAINERS_CONF_OVERRIDE"] = str(folder / "containers.conf")
     os.environ["PATH"] = f"{CACHE}/podman/bin:{os.environ['PATH']}"
+    policy = folder / ".config/containers/policy.json"  # the tests' images are not signed
+    policy.parent.mkdir(parents=True)
+    policy.write_text(json.dumps({"default": [{"type": "insecureAcceptAnything"}]}))
     storage = [f"--root={folder}/data", f"--runroot={folder}/run"]
-    return [["podman", *storage, "system", "service", "--time=0", f"unix://{socket}"]]
+    service = ["system", "service", "--time=0", f"unix://{socket}"]
+    return [["env", f"HOME={folder}", "podman", *storage, *service]]
 
 
 @contextmanager
@@ -108,7 +112,7 @@ def run_inside(name, folder, arguments):
         os.environ["DOCKER_HOST"] = f"unix://{socket}"
         client = sdk.from_env(timeout=600)
         with (CACHE / "images.tar").open("rb") as images:
-            client.images.load(images)
+            list(client.api.load_image(images))
         print(f"{name}: version {client.version()['Version']}, storage {client.info()['Driver']}")
         tests = [sys.executable, "-m", "pytest", TESTS / "engine/test_contract.py", *arguments]
         return subprocess.call(tests, env=os.environ | {"CI": "true"})
