@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from imagebuild.core import dockerignore
 from imagebuild.model.source import LocalPath
 
 
@@ -117,12 +118,39 @@ def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[Path]:
 
 
 def walk_source(source: LocalPath) -> Iterator[tuple[str, Path]]:
-    """What belongs to a `path` source, by relative name: not git's files, nor imagebuild's."""
+    """Yield what belongs to a local folder, by relative name, in the order of `walk`.
+
+    Git's files, imagebuild's own folders, and what the folder's ignore file names are left out.
+    """
     root = source.path.resolve()
-    skip = frozenset({root / ".git", *(folder.resolve() for folder in source.skip)})
-    for path in walk(root, skip):
-        if ".git" not in (relative := path.relative_to(root)).parts:
-            yield relative.as_posix(), path
+    skip = {folder.resolve() for folder in source.skip}
+    rules = _ignore_rules(source)
+
+    def within(folder: Path) -> Iterator[tuple[str, Path]]:
+        for path in sorted(folder.iterdir()):
+            if path.name == ".git":
+                continue
+            name = path.relative_to(root).as_posix()
+            is_ignored = rules.leave_out(name)
+            if path.is_symlink() or path.is_file():
+                if not is_ignored:
+                    yield name, path
+            elif path.is_dir() and path not in skip:
+                is_entered = not is_ignored or rules.may_keep_within(name)
+                held = list(within(path)) if is_entered else []
+                if held or not is_ignored:
+                    yield name, path
+                    yield from held
+
+    return within(root)
+
+
+def _ignore_rules(source: LocalPath) -> dockerignore.Rules:
+    for file in (source.path / name for name in source.ignore_files):
+        if file.is_file():
+            text = file.read_bytes().decode("utf-8-sig", "surrogateescape")
+            return dockerignore.parse(text.split("\n"), file)
+    return dockerignore.Rules()
 
 
 def digest(source: LocalPath) -> str:
@@ -132,13 +160,18 @@ def digest(source: LocalPath) -> str:
     whole = hashlib.sha256()
     for name, path in walk_source(source):
         if path.is_symlink():
-            held = f"link {path.readlink()}"
+            held = f"link {link_target(path)}"
         elif path.is_file():
             held = f"{'program' if is_executable(path) else 'file'} {sha256(path)}"
         else:
             held = "folder"
         whole.update(os.fsencode(f"{name}\0{held}\0"))
     return whole.hexdigest()
+
+
+def link_target(path: Path) -> str:
+    """Return a link's exact target. `Path.readlink` would make `f/` and `./f` into `f`."""
+    return os.readlink(path)  # noqa: PTH115
 
 
 def is_executable(path: Path) -> bool:

@@ -160,7 +160,7 @@ class Resolver:
                 f"cannot read {path}: {error.strerror}", where=origin, remedy=remedy
             ) from None
         own_dockerfile.check(text, path)
-        return OwnDockerfile(text, self.local(path.parent))
+        return OwnDockerfile(text, self.local(path.parent).as_context_of(path.name))
 
     def _findings(
         self, stack: Stack, drafts: Sequence[Draft], words: Vocabulary, allowed: Sequence[str]

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -103,9 +103,15 @@ class LocalPath:
     is_archive: bool = False
     skip: tuple[Path, ...] = ()
     """Folders inside it that imagebuild itself writes to."""
+    ignore_files: tuple[str, ...] = ()
+    """The first of these that the folder has says what is left out, by Docker's rules."""
 
     def __str__(self) -> str:
         return str(self.path)
+
+    def as_context_of(self, dockerfile: str) -> "LocalPath":
+        """Return this folder as the build context of the Dockerfile of that name in it."""
+        return replace(self, ignore_files=(f"{dockerfile}.dockerignore", ".dockerignore"))
 
 
 Lockable = Download | PrivateFile | GitRef

@@ -26,7 +26,7 @@ class _File:
     def same_as(self, path: Path) -> bool:
         wanted = self.content
         if isinstance(wanted, Path) and wanted.is_symlink():
-            return path.is_symlink() and wanted.readlink() == path.readlink()
+            return path.is_symlink() and disk.link_target(wanted) == disk.link_target(path)
         if path.is_symlink() or not path.is_file() or disk.is_executable(path) != self.executable:
             return False
         if isinstance(wanted, Path):
