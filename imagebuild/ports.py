@@ -190,6 +190,9 @@ class Sources(Protocol):
     def unpacked(self, component: Component, pin: str) -> AbstractContextManager[Path]:
         """The patched source, in a folder that lasts as long as the context."""
 
+    def snapshot(self, folder: LocalPath, pin: str) -> AbstractContextManager[Path]:
+        """Give a private copy of what `pin` covers in `folder`, for as long as the context."""
+
 
 class Locks(Protocol):
     """One recipe's lock."""

@@ -1,64 +1,31 @@
-"""Git repositories, through the user's own git: its credentials, proxies and rewrites apply."""
+"""Asking git about a source's refs, and about the project's own repository."""
 
 import os
-import re
-import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from imagebuild.adapters.retrying import Transient
+from imagebuild.adapters import checkout, git_process
+from imagebuild.adapters.checkout import check_out
 from imagebuild.errors import SourceError, UsageError, suggestion
-from imagebuild.model.source import GitRef, without_credentials, without_secrets
+from imagebuild.model.source import GitRef, without_secrets
 
-_NETWORK_FAULT = re.compile(
-    r"Could not resolve|Failed to connect|Couldn't connect|Connection (reset|refused|timed out)"
-    r"|timed out|early EOF|RPC failed|unexpected disconnect|Empty reply|error: (408|429|50[0234])"
-)
-# What decides a checkout's bytes is the repository, never this machine.
-_SETTINGS = ("core.autocrlf=false", "core.eol=lf", "core.hooksPath=/dev/null", "gc.auto=0",
-             "init.templateDir=", "maintenance.auto=false", "http.lowSpeedLimit=1",
-             "http.lowSpeedTime=120")  # fmt: skip
-# Set when imagebuild runs from a hook, and meant for that repository.
-_OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
-_EVERY_REF = ("+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
+__all__ = ["changed_in", "check_out", "fork_point", "head", "refs", "resolve", "revision", "run"]
 
 
 def run(
     *arguments: str, cwd: Path | None = None, timeout: float | None = None, **variables: str
 ) -> bytes:
-    """Git's output. Raises SourceError, or Transient for a network fault."""
-    command = ["git", *(word for each in _SETTINGS for word in ("-c", each)), *arguments]
-    env = {k: v for k, v in os.environ.items() if k not in _OF_ANOTHER_REPOSITORY}
-    env |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **variables}
-    try:
-        done = subprocess.run(
-            command,
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=timeout,
-        )
-    except FileNotFoundError:
-        raise SourceError("git is not installed", remedy="Install it.") from None
-    except subprocess.TimeoutExpired:
-        raise Transient(SourceError("git got no answer in time")) from None
-    if done.returncode:
-        said = without_secrets(done.stderr.decode(errors="replace")).strip().splitlines()
-        gist = next((line for line in said if line.startswith(("fatal", "error"))), "it failed")
-        error = SourceError(
-            f"git: {gist.split(': ', 1)[-1]}", details=said[:12] if said[1:] else ()
-        )
-        raise Transient(error) if _NETWORK_FAULT.search("\n".join(said)) else error
-    return done.stdout
+    """Run git with the user's settings. Raise SourceError, or Transient for a network fault."""
+    git = git_process.as_configured().with_variables(**variables)
+    return git.run(*arguments, cwd=cwd, timeout=timeout)
 
 
 def refs(source: GitRef, *patterns: str, timeout: float = 120) -> dict[str, str]:
     """Commits by full ref name. An annotated tag gives the commit that it names."""
-    listed = run("ls-remote", "--", _remote(source), *patterns, timeout=timeout)
+    with git_process.with_access() as git:
+        listed = git.run("ls-remote", "--", checkout.remote_of(source), *patterns, timeout=timeout)
     pairs = sorted(line.split("\t")[::-1] for line in listed.decode(errors="replace").splitlines())
     return {name.removesuffix("^{}"): commit for name, commit in pairs}
 
@@ -144,67 +111,14 @@ def revision(folder: Path, name: str, *, whole: bool) -> Iterator[Callable[[Path
         yield there
 
 
-def check_out(source: GitRef, commit: str, subdir: str | None, folder: Path) -> None:
-    """A shallow checkout with its submodules. It keeps .git, which builds stamp versions from."""
-    shutil.rmtree(folder, ignore_errors=True)
-    _start(source, folder)
-    partial = ["--filter=blob:none"] if subdir else []
-    if subdir:
-        run("sparse-checkout", "set", "--cone", subdir, cwd=folder)
-    try:
-        run("fetch", "--quiet", "--no-tags", "--depth=1", *partial, "origin", commit, cwd=folder)
-    except SourceError:  # not every server hands out one commit alone
-        run("fetch", "--quiet", *partial, "origin", *_EVERY_REF, cwd=folder)
-        _commit_in(folder, source, commit)
-    run("checkout", "--quiet", "--force", "--detach", commit, cwd=folder)
-
-    # Git keeps a remote repository from naming paths of this machine as its submodules.
-    is_local = source.local or source.url.startswith("file:")
-    update = ["-c", "protocol.file.allow=always"] if is_local else []
-    update += ["submodule", "--quiet", "update", "--init", "--recursive", "--force"]
-    if (folder / ".gitmodules").exists() and (folder / (subdir or ".")).exists():
-        try:
-            run(*update, "--depth=1", "--", subdir or ".", cwd=folder)
-        except SourceError:
-            run("submodule", "foreach", "--recursive", "git fetch --unshallow || :", cwd=folder)
-            run(*update, "--", subdir or ".", cwd=folder)
-    _forget_credentials(folder / ".git")
-
-
-def _remote(source: GitRef) -> str:
-    return str(source.local.resolve()) if source.local else source.url
-
-
-def _start(source: GitRef, folder: Path) -> None:
-    run("init", "--quiet", str(folder))
-    run("remote", "add", "origin", "--", _remote(source), cwd=folder)
-
-
 def _expand(source: GitRef) -> str:
     """No server looks up a short commit id, so this fetches the history, without its files."""
     with tempfile.TemporaryDirectory() as name:
-        _start(source, Path(name))
-        run("fetch", "--quiet", "--filter=tree:0", "origin", *_EVERY_REF, cwd=Path(name))
-        return _commit_in(Path(name), source, source.ref)
-
-
-def _commit_in(folder: Path, source: GitRef, commit: str) -> str:
-    try:
-        return run("rev-parse", "--verify", f"{commit}^{{commit}}", cwd=folder).decode().strip()
-    except SourceError:
-        raise SourceError(
-            f"{without_secrets(source.url)} has no commit {commit}",
-            remedy="If its history was rewritten, choose a commit that it has, or update the lock.",
-        ) from None
-
-
-def _forget_credentials(git_folder: Path) -> None:
-    for head in list(git_folder.rglob("HEAD")):
-        config = head.with_name("config")
-        if config.is_file():
-            shutil.rmtree(head.with_name("logs"), ignore_errors=True)
-            head.with_name("FETCH_HEAD").unlink(missing_ok=True)
-            config.write_text(without_credentials(config.read_text()))
+        folder = Path(name)
+        checkout.start(source, folder)
+        with git_process.with_access(folder) as git:
+            checkout.fetch_history(git, folder, "--filter=tree:0")
+            return checkout.commit_in(git, folder, source, source.ref)
 
 
 def _ask(folder: Path, *arguments: str) -> str:

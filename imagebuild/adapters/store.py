@@ -2,34 +2,33 @@
 
 import hashlib
 import shutil
-import subprocess
-import tarfile
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from imagebuild import disk
-from imagebuild.adapters import archives, git
-from imagebuild.adapters.host import scratch_folder
+from imagebuild.adapters import archives, checkout, git, lfs, stored_checkouts, trees
+from imagebuild.adapters.host import Machine, scratch_folder
 from imagebuild.adapters.retrying import Transient, retried
+from imagebuild.adapters.stored_checkouts import StoredCheckout
 from imagebuild.errors import Problem, SourceError
-from imagebuild.model.event import Warned
+from imagebuild.model.event import Noted, Warned
 from imagebuild.model.source import (
     Download,
     GitRef,
     LocalPath,
+    Lockable,
     PrivateFile,
     Refs,
     Source,
     without_secrets,
 )
-from imagebuild.model.stack import Component, File
+from imagebuild.model.stack import Component
 from imagebuild.ports import Emit
-
-_PATCH = ("patch", "-p1", "--batch", "--forward", "--fuzz=0", "--no-backup-if-mismatch")
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,8 @@ class Store:
     source_dirs: Sequence[Path]
     emit: Emit
     offline: bool = False
+    _began: float = field(default_factory=time.time, init=False, compare=False)
+    _pinned_here: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
 
     def pin(self, source: Source) -> str:
         match source:
@@ -45,10 +46,12 @@ class Store:
                 self._require_upstream(source)
                 return retried(lambda: git.resolve(source), self.emit)
             case Download():
-                return self._download(source, None)
+                return self._pin_download(source)
             case PrivateFile():
                 return self._keep(partial(shutil.copyfile, self._find(source)), source.name, None)
             case LocalPath():
+                if not source.is_archive:
+                    lfs.refuse_in_folder(source)
                 return disk.digest(source)
 
     def glance(self, source: Source) -> str | None:
@@ -74,46 +77,105 @@ class Store:
         return [path.name for folder in self.source_dirs for path in folder.glob("*")]
 
     def fetch(self, component: Component, pin: str) -> None:
-        source, stored = component.source, self._path(component, pin)
-        if isinstance(source, GitRef):
-            if not stored.exists():
-                self._check_out(source, pin, component.subdir, stored)
-        elif isinstance(source, LocalPath):
-            return
-        elif not (stored.exists() and disk.sha256(stored) == pin):
-            if isinstance(source, Download):
-                self._download(source, pin)
-            elif isinstance(source, PrivateFile):
-                self._keep(partial(shutil.copyfile, self._find(source)), source.name, pin)
-        with suppress(PermissionError):  # so that gc sees it in use
-            stored.touch()
+        if isinstance(component.source, Lockable):
+            self._stored(component.source, pin, component.subdir)
 
     @contextmanager
     def unpacked(self, component: Component, pin: str) -> Iterator[Path]:
         source = component.source
+        assert source is not None
         with scratch_folder(self.home) as scratch:
-            root = scratch / "source"
+            root, is_export = scratch / "source", False
             if isinstance(source, LocalPath) and not source.is_archive:
-                _copy_tree(source, root, pin)
+                trees.copy_verified(source, pin, root)
             else:
-                archive = (
-                    source.path if isinstance(source, LocalPath) else self._path(component, pin)
-                )
-                archives.unpack(archive, root, f"{component.name}'s archive")
-                root = root if isinstance(source, GitRef) else archives.top_of(root)
+                self._unpack(source, component, pin, root)
+                is_export = not isinstance(source, GitRef)
+            if is_export:
+                root = archives.top_of(root)
+            if isinstance(source, GitRef) and source.kind == "tag":
+                checkout.add_tag(source.ref, root)
             folder = root / (component.subdir or "")
             if not (folder.is_dir() and folder.resolve().is_relative_to(root.resolve())):
                 message = f"the source has no folder {component.subdir}"
                 raise SourceError(message, remedy="Correct `subdir`.")
             for patch in component.patches:
-                _apply(patch, folder)
+                trees.apply(patch, folder)
+            if is_export:
+                lfs.refuse_in_export(root, folder)
             yield root
 
-    def _path(self, component: Component, pin: str) -> Path:
-        if not isinstance(component.source, GitRef):
-            return self._archive(pin)
-        part = component.subdir and hashlib.sha256(component.subdir.encode()).hexdigest()[:16]
-        return self.home / "sources" / "git" / "-".join(filter(None, (pin, part)))
+    @contextmanager
+    def snapshot(self, folder: LocalPath, pin: str) -> Iterator[Path]:
+        with scratch_folder(self.home) as scratch:
+            trees.copy_verified(folder, pin, scratch / "context")
+            yield scratch / "context"
+
+    def _unpack(self, source: Source, component: Component, pin: str, root: Path) -> None:
+        """Unpack a private copy of the source's archive, so that what is read is what has `pin`."""
+        if isinstance(source, LocalPath):
+            archive, sha256 = source.path, pin
+        else:
+            archive = self._stored(source, pin, component.subdir)
+            sha256 = stored_checkouts.sha256_of(archive) if isinstance(source, GitRef) else pin
+        copy = root.with_name("archive")
+        trees.copy_verified(LocalPath(archive, is_archive=True), sha256, copy)
+        archives.unpack(copy, root, f"{component.name}'s archive")
+        copy.unlink()
+
+    def _stored(self, source: Lockable, pin: str, subdir: str | None) -> Path:
+        """Return the source's file in the store, and bring it first if it is missing or damaged."""
+        if not (stored := self._intact(source, pin, subdir)):
+            with self._exclusively(pin, source):
+                # Another run may have brought it while this one waited.
+                stored = self._intact(source, pin, subdir) or self._bring(source, pin, subdir)
+        with suppress(PermissionError):  # so that gc sees it in use
+            stored.touch()
+        return stored
+
+    def _intact(self, source: Lockable, pin: str, subdir: str | None) -> Path | None:
+        if isinstance(source, GitRef):
+            return self._checkout(pin, subdir).find()
+        archive = self._archive(pin)
+        return archive if archive.exists() and disk.sha256(archive) == pin else None
+
+    def _bring(self, source: Lockable, pin: str, subdir: str | None) -> Path:
+        if isinstance(source, GitRef):
+            return self._check_out(source, self._checkout(pin, subdir))
+        if isinstance(source, Download):
+            self._download(source, pin)
+        else:
+            self._keep(partial(shutil.copyfile, self._find(source)), source.name, pin)
+        return self._archive(pin)
+
+    def _exclusively(self, name: str, source: Lockable) -> AbstractContextManager[None]:
+        """Keep other threads and processes with this home from bringing the same source."""
+
+        @cache
+        def say_once() -> None:
+            self.emit(Noted(f"waiting for another run to fetch {source}"))
+
+        return Machine(self.home).exclusively(f"source-{name}", say_once)
+
+    def _pin_download(self, source: Download) -> str:
+        """Download an unpinned archive, unless another run has done so since this one began."""
+        self._require_upstream(source)
+        name = hashlib.sha256(source.url.encode()).hexdigest()
+        receipt = self.home / "locks" / f"source-{name}.receipt"
+        is_first_time = name not in self._pinned_here
+        self._pinned_here.add(name)
+        with self._exclusively(name, source):
+            with suppress(FileNotFoundError, ValueError):
+                when, pin = receipt.read_text().split()
+                is_news = is_first_time and self._began <= float(when) <= time.time()
+                if is_news and self._intact(source, pin, None):
+                    return pin
+            pin = self._download(source, None)
+            disk.write(receipt, f"{time.time()} {pin}\n".encode())
+        return pin
+
+    def _checkout(self, commit: str, subdir: str | None) -> StoredCheckout:
+        return StoredCheckout(self.home / "sources" / "git", commit, subdir)
 
     def _archive(self, sha256: str) -> Path:
         return self.home / "sources" / "sha256" / sha256
@@ -123,8 +185,7 @@ class Store:
         with scratch_folder(self.home) as scratch:
             bring(file := scratch / "archive")
             found = disk.sha256(file)
-            if found != wanted:
-                archives.require_archive(file, name)
+            archives.require_archive(file, name)
             if wanted not in (None, found):
                 raise SourceError(
                     f"{name} has sha256 {found}, and the checksum that is pinned is {wanted}",
@@ -154,15 +215,28 @@ class Store:
                 return pin
         raise SourceError.of(problems)
 
-    def _check_out(self, source: GitRef, commit: str, subdir: str | None, stored: Path) -> None:
+    def _check_out(self, source: GitRef, place: StoredCheckout) -> Path:
+        if place.earlier.exists():
+            try:
+                return self._check_out_again(source, place)
+            except SourceError as error:
+                if self.offline:
+                    raise SourceError(
+                        f"the stored checkout of {source} cannot be used --offline: {error}",
+                        remedy="Run `imagebuild fetch` while the repository can be reached.",
+                    ) from None
         self._require_upstream(source)
         with scratch_folder(self.home) as scratch:
             tree = scratch / "tree"
-            retried(lambda: git.check_out(source, commit, subdir, tree), self.emit)
-            with disk.atomically(stored) as file, tarfile.open(file, "w") as tar:
-                # One time for all, so that make takes no generated file to be out of date.
-                now = int(tree.stat().st_mtime)
-                tar.add(tree, ".", filter=lambda member: _dated(member, now))
+            retried(lambda: git.check_out(source, place.commit, place.subdir, tree), self.emit)
+            return place.keep(tree, scratch)
+
+    def _check_out_again(self, source: GitRef, place: StoredCheckout) -> Path:
+        with scratch_folder(self.home) as scratch:
+            earlier, tree = scratch / "earlier", scratch / "tree"
+            archives.unpack(place.earlier, earlier, "it")
+            checkout.check_out_again(earlier, source, place.commit, place.subdir, tree)
+            return place.keep(tree, scratch)
 
     def _find(self, source: PrivateFile) -> Path:
         for folder in self.source_dirs:
@@ -181,32 +255,3 @@ class Store:
         if self.offline:
             message = f"{without_secrets(source.url)} is needed, and this run is --offline"
             raise SourceError(message, remedy="Run `imagebuild fetch` while it can be reached.")
-
-
-def _dated(member: tarfile.TarInfo, mtime: int) -> tarfile.TarInfo:
-    member.mtime = mtime
-    return member
-
-
-def _copy_tree(source: LocalPath, root: Path, pin: str) -> None:
-    root.mkdir()
-    for name, path in disk.walk_source(source):
-        if path.is_dir() and not path.is_symlink():
-            (root / name).mkdir()
-        else:
-            shutil.copy2(path, root / name, follow_symlinks=False)
-    if disk.digest(LocalPath(root)) != pin:
-        raise SourceError(f"{source.path} changed while it was read", remedy="Run this again.")
-
-
-def _apply(patch: File, folder: Path) -> None:
-    try:
-        done = subprocess.run(_PATCH, cwd=folder, input=patch.content, capture_output=True)
-    except FileNotFoundError:
-        raise SourceError("`patch` is not installed", remedy="Install it.") from None
-    if done.returncode:
-        raise SourceError(
-            f"the patch {patch.name} does not apply",
-            details=(done.stdout + done.stderr).decode(errors="replace").splitlines()[-12:],
-            remedy="Rebase it on this version, or drop it if upstream has the change.",
-        )

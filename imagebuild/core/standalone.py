@@ -39,7 +39,8 @@ def render(stack: Stack, pins: Pins) -> Folder:
             fetch = _Fetch.of(step.component, pins.sources.get(step.name))
             text = fetch.stage(step.component) + text
             folder |= fetch.files(step.component)
-            private += [Code(fetch.private)] * bool(fetch.private)
+            if fetch.private:
+                private.append(Code(fetch.private))
         sections.append((Code(_heading(step)), Code(text)))
 
     folder["Dockerfile"] = resources.render(
@@ -82,11 +83,12 @@ class _Fetch:
             case GitRef():
                 refs = {"tag": "refs/tags/", "branch": "refs/heads/", "commit": ""}
                 wanted = pin or refs[source.kind] + source.ref
+                tag = (source.ref,) if source.kind == "tag" else ()
                 if re.match(r"(https?|git)://[^/@]+/", source.url):
-                    return cls(("git", source.url, wanted))
+                    return cls(("git", source.url, wanted, *tag))
                 # A path, or a URL that takes credentials: neither can be had inside a build.
                 clone = f"git clone --mirror {without_credentials(source.url)} private/{name}.git"
-                arguments = ("git", f"{steps.home_of(component)}/git", wanted)
+                arguments = ("git", f"{steps.home_of(component)}/git", wanted, *tag)
                 return cls(arguments, (f"private/{name}.git", "git"), f"{name}.git ({clone})")
             case LocalPath(is_archive=True):
                 return cls(("archive", "unpinned"), (f"components/{name}/source", "archive"))

@@ -80,3 +80,20 @@ def apt_repository(folder, packages):
             f"{control}Filename: {sha256(deb)}.deb\nSize: {len(deb)}\nSHA256: {sha256(deb)}\n\n"
         )
     (folder / "Packages").write_text(index)
+
+
+def lfs_pointer(content):
+    return (
+        "version https://git-lfs.github.com/spec/v1\n"
+        f"oid sha256:{sha256(content.encode())}\nsize {len(content)}\n"
+    )
+
+
+def commit_in_lfs(repo, name, content):
+    """Commit `content` as Git LFS would. Return the file that holds it in the repository."""
+    oid = sha256(content.encode())
+    held = repo.folder / ".git/lfs/objects" / oid[:2] / oid[2:4] / oid
+    held.parent.mkdir(parents=True)
+    held.write_text(content)
+    repo.commit({".gitattributes": "*.so filter=lfs -text\n", name: lfs_pointer(content)})
+    return held
