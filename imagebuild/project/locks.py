@@ -3,14 +3,14 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import yaml
 
 from imagebuild import disk
-from imagebuild.errors import RecipeError, SourceError
+from imagebuild.errors import ImagebuildError, RecipeError, SourceError
 from imagebuild.model.lock import Lock, Request, Section
 from imagebuild.project import documents
 from imagebuild.project.files import Files, read_text
@@ -60,8 +60,16 @@ class LockFile:
     def record(self, pins: Lock) -> None:
         if self.writable and self.with_pins(pins) is not None:
             with disk.exclusively(self.path):
-                if (content := self.with_pins(pins)) is not None:
+                if (content := self._up_to_date().with_pins(pins)) is not None:
                     disk.write(self.path, content)
+
+    def _up_to_date(self) -> "LockFile":
+        """Load the recipe again, so that the pins of a bump since then are not taken as stale."""
+        project = self.project.seen_through(self.project.files)
+        try:
+            return replace(self, project=project, recipe=project.load(self.recipe.path))
+        except ImagebuildError:  # someone is in the middle of editing it
+            return self
 
     def with_pins(self, pins: Lock) -> bytes | None:
         """The file with `pins` in it and stale ones out, or None if it is that already.

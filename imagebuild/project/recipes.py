@@ -70,6 +70,10 @@ class Project:
     def has(self, typed: str) -> bool:
         return self._file_of(typed) is not None
 
+    def has_file(self, typed: str) -> bool:
+        """Tell whether `typed` is a recipe's own name or path, as opposed to a variant's name."""
+        return self._find(typed, Origin(), None) is not None
+
     def locate(self, typed: str) -> Path:
         return self._find(typed, Origin(), None) or self.load(typed).path
 
@@ -80,7 +84,7 @@ class Project:
             message = f"there is no recipe '{typed}' in {self.folder}, nor a shipped one"
             raise UsageError(message, remedy=suggestion(Path(typed).name, self.available()))
         recipe = self._resolve(path, overrides or Overrides())
-        if self._find(str(typed), Origin(), None):
+        if self.has_file(str(typed)):
             return recipe
         if chosen := tuple(stack for stack in recipe.stacks if stack.name == typed):
             return replace(recipe, stacks=chosen)
@@ -129,6 +133,8 @@ class Project:
         """A variant's name begins with its recipe's."""
         if path := self._find(typed, Origin(), None):
             return path
+        if "/" in typed:
+            return None
         begun = (path for name, path in self.available().items() if typed.startswith(f"{name}-"))
         with_matrix = [
             p for p in begun if any(self.document(e).get("matrix") for e in self.lineage(p))

@@ -1,20 +1,46 @@
 """Changes to a recipe, held in memory with all that follows from them until they are saved."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from imagebuild import disk
-from imagebuild.errors import ImagebuildError, RecipeError
+from imagebuild.errors import ImagebuildError, RecipeError, SourceError
 from imagebuild.model.edit import Edit
 from imagebuild.model.lock import Lock
 from imagebuild.ports import Target
-from imagebuild.project import editor, rendered
-from imagebuild.project.files import Edited, read_text
+from imagebuild.project import editor, rendered, views
+from imagebuild.project.files import read_text
 from imagebuild.project.locks import LockFile
 from imagebuild.project.recipes import Project, Recipe
 from imagebuild.project.text import TextFile
+
+_ATTEMPTS = 50
+
+T = TypeVar("T")
+
+
+class Overtaken(SourceError):
+    """Someone has changed a file between the time it was read and the time to save."""
+
+
+def transaction(project: Project, change: Callable[[Project], T]) -> T:
+    """Call `change`, which saves a Workspace of the project that it is given.
+
+    If a file that it read is changed before it saves, it is called again on the new files.
+    So no run loses another's pins or edits, and none waits for another's downloads.
+    """
+
+    def attempt() -> T:
+        return change(project.seen_through(views.Watched(project.files)))
+
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(Overtaken):
+            return attempt()
+    return attempt()
 
 
 @dataclass(frozen=True)
@@ -50,6 +76,29 @@ class Workspace:
         return Workspace(self.saved, file.path, {**self.changes, file.path: file.encode()})
 
     def save(self, root: Path, *, render_new: bool, dry_run: bool = False) -> list[Path]:
+        """Write recipes and locks, and render under `root`. Return what was or would be written."""
+        if dry_run:
+            return self._save(root, render_new=render_new, dry_run=True)
+        with self._exclusively():
+            files = self.saved.files
+            if isinstance(files, views.Watched) and (changed := files.changed()):
+                remedy = "Run this again when nothing else writes to it."
+                raise Overtaken("it was changed meanwhile", where=changed, remedy=remedy)
+            return self._save(root, render_new=render_new, dry_run=False)
+
+    @contextmanager
+    def _exclusively(self) -> Iterator[None]:
+        """Lock each folder that is written to. The fixed order rules out a deadlock."""
+        paths = list(self.changes)
+        if self.saved.folder.is_dir():  # Its lock also guards the rendered folders.
+            paths.append(self.saved.folder / self.path.name)
+        by_folder = {path.parent.resolve(): path for path in paths}
+        with ExitStack() as held:
+            for folder in sorted(by_folder):
+                held.enter_context(disk.exclusively(by_folder[folder]))
+            yield
+
+    def _save(self, root: Path, *, render_new: bool, dry_run: bool) -> list[Path]:
         folders = {
             root / name: folder
             for recipe in (self._recipe, *self._descendants)
@@ -67,7 +116,7 @@ class Workspace:
 
     @cached_property
     def _project(self) -> Project:
-        return self.saved.seen_through(Edited(self.saved.files, self.changes))
+        return self.saved.seen_through(views.with_changes(self.saved.files, self.changes))
 
     @cached_property
     def _recipe(self) -> Recipe:

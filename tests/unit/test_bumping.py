@@ -266,3 +266,19 @@ def test_an_edit_changes_one_value_and_no_other(tree, path, value, flow):
     )
     tree.setdefault(path[0], {})[path[1]] = value
     assert documents.parse(text, Origin()).plain() == tree
+
+
+@pytest.mark.parametrize("typed", ["e-x/e.yaml", "./e-x/e", "{folder}/e-x/e.yaml"])
+def test_a_recipe_may_be_named_by_any_path(project, tmp_path, typed):
+    repo = Repo(tmp_path / "repo")
+    repo.commit(tag="v1")
+    new = repo.commit(tag="v2")
+    parts = {"a": component(git=str(repo), tag="v1")}
+    text = yaml.safe_dump({"base": {"image": "imagebuild.local/any:1"}, "components": parts})
+    project.write("e-x/e.yaml", text)
+    project.recipe(name="child", extends="../e-x/e.yaml")
+    said = project.run("bump", typed.format(folder=project.folder), "a", "v2").expect(0).out
+    assert "child follows" in said
+    assert new in project.read("e-x/e.lock")
+    project.write("at@sign/e.yaml", text)
+    assert "v1 -> v2" in project.run("diff", "at@sign/e.yaml", "e-x/e.yaml").expect(0).out

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -46,7 +48,7 @@ def bump(
     """
     from imagebuild.cli import differences, loading, wiring
     from imagebuild.core.reports.difference import document
-    from imagebuild.project.workspace import Workspace
+    from imagebuild.project.workspace import Workspace, transaction
     from imagebuild.workflows import bumping
     from imagebuild.workflows.pinning import Pinner
 
@@ -60,16 +62,23 @@ def bump(
         raise UsageError("a component is named twice", remedy="Give each one version.")
     project = loading.project(folder, root)
     path = project.locate(recipe)
-    if recipe.startswith(f"{path.stem}-"):
+    if not project.has_file(recipe):
         remedy = f"Name {path.stem}: all its variants will follow."
         raise UsageError(f"{recipe} is a variant, with no file of its own", remedy=remedy)
     with wiring.ports(source_dirs) as ports:
+        pinner = Pinner(ports)
+
+        def bump_and_save(now: "Project") -> tuple[bumping.Bumped, Sequence[Path]]:
+            bumped = bumping.bump(Workspace(now, now.locate(recipe)), wanted, pinner)
+            if not bumped.own:
+                return bumped, []
+            return bumped, bumped.workspace.save(root, render_new=True, dry_run=dry_run)
+
         try:
-            bumped = bumping.bump(Workspace(project, path), wanted, Pinner(ports))
+            bumped, files = transaction(project, bump_and_save)
         except ImagebuildError:
             ports.emit(Noted("no file was changed"))
             raise
-    files = bumped.workspace.save(root, render_new=True, dry_run=dry_run) if bumped.own else []
 
     text = [line for each in bumped.own for line in (each.b, *differences.lines(each))]
     for each in bumped.followers:
@@ -149,7 +158,7 @@ def lock(
       imagebuild lock --all --check
     """
     from imagebuild.cli import loading, wiring
-    from imagebuild.project.workspace import Workspace
+    from imagebuild.project.workspace import Workspace, transaction
     from imagebuild.workflows import locking
     from imagebuild.workflows.pinning import Pinner
 
@@ -164,14 +173,19 @@ def lock(
     errors = [loaded.error]
     with wiring.ports(source_dirs) as ports:
         pinner = Pinner(ports)
+
+        def lock_and_save(path: Path, now: "Project") -> list["Pin"]:
+            workspace = Workspace(now, now.locate(path.stem) if now.is_shipped(path) else path)
+            pins = locking.lock(workspace.targets(), pinner, components if update else None)
+            workspace.save(root, render_new=False)
+            return pins
+
         for recipe in sorted(loaded.recipes, key=lambda recipe: len(recipe.lineage)):
-            workspace = Workspace(project, recipe.path)
             try:
                 if check:
-                    found[recipe.name] = locking.check(workspace.targets(), pinner)
-                    continue
-                pins = locking.lock(workspace.targets(), pinner, components if update else None)
-                workspace.save(root, render_new=False)
+                    pins = locking.check(Workspace(project, recipe.path).targets(), pinner)
+                else:
+                    pins = transaction(project, partial(lock_and_save, recipe.path))
                 found[recipe.name] = pins
             except ImagebuildError as error:
                 errors.append(error)
