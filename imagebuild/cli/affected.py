@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from imagebuild.adapters import git
 from imagebuild.cli import differences, loading, output
 from imagebuild.cli.loading import Loaded
 from imagebuild.cli.options import DOCKERFILES
+from imagebuild.core import checks
 from imagebuild.core.differences import Difference, Side, between
 from imagebuild.core.resolve import Overrides
 from imagebuild.errors import ImagebuildError
 from imagebuild.project.recipes import Project
+
+# The scripts and templates that imagebuild itself runs in every recipe's steps and checks.
+_OWN_SCRIPTS = [Path(checks.__file__).with_name(name) for name in ("scripts", "templates")]
 
 
 def since(project: Project, loaded: Loaded, revision: str) -> Iterator[Difference]:
@@ -18,6 +23,9 @@ def since(project: Project, loaded: Loaded, revision: str) -> Iterator[Differenc
     start = git.fork_point(project.folder, revision)
     touched = git.changed_in(DOCKERFILES, start)
     with git.revision(project.folder, start, whole=True) as there:
+        all_are_touched = any(
+            there(folder) != folder and git.changed_in(folder, start) for folder in _OWN_SCRIPTS
+        )
         for recipe in loaded.recipes:
             name = (
                 recipe.name if project.available().get(recipe.name) == recipe.path else recipe.path
@@ -29,10 +37,25 @@ def since(project: Project, loaded: Loaded, revision: str) -> Iterator[Differenc
                 before, now = [], [Side(stack.name, stack) for stack in recipe.stacks]
             then = {side.stack.name: side for side in before if side.stack}
             for side in now:
-                found = between(then.get(side.name, Side(f"{side.name}@{revision}")), side)
+                earlier = then.get(side.name, Side(f"{side.name}@{revision}"))
+                found = between(earlier, side)
                 # An upgrade of imagebuild shows only in the files that it has rendered.
-                if found.changes or found.rebuilds or side.name in touched:
+                is_touched = all_are_touched or side.name in touched
+                if (
+                    found.changes
+                    or found.rebuilds
+                    or is_touched
+                    or _unkeyed(earlier) != _unkeyed(side)
+                ):
                     yield found
+
+
+def _unkeyed(side: Side) -> object:
+    """Gather what a recipe runs with that is in no key, for comparison."""
+    if side.stack is None:
+        return None
+    secrets = {name: each.spec.secrets for name, each in side.stack.components.items()}
+    return checks.of_stack(side.stack), side.stack.nics, secrets
 
 
 def load(

@@ -14,14 +14,19 @@ from imagebuild.core.reports.difference import shortened
 from imagebuild.errors import ImagebuildError, RecipeError, RegistryError, UsageError
 from imagebuild.model.source import LocalPath
 from imagebuild.model.step import LOCAL_REGISTRY
+from imagebuild.project import catalog, recipes
+from imagebuild.project.files import Disk, Files
 from imagebuild.project.locks import LockFile
 from imagebuild.project.recipes import Project
+from imagebuild.project.views import Redirected
 
 _PATH = re.compile(r"/|\.ya?ml$")
 
 
 def sides(project: Project, typed: str) -> list[Side]:
     """NAME, NAME@REVISION or an image. A matrix gives a side for each variant."""
+    if project.has_file(typed):  # A path may have an @ in it.
+        return of_recipe(project, typed)
     name, _, revision = typed.partition("@")
     if not project.has(name) and (":" in name or revision.startswith("sha256:")):
         return [_image(typed)]
@@ -95,7 +100,8 @@ def earlier(
     project: Project, name: str, revision: str, there: Callable[[Path], Path]
 ) -> list[Side]:
     """The recipe in a checkout of `revision`. `there` gives where a path of today lies in that."""
-    then = Project(there(project.folder), own_folders=tuple(map(there, project.own_folders)))
+    own_folders = tuple(map(there, project.own_folders))
+    then = Project(there(project.folder), _shipped_files(there), own_folders)
     typed = str(there(Path(name))) if _PATH.search(name) else name
     # A shipped recipe of that name would stand in for one that the project did not have yet.
     is_new = project.has(name) and not project.is_shipped(project.locate(name))
@@ -109,6 +115,16 @@ def earlier(
             replace(p, where=(p.where or folder).replace(folder, f"{revision}:"))
             for p in error.problems
         ) from None
+
+
+def _shipped_files(there: Callable[[Path], Path]) -> Files:
+    """Show the shipped catalogue and recipes as they were, if the repository itself holds them."""
+    tracked = [folder for folder in (catalog.SHIPPED, recipes.SHIPPED) if there(folder).is_dir()]
+
+    def as_it_was(path: Path) -> Path:
+        return there(path) if any(map(path.is_relative_to, tracked)) else path
+
+    return Redirected(Disk(), as_it_was)
 
 
 def _at_revision(project: Project, name: str, revision: str, *, whole: bool) -> list[Side]:

@@ -1,6 +1,8 @@
+import shutil
+
 import pytest
 
-from tests.support.project import component
+from tests.support.project import ROOT, component, finished
 from tests.support.sources import Repo, patch
 
 
@@ -68,3 +70,45 @@ def test_a_mended_recipe_is_affected_and_a_broken_one_is_an_error(project, repo)
 @pytest.mark.parametrize("revision", ["origin/gone", ""])
 def test_a_revision_that_is_not_there_is_no_empty_choice(project, repo, revision):
     project.run("build", f"--changed-since={revision}").expect(2, "cannot read the revision")
+
+
+def test_a_file_that_dockerignore_leaves_out_affects_nothing(project, repo):
+    project.recipe(name="other", dockerfile="../app/Dockerfile")
+    repo.commit({"app/Dockerfile": "ARG STACK\nFROM ${STACK}\n", "app/.dockerignore": "*.md"})
+    repo.git("branch", "--force", "main")
+    project.write("app/notes.md", "")
+    assert affected(project) == set()
+    project.write("app/main.py", "")
+    assert affected(project) == {"other"}
+
+
+@pytest.mark.parametrize(
+    ("path", "added", "names"),
+    [
+        ("README.md", "words", set()),
+        ("imagebuild/catalog/openmpi/exchange.sh", "true", {"mpi"}),
+        ("recipes/components/own/works.sh", "true", {"own"}),
+        ("recipes/components/own/component.yaml", "secrets: [TOKEN]", {"own"}),
+        ("imagebuild/core/scripts/survey-linkage.sh", "true", {"mpi", "own"}),
+    ],
+)
+def test_a_change_to_a_catalogues_check_affects_its_users(project, path, added, names):
+    """The project holds imagebuild itself, as imagebuild's own repository does."""
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "imagebuild", project.folder / "imagebuild", ignore=ignored)
+    project.write("recipes/components/own/works.sh", "true\n")
+    project.write(
+        "recipes/components/own/component.yaml",
+        """
+        build: touch "$PREFIX/file"
+        files: [works.sh]
+        checks: [{name: works, run: 'bash "$FILES/works.sh"'}]
+        """,
+    )
+    project.recipe(name="mpi", components={"ucx": "1.15.0", "openmpi": "4.1.6"})
+    project.recipe(name="own", components={"own": {}})
+    Repo(project.folder).commit()
+    with (project.folder / path).open("a") as file:
+        file.write(f"{added}\n")
+    found = finished(project.start("diff", "--changed-since=main", "--json")).expect(0)
+    assert {each["b"] for each in found.json["diffs"]} == names
