@@ -52,7 +52,7 @@ def base(bases):
 
 @pytest.fixture(scope="session")
 def registry_address(engine):
-    with registry.started() as (address, _):
+    with registry.started(os.environ.get("REGISTRY_PORT")) as (address, _):
         yield address
 
 

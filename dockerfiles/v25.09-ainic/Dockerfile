@@ -54,7 +54,7 @@ COPY --from=ainic.build /imagebuild/ainic/out /imagebuild/ainic/out
 FROM image.base AS rccl.source
 COPY scripts/_apt-install.sh scripts/_fetch.sh /imagebuild/rccl/
 RUN bash /imagebuild/rccl/_fetch.sh git \
-    https://github.com/ROCm/rccl refs/tags/drop/2025-08
+    https://github.com/ROCm/rccl refs/tags/drop/2025-08 drop/2025-08
 
 FROM image.builder AS rccl.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
@@ -132,7 +132,7 @@ COPY --from=openmpi.build /imagebuild/result /
 FROM image.base AS anp.source
 COPY scripts/_apt-install.sh scripts/_fetch.sh /imagebuild/anp/
 RUN bash /imagebuild/anp/_fetch.sh git \
-    https://github.com/ROCm/amd-anp 4d5a785340928b5a9a32a47fedb17aba77c42754
+    https://github.com/ROCm/amd-anp 4d5a785340928b5a9a32a47fedb17aba77c42754 v1.1.0-5
 
 FROM image.builder AS anp.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \

@@ -54,7 +54,7 @@ COPY --from=ainic.build /imagebuild/ainic/out /imagebuild/ainic/out
 FROM image.base AS rccl.source
 COPY scripts/_apt-install.sh scripts/_fetch.sh /imagebuild/rccl/
 RUN bash /imagebuild/rccl/_fetch.sh git \
-    https://github.com/ROCm/rccl refs/tags/rocm-7.1.0
+    https://github.com/ROCm/rccl refs/tags/rocm-7.1.0 rocm-7.1.0
 
 FROM image.builder AS rccl.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
@@ -102,7 +102,7 @@ COPY --from=ucx.build /imagebuild/result /
 FROM image.base AS anp.source
 COPY scripts/_apt-install.sh scripts/_fetch.sh /imagebuild/anp/
 RUN bash /imagebuild/anp/_fetch.sh git \
-    https://github.com/ROCm/amd-anp bd9eef7855a25cb18da86a865f9d01099beb67a7
+    https://github.com/ROCm/amd-anp bd9eef7855a25cb18da86a865f9d01099beb67a7 v1.3.0
 
 FROM image.builder AS anp.build
 COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \

@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import PurePosixPath
 
 from imagebuild.errors import Problem, RecipeError
-from imagebuild.model.stack import Component, Stack
+from imagebuild.model.stack import Component, File, Stack
 from imagebuild.model.step import FINAL
 
 _RESERVED_NAMES = {FINAL, "scratch", "context", "base", "builder"}
@@ -52,6 +52,21 @@ def sharing_a_folder(stack: Stack) -> Iterator[tuple[str, str]]:
 def names(script: str | None, word: str) -> bool:
     """Whether a script mentions a variable or a file. What it does not, stays out of its key."""
     return re.search(rf"(?<![A-Za-z0-9]){re.escape(word)}\b", script or "") is not None
+
+
+def scripts_of(component: Component) -> list[str | None]:
+    checks = (check.run for check in component.spec.checks)
+    return [component.build, component.install, component.spec.finish, *checks]
+
+
+def is_unclaimed(component: Component, file: File) -> bool:
+    """Tell whether no script and no check of the component names the file."""
+    return not any(names(script, file.name) for script in scripts_of(component))
+
+
+def gets_file(component: Component, script: str | None, file: File) -> bool:
+    """Tell whether a script gets a file. One that only other scripts name stays out of its key."""
+    return names(script, "FILES" if is_unclaimed(component, file) else file.name)
 
 
 def compiles_gpu_code(component: Component) -> bool:

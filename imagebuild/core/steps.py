@@ -198,18 +198,11 @@ def _finish(stack: Stack, packages: Iterable[str], manifest: bytes) -> Piece:
 
 
 def _own_files(component: Component, which: Script) -> dict[str, bytes]:
-    """A file that only a check or another script names stays out, and so out of the key."""
-    scripts = {
-        "build": component.build,
-        "install": component.install,
-        "finish": component.spec.finish,
-    }
-    script = scripts[which] or ""
-    everything = [*scripts.values(), *(each.run for each in component.spec.checks)]
+    """Give a script and the files that it gets, by their paths in the build context."""
+    script = (component.spec.finish if which == "finish" else getattr(component, which)) or ""
     files = {f"{which}.sh": (script.rstrip("\n") + "\n").encode()}
     for file in component.files:
-        is_unclaimed = not any(layout.names(text, file.name) for text in everything)
-        if layout.names(script, file.name) or (is_unclaimed and layout.names(script, "FILES")):
+        if layout.gets_file(component, script, file):
             files[file.name] = file.content
     return {f"components/{component.name}/{name}": content for name, content in files.items()}
 

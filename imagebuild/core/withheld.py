@@ -47,7 +47,9 @@ def check(
         yield from _about_files(component, "build", files, seen)
     if component.install:
         files = [file.name for file in _withheld_files(stack, component, component.install)]
-        helpers = [file for file in component.files if _gets(component, component.install, file)]
+        helpers = [
+            file for file in component.files if layout.gets_file(component, component.install, file)
+        ]
         seen = Mentions(_in_files(helpers, {*files, "FILES"}), is_complete=True)
         yield from _about_files(component, "install", files, seen)
     yield from _about_unused_files(stack, component)
@@ -59,7 +61,7 @@ def _read_by_build(
     helpers = [
         file
         for file in component.files
-        if layout.names(component.build, file.name) or _is_unclaimed(component, file)
+        if layout.names(component.build, file.name) or layout.is_unclaimed(component, file)
     ]
     found = _in_files([*component.patches, *helpers], words)
     if not isinstance(component.source, LocalPath):
@@ -102,11 +104,11 @@ def _about_files(
 
 
 def _about_unused_files(stack: Stack, component: Component) -> Iterator[Finding]:
-    if any(layout.names(script, "FILES") for script in _scripts(component)):
+    if any(layout.names(script, "FILES") for script in layout.scripts_of(component)):
         return
     for index, file in enumerate(component.files):
         origin = stack.document.origin_of("components", component.name, "files", index)
-        if not is_shipped(origin) and _is_unclaimed(component, file):
+        if not is_shipped(origin) and layout.is_unclaimed(component, file):
             message = (
                 f"no script of {component.name} names {file.name}, so its build does not get it"
             )
@@ -125,22 +127,7 @@ def _withheld_files(stack: Stack, component: Component, script: str | None) -> l
     origin = stack.document.origin_of("components", component.name, "files")
     if is_shipped(origin):
         return []
-    return [file for file in component.files if not _gets(component, script, file)]
-
-
-def _gets(component: Component, script: str | None, file: File) -> bool:
-    """Say whether a step copies `file` for `script`. This follows the rule in core/steps.py."""
-    if _is_unclaimed(component, file):
-        return layout.names(script, "FILES")
-    return layout.names(script, file.name)
-
-
-def _is_unclaimed(component: Component, file: File) -> bool:
-    return not any(layout.names(script, file.name) for script in _scripts(component))
-
-
-def _scripts(component: Component) -> list[str | None]:
-    return [component.build, component.install, *(each.run for each in component.spec.checks)]
+    return [file for file in component.files if not layout.gets_file(component, script, file)]
 
 
 def _in_files(files: Collection[File], words: Collection[str]) -> dict[str, set[str]]:

@@ -20,6 +20,7 @@ from imagebuild.core.step_dockerfile import Start
 from imagebuild.errors import EngineError, ImagebuildError, Problem, RegistryError, StepError
 from imagebuild.model.event import Warned
 from imagebuild.model.result import StepResult
+from imagebuild.model.source import LocalPath
 from imagebuild.model.step import FINAL, LOCAL_REGISTRY, KeyedStep
 from imagebuild.ports import Build, BuildFailure, Image
 from imagebuild.workflows import planning
@@ -152,7 +153,8 @@ class Compiler:
         job = Build(text, files, {}, names, needs_buildkit=bool(self.buildkit_reason(keyed)))
         if step.own:
             images = {own_dockerfile.ARGUMENT: self._id(self.plan.steps[FINAL].image())}
-            return replace(job, names={"": keyed.image()}, images=images, folder=step.own.folder)
+            folder = LocalPath(self.trees[keyed.key])
+            return replace(job, names={"": keyed.image()}, images=images, folder=folder)
         if component and component.source:
             trees = {f"{steps.home_of(component)}/source".lstrip("/"): self.trees[keyed.key]}
             job = replace(job, trees=trees)

@@ -18,8 +18,15 @@ from imagebuild.workflows.tasks import Tasks
 def unpacked_sources(
     keyed_steps: Iterable[KeyedStep], pins: Pins, tasks: Tasks, cleanup: ExitStack
 ) -> dict[str, Path]:
-    """The patched source of each step, by its key."""
-    sources, trees = tasks.ports.sources, {}
+    """Give each step's patched source, or its Dockerfile's folder, by its key.
+
+    These are private copies: a file that is saved during the build does not reach it.
+    """
+    sources, trees, keyed_steps = tasks.ports.sources, {}, list(keyed_steps)
+    for keyed in keyed_steps:
+        if keyed.step.own:
+            snapshot = sources.snapshot(keyed.step.own.folder, pins.folder or "")
+            trees[keyed.key] = cleanup.enter_context(snapshot)
     having = [(k.key, each) for k in keyed_steps if (each := k.step.component) and each.source]
     # What is on this machine first: a missing bundle should not wait for the network.
     for key, component in sorted(having, key=lambda pair: pair[1].is_remote):

@@ -221,3 +221,14 @@ def test_an_engine_without_the_classic_builder_gets_buildx(project, base, buildx
     with mock.patch("docker.APIClient.build", side_effect=gone):
         project.build("--step=a", "--builder=sdk").expect(6, "no classic builder")
         assert project.build("--step=a", DOCKER_CONFIG=buildx).expect(0).built == {"a"}
+
+
+def test_buildx_leaves_a_continuation_line_as_it_is_and_refuses_a_named_network(
+    project, base, buildx
+):
+    project.env |= {"DOCKER_CONFIG": buildx, "IMAGEBUILD_BUILDER": "buildx"}
+    project.write("app/Dockerfile", "ARG STACK\nFROM $STACK\nRUN echo >/text \\\nFROM here\n")
+    project.recipe(base, dockerfile="../app/Dockerfile")
+    project.build("--network=mine").expect(2, "cannot build on the network 'mine'")
+    built = project.build("--network=bridge").expect(0)
+    assert docker.run(built.recipe["image"], "cat /text") == "FROM here"

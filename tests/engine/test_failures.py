@@ -45,6 +45,7 @@ def test_scripts_fail_wherever_bash_can_tell(project, base, builder):
     scripts = {
         "pipe": 'false | tee "$PREFIX/log"',
         "unset": 'touch "$PREFIX/$NOT_SET"',
+        "substitution": 'x=$(false; echo a); touch "$PREFIX/$x"',
         "empty": "true",
         "killed": "exit 137",
     }
@@ -56,7 +57,7 @@ def test_scripts_fail_wherever_bash_can_tell(project, base, builder):
         "lack of memory",
     )
     result = project.build("--parallel=4").expect(4, *said)
-    assert [result.actions[name] for name in scripts] == ["failed"] * 4
+    assert [result.actions[name] for name in scripts] == ["failed"] * 5
 
 
 def test_two_components_may_share_a_folder_but_not_a_file(project, base):

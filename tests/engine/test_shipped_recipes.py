@@ -55,9 +55,12 @@ def started(release, tmp_path_factory):
     application = tmp_path_factory.mktemp("application")
     (application / "requirements.txt").touch()
     (application / "setup.py").write_text("1")
+    untried = Standins(tmp_path_factory.mktemp("untried")).tree("anp", "1.5.0")
     commands = {
         "parent": ["v25.10-ainic", *options],
         "bundle": ["v25.11-ainic", *options, "--set=ainic.version=1.117.5-a-56"],
+        "copies": ["v25.11-ainic", *options, "--set=rccl.options.replace_copies=false"],
+        "untried": ["v25.11-ainic", *options, "--step=anp", f"--source=anp={untried}"],
         "application": [
             EXAMPLES / "with-application.yaml",
             *options,
@@ -185,12 +188,66 @@ class TestV25_11:
         assert unpassed == {"rccl-tests: all-reduce": "skip"}
         assert built.check("all-reduce")["detail"] == "no AMD GPU on this host"
         assert "the NIC was not tested: no fabric check ran" in built.recipe["notes"]
-        assert "other copies: /opt/rocm-7/lib/librccl.so.1" in built.check("copies")["detail"]
+
+    def test_loads_our_rccl_and_plugin_whatever_a_launcher_or_pytorch_does(self, release):
+        said = docker.run(
+            release[2].recipe["image"],
+            """
+            export LD_LIBRARY_PATH=/opt/rocm/lib:$LD_LIBRARY_PATH
+            python3 -c 'import ctypes, torch
+            for rccl in (torch.rccl, ctypes.CDLL("librccl.so.1")):
+                rccl.ncclGetVersion(ctypes.byref(version := ctypes.c_int()))
+                print(version.value)'
+            realpath /opt/rocm/lib/$NCCL_NET_PLUGIN
+            """.replace("\n            ", "\n"),
+        )
+        assert said.split() == ["22707", "22707", "/opt/amd-anp/lib/librccl-anp.so"]
+        assert "also with ROCm's lib first" in release[2].check("copies")["detail"]
+
+    def test_without_replace_copies_pytorchs_fails_unless_it_is_accepted(self, release, changed):
+        kept = changed[0]["copies"].expect(5, "PyTorch loads /opt/torch/lib/librccl.so, and ours")
+        assert kept.built == set()
+        accept = "--set=rccl.options.accept_copies=[/opt/torch/*]"
+        verify = ["verify", "v25.11-ainic", "--image", kept.recipe["image"], "--tier=cpu", accept]
+        release[0].run(*verify).expect(0, "which the recipe accepts")
+
+    def test_an_anp_with_an_undefined_symbol_fails_its_step(self, changed):
+        failed = changed[0]["untried"].expect(4, "undefined symbols: ncclOfAnotherRelease. ")
+        assert failed.actions["anp"] == "failed"
+
+    @pytest.mark.parametrize(
+        ("damage", "said"),
+        [
+            ("true", None),
+            ("rm /etc/libibverbs.d/ionic.driver", "no file such as /etc/libibverbs.d/ionic.driver"),
+            ("cd /usr/lib/*/libibverbs && mv libionic-rdmav{34,99}.so", "cannot load its provider"),
+        ],
+    )
+    def test_the_libionic_check_agrees_with_the_real_libibverbs(self, release, damage, said):
+        """libibverbs opens its providers once it has found a NIC, so it is shown a made-up one."""
+        check = (ROOT / "imagebuild/catalog/ainic/libionic.sh").read_text()
+        script = f"""
+            {damage}
+            mkdir -p /tmp/sys/class/infiniband/ionic_0 /tmp/sys/class/infiniband_verbs/uverbs0
+            cd /tmp/sys/class/infiniband_verbs
+            echo 6 >abi_version && echo 1 >uverbs0/abi_version && echo ionic_0 >uverbs0/ibdev
+            echo 1:3 >uverbs0/dev && echo '1: CA' >../infiniband/ionic_0/node_type
+            mkdir /dev/infiniband && touch /dev/infiniband/uverbs0
+            SYSFS_PATH=/tmp/sys LD_DEBUG=files ibv_devices 2>&1 | grep 'calling init' || true
+            bash -c "$CHECK" 2>&1 || true
+        """
+        output = docker.run(release[2].recipe["image"], script, environment={"CHECK": check})
+        if "libmlx5" not in output:
+            pytest.skip("this host's kernel lists RDMA devices itself, so SYSFS_PATH is not read")
+        *loaded, verdict = output.splitlines()
+        assert any("libionic" in line for line in loaded) == (said is None)
+        assert (said or "libionic 54.0-160-1") in verdict
 
     def test_has_the_paths_that_launchers_use_and_no_cluster_setting(self, release):
         said = docker.run(
             release[2].recipe["image"],
             """
+            test $OPAL_PREFIX = $MPI_HOME_DIR -a $MPI_PATH = $MPI_HOME_DIR -a $RCCL_HOME = $RCCL_HOME_DIR
             ls -L $RCCL_HOME/build/release/librccl.so.1.0 /opt/amd-anp/build/$NCCL_NET_PLUGIN
             ls $MPI_PATH/bin/mpirun $UCX_INSTALL_DIR/bin/ucx_info
             grep -aoh 'gfx[0-9]*' $ANP_HOME_DIR/build/*.so /opt/rccl-tests/build/all_reduce_perf
@@ -289,7 +346,7 @@ def test_roce_workload_builds_from_a_signed_repository_and_a_monorepo(
     project, bases, standins, apt
 ):
     options = standins.options(
-        with_rocm(bases, "7.2.0"), ucx="1.15.0", openmpi="4.1.6", anp="1.3.0"
+        with_rocm(bases, "7.2.0"), ucx="1.18.0", openmpi="4.1.6", anp="1.3.0"
     )
     rccl = standins.repository("rccl", "7.2.0", "rocm-7.2.0", "projects/rccl")
     options += [f"--set=rccl.git={rccl}", "--set=rccl.subdir=projects/rccl"]
@@ -312,15 +369,32 @@ def test_v26_5_builds_on_pips_rocm_with_the_bases_stack(project, bases, standins
     assert built.built == {"ainic", "rccl-tests", "rocm-shim"}
     assert results(built)["openmpi: two-rank exchange"] == "pass"
     docker.run(built.recipe["image"], "test -x /opt/rocm/bin/amdclang++")
-    assert "warning: PyTorch loads /opt/torch/lib/librccl.so" in built.err
-    assert "other copies: /opt/torch/lib/librccl.so" in built.check("copies")["detail"]
+    assert built.check("copies")["detail"].endswith("lib/librccl.so.1; other copies: none")
+
+
+@pytest.mark.parametrize(
+    ("version", "route", "libionic"),
+    [
+        ("1.117.5-a-147", "bundle", "54.0-196-1"),
+        ("1.117.5-a-196", "bundle", "39.0.26.08.28-1"),
+        ("1.117.5-a-196", "apt", "39.0.26.08.28-1"),
+    ],
+)
+def test_a_bundle_with_a_stale_archive_or_pre_depends_installs(
+    project, bases, standins, apt, version, route, libionic
+):
+    ainic = {"version": version, "options": {"route": route}}
+    project.recipe(bases.new(parent="vendor"), components={"ainic": ainic})
+    built = project.build("--source-dir", standins.bundles, *apt_options(apt))
+    built.expect(0, f"libionic1 54.0-197-1 -> {libionic}")
+    assert built.check("libionic")["detail"] == f"libionic {libionic}, of AINIC {version}"
 
 
 def test_the_bundles_own_installer_still_gives_the_bundles_libionic(project, bases, standins):
-    ainic = {"version": "1.117.5-a-38", "options": {"route": "installer"}}
+    ainic = {"version": "1.117.5-a-196", "options": {"route": "installer"}}
     project.recipe(bases.new(parent="vendor"), components={"ainic": ainic})
     built = project.build("--source-dir", standins.bundles).expect(0)
-    assert "54.0-160-1" in built.check("libionic")["detail"]
+    assert "39.0.26.08.28-1" in built.check("libionic")["detail"]
     docker.run(built.recipe["image"], "test ! -e /opt/amd; test ! -e /usr/bin/jq")
 
 

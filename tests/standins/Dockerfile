@@ -9,3 +9,4 @@ FROM ${TOOLS}
 COPY --from=ainic /srv/ainic /srv/ainic
 COPY . /srv/standins
 RUN bash /srv/standins/rocm/install.sh
+ENV OPAL_PREFIX=/opt/openmpi

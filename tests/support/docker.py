@@ -9,6 +9,7 @@ import tempfile
 import time
 import uuid
 from contextlib import suppress
+from hashlib import sha256
 
 from docker.errors import APIError
 
@@ -49,6 +50,31 @@ class Bases:
         file = io.BytesIO(text.encode())
         made, _ = client().images.build(fileobj=file, tag=name, forcerm=True, nocache=True)
         self._pins.add(made.id)
+        return name
+
+    def deep(self, count):
+        """A base of that many layers. It is loaded, since building each layer would take minutes."""
+        name = f"imagebuild.local/test-base:{self.mark}-deep"
+        saved = io.BytesIO(b"".join(client().api.get_image(self.new())))
+        with tarfile.open(fileobj=saved) as tar:
+            files = {each.name: tar.extractfile(each).read() for each in tar if each.isfile()}
+        [manifest] = json.loads(files["manifest.json"])
+        config = json.loads(files[manifest["Config"]])
+        del config["history"]
+        while len(manifest["Layers"]) < count:
+            path = f"layer-{len(manifest['Layers'])}.tar"
+            files[path] = _tar({path: b""})
+            manifest["Layers"].append(path)
+            config["rootfs"]["diff_ids"].append(f"sha256:{sha256(files[path]).hexdigest()}")
+        files["config.json"] = json.dumps(config).encode()
+        manifest |= {"Config": "config.json", "RepoTags": [name]}
+        files = {path: files[path] for path in ("config.json", *manifest["Layers"])}
+        list(
+            client().api.load_image(
+                _tar(files | {"manifest.json": json.dumps([manifest]).encode()})
+            )
+        )
+        self._pins.add(client().api.inspect_image(name)["Id"])
         return name
 
     def publish(self, name, reference):
@@ -94,6 +120,16 @@ class Bases:
             for name in [name for name in names if "<none>" not in name] or [each["Id"]]:
                 with suppress(APIError):  # it went with another name, or goes with its child
                     client().api.remove_image(name)
+
+
+def _tar(files):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
 
 
 def run(name, script, **options):

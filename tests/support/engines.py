@@ -67,7 +67,10 @@ def containerd_commands(folder, socket):
 
 
 def podman_commands(folder, socket):
-    (folder / "registries.conf").write_text('[[registry]]\nlocation = "127.0.0.1"\ninsecure = true')
+    # Unlike Docker, it speaks plain HTTP only to the addresses that are listed.
+    os.environ["REGISTRY_PORT"] = "5000"
+    registries = '[[registry]]\nlocation = "127.0.0.1:5000"\ninsecure = true'
+    (folder / "registries.conf").write_text(registries)
     (folder / "containers.conf").write_text(
         f"""
         [containers]

@@ -30,8 +30,8 @@ def container(name, env, **options):
 
 
 @contextmanager
-def started(**options):
-    address = f"127.0.0.1:{free_port()}"
+def started(port=None, **options):
+    address = f"127.0.0.1:{port or free_port()}"
     with container("registry", {"REGISTRY_HTTP_ADDR": address}, **options) as running:
         wait_for(lambda: b"listening on" in running.logs())
         yield address, running

@@ -15,7 +15,10 @@ from tests.support.servers import free_port, self_signed
 
 @contextmanager
 def over_tls(folder):
-    """Gives the variables that lead to it. All that it is sent goes to the file `sent`."""
+    """Gives the variables that lead to it. All that it is sent goes to the file `sent`.
+
+    Once there is a file `dead`, nothing gets through, and no connection is closed.
+    """
     certificate, key = self_signed(folder / "cert.pem", folder / "key.pem")
     shutil.copy(certificate, folder / "ca.pem")
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificate)
@@ -25,7 +28,9 @@ def over_tls(folder):
     async def relay(reader, writer):
         from_engine, to_engine = await asyncio.open_unix_connection(SOCKET)
         with suppress(asyncio.CancelledError):  # a client may keep its connection to the end
-            await asyncio.gather(_copy(reader, to_engine, sent.write), _copy(from_engine, writer))
+            await asyncio.gather(
+                _copy(reader, to_engine, folder, sent.write), _copy(from_engine, writer, folder)
+            )
 
     async def serve():
         server = await asyncio.start_server(relay, "127.0.0.1", port, ssl=context)
@@ -49,9 +54,14 @@ def over_tls(folder):
             thread.join()
 
 
-async def _copy(reader, writer, note=len):
+async def _copy(reader, writer, folder, note=len):
     with suppress(OSError):
-        while chunk := await reader.read(1 << 16):
+        while True:
+            chunk = await reader.read(1 << 16)
+            while (folder / "dead").exists():
+                await asyncio.sleep(1)
+            if not chunk:
+                break
             note(chunk)
             writer.write(chunk)
             await writer.drain()

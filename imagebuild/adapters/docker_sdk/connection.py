@@ -16,7 +16,7 @@ from docker.errors import APIError, DockerException
 from docker.utils import kwargs_from_env
 
 from imagebuild.adapters import http
-from imagebuild.adapters.docker_sdk import ssh
+from imagebuild.adapters.docker_sdk import events, ssh
 from imagebuild.errors import EngineError, Interrupted
 
 # A registry may think for minutes before it accepts a large image, and the engine says nothing.
@@ -95,6 +95,14 @@ class Client(docker.APIClient):
 
         with response, self.stoppable(stop):
             yield from super()._stream_helper(response, decode)  # type: ignore[misc]
+
+    def _raise_for_status(self, response: requests.Response) -> None:
+        """Podman may refuse with a stream's event as the body, where the SDK wants a `message`."""
+        try:
+            super()._raise_for_status(response)  # type: ignore[misc]
+        except KeyError:
+            explanation = events.error(response.json()) or response.text
+            raise APIError(response.reason, response, explanation) from None
 
     def _set_auth_headers(self, headers: dict[str, str]) -> None:
         """A step starts from local images, so no credential helper, broken or not, is asked."""

@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-from docker.utils.build import PatternMatcher
 
 from imagebuild import disk
 from imagebuild.adapters import tar_stream
@@ -27,7 +24,4 @@ def _paths(job: Build) -> Iterator[tuple[str, Path]]:
             (f"{top}/{path.relative_to(root).as_posix()}", path) for path in disk.walk(root)
         )
     if job.folder:
-        ignore = job.folder.path / ".dockerignore"
-        lines = map(str.strip, disk.lines(ignore)) if ignore.is_file() else iter(())
-        matcher: Any = PatternMatcher([line for line in lines if line and not line.startswith("#")])
-        yield from (pair for pair in disk.walk_source(job.folder) if not matcher.matches(pair[0]))
+        yield from disk.walk_source(job.folder)

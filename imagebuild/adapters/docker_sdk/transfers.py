@@ -87,6 +87,9 @@ class _Transfer:
             # A token can expire during a long transfer. One that never worked will not start to.
             may_have_expired, self.was_refused = moved_bytes and not self.was_refused, True
             raise Transient(refusal) if may_have_expired else refusal
+        if "HTTP response to HTTPS client" in failure:
+            remedy = "List it as insecure: in Docker's daemon.json, or in Podman's registries.conf."
+            raise RegistryError(message, remedy=remedy)
         raise (
             Transient(RegistryError(message))
             if _PASSING.search(failure)

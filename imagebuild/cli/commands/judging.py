@@ -53,7 +53,6 @@ def judge(
     causes = " ".join(f"Likely cause: {cause}." for cause in measured.causes) or None
     failure = CheckError("the run fails", where=log, details=measured.reasons, remedy=causes)
     document = documents.measurement(measured) if as_json else {}
-    document["avg_busbw"] = measured.avg_busbw
     output.reply(as_json, document, _judged(measured), failure if measured.reasons else None)
 
 

@@ -24,7 +24,7 @@ def measurement(measured: Measurement) -> Document:
         "reasons": measured.reasons,
         "causes": measured.causes,
         "notes": measured.notes,
-        "avg_busbw": runs[-1].avg_busbw if runs else None,
+        "avg_busbw": measured.avg_busbw,
         "peak_busbw": max((r.peak_busbw for r in runs if r.peak_busbw is not None), default=None),
         "peak_algbw": max((r.peak_algbw for r in runs if r.peak_algbw is not None), default=None),
         "net": measured.net,

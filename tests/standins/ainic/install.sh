@@ -9,5 +9,6 @@ for tool in jq dpkg-scanpackages modprobe xz ibv_devices ibstat update-initramfs
 done
 
 mkdir -p /opt/amd/ainic/deb-repo
-tar --extract --file ionic_driver/deb/*-debs.tar.xz -C /opt/amd/ainic/deb-repo
+archive=$(find . -name '*-debs.tar.xz' | sort | tail -n 1)
+tar --extract --file "$archive" -C /opt/amd/ainic/deb-repo
 echo "INFO: Installation completed successfully"

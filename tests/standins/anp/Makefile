@@ -1,7 +1,7 @@
 RELEASE = @VERSION@
 OLD = $(filter 1.1.%,$(RELEASE))
 CC = /opt/rocm/bin/hipcc
-CFLAGS = -fPIC $(if $(filter 1.1.% 1.2.%,$(RELEASE)),,-DFIVE_ARGUMENTS)
+CFLAGS = -fPIC $(if $(filter 1.1.% 1.2.%,$(RELEASE)),,-DFIVE_ARGUMENTS) $(if $(filter 1.5.%,$(RELEASE)),-DUNTRIED_PAIR)
 RCCL_BUILD ?= $(RCCL_HOME)/build/release
 INCLUDES = -I$(RCCL_BUILD)/include -I$(RCCL_BUILD)/hipify/src/include
 LDFLAGS = -shared -lionic

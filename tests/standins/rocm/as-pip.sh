@@ -25,8 +25,3 @@ case \$1 in
 esac
 SDK
 chmod +x /usr/local/bin/rocm-sdk
-
-# PyTorch, with the RCCL of its own wheel.
-install -D "$packed/lib/librccl.so.1" /opt/torch/lib/librccl.so
-mkdir -p /usr/lib/python3/dist-packages
-echo 'import ctypes; ctypes.CDLL("/opt/torch/lib/librccl.so")' >/usr/lib/python3/dist-packages/torch.py

@@ -15,7 +15,14 @@ echo 7.1.0-20 >"$root/.info/version"
 echo 'int ncclGetVersion(int *version) { *version = 22000; return 0; }' |
     gcc -shared -fPIC -x c - -Wl,-soname,librccl.so.1 -o "$root/lib/librccl.so.1"
 ln -s librccl.so.1 "$root/lib/librccl.so"
+cp "$root/lib/librccl.so.1" "$root/lib/librccl-anp.so" # an ANP that its makers installed
 echo /opt/rocm/lib >/etc/ld.so.conf.d/rocm.conf
+
+# PyTorch, with the RCCL of its own wheel.
+mkdir -p /opt/torch/lib /usr/lib/python3/dist-packages
+echo 'int ncclGetVersion(int *version) { *version = 21000; return 0; }' |
+    gcc -shared -fPIC -x c - -o /opt/torch/lib/librccl.so
+echo 'import ctypes; rccl = ctypes.CDLL("/opt/torch/lib/librccl.so")' >/usr/lib/python3/dist-packages/torch.py
 
 # The installer only looks for it, and the real one would bring systemd.
 mkdir -p /tmp/initramfs/DEBIAN

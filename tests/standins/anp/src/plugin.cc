@@ -5,8 +5,16 @@
 
 const char ncclNetPlugin_v10[] = "RCCL-ANP" GPU_CODE;
 
+int ncclGetVersion(int *version); /* which librccl supplies */
+void ncclOfAnotherRelease(void);
+
 const char *anpNetInit(void)
 {
+    int version;
+    ncclGetVersion(&version);
+#ifdef UNTRIED_PAIR
+    ncclOfAnotherRelease();
+#endif
 #ifdef FIVE_ARGUMENTS
     ncclFindInterfaces(0, 0, 0, 0, 0);
 #else

@@ -1,0 +1,121 @@
+"""Bases as vendors make them: nothing in them is damaged, and nothing in them hides the stack."""
+
+import pytest
+
+from tests.support import docker
+from tests.support.project import component
+from tests.support.sources import apt_repository
+
+LIBRARY = "echo 'int f(){return %d;}' | gcc -shared -xc - -Wl,-soname,libx.so.1 -o %s/libx.so.1"
+ASK = "python3 -c 'import ctypes; print(ctypes.CDLL(\"libx.so.1\").f())'"
+THEIR_LIBRARY = f"RUN mkdir -p /theirs/lib && {LIBRARY % (1, '/theirs/lib')}"
+THEIR_PROGRAM = (
+    "RUN mkdir -p /theirs/bin && echo 'echo theirs' >/theirs/bin/x && chmod +x /theirs/bin/x"
+)
+OUR_PROGRAM = 'mkdir "$PREFIX/bin"; echo "echo ours" >"$PREFIX/bin/x"; chmod +x "$PREFIX/bin/x"'
+
+
+def test_apt_removes_nothing_and_reports_what_it_moves(project, bases, web):
+    packages = ["Package: verbs\nVersion: 1", "Package: provider\nVersion: 1\nDepends: verbs (= 1)"]
+    apt_repository(web.folder, packages)
+    project.env["IMAGEBUILD_NETWORK"] = "host"
+    base = bases.new(f"RUN echo 'deb [trusted=yes] {web.url} ./' >/etc/apt/sources.list", "tools")
+    project.recipe(base, apt=["provider"])
+    project.recipe(project.build().expect(0).recipe["image"], apt=["tool"])
+
+    packages += ["Package: verbs\nVersion: 2", "Package: tool\nVersion: 1\nDepends: verbs (>= 2)"]
+    apt_repository(web.folder, packages)
+    project.build().expect(4, "would remove provider from the base")
+
+    apt_repository(web.folder, [*packages, "Package: provider\nVersion: 2\nDepends: verbs (= 2)"])
+    project.build().expect(0, "changed packages", "provider 1 -> 2", "verbs 1 -> 2")
+
+
+def test_a_build_package_whose_files_were_deleted_is_installed_again(project, bases):
+    base = bases.new("RUN apt-get update && apt-get install -y hello && rm /usr/bin/hello", "tools")
+    project.recipe(base, components={"a": component('hello >"$PREFIX/said"', build_apt=["hello"])})
+    image = project.build().expect(0).recipe["image"]
+    docker.run(image, "grep Hello /opt/a/said; test ! -e /usr/bin/hello")
+
+
+def test_what_is_written_to_a_volume_is_kept_by_buildkit_and_else_refused(project, bases, builder):
+    project.env |= builder
+    project.write("app/Dockerfile", "ARG STACK\nFROM $STACK\nRUN echo own >/workspace/own\n")
+    base = bases.new("VOLUME /workspace /tmp")
+    app = {"kind": "system", "install": "echo app >/workspace/app"}
+    project.recipe(base, components={"app": app})
+    project.recipe(base, "own", dockerfile="../app/Dockerfile")
+    if builder["IMAGEBUILD_BUILDER"] == "sdk":
+        project.build().expect(4, "writes to /workspace", "--builder buildx")
+        project.build(recipe="own").expect(2, "VOLUME /workspace")
+        project.build("--set=app.install=touch /tmp/scratch /etc/app").expect(0)
+    else:
+        for name in ("app", "own"):
+            image = project.build(recipe=name).expect(0).recipe["image"]
+            assert docker.run(image, f"cat /workspace/{name}") == name
+
+
+@pytest.mark.parametrize("folder", ["lib64", "lib/x86_64-linux-gnu"])
+def test_a_library_outside_lib_is_the_one_that_loads(project, bases, folder):
+    base = bases.new(f"{THEIR_LIBRARY}\nENV LD_LIBRARY_PATH=/theirs/lib", "tools")
+    ours = f"$PREFIX/{folder}"
+    components = {
+        "a": component(f"mkdir -p {ours}; {LIBRARY % (2, ours)}"),
+        "b": component(f'{ASK} >"$PREFIX/saw"', needs=["a"]),
+    }
+    project.recipe(base, components=components)
+    built = project.build().expect(0)
+    assert docker.run(built.recipe["image"], f"cat /opt/b/saw; {ASK}") == "2\n2"
+    assert "warning" not in built.err
+
+
+def test_a_login_shell_gets_ours_and_each_other_way_past_ours_is_told(project, bases):
+    base = bases.new(
+        f"""{THEIR_LIBRARY}
+        {THEIR_PROGRAM}
+        RUN echo 'PATH=/theirs/bin:$PATH' | tee /etc/profile.d/theirs.sh >/root/.bashrc \\
+         && printf '#!/bin/sh\\nLD_LIBRARY_PATH=/theirs/lib exec "$@"\\n' >/enter && chmod +x /enter
+        ENV X_HOME=/theirs
+        ENTRYPOINT ["/enter"]""",
+        "tools",
+    )
+    script = f'{OUR_PROGRAM}; mkdir "$PREFIX/lib"; {LIBRARY % (2, "$PREFIX/lib")}'
+    project.recipe(base, components={"a": component(script)})
+    built = project.build().expect(
+        0,
+        "in an interactive shell, PATH leads to /theirs/bin/x, and not to our /opt/a/bin/x",
+        "behind the entry point, LD_LIBRARY_PATH leads to /theirs/lib/libx.so.1",
+        "X_HOME leads to /theirs/lib/libx.so.1",
+    )
+    assert docker.run(built.recipe["image"], "bash -lc x") == "ours"
+
+    preloading = "--set=env.LD_PRELOAD=/theirs/lib/libx.so.1"
+    project.build(preloading).expect(5, "libx.so.1 resolves to /theirs/lib/libx.so.1")
+
+
+def test_an_entry_point_that_is_an_application_is_never_run(project, bases, web):
+    host, port = web.address.split(":")
+    call = f"printf 'GET / HTTP/1.0\\\\r\\\\n\\\\r\\\\n' >/dev/tcp/{host}/{port}"
+    base = bases.new(f'ENTRYPOINT ["bash", "-c", "{call}"]')
+    project.recipe(base, components={"a": component()})
+    project.build("--network=host").expect(0)
+    assert web.count() == 0
+
+
+def test_roots_scripts_get_roots_home(project, bases):
+    base = bases.new(
+        """RUN install -d -o 65534 /home/app
+        ENV HOME=/home/app XDG_CACHE_HOME=/home/app/.cache
+        USER 65534"""
+    )
+    install = 'mkdir -p ~/.config "${XDG_CACHE_HOME:-$HOME/.cache}"; cp "$OUT/home" /etc'
+    app = component('echo ~ >"$OUT/home"', kind="system", install=install)
+    project.recipe(base, components={"app": app})
+    image = project.build().expect(0).recipe["image"]
+    assert docker.run(image, "cat /etc/home; ls -A ~; echo ~") == "/root\n/home/app"
+
+
+def test_a_base_with_too_many_layers_is_refused_before_any_compile(project, bases):
+    project.recipe(bases.deep(122), components={"a": component(), "b": component()})
+    project.build().expect(2, "the base has 122 layers", "step image needs 4 more", "at most 125")
+    assert not bases.made()
