@@ -41,7 +41,7 @@ def test_a_build_package_whose_files_were_deleted_is_installed_again(project, ba
 def test_what_is_written_to_a_volume_is_kept_by_buildkit_and_else_refused(project, bases, builder):
     project.env |= builder
     project.write("app/Dockerfile", "ARG STACK\nFROM $STACK\nRUN echo own >/workspace/own\n")
-    base = bases.new("VOLUME /workspace /tmp")
+    base = bases.new("RUN mkdir /workspace\nVOLUME /workspace /tmp")
     app = {"kind": "system", "install": "echo app >/workspace/app"}
     project.recipe(base, components={"app": app})
     project.recipe(base, "own", dockerfile="../app/Dockerfile")
@@ -73,7 +73,8 @@ def test_a_login_shell_gets_ours_and_each_other_way_past_ours_is_told(project, b
     base = bases.new(
         f"""{THEIR_LIBRARY}
         {THEIR_PROGRAM}
-        RUN echo 'PATH=/theirs/bin:$PATH' | tee /etc/profile.d/theirs.sh >/root/.bashrc \\
+        RUN echo 'PATH=/theirs/bin:$PATH' >/etc/profile.d/theirs.sh \\
+         && echo '[[ $- != *i* ]] || PATH=/theirs/bin:$PATH' >/root/.bashrc \\
          && printf '#!/bin/sh\\nLD_LIBRARY_PATH=/theirs/lib exec "$@"\\n' >/enter && chmod +x /enter
         ENV X_HOME=/theirs
         ENTRYPOINT ["/enter"]""",

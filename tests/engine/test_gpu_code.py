@@ -9,7 +9,7 @@ from tests.support.project import ROOT
 CHECK = (ROOT / "imagebuild/catalog/rccl/gpu-code.sh").read_text()
 # As in a library: other bytes first, and then one bundle for each object file, each on a new page.
 LIBRARY = """
-    cd /tmp && head -c 100000 /dev/zero >code && echo 'CCOB, by chance' >librccl.so
+    cd /tmp && seq 20000 >code && echo 'CCOB, by chance' >librccl.so
     for target in gfx90a gfx942:xnack-; do
         /opt/rocm/llvm/bin/clang-offload-bundler --compress --type=o --output=bundle \\
             --targets=host-x86_64-unknown-linux-gnu-,hipv4-amdgcn-amd-amdhsa--$target \\

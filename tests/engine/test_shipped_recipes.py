@@ -247,7 +247,8 @@ class TestV25_11:
         said = docker.run(
             release[2].recipe["image"],
             """
-            test $OPAL_PREFIX = $MPI_HOME_DIR -a $MPI_PATH = $MPI_HOME_DIR -a $RCCL_HOME = $RCCL_HOME_DIR
+            test $OPAL_PREFIX = $MPI_HOME_DIR -a $MPI_PATH = $MPI_HOME_DIR
+            test $RCCL_HOME = $RCCL_HOME_DIR
             ls -L $RCCL_HOME/build/release/librccl.so.1.0 /opt/amd-anp/build/$NCCL_NET_PLUGIN
             ls $MPI_PATH/bin/mpirun $UCX_INSTALL_DIR/bin/ucx_info
             grep -aoh 'gfx[0-9]*' $ANP_HOME_DIR/build/*.so /opt/rccl-tests/build/all_reduce_perf

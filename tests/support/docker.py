@@ -53,7 +53,7 @@ class Bases:
         return name
 
     def deep(self, count):
-        """A base of that many layers. It is loaded, since building each layer would take minutes."""
+        """A base of that many layers. It is loaded, since building it would take minutes."""
         name = f"imagebuild.local/test-base:{self.mark}-deep"
         saved = io.BytesIO(b"".join(client().api.get_image(self.new())))
         with tarfile.open(fileobj=saved) as tar:

@@ -67,27 +67,28 @@ def containerd_commands(folder, socket):
 
 
 def podman_commands(folder, socket):
-    # Unlike Docker, it speaks plain HTTP only to the addresses that are listed.
     os.environ["REGISTRY_PORT"] = "5000"
-    registries = '[[registry]]\nlocation = "127.0.0.1:5000"\ninsecure = true'
-    (folder / "registries.conf").write_text(registries)
-    (folder / "containers.conf").write_text(
+    os.environ["PATH"] = f"{CACHE}/podman/bin:{os.environ['PATH']}"
+    config = folder / ".config/containers"
+    config.mkdir(parents=True)
+    # The tests' images are not signed, and their registry speaks plain HTTP.
+    (config / "policy.json").write_text('{"default": [{"type": "insecureAcceptAnything"}]}')
+    (config / "registries.conf").write_text(
+        '[[registry]]\nlocation = "127.0.0.1:5000"\ninsecure = true\n'
+    )
+    # Its default limits are higher than a sandbox's root may set.
+    (config / "containers.conf").write_text(
         f"""
         [containers]
         netns = "host"
-        default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"] # it would ask for more than root has
+        default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]
         [engine]
         cgroup_manager = "cgroupfs"
         events_logger = "file"
         tmp_dir = "{folder}/tmp"
         """
     )
-    os.environ["CONTAINERS_REGISTRIES_CONF"] = str(folder / "registries.conf")
-    os.environ["CONTAINERS_CONF_OVERRIDE"] = str(folder / "containers.conf")
-    os.environ["PATH"] = f"{CACHE}/podman/bin:{os.environ['PATH']}"
-    policy = folder / ".config/containers/policy.json"  # the tests' images are not signed
-    policy.parent.mkdir(parents=True)
-    policy.write_text(json.dumps({"default": [{"type": "insecureAcceptAnything"}]}))
+    os.environ["CONTAINERS_CONF_OVERRIDE"] = str(config / "containers.conf")
     storage = [f"--root={folder}/data", f"--runroot={folder}/run"]
     service = ["system", "service", "--time=0", f"unix://{socket}"]
     return [["env", f"HOME={folder}", "podman", *storage, *service]]

@@ -60,7 +60,7 @@ class Result:
         """Asserts the exit code, and that standard error has each of `words`."""
         assert self.code == code, self.err
         for word in words:
-            assert word in self.err
+            assert word in self.err, self.err
         return self
 
 
