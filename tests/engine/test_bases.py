@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import docker
+from tests.support.images import image
 from tests.support.project import component
 from tests.support.sources import apt_repository
 
@@ -34,8 +35,8 @@ def test_apt_removes_nothing_and_reports_what_it_moves(project, bases, web):
 def test_a_build_package_whose_files_were_deleted_is_installed_again(project, bases):
     base = bases.new("RUN apt-get update && apt-get install -y hello && rm /usr/bin/hello", "tools")
     project.recipe(base, components={"a": component('hello >"$PREFIX/said"', build_apt=["hello"])})
-    image = project.build().expect(0).recipe["image"]
-    docker.run(image, "grep Hello /opt/a/said; test ! -e /usr/bin/hello")
+    built = project.build().expect(0).recipe["image"]
+    docker.run(built, "grep Hello /opt/a/said; test ! -e /usr/bin/hello")
 
 
 def test_what_is_written_to_a_volume_is_kept_by_buildkit_and_else_refused(project, bases, builder):
@@ -51,8 +52,8 @@ def test_what_is_written_to_a_volume_is_kept_by_buildkit_and_else_refused(projec
         project.build("--set=app.install=touch /tmp/scratch /etc/app").expect(0)
     else:
         for name in ("app", "own"):
-            image = project.build(recipe=name).expect(0).recipe["image"]
-            assert docker.run(image, f"cat /workspace/{name}") == name
+            built = project.build(recipe=name).expect(0).recipe["image"]
+            assert docker.run(built, f"cat /workspace/{name}") == name
 
 
 @pytest.mark.parametrize("folder", ["lib64", "lib/x86_64-linux-gnu"])
@@ -73,6 +74,7 @@ def test_a_login_shell_gets_ours_and_each_other_way_past_ours_is_told(project, b
     base = bases.new(
         f"""{THEIR_LIBRARY}
         {THEIR_PROGRAM}
+        COPY --from={image("toolchain")} /usr/bin/run-parts /usr/bin/
         RUN echo 'PATH=/theirs/bin:$PATH' >/etc/profile.d/theirs.sh \\
          && echo '[[ $- != *i* ]] || PATH=/theirs/bin:$PATH' >/root/.bashrc \\
          && printf '#!/bin/sh\\nLD_LIBRARY_PATH=/theirs/lib exec "$@"\\n' >/enter && chmod +x /enter
@@ -112,8 +114,8 @@ def test_roots_scripts_get_roots_home(project, bases):
     install = 'mkdir -p ~/.config "${XDG_CACHE_HOME:-$HOME/.cache}"; cp "$OUT/home" /etc'
     app = component('echo ~ >"$OUT/home"', kind="system", install=install)
     project.recipe(base, components={"app": app})
-    image = project.build().expect(0).recipe["image"]
-    assert docker.run(image, "cat /etc/home; ls -A ~; echo ~") == "/root\n/home/app"
+    built = project.build().expect(0).recipe["image"]
+    assert docker.run(built, "cat /etc/home; ls -A ~; echo ~") == "/root\n/home/app"
 
 
 def test_a_base_with_too_many_layers_is_refused_before_any_compile(project, bases):
