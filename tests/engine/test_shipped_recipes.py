@@ -137,7 +137,7 @@ class TestV25_11OnAHostWithGpus:
             ("nan", "nan"),
             ("unknown-flag", "this version does not know one of the flags"),
             ("crash", "exited with status 139"),
-            ("other-rccl", "the librccl that loaded is /opt/rocm/lib/librccl.so.1"),
+            ("other-rccl", "the librccl that loaded is /mnt/site/librccl.so.1"),
         ],
     )
     def test_fails_a_run_that_goes_wrong(self, verify, project, way, said):

@@ -65,7 +65,7 @@ int main(int argc, char **argv)
     ncclGetVersion(&version);
     dladdr(dlsym(RTLD_NEXT, "ncclGetVersion"), &library);
     printf("RCCL version : 2.%d.%d-HEAD:0000000\nLibrccl path : %s\n", version / 100 % 100, version % 100,
-           goes("other-rccl") ? "/opt/rocm/lib/librccl.so.1" : library.dli_fname);
+           goes("other-rccl") ? "/mnt/site/librccl.so.1" : library.dli_fname);
     printf("#%60s%30s\n#       size         count      type   redop    root     time   algbw   busbw #wrong"
            "     time   algbw   busbw #wrong\n", "out-of-place", "in-place");
 

@@ -15,7 +15,7 @@ echo 7.1.0-20 >"$root/.info/version"
 echo 'int ncclGetVersion(int *version) { *version = 22000; return 0; }' |
     gcc -shared -fPIC -x c - -Wl,-soname,librccl.so.1 -o "$root/lib/librccl.so.1"
 ln -s librccl.so.1 "$root/lib/librccl.so"
-cp "$root/lib/librccl.so.1" "$root/lib/librccl-anp.so" # an ANP that its makers installed
+gcc -shared -x c /dev/null -o "$root/lib/librccl-anp.so" # an ANP that its makers installed
 echo /opt/rocm/lib >/etc/ld.so.conf.d/rocm.conf
 
 # PyTorch, with the RCCL of its own wheel.
