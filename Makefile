@@ -3,9 +3,12 @@ BIN := .venv/bin
 # Engine tests mostly wait for the engine, so there are more workers than cores.
 WORKERS ?= 8
 
-.PHONY: demo test test-real benchmark lint clean
+.PHONY: demo demo-full test test-real test-containerd test-podman benchmark lint clean
 
-demo: .venv/ready
+demo: .venv/demo-ready
+	$(BIN)/python -m demo.quick .cache/sources
+
+demo-full: .venv/demo-ready
 	$(BIN)/python -m demo .cache/sources
 	$(BIN)/imagebuild build debian-rocm --source-dir .cache/sources
 
@@ -14,8 +17,12 @@ test: .venv/ready
 	$(BIN)/python -m tests.support.programs
 	$(BIN)/pytest --numprocesses $(WORKERS)
 
-test-real: demo
+test-real: .venv/ready demo-full
 	$(BIN)/pytest tests/real
+
+# Each starts a second engine. That needs root, and a machine that does nothing else meanwhile.
+test-containerd test-podman: test-%: .venv/ready
+	$(BIN)/python -m tests.support.engines $*
 
 benchmark: .venv/ready
 	$(BIN)/python -m demo .cache/sources
@@ -32,7 +39,11 @@ clean: .venv/ready
 	$(BIN)/python -m tests.support.images --remove
 	rm -rf .venv .cache
 
-.venv/ready: pyproject.toml
+.venv/demo-ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[demo]'
+	touch $@
+
+.venv/ready: .venv/demo-ready
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@

@@ -1,1 +1,1 @@
-"""A ROCm base and sources for `make demo`, and the Debian image that tests start from too."""
+"""The bases and sources of `make demo` and `make demo-full`. Tests start from its Debian too."""

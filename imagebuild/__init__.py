@@ -1,3 +1,3 @@
 """Builds, checks and publishes Docker images of ROCm networking stacks."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

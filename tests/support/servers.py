@@ -201,7 +201,13 @@ class _Handler(BaseHTTPRequestHandler):
     do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
     def answer(self, status, headers, body, cut=False):
+        """A list as the body is sent in chunks, as an engine streams its events."""
         self.send_response_only(status)
+        if isinstance(body, list):
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+            self.wfile.writelines(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in [*body, b""])
+            return
         headers = {"Content-Type": "application/json", **headers}
         if self.command != "HEAD" or "Content-Length" not in headers:
             headers["Content-Length"] = len(body)

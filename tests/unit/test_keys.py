@@ -90,3 +90,21 @@ def test_two_scripts_never_share_a_key(project, scripts):
         keys_of(recipe=project.recipe(components={"a": component(each)})) for each in scripts
     )
     assert first["a"] != second["a"]
+
+
+def test_the_address_of_an_apt_repository_is_in_no_key():
+    mirror = ["ainic.options.repository=https://mirror.example.org/a", "ainic.options.key=http://k"]
+    assert keys_of(*mirror, recipe="roce-workload") == keys_of(recipe="roce-workload")
+
+
+def test_replacing_other_copies_of_rccl_compiles_nothing():
+    assert changed("rccl.options.replace_copies=false") == set()
+    assert keys_of("rccl.options.replace_copies=false")["image"] != keys_of()["image"]
+
+
+def test_a_tag_is_in_the_key_since_git_describe_shows_it(project):
+    one, other = (
+        keys_of(recipe=project.recipe(components={"a": component(git="/repo", tag=tag)}))
+        for tag in ("one", "other")
+    )
+    assert one["a"] != other["a"]

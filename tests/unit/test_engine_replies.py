@@ -1,0 +1,82 @@
+"""Engines that cannot be started here, as replies written from moby's and Podman's source."""
+
+import json
+
+import pytest
+
+from imagebuild.adapters.docker_sdk.engine import DockerEngine
+from imagebuild.errors import RegistryError
+from imagebuild.model.reference import Reference
+from imagebuild.ports import Build, BuildFailure, Image
+from tests.support.servers import Server
+
+DIGEST = f"sha256:{'d' * 64}"
+IMAGE = Reference.parse("127.0.0.1:1/app:1")
+PUSHED = {"status": f"1: digest: {DIGEST} size: 528"}
+PUSHING = {"status": "Pushing", "id": "a", "progressDetail": {"current": 1, "total": 2_000_000}}
+
+
+class Docker29(Server):
+    """From API 1.52 it leaves out what is empty, and its events have no `error` or `progress`."""
+
+    def __init__(self):
+        super().__init__()
+        self.stream = (200, [])
+
+    def answer(self, request, body):
+        path = request.path.partition("?")[0]
+        if path.endswith("/version"):
+            reply = {"ApiVersion": "1.52", "MinAPIVersion": "1.44", "Components": []}
+        elif not path.startswith("/v1.52/"):
+            return 400, {}, b'{"message": "client version is too old"}'
+        elif path.endswith("/info"):
+            reply = {"DriverStatus": [["driver-type", "io.containerd.snapshotter.v1"]]}
+        elif path.endswith("/json"):
+            reply = {"Id": DIGEST, "Os": "linux", "Architecture": "amd64", "Config": {}}
+        elif path.endswith(("/push", "/create", "/build")):
+            status, events = self.stream
+            lines = [json.dumps(event).encode() + b"\n" for event in events]
+            return status, {}, lines if status == 200 else b"".join(lines)
+        else:
+            reply = {}
+        return 200, {}, json.dumps(reply).encode()
+
+
+@pytest.fixture
+def docker29(monkeypatch, tmp_path):
+    with Docker29() as server:
+        monkeypatch.setenv("DOCKER_HOST", f"tcp://{server.address}")
+        monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+        yield server
+
+
+def test_an_image_without_its_empty_fields_is_read(docker29):
+    engine = DockerEngine(print)
+    assert engine.image("app") == Image(DIGEST, "linux/amd64")
+    assert not engine.digests_prove_origin()
+
+
+def test_a_push_gives_its_digest_and_its_progress(docker29):
+    docker29.stream, said = (
+        (200, [PUSHING, {"aux": {"manifestPushedInsteadOfIndex": True}}, PUSHED]),
+        [],
+    )
+    assert DockerEngine(print).push("app", IMAGE, said.append) == DIGEST
+    assert said[0] == "a Pushing 0.0 of 2.0 MB\n"
+
+
+@pytest.mark.parametrize("status", [200, 500], ids=["Docker 29", "Podman"])
+def test_a_failure_that_is_only_in_error_detail_fails_a_transfer(docker29, status):
+    docker29.stream = (status, [{"errorDetail": {"message": "manifest unknown"}}])
+    engine = DockerEngine(print)
+    with pytest.raises(RegistryError, match=r"cannot pull .*manifest unknown"):
+        engine.pull(IMAGE, print, "linux/amd64")
+    with pytest.raises(RegistryError, match=r"cannot push .*manifest unknown"):
+        engine.push("app", IMAGE, print)
+
+
+def test_a_failure_that_is_only_in_error_detail_fails_a_build(docker29):
+    failure = {"errorDetail": {"code": 7, "message": "it failed"}}
+    docker29.stream = (200, [{"aux": "dGV4dA=="}, {"aux": {"ID": DIGEST}}, failure])
+    build = Build("FROM a\n", {}, {}, {"": "b:1"})
+    assert DockerEngine(print).build(build, print) == BuildFailure("it failed", 7)
