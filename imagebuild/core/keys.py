@@ -18,7 +18,7 @@ KEY_FORMAT = "1"
 # digest. Any further edit changes every key, unless it is entered here too.
 _BUILDS_THE_SAME_AS = {
     # _compile.sh
-    "c8e1f37bd4dfe338462b539f4439b02f5475ab180340671fd6e3e7e81e7a3da0": (
+    "d570e4749517ff08e8a0894561b0457b02a830bdf629f7b4682104743cd04880": (
         "6abc17bb95275417440b9f9ef7fafd3b33d9ce0f26bf1b58e6d862b86eefcfe2"
     ),
     # _run.sh, except for a script with a command substitution

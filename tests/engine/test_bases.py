@@ -39,6 +39,22 @@ def test_a_build_package_whose_files_were_deleted_is_installed_again(project, ba
     docker.run(built, "grep Hello /opt/a/said; test ! -e /usr/bin/hello")
 
 
+def test_a_new_packages_damaged_dependency_is_repaired_but_not_a_deliberate_deletion(
+    project, bases, web
+):
+    apt_repository(web.folder, ["Package: greeter\nVersion: 1\nDepends: hello, python3"])
+    project.env["IMAGEBUILD_NETWORK"] = "host"
+    marker = "/usr/lib/python3*/EXTERNALLY-MANAGED"
+    base = bases.new(
+        f"""RUN apt-get update && apt-get install -y hello && rm /usr/bin/hello {marker}
+        RUN echo 'deb [trusted=yes] {web.url} ./' >/etc/apt/sources.list.d/own.list""",
+        "toolchain",
+    )
+    script = f'hello >"$PREFIX/said"; test ! -e {marker}'
+    project.recipe(base, components={"a": component(script, build_apt=["greeter"])})
+    assert "Hello" in docker.run(project.build().expect(0).recipe["image"], "cat /opt/a/said")
+
+
 def test_what_is_written_to_a_volume_is_kept_by_buildkit_and_else_refused(project, bases, builder):
     project.env |= builder
     project.write("app/Dockerfile", "ARG STACK\nFROM $STACK\nRUN echo own >/workspace/own\n")
@@ -116,6 +132,20 @@ def test_roots_scripts_get_roots_home(project, bases):
     project.recipe(base, components={"app": app})
     built = project.build().expect(0).recipe["image"]
     assert docker.run(built, "cat /etc/home; ls -A ~; echo ~") == "/root\n/home/app"
+
+
+def test_the_users_home_stays_the_users_and_in_reach(project, bases):
+    base = bases.new(
+        """ENV HOME=/home/app HF_HOME=/home/app/.cache/huggingface
+        RUN site=$(python3 -m site --user-site); mkdir -p $site && touch $site/theirs.py \\
+         && chown -R 65534 /home/app
+        USER 65534""",
+        "tools",
+    )
+    app = component('python3 -c "import theirs"', kind="system", install='mkdir -p "$HF_HOME"')
+    project.recipe(base, components={"app": app})
+    built = project.build().expect(0).recipe["image"]
+    assert docker.run(built, "find ~/.cache -printf %U,") == "65534,65534,"
 
 
 def test_a_base_with_too_many_layers_is_refused_before_any_compile(project, bases):

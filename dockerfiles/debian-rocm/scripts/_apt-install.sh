@@ -22,14 +22,42 @@ incomplete() {
     local package path
     for package in $(apt-cache depends --recurse --installed --important "${@%%=*}" 2>/dev/null | grep '^[a-z0-9]'); do
         while read -r path; do
-            # Slim images leave out /usr/share/doc and its like on purpose.
+            # Slim images leave out /usr/share/doc and its like on purpose, as others do pip's marker.
             if [[ $path =~ ^(/usr)?/(s?bin|lib[^/]*|include|opt|share/(aclocal|auto|cmake|libtool|pkgconfig)[^/]*)/ &&
-                ! -e $path && ! -L $path ]]; then
+                $path != */lib/python*/* && $path != *.pyc && ! -e $path && ! -L $path ]]; then
                 dpkg-query --show --showformat='${binary:Package}=${Version}\n' "$package"
                 break
             fi
         done < <(dpkg-query --listfiles "$package" 2>/dev/null)
     done
+}
+
+repair() {
+    local damaged package
+    mapfile -t damaged < <(incomplete "$@")
+    [[ ${#damaged[@]} -gt 0 ]] || return 0
+    apt-get -o Acquire::Retries=3 update || true
+    for package in "${damaged[@]}"; do
+        # The mirror may no longer have the base's version.
+        apt-cache madison "${package%%=*}" | grep -F " ${package#*=} " >/dev/null || package=${package%%=*}
+        apt_install --reinstall "$package" || true
+    done
+    for package in $(incomplete "$@"); do
+        echo "imagebuild: warning: the base has deleted files of $package, and apt could not bring them back"
+    done
+}
+
+install_without_removing() {
+    local endangered
+    # Once it is asked for them too, apt keeps them if it can, or else names the conflict.
+    mapfile -t endangered < <(apt_install --simulate "$@" 2>/dev/null | sed -n 's/^Remv \([^ ]*\).*/\1/p')
+    if ! apt_install --no-remove "$@" "${endangered[@]}"; then
+        if [[ ${#endangered[@]} -gt 0 ]]; then
+            echo "error: these packages would remove ${endangered[*]} from the base." \
+                "Name versions that fit the base, as NAME=VERSION, or leave them out." >&2
+        fi
+        return 1
+    fi
 }
 
 # One line for each installed package: " NAME=VERSION NAME PROVIDED, PROVIDED (= VERSION),".
@@ -41,37 +69,18 @@ for package in "$@"; do
     # shellcheck disable=SC2053  # apt takes a pattern as a version
     [[ $installed == *" "${package}[\ ,]* ]] || missing+=("$package")
 done
-damaged=()
-if $in_build_stage; then
-    mapfile -t damaged < <(incomplete "$@")
-fi
-[[ ${#missing[@]} -gt 0 || ${#damaged[@]} -gt 0 ]] || exit 0
-
-apt-get -o Acquire::Retries=3 update || [[ ${#missing[@]} == 0 ]]
-
-for package in "${damaged[@]}"; do
-    # The mirror may no longer have the base's version.
-    apt-cache madison "${package%%=*}" | grep -F " ${package#*=} " >/dev/null || package=${package%%=*}
-    apt_install --reinstall "$package" || true
-done
-if [[ ${#damaged[@]} -gt 0 ]]; then
-    for package in $(incomplete "$@"); do
-        echo "imagebuild: warning: the base has deleted files of $package, and apt could not bring them back"
-    done
-fi
-
-if [[ ${#missing[@]} -gt 0 ]] && $in_build_stage; then
-    apt_install "${missing[@]}"
-elif [[ ${#missing[@]} -gt 0 ]]; then
-    # Once it is asked for them too, apt keeps them if it can, or else names the conflict.
-    mapfile -t endangered < <(apt_install --simulate "${missing[@]}" 2>/dev/null | sed -n 's/^Remv \([^ ]*\).*/\1/p')
-    if ! apt_install --no-remove "${missing[@]}" "${endangered[@]}"; then
-        if [[ ${#endangered[@]} -gt 0 ]]; then
-            echo "error: these packages would remove ${endangered[*]} from the base." \
-                "Name versions that fit the base, as NAME=VERSION, or leave them out." >&2
-        fi
-        exit 1
+if [[ ${#missing[@]} -gt 0 ]]; then
+    apt-get -o Acquire::Retries=3 update
+    if $in_build_stage; then
+        apt_install "${missing[@]}"
+    else
+        install_without_removing "${missing[@]}"
     fi
 fi
-apt-get clean
-rm -rf /var/lib/apt/lists/*
+if $in_build_stage; then
+    repair "$@"
+fi
+if [[ ${#missing[@]} -gt 0 ]]; then
+    apt-get clean
+    rm -rf /var/lib/apt/lists/*
+fi

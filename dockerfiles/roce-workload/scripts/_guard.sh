@@ -4,6 +4,7 @@ set -euo pipefail
 shopt -s extglob
 
 # The base's variables may name its user's folders, where root's files would lock that user out.
+users_home=${HOME:-/root}
 export HOME=/root
 for variable in ${!XDG_*} PIP_CACHE_DIR UV_CACHE_DIR CCACHE_DIR; do
     folder=${!variable:-}
@@ -37,8 +38,15 @@ for volume in "${volumes[@]}"; do
     files_before[$volume]=$(files_in "$volume")
 done
 packages_before=$(packages)
+printf -v started '%(%s)T' -1
 
 "$@"
+
+# Other variables lead there too, such as HF_HOME.
+if [[ -d $users_home && ! -O $users_home ]]; then
+    find "$users_home" -xdev -user root -newerct "@$((started - 1))" \
+        -exec chown --no-dereference --reference="$users_home" {} +
+fi
 
 for volume in "${volumes[@]}"; do
     if [[ $(files_in "$volume") != "${files_before[$volume]}" ]]; then

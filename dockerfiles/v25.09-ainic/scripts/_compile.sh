@@ -3,7 +3,12 @@
 set -euo pipefail
 
 FILES=$(dirname "$0")
-export FILES OUT=$FILES/out JOBS=${JOBS:-$(nproc)} HOME=/root
+export FILES OUT=$FILES/out JOBS=${JOBS:-$(nproc)}
+# What the base's user has installed in their home stays in reach.
+if [[ ${HOME:-/root} != /root ]]; then
+    export PYTHONUSERBASE=${PYTHONUSERBASE:-$HOME/.local} RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
+fi
+export HOME=/root
 
 mkdir -p "$FILES/source" "$OUT" /imagebuild/result
 if [[ -n $PREFIX ]]; then

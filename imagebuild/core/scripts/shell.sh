@@ -3,6 +3,9 @@
 set -euo pipefail
 
 export FILES=${SCRIPT%/*} JOBS=${JOBS:-$(nproc)}
+if [[ $SCRIPT == */build.sh && ${HOME:-/root} != /root ]]; then
+    export PYTHONUSERBASE=${PYTHONUSERBASE:-$HOME/.local} RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
+fi
 export OUT=$FILES/out HOME=/root
 [[ -n ${PREFIX:-} ]] || unset PREFIX
 mkdir -p "$OUT" "${PREFIX:-$OUT}"
