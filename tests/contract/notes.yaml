@@ -1,0 +1,86 @@
+# Why values differ from those of 751bec8. For each topic, the first note whose patterns match the
+# field (`of`) and the place (`at`) is copied beside the value in fixtures/changed/.
+steps:
+  - &finish
+    of: ["*"]
+    at: [own-finish, own-finish/*]
+    why: This recipe has a finish script, which 751bec8 refuses.
+  - of: [key]
+    why: A key is the hash of its inputs, and each changed input has its own note.
+  - of: [input step *]
+    why: The key of a step that this one builds on has changed.
+  - of: [input Dockerfile]
+    why: >-
+      Steps that run on the image go through _guard.sh, _in-place.sh is told its script, a build
+      stage passes --build-stage to apt, and the last step runs finish scripts and gets FOLDERS.
+      Open MPI sets MPI_HOME, MPI_HOME_DIR and OPAL_PREFIX, and RCCL sets RCCL_HOME_DIR.
+      roce-workload has UCX 1.18.0.
+  - of: [input manifest.json]
+    why: >-
+      The manifest holds the components' keys and options. RCCL has gained replace_copies and
+      accept_copies, and AINIC's options that name a server are left out.
+  - of: [input shell options]
+    why: Scripts run with inherit_errexit, which changes those with a command substitution.
+  - of: [input source tag]
+    why: A checkout now has its tag, which `git describe` shows to the build.
+  - of: [input source, input version]
+    at: [roce-workload/ucx]
+    why: roce-workload has moved from UCX 1.15.0 to 1.18.0.
+  - of: [input scripts/_apt-install.sh]
+    why: It removes no package of the base, and in a build stage it restores deleted files.
+  - of: [input scripts/_finish.sh]
+    why: It links a prefix's lib64 into lib, and sets the paths for login shells.
+  - of: [input scripts/_guard.sh]
+    why: This new script keeps a step that runs on the image from damaging the base unnoticed.
+  - of: [input scripts/_in-place.sh]
+    why: It runs either an install or a finish script, through _guard.sh.
+  - of: [input scripts/_run.sh]
+    at: ["*/image"]
+    why: The last step needs it to run finish scripts.
+  - of: [input components/ainic/build.sh]
+    why: It finds the packages wherever they lie in a bundle.
+  - of: [input components/ainic/install.sh]
+    why: It installs the packages in the order of their Pre-Depends.
+  - &libionic
+    of: [input components/ainic/libionic.sh, "ainic: libionic"]
+    why: libionic.sh also requires that libibverbs can load the provider.
+  - of: [input components/anp/finish.sh]
+    why: This new script turns the base's own plugin into a link to the one that was built.
+  - &plugin
+    of: [input components/anp/plugin.sh, "anp: plugin"]
+    why: plugin.sh refuses a plugin with an undefined symbol.
+  - of: [input components/openmpi/build.sh]
+    why: It sets OPAL_PREFIX, which the base may have set for its own Open MPI.
+  - of: [input components/rccl/build.sh]
+    why: A comment in it now names RCCL_HOME_DIR, and a key covers the whole script.
+  - of: [input components/rccl/copies.sh, input components/rccl/finish.sh]
+    why: RCCL's new finish script uses copies.sh to turn other copies of librccl into links.
+  - of: [input components/rccl/gpu-code.sh]
+    why: It reads compressed GPU code bundle by bundle.
+
+dockerfiles:
+  - *finish
+  - of: ["*"]
+    why: The step's fragment has changed. See the note on `input Dockerfile` in steps.yaml.
+
+checks:
+  - *finish
+  - *libionic
+  - *plugin
+  - of: ["rccl: GPU code", "rccl: copies"]
+    why: >-
+      A hash covers all of a component's files and options. gpu-code.sh reads compressed code,
+      copies.sh fails on another librccl, and replace_copies and accept_copies are new.
+
+documents:
+  - of: [labels]
+    at: [imagebuild.key, imagebuild.inputs.image]
+    why: These hold the last step's key and inputs. See own-plain/image in steps.yaml.
+
+commands:
+  - of: [bump]
+    at: [json]
+    why: A source's tag is in its key, so another tag of the same commit rebuilds the component.
+  - of: ["judge, of no file"]
+    at: [json]
+    why: The error names the file in `where`, which was null.

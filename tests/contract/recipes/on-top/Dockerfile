@@ -1,0 +1,3 @@
+ARG STACK
+FROM ${STACK}
+RUN touch /on-top
