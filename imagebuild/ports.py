@@ -34,6 +34,7 @@ class Image:
     volumes: tuple[str, ...] = ()
     entry_point: tuple[str, ...] = ()
     workdir: str = ""
+    environment: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

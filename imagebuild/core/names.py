@@ -1,5 +1,6 @@
 """Finding the needs, options and removals in a recipe whose names match nothing."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from imagebuild.core import conditions
@@ -33,7 +34,11 @@ def of_needs(draft: Draft, words: Vocabulary) -> Iterator[Finding]:
             origin = draft.document.origin_of(key)
             if near := slip_of(need, words.components - {draft.name}):
                 message = f"{draft.name} needs {need}, which the recipe does not have"
-                yield Finding(message, origin, f"Did you mean '{near}'?")
+                # Such as openmpi5 or rocm-smi, which a recipe that extends this one may define.
+                is_variant = key == "optional_needs" and (
+                    re.fullmatch(rf"{re.escape(near)}(\d+|[-_].+)", need) is not None
+                )
+                yield Finding(message, origin, f"Did you mean '{near}'?", is_error=not is_variant)
             elif key == "optional_needs":
                 # A recipe that extends this one may define it.
                 message = f"{draft.name}'s optional need {need} is in no recipe or catalogue here"
@@ -56,7 +61,9 @@ def of_each(stack: Stack) -> Iterator[Finding]:
                 yield Finding(f"{start} a switch", origin, remedy)
             elif not "".join(value).strip():
                 remedy = f"Give it a value, or give the check `when: {{{subject}: present}}`."
-                yield Finding(f"{start} empty, so it would never run", origin, remedy)
+                # Only a default can be empty. The check then waits for a recipe to give values.
+                message = f"{start} empty, so it would never run"
+                yield Finding(message, origin, remedy, is_error=False)
             elif isinstance(value, str):
                 remedy = "Make the option's default a list, or remove `each`."
                 yield Finding(f"{start} no list", origin, remedy, is_error=False)

@@ -28,7 +28,9 @@ def step(own: OwnDockerfile) -> Step:
     )
 
 
-def volume_at_risk(text: str, volumes: Iterable[str], workdir: str) -> str | None:
+def volume_at_risk(
+    text: str, volumes: Iterable[str], workdir: str, environment: Iterable[str] = ()
+) -> str | None:
     """Give a VOLUME of the base that a RUN may write to. The classic builder would discard that."""
     instructions = list(dockerfile.instructions(text))
     if not any(each.keyword == "RUN" for each in instructions):
@@ -36,7 +38,9 @@ def volume_at_risk(text: str, volumes: Iterable[str], workdir: str) -> str | Non
     named = [" ".join(each.words) for each in instructions if each.keyword != "VOLUME"]
     for volume in volumes:
         pattern = rf"(?<![\w.-]){re.escape(volume.rstrip('/'))}(?![\w.-])"
-        if volume.rstrip("/") != "/tmp" and re.search(pattern, "\n".join([workdir, *named])):
+        if volume.rstrip("/") != "/tmp" and re.search(
+            pattern, "\n".join([workdir, *environment, *named])
+        ):
             return volume
     return None
 

@@ -73,7 +73,13 @@ def _unfilled(
                 continue
             if not is_free_text or slip_of(match[1], filled) or match[1] in _OF_SOURCE:
                 remedy = suggestion(match[1].lower(), filled) if filled else "Write it out."
-                yield Finding(f"nothing fills {match[0]} here", text.origin, remedy)
+                # In free text, only a misspelling is surely a mistake.
+                is_error = not is_free_text or any(_is_misspelt(match[1], each) for each in filled)
+                yield Finding(f"nothing fills {match[0]} here", text.origin, remedy, is_error)
+
+
+def _is_misspelt(typed: str, name: str) -> bool:
+    return len(typed) <= len(name) + 1 and slip_of(typed, [name]) is not None
 
 
 def _never_filled(owner: Value, key: str) -> Iterator[Finding]:

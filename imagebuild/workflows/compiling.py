@@ -89,7 +89,9 @@ class Compiler:
         if step.needs_buildkit:
             return f"{step.name} has secrets"
         if step.own and (
-            volume := own_dockerfile.volume_at_risk(step.fragment, base.volumes, base.workdir)
+            volume := own_dockerfile.volume_at_risk(
+                step.fragment, base.volumes, base.workdir, base.environment
+            )
         ):
             return f"the recipe's Dockerfile may write to the base's VOLUME {volume}"
         return None

@@ -76,8 +76,12 @@ class Pinner:
     def is_local(self, base: Base) -> bool:
         """Whether it is an image of the engine's that came from no registry."""
         if base.image not in self._is_local:
-            is_local = origins.is_local(base.image, self.ports, offline=self.offline)
-            self._is_local[base.image] = is_local
+            self._is_local[base.image] = origins.is_local(
+                base.image,
+                self.ports,
+                offline=self.offline,
+                needs_proof=self.locked or self.needs_upstream,
+            )
         return self._is_local[base.image]
 
     def base(self, base: Base) -> str:

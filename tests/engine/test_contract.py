@@ -7,6 +7,7 @@ import pytest
 
 from tests.support import docker
 from tests.support.project import component, finished
+from tests.support.servers import Proxy
 
 STACK = {
     "lib": component(
@@ -68,6 +69,19 @@ def test_verify_checks_the_registrys_image_and_not_an_older_copy(
     project.recipe(checks=[{"name": "good", "run": "test $STATE = good"}])
     verified = project.run("verify", "app", "--image", name, "--json").expect(5)
     assert verified.recipe["digest"] == digest
+
+
+def test_a_registry_that_fails_does_not_make_a_pulled_image_local(
+    project, bases, engine, repository
+):
+    bases.publish(bases.new("ENV STATE=good"), f"{repository}:1")
+    with Proxy(repository.address) as proxy:
+        name = f"{proxy.address}/{repository.path}:1"
+        engine.images.pull(name)
+        proxy.fail("/manifests/", 403, times=1000)
+        project.recipe(name, checks=[CHECK])
+        project.build("--locked").expect(3, "no pin for")
+        project.run("verify", "app", "--image", name).expect(6, proxy.address)
 
 
 def test_a_failed_step_gives_its_status_and_leaves_no_image(project, bases, base):

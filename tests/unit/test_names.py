@@ -82,6 +82,8 @@ def test_a_name_that_is_only_unused_passes_without_a_word(project, keys):
     [
         (with_options(min_busbw=["gfx942=300"]), "no floor for gfx950"),
         (with_component(optional_needs=["telemetry"]), "optional need telemetry"),
+        (with_component(optional_needs=["openmpi5"]), "Did you mean 'openmpi'?"),
+        (with_component(env={"FORMAT": "{series}-{prefixes}"}), "nothing fills {series}"),
         ({"env": {"OTHER": None}}, "none to remove"),
         ({"labels": {"v": "{version}"}}, "stays as typed"),
         (
@@ -134,8 +136,8 @@ def test_floors_are_found_by_the_judge_and_not_by_the_components_name(project):
 @pytest.mark.parametrize(
     ("default", "when", "code", "said"),
     [
-        ("[]", "{}", 2, "would never run"),
-        ('""', "{}", 2, "would never run"),
+        ("[]", "{}", 0, "would never run"),
+        ('""', "{}", 0, "would never run"),
         ("true", "{}", 2, "a switch"),
         ("one", "{}", 0, "no list"),
         ("[]", "{a.modes: present}", 0, ""),
@@ -150,3 +152,14 @@ def test_each_needs_values_to_run_with(project, default, when, code, said):
     project.write("recipes/components/a/component.yaml", entry)
     project.recipe(components={"a": {}})
     project.run("lint").expect(code, said)
+
+
+def test_a_recipe_may_not_empty_the_values_of_a_check(project):
+    entry = """
+        build: "true"
+        options: {modes: [fast]}
+        checks: [{name: mode, each: modes, run: "true"}]
+    """
+    project.write("recipes/components/a/component.yaml", entry)
+    project.recipe(components={"a": {"options": {"modes": []}}})
+    project.run("lint").expect(2, "modes is empty")

@@ -65,6 +65,7 @@ class DockerEngine:
             volumes=tuple(config.get("Volumes") or ()),
             entry_point=tuple(config.get("Entrypoint") or ()),
             workdir=config.get("WorkingDir") or "",
+            environment=tuple(config.get("Env") or ()),
         )
 
     def digests_prove_origin(self) -> bool:

@@ -33,8 +33,8 @@ class Reading:
     average: tuple[float, str] | None = None
     rows: list[Row] = field(default_factory=list)
     broken_rows: int = 0
-    roll: Roll = field(default_factory=Roll)
-    notes: list[str] = field(default_factory=list)
+    roll: Roll = field(default_factory=Roll, kw_only=True)
+    notes: list[str] = field(default_factory=list, kw_only=True)
 
     _count: int = 0
     _last: Row | None = None

@@ -61,6 +61,7 @@ if [[ ${1:-} == --replace ]]; then
 fi
 
 remedy="Set rccl's option replace_copies, or name that file in accept_copies."
+remedy+=" If the recipe's own Dockerfile installs it, make it a link to ours there."
 
 # require_ours WHO PATH
 require_ours() {
