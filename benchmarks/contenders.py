@@ -11,10 +11,10 @@ from uuid import uuid4
 
 from benchmarks.lab import IMAGEBUILD, ROOT, Lab, timed
 from demo import debian
-from imagebuild.adapters.store import Store
-from imagebuild.core import environment
-from imagebuild.model.stack import Component, Stack
-from imagebuild.project.recipes import Project
+from imagebuild.recipe.loading.project import Project
+from imagebuild.recipe.stack import Component, Stack
+from imagebuild.sources.store import Store
+from imagebuild.steps import environment
 
 SOURCES = ROOT / ".cache/sources"
 SCALED = "scaled-"

@@ -18,8 +18,8 @@ from docker.errors import APIError
 
 from benchmarks import pace
 from demo import engine
-from imagebuild import disk
-from imagebuild.model.step import INPUTS_LABEL
+from imagebuild.host import disk
+from imagebuild.oci.names import INPUTS_LABEL
 
 ROOT = Path(__file__).parents[1]
 IMAGEBUILD = (sys.executable, "-m", "imagebuild")

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from imagebuild.adapters import git
+from imagebuild import resources
+from imagebuild.checks import definitions
 from imagebuild.cli import differences, loading, output
 from imagebuild.cli.loading import Loaded
 from imagebuild.cli.options import DOCKERFILES
-from imagebuild.core import checks
-from imagebuild.core.differences import Difference, Side, between
-from imagebuild.core.resolve import Overrides
 from imagebuild.errors import ImagebuildError
-from imagebuild.project.recipes import Project
+from imagebuild.recipe.loading.project import Project
+from imagebuild.recipe.resolving.resolve import Overrides
+from imagebuild.sources import git
+from imagebuild.update.differences import Difference, Side, between
 
 # The scripts and templates that imagebuild itself runs in every recipe's steps and checks.
-_OWN_SCRIPTS = [Path(checks.__file__).with_name(name) for name in ("scripts", "templates")]
+_OWN_SCRIPTS = [resources.DATA / name for name in ("scripts", "templates")]
 
 
 def since(project: Project, loaded: Loaded, revision: str) -> Iterator[Difference]:
@@ -55,7 +55,7 @@ def _unkeyed(side: Side) -> object:
     if side.stack is None:
         return None
     secrets = {name: each.spec.secrets for name, each in side.stack.components.items()}
-    return checks.of_stack(side.stack), side.stack.nics, secrets
+    return definitions.of_stack(side.stack), side.stack.nics, secrets
 
 
 def load(

@@ -6,19 +6,20 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from imagebuild import disk
 from imagebuild.cli import output
-from imagebuild.core import pins, tags
-from imagebuild.core.differences import Difference, Side
-from imagebuild.core.reports.difference import shortened
 from imagebuild.errors import ImagebuildError, RecipeError, RegistryError, UsageError
-from imagebuild.model.source import LocalPath
-from imagebuild.model.step import LOCAL_REGISTRY
-from imagebuild.project import catalog, recipes
-from imagebuild.project.files import Disk, Files
-from imagebuild.project.locks import LockFile
-from imagebuild.project.recipes import Project
-from imagebuild.project.views import Redirected
+from imagebuild.host.local_path import LocalPath, digest
+from imagebuild.oci.names import LOCAL_REGISTRY
+from imagebuild.oci.reference import parse_image
+from imagebuild.pins import stated
+from imagebuild.pins.locks import LockFile
+from imagebuild.recipe import tags
+from imagebuild.recipe.loading import catalog, project
+from imagebuild.recipe.loading.files import Disk, Files
+from imagebuild.recipe.loading.project import Project
+from imagebuild.report.difference import shortened
+from imagebuild.update.differences import Difference, Side
+from imagebuild.update.views import Redirected
 
 _PATH = re.compile(r"/|\.ya?ml$")
 
@@ -80,12 +81,10 @@ def of_recipe(project: Project, name: str, suffix: str = "") -> list[Side]:
     recipe = project.load(name)
     lock, found = LockFile(project, recipe).read(), []
     for stack in recipe.stacks:
-        known = pins.known(stack, lock)
+        known = stated.known(stack, lock)
         sources = ((name, each.source) for name, each in stack.components.items())
-        local = {
-            name: disk.digest(source) for name, source in sources if isinstance(source, LocalPath)
-        }
-        folder = disk.digest(stack.dockerfile.folder) if stack.dockerfile else None
+        local = {name: digest(source) for name, source in sources if isinstance(source, LocalPath)}
+        folder = digest(stack.dockerfile.folder) if stack.dockerfile else None
         found.append(
             Side(
                 stack.name + suffix,
@@ -119,7 +118,7 @@ def earlier(
 
 def _shipped_files(there: Callable[[Path], Path]) -> Files:
     """Show the shipped catalogue and recipes as they were, if the repository itself holds them."""
-    tracked = [folder for folder in (catalog.SHIPPED, recipes.SHIPPED) if there(folder).is_dir()]
+    tracked = [folder for folder in (catalog.SHIPPED, project.SHIPPED) if there(folder).is_dir()]
 
     def as_it_was(path: Path) -> Path:
         return there(path) if any(map(path.is_relative_to, tracked)) else path
@@ -128,7 +127,7 @@ def _shipped_files(there: Callable[[Path], Path]) -> Files:
 
 
 def _at_revision(project: Project, name: str, revision: str, *, whole: bool) -> list[Side]:
-    from imagebuild.adapters import git
+    from imagebuild.sources import git
 
     with git.revision(project.folder, revision, whole=whole) as there:
         return earlier(project, name, revision, there)
@@ -137,16 +136,16 @@ def _at_revision(project: Project, name: str, revision: str, *, whole: bool) -> 
 def _image(typed: str) -> Side:
     from imagebuild.cli import wiring
 
-    reference = tags.parse_image(typed, None)
-    with wiring.ports() as ports:
+    reference = parse_image(typed, None)
+    with wiring.services() as services:
         is_local = reference.registry == LOCAL_REGISTRY
         found = (
-            ports.engine.image(typed)
+            services.engine.image(typed)
             if is_local
-            else ports.registry.inspect(reference, "linux/amd64")
+            else services.registry.inspect(reference, "linux/amd64")
         )
     if found is None:
         raise RegistryError(f"there is no image {reference}", remedy="Check its name and its tag.")
-    if tags.Subject.of_labels(found.labels) is None:
+    if tags.ImageInfo.of_labels(found.labels) is None:
         raise UsageError(f"imagebuild did not make {reference}, so it does not say what it holds")
     return Side(typed, labels=found.labels)

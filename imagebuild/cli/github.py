@@ -9,12 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from imagebuild import logs
-from imagebuild.core.excerpt import printable
 from imagebuild.errors import Problem
+from imagebuild.host import logs
+from imagebuild.text.excerpt import printable
 
 if TYPE_CHECKING:
-    from imagebuild.model.result import RecipeResult
+    from imagebuild.results.recipe_result import RecipeResult
 
 FOLDED_LINES = 1000
 

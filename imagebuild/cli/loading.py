@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from imagebuild.adapters.host import default_home
 from imagebuild.cli import output
 from imagebuild.cli.options import DOCKERFILES, RECIPES
-from imagebuild.core.resolve import Overrides
 from imagebuild.errors import ImagebuildError, Problem, UsageError, joined
-from imagebuild.model.stack import Stack
-from imagebuild.project.recipes import SUFFIXES, Project, Recipe
+from imagebuild.host.machine import default_home
+from imagebuild.recipe.loading.project import SUFFIXES, Project, Recipe
+from imagebuild.recipe.resolving.resolve import Overrides
+from imagebuild.recipe.stack import Stack
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from imagebuild.errors import UsageError, suggestion
-from imagebuild.model.tier import TIERS, Tier
+from imagebuild.results.tier import TIERS, Tier
 
 RECIPES = Path("recipes")
 DOCKERFILES = Path("dockerfiles")
 
 
 def recipe_names(ctx: Context, incomplete: str) -> list[str]:
-    from imagebuild.project.recipes import Project
+    from imagebuild.recipe.loading.project import Project
 
     names = Project(Path(ctx.params.get("folder") or RECIPES)).available()
     return [name for name in names if name.startswith(incomplete)]

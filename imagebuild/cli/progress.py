@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 import typer
 
 from imagebuild.cli import github, output
-from imagebuild.core.excerpt import printable
-from imagebuild.core.reports.units import duration
-from imagebuild.model.event import Ended, Event, Noted, Progressed, Started, Warned
-from imagebuild.model.result import CheckResult, StepResult
+from imagebuild.events import Ended, Event, Noted, Progressed, Started, Warned
+from imagebuild.results.recipe_result import CheckResult, StepResult
+from imagebuild.text.excerpt import printable
+from imagebuild.text.units import duration
 
 HEARTBEAT = 60
 """Seconds between signs of life in a CI log. A link can be silent for ten minutes."""

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from imagebuild.cli import github, output
 from imagebuild.cli.loading import Loaded
-from imagebuild.core.reports import documents, summary
 from imagebuild.errors import Problem, expected, joined
-from imagebuild.model.result import RecipeResult
-from imagebuild.ports import Host
-from imagebuild.project import locks
-from imagebuild.workflows import evidence
+from imagebuild.host.interface import Host
+from imagebuild.pins import locks
+from imagebuild.report import documents, evidence, summary
+from imagebuild.results.recipe_result import RecipeResult
 
 
 def reply(as_json: bool, loaded: Loaded, results: Sequence[RecipeResult], host: Host) -> None:

@@ -7,28 +7,31 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from imagebuild.adapters import git
-from imagebuild.adapters.cosign import Cosign
-from imagebuild.adapters.docker_sdk.connection import is_remote
-from imagebuild.adapters.docker_sdk.engine import Builder, DockerEngine
-from imagebuild.adapters.host import Machine, default_home
-from imagebuild.adapters.registry import Registries
-from imagebuild.adapters.store import Store
+from imagebuild import _compat
+from imagebuild.checks import launchers
+from imagebuild.checks.checker import CheckOptions
 from imagebuild.cli import progress
 from imagebuild.cli.loading import Loaded
-from imagebuild.core.tags import Destination, parse_repository
+from imagebuild.engine.connection import is_remote
+from imagebuild.engine.docker_engine import Builder, DockerEngine
 from imagebuild.errors import UsageError
-from imagebuild.ports import Locks, Ports, Target
-from imagebuild.project import launchers
-from imagebuild.project.locks import KEPT, KeptPins, LockFile
-from imagebuild.project.recipes import Project, Recipe
-from imagebuild.workflows.caching import Cache
-from imagebuild.workflows.checking import Site
-from imagebuild.workflows.tasks import Tasks
+from imagebuild.executor.cache import Cache
+from imagebuild.host.machine import Machine, default_home
+from imagebuild.oci.cosign import Cosign
+from imagebuild.oci.reference import parse_repository
+from imagebuild.oci.registry import Registries
+from imagebuild.pins.locks import KEPT, KeptPins, LockFile
+from imagebuild.pins.target import Locks, Target
+from imagebuild.recipe.loading.project import Project, Recipe
+from imagebuild.recipe.tags import Destination
+from imagebuild.services import Services
+from imagebuild.sources import git
+from imagebuild.sources.store import Store
+from imagebuild.tasks import TaskLog
 
 
 @contextmanager
-def ports(
+def services(
     source_dirs: Sequence[Path] | None = None,
     *,
     network: str | None = None,
@@ -36,14 +39,14 @@ def ports(
     evidence: Path | None = None,
     builder: Builder | None = None,
     sign: str | None = None,
-) -> Iterator[Ports]:
+) -> Iterator[Services]:
     """The real world, with progress shown for as long as the context lasts."""
     home = default_home()
     with progress.shown() as emit:
         engine = DockerEngine(emit, network, builder)
         store = Store(home, [path.expanduser() for path in source_dirs or ()], emit, offline)
         signer = None if sign is None else Cosign.with_key(sign, home, engine.is_insecure)
-        yield Ports(
+        yield Services(
             engine,
             Registries(emit, engine.is_insecure),
             store,
@@ -65,8 +68,8 @@ def targets(
 
 
 def each(
-    project: Project, loaded: Loaded, ports: Ports, *, only_one: bool
-) -> list[tuple[Target, Tasks]]:
+    project: Project, loaded: Loaded, services: Services, *, only_one: bool
+) -> list[tuple[Target, TaskLog]]:
     """The variants of one recipe, for commands that leave its lock alone."""
     found = targets(project, loaded.recipes, writable=False)
     if only_one and found[1:]:
@@ -74,7 +77,7 @@ def each(
         raise UsageError(
             "one image cannot be all the variants of a matrix", remedy=f"Name one: {names}."
         )
-    return [(target, Tasks(ports, target.stack.name, len(found) > 1)) for target in found]
+    return [(target, TaskLog(services, target.stack.name, len(found) > 1)) for target in found]
 
 
 def destination(
@@ -86,9 +89,14 @@ def destination(
     )
 
 
-def site(launcher: str | None, *, privileged: bool) -> Site:
-    return Site(privileged, launchers.find(launcher) if launcher else None)
+def check_options(launcher: str | None, *, privileged: bool) -> CheckOptions:
+    return CheckOptions(privileged, launchers.find(launcher) if launcher else None)
 
 
-def cache(repository: str | None, ports: Ports, *, read_only: bool = True) -> Cache | None:
-    return Cache(parse_repository(repository, "--cache"), read_only, ports) if repository else None
+def cache(repository: str | None, services: Services, *, read_only: bool = True) -> Cache | None:
+    return (
+        Cache(parse_repository(repository, "--cache"), read_only, services) if repository else None
+    )
+
+
+_compat.serve_old_names(__name__)

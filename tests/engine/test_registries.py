@@ -11,8 +11,8 @@ import requests
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
-from imagebuild.adapters.registry import Registries
-from imagebuild.model.reference import Reference
+from imagebuild.oci.reference import Reference
+from imagebuild.oci.registry import Registries
 from tests.support import docker, programs, registry
 from tests.support.images import image
 from tests.support.project import component
@@ -70,7 +70,7 @@ def test_a_minimal_registry_takes_a_release(project, published_base, repository)
     with Minimal(repository.address) as proxy:
         source, target = (f"{proxy.address}/{each.path}" for each in (repository, copy))
         project.run("promote", "app", "--repository", source, "--to", target).expect(0)
-        with mock.patch("imagebuild.adapters.registry._PAGE", 2):
+        with mock.patch("imagebuild.oci.registry._PAGE", 2):
             listed = Registries(print, lambda _: False).tags(Reference.parse(target))
     assert (copy.digest("app"), listed) == (digest, sorted(copy.tags()))
     assert copy.contents().keys() > {digest, *repository.layers(digest)}

@@ -4,7 +4,7 @@ import signal
 import certifi
 import pytest
 
-from imagebuild.adapters.docker_sdk.connection import is_remote
+from imagebuild.engine.connection import is_remote
 from tests.support import remote
 from tests.support.project import component, finished
 

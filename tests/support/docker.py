@@ -14,7 +14,7 @@ from hashlib import sha256
 from docker.errors import APIError
 
 from demo.engine import client
-from imagebuild.core import compiler_cache
+from imagebuild.oci.names import CCACHE_REPOSITORY
 from tests.support.images import image
 
 SOCKET = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
@@ -102,7 +102,7 @@ class Bases:
     def forget(self):
         """Leaves the engine as a fresh runner's, which has only the base."""
         self._remove(self.made())
-        for each in client().api.images(compiler_cache.REPOSITORY):
+        for each in client().api.images(CCACHE_REPOSITORY):
             if any(self.mark in tag for tag in each["RepoTags"] or ()):  # in a component's name
                 self._remove([each])
 

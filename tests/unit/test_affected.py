@@ -89,7 +89,7 @@ def test_a_file_that_dockerignore_leaves_out_affects_nothing(project, repo):
         ("imagebuild/catalog/openmpi/exchange.sh", "true", {"mpi"}),
         ("recipes/components/own/works.sh", "true", {"own"}),
         ("recipes/components/own/component.yaml", "secrets: [TOKEN]", {"own"}),
-        ("imagebuild/core/scripts/survey-linkage.sh", "true", {"mpi", "own"}),
+        ("imagebuild/scripts/survey-linkage.sh", "true", {"mpi", "own"}),
     ],
 )
 def test_a_change_to_a_catalogues_check_affects_its_users(project, path, added, names):

@@ -7,9 +7,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.model.document import Origin
-from imagebuild.model.edit import Edit
-from imagebuild.project import documents, editor
+from imagebuild.recipe.document import Origin
+from imagebuild.recipe.loading import documents
+from imagebuild.update import editor
+from imagebuild.update.edit import Edit
 from tests.support.project import component
 from tests.support.sources import Repo, archive, patch, sha256
 

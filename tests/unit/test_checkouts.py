@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from imagebuild.adapters.store import Store
 from imagebuild.errors import SourceError
-from imagebuild.project.recipes import Project
+from imagebuild.recipe.loading.project import Project
+from imagebuild.sources.store import Store
 from tests.support import programs
 from tests.support.project import component
 from tests.support.sources import Repo, archive, commit_in_lfs, lfs_pointer, patch, sha256

@@ -7,11 +7,12 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.core import checks, conditions
-from imagebuild.core.facts import facts_of_component, facts_of_platform
-from imagebuild.model.recipe import ComponentSpec
-from imagebuild.project import catalog
-from imagebuild.project.recipes import Project
+from imagebuild.checks import definitions
+from imagebuild.recipe import conditions
+from imagebuild.recipe.facts import facts_of_component, facts_of_platform
+from imagebuild.recipe.loading import catalog
+from imagebuild.recipe.loading.project import Project
+from imagebuild.recipe.spec import ComponentSpec
 from tests.support.project import component
 
 # It has ROCm 7.1.0, gfx950, RCCL rocm-7.1.0, ANP v1.3.0, and rccl-tests at a commit.
@@ -28,7 +29,7 @@ def gate(when):
 
 def runs(project, when, **keys):
     project.recipe(extends=PARENT, checks=gate(when), **keys)
-    return "gate" in [check.name for check in checks.of_stack(stack_of(project))]
+    return "gate" in [check.name for check in definitions.of_stack(stack_of(project))]
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,7 @@ def test_a_missing_version_does_not_matter_where_the_rest_decides(project):
 def test_a_component_that_a_child_removed_is_absent(project):
     project.recipe(name="parent", components={"mine": component()}, checks=gate({"mine": "built"}))
     project.recipe(extends="parent", components={"mine": None})
-    assert checks.of_stack(stack_of(project)) == ()
+    assert definitions.of_stack(stack_of(project)) == ()
 
 
 def test_a_case_sees_the_whole_recipe(project):

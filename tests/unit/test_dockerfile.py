@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.core import dockerfile, launch, own_dockerfile
+from imagebuild.checks import launch
 from imagebuild.errors import UsageError
-from imagebuild.model.catalog import Script
-from imagebuild.model.job import Job
-from imagebuild.model.stack import OwnDockerfile
+from imagebuild.host.job import Job
+from imagebuild.recipe.catalog_types import Script
+from imagebuild.recipe.stack import OwnDockerfile
+from imagebuild.steps import own_dockerfile
+from imagebuild.text import dockerfile
 
 NO_STAGE = [
     "RUN python3 <<EOF\nfrom os import x\n\n# FROM here\nEOF\n",

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from imagebuild.adapters.docker_sdk.engine import DockerEngine
+from imagebuild.engine.docker_engine import DockerEngine
+from imagebuild.engine.interface import Build, BuildFailure, Image
 from imagebuild.errors import RegistryError
-from imagebuild.model.reference import Reference
-from imagebuild.ports import Build, BuildFailure, Image
+from imagebuild.oci.reference import Reference
 from tests.support.servers import Server
 
 DIGEST = f"sha256:{'d' * 64}"

@@ -1,20 +1,20 @@
 import pytest
 
-from imagebuild.adapters import hardware
-from imagebuild.adapters.docker_sdk.containers import Settings
-from imagebuild.core import gpus
-from imagebuild.model.job import Job
+from imagebuild.checks import gpus
+from imagebuild.engine.containers import Settings
+from imagebuild.host import sysfs
+from imagebuild.host.job import Job
 from tests.support import hosts
 
 
 def options(root, targets, *, cdi, privileged=False):
-    access = gpus.access(hardware.find(root), targets, privileged=privileged)
+    access = gpus.access(sysfs.find(root), targets, privileged=privileged)
     return Settings.of(Job(b"", access=access), None, engine_has_cdi=cdi).as_options()
 
 
 def test_gpus_are_named_and_ordered_as_the_driver_does(project):
     targets = ["gfx90a", *["gfx942"] * 9, "gfx1100"]
-    found = hardware.find(hosts.make(project, targets))
+    found = sysfs.find(hosts.make(project, targets))
     assert [gpu.target for gpu in found.gpus] == targets
     assert found.gpus[-1].device.path == "/dev/dri/renderD138"
 
@@ -22,9 +22,9 @@ def test_gpus_are_named_and_ordered_as_the_driver_does(project):
 def test_a_gpu_that_cannot_be_opened_is_not_counted(project):
     root = hosts.make(project, ["gfx950", "gfx950"])
     (root / "dev/dri/renderD128").unlink()
-    assert len(hardware.find(root).gpus) == 1
+    assert len(sysfs.find(root).gpus) == 1
     (root / "dev/kfd").unlink()
-    assert "/dev/kfd cannot be had" in gpus.why_none(hardware.find(root), ["gfx950"])
+    assert "/dev/kfd cannot be had" in gpus.why_none(sysfs.find(root), ["gfx950"])
 
 
 @pytest.mark.parametrize(

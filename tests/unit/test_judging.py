@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.core.rccl_tests.verdict import Demands, judge
+from imagebuild.checks.rccl_tests.verdict import Requirements, judge
 from tests.support.logs import SIZES, info, log, pieces, public_samples
 from tests.support.project import finished
 
@@ -27,7 +27,7 @@ PREFIXES = [
 
 
 def judged(text, **demands):
-    return judge(text.splitlines(keepends=True), Demands(**demands))
+    return judge(text.splitlines(keepends=True), Requirements(**demands))
 
 
 def at(size, index, text, placement=1):

@@ -13,8 +13,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.core.rccl_tests import formats, result_file
-from imagebuild.core.rccl_tests.verdict import Demands, judge, summary
+from imagebuild.checks.rccl_tests import formats, result_file
+from imagebuild.checks.rccl_tests.verdict import Requirements, judge, summary
 from tests.support.logs import SIZES, as_array, as_csv, as_lines, log, records, report
 from tests.support.project import finished
 
@@ -46,7 +46,7 @@ JSON_VALUES = st.recursive(
 
 
 def judged(text, **demands):
-    return judge(text.splitlines(keepends=True), Demands(**demands))
+    return judge(text.splitlines(keepends=True), Requirements(**demands))
 
 
 def reasons(text, **demands):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.core.rccl_tests.verdict import judge
+from imagebuild.checks.rccl_tests.verdict import judge
 from tests.support.logs import SIZES, info, log, public_samples
 
 EXTRA = {"hipevt": "2.78", "i_cv%": "46.28", "algo": "RING", "timestamp": "2026-01-02 03:04:05"}

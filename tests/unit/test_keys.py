@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.core import keys
-from imagebuild.model.lock import Pins
-from imagebuild.project import overrides
-from imagebuild.project.recipes import Project
+from imagebuild.pin_types import Pins
+from imagebuild.recipe.loading import overrides
+from imagebuild.recipe.loading.project import Project
+from imagebuild.steps import keys
 from tests.support.project import component
 
 COMPILED = {"ainic", "ucx", "openmpi", "rccl", "anp", "rccl-tests"}

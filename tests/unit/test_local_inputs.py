@@ -7,11 +7,10 @@ import zipfile
 
 import pytest
 
-from imagebuild import disk
-from imagebuild.adapters.store import Store
 from imagebuild.errors import RecipeError, SourceError
-from imagebuild.model.source import LocalPath
-from imagebuild.project.recipes import Project
+from imagebuild.host.local_path import LocalPath, digest
+from imagebuild.recipe.loading.project import Project
+from imagebuild.sources.store import Store
 from tests.support.project import component
 from tests.support.sources import archive, sha256
 
@@ -37,7 +36,7 @@ class TestLinks:
         digests = {}
         for target in ("f", "f/", "./f", "f/."):
             relink(tmp_path / "link", target)
-            digests[target] = disk.digest(LocalPath(tmp_path))
+            digests[target] = digest(LocalPath(tmp_path))
         assert len(set(digests.values())) == 4
         assert digests["f"] == sha256(b"link\0link f\0")
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from imagebuild.core import checks
-from imagebuild.core.rccl_tests.verdict import Demands
-from imagebuild.project.recipes import Project
+from imagebuild.checks import definitions
+from imagebuild.checks.rccl_tests.verdict import Requirements
+from imagebuild.recipe.loading.project import Project
 from tests.support.project import component
 
 PARENT = "v25.11-ainic"
@@ -118,8 +118,8 @@ def test_a_floor_that_is_accepted_reaches_the_judge(project, floor):
     options = with_options(collectives=["all_reduce"], min_busbw=[floor])
     project.recipe(extends=PARENT, gpu_targets=["GFX950:xnack-"], **options)
     [stack] = Project(project.folder / "recipes").load("app").stacks
-    [check] = (each for each in checks.of_stack(stack) if each.tier == "gpu")
-    assert Demands.of_check(check.job.env, fabric=False).min_busbw == 300
+    [check] = (each for each in definitions.of_stack(stack) if each.tier == "gpu")
+    assert Requirements.of_check(check.job.env, fabric=False).min_busbw == 300
 
 
 def test_floors_are_found_by_the_judge_and_not_by_the_components_name(project):

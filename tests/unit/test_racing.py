@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from imagebuild.adapters.store import Store
-from imagebuild.project.recipes import Project
+from imagebuild.recipe.loading.project import Project
+from imagebuild.sources.store import Store
 from tests.support.project import component, finished
 from tests.support.sources import Repo, archive, sha256
 

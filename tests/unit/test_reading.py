@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imagebuild.errors import RecipeError
-from imagebuild.model.document import Origin
-from imagebuild.project import documents
+from imagebuild.recipe.document import Origin
+from imagebuild.recipe.loading import documents
 
 SHA = "ab" * 32
 CLEAN = f"""\

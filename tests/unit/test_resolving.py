@@ -5,10 +5,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.core import versions
-from imagebuild.core.merge import merge, merge_all
-from imagebuild.model.document import Origin
-from imagebuild.project import documents
+from imagebuild.recipe import versions
+from imagebuild.recipe.document import Origin
+from imagebuild.recipe.loading import documents
+from imagebuild.recipe.resolving.merge import merge, merge_all
 from tests.support.project import component
 
 

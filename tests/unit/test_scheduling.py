@@ -3,9 +3,10 @@ from unittest import mock
 
 import pytest
 
-from imagebuild.ports import Kept
-from imagebuild.workflows import collecting, scheduling
-from imagebuild.workflows.scheduling import Work
+from imagebuild.commands import collecting
+from imagebuild.executor import scheduling
+from imagebuild.executor.scheduling import Work
+from imagebuild.host.interface import StoredItem
 
 
 def test_the_longest_chain_starts_first_and_a_failure_blocks_only_its_dependants():
@@ -49,9 +50,9 @@ def test_gc_by_size_takes_the_longest_unused_until_the_rest_fits():
     ports = mock.Mock()
     ports.host.used.return_value = {"old-but-used": 50, "old": 1}
     ports.engine.kept.return_value = [
-        Kept("image", f"a:{tag}", 10, 1) for tag in ("old-but-used", "old", "theirs")
+        StoredItem("image", f"a:{tag}", 10, 1) for tag in ("old-but-used", "old", "theirs")
     ]
-    ports.host.kept.return_value = [Kept("source", "newer", 10, 20)]
+    ports.host.kept.return_value = [StoredItem("source", "newer", 10, 20)]
     assert [each.name for each in collecting.choose(ports, None, 15, any_home=False)] == [
         "a:old",
         "newer",

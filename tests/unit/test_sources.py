@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.adapters import archives
-from imagebuild.adapters.store import Store
 from imagebuild.errors import SourceError
-from imagebuild.model.lock import Request
-from imagebuild.model.source import Download
-from imagebuild.project import locks
-from imagebuild.project.files import Disk, Edited
-from imagebuild.project.recipes import Project
+from imagebuild.pin_types import PinKey
+from imagebuild.pins import locks
+from imagebuild.recipe.loading.files import Disk, Edited
+from imagebuild.recipe.loading.project import Project
+from imagebuild.recipe.source import Download
+from imagebuild.sources import archives
+from imagebuild.sources.store import Store
 from tests.support.project import component
 from tests.support.servers import FileServer
 from tests.support.sources import Repo, archive, patch, sha256
@@ -282,5 +282,5 @@ class TestTheLock:
 
     @given(st.sets(st.text(st.characters(codec="utf-8"), min_size=1) | st.just("a" * 2000)))
     def test_any_subject_is_read_back(self, subjects):
-        lock = {Request("commits", subject): "a" * 40 for subject in subjects}
+        lock = {PinKey("commits", subject): "a" * 40 for subject in subjects}
         assert locks.parse(Edited(Disk(), {Path("lock"): locks.render(lock)}), Path("lock")) == lock

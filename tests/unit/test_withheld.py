@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from imagebuild.core import mentions
+from imagebuild.recipe.lint import mentions
 from tests.support.project import ROOT, component
 
 URL = "https://example.invalid/a.tar.gz"

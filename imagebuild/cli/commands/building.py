@@ -74,10 +74,10 @@ def build(
       imagebuild build --all --push --refresh --tag '{recipe}-{date}'
     """
     from imagebuild.cli import affected, loading, results, wiring
-    from imagebuild.project import overrides
-    from imagebuild.workflows import build as workflow
-    from imagebuild.workflows.pinning import Pinner
-    from imagebuild.workflows.workshop import Means
+    from imagebuild.commands import building as workflow
+    from imagebuild.executor.executor import BuildOptions
+    from imagebuild.pins.resolver import PinResolver
+    from imagebuild.recipe.loading import overrides
 
     opt.at_most_one(push=push, candidate=candidate)
     opt.at_most_one(refresh=refresh, pins=pins)
@@ -89,11 +89,11 @@ def build(
     if sign is not None and not push:
         raise UsageError("only a release is signed", remedy="Give --sign to `promote`, or --push.")
     project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
-    chosen = workflow.Options(
+    chosen = workflow.BuildRequest(
         publish="release" if push else "candidate" if candidate else None,
         destination=wiring.destination(repository, tags, folder, if_changed=refresh),
         allow_skip=opt.skippable(allow_skip),
-        site=wiring.site(launcher, privileged=privileged),
+        check_options=wiring.check_options(launcher, privileged=privileged),
         only=tuple(only or ()),
         refresh=refresh,
     )
@@ -101,14 +101,16 @@ def build(
     # A slip among names that were typed is worth stopping for. A nightly goes on.
     sound = [] if recipes and loaded.errors else loaded.recipes
     targets = wiring.targets(project, sound, writable=not (changes or refresh), pins=pins)
-    with wiring.ports(
+    with wiring.services(
         source_dirs, network=network, offline=offline, evidence=evidence, builder=builder, sign=sign
-    ) as ports:
-        shared = wiring.cache(None if offline else cache, ports, read_only=cache_read_only)
-        means = Means(parallel, jobs, shared, bool(cache) if ccache is None else ccache, offline)
-        pinner = Pinner(ports, locked or bool(pins), offline, needs_upstream=refresh)
-        built = workflow.build(targets, replace(chosen, means=means), pinner)
-    results.reply(as_json, loaded, built, ports.host)
+    ) as services:
+        shared = wiring.cache(None if offline else cache, services, read_only=cache_read_only)
+        build_options = BuildOptions(
+            parallel, jobs, shared, bool(cache) if ccache is None else ccache, offline
+        )
+        resolver = PinResolver(services, locked or bool(pins), offline, needs_upstream=refresh)
+        built = workflow.build(targets, replace(chosen, build_options=build_options), resolver)
+    results.reply(as_json, loaded, built, services.host)
 
 
 def plan(
@@ -138,18 +140,18 @@ def plan(
       imagebuild plan v25.11-ainic --set ucx.version=1.18.0
     """
     from imagebuild.cli import affected, loading, results, wiring
-    from imagebuild.project import overrides
-    from imagebuild.workflows import preview
-    from imagebuild.workflows.pinning import Pinner
+    from imagebuild.commands import preview
+    from imagebuild.pins.resolver import PinResolver
+    from imagebuild.recipe.loading import overrides
 
     project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
     loaded = affected.load(project, recipes, every, changes, changed_since)
     targets = wiring.targets(project, loaded.recipes, writable=False, pins=pins)
-    with wiring.ports(source_dirs, offline=offline) as ports:
-        pinner = Pinner(ports, locked or bool(pins), offline)
-        shared = wiring.cache(None if offline else cache, ports)
+    with wiring.services(source_dirs, offline=offline) as services:
+        resolver = PinResolver(services, locked or bool(pins), offline)
+        shared = wiring.cache(None if offline else cache, services)
         destination = wiring.destination(repository, None, folder)
-        found = [preview.preview(target, destination, shared, pinner) for target in targets]
+        found = [preview.preview(target, destination, shared, resolver) for target in targets]
     planned = [result for result, _ in found]
     if matrix and not (loaded.errors or any(result.error for result in planned)):
         jobs = preview.matrix(each for _, each in found if each)
@@ -184,19 +186,19 @@ def shell(
       imagebuild shell v25.11-ainic ucx -c './configure --help'
     """
     from imagebuild.cli import loading, wiring
-    from imagebuild.project import overrides
-    from imagebuild.workflows.pinning import Pinner
-    from imagebuild.workflows.shell import prepare
+    from imagebuild.commands.shell import prepare
+    from imagebuild.pins.resolver import PinResolver
+    from imagebuild.recipe.loading import overrides
 
     project = loading.project(folder)
     loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
     if loaded.error:
         raise loaded.error
-    with wiring.ports(source_dirs, network=network, offline=offline) as ports:
-        [(target, _)] = wiring.each(project, loaded, ports, only_one=True)
-        shared = wiring.cache(None if offline else cache, ports)
-        image, job = prepare(target, step, command, shared, Pinner(ports, offline=offline))
+    with wiring.services(source_dirs, network=network, offline=offline) as services:
+        [(target, _)] = wiring.each(project, loaded, services, only_one=True)
+        shared = wiring.cache(None if offline else cache, services)
+        image, job = prepare(target, step, command, shared, PinResolver(services, offline=offline))
     try:
-        raise Exit(ports.engine.interact(image, job))
+        raise Exit(services.engine.interact(image, job))
     finally:
-        ports.engine.remove(image)
+        services.engine.remove(image)

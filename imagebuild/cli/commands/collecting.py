@@ -7,7 +7,7 @@ from typer import Option
 
 from imagebuild.cli import options as opt
 from imagebuild.cli import output
-from imagebuild.core.reports.units import size_text
+from imagebuild.text.units import size_text
 
 
 def gc(
@@ -34,13 +34,13 @@ def gc(
       imagebuild gc --max-size 50G
     """
     from imagebuild.cli import wiring
-    from imagebuild.workflows import collecting
+    from imagebuild.commands import collecting
 
     age = opt.seconds(older_than or "30d") if older_than or not max_size else None
     limit = opt.size(max_size) if max_size else None
-    with wiring.ports() as ports:
-        chosen = collecting.choose(ports, age, limit, any_home=any_home)
-        gone = chosen if dry_run else list(collecting.remove(chosen, ports))
+    with wiring.services() as services:
+        chosen = collecting.choose(services, age, limit, any_home=any_home)
+        gone = chosen if dry_run else list(collecting.remove(chosen, services))
     total = sum(each.size for each in gone)
     text = output.table((each.kind, size_text(each.size), each.name) for each in gone)
     text.append(

@@ -23,9 +23,10 @@ def init(
     Example:
       imagebuild init v25.10-ainic
     """
-    from imagebuild import disk
-    from imagebuild.project import rendered, starting
-    from imagebuild.project.recipes import Project
+    from imagebuild.commands import starting
+    from imagebuild.host import disk
+    from imagebuild.recipe.loading.project import Project
+    from imagebuild.update import rendered
 
     files = starting.files(Project(folder), recipe)
     with disk.all_or_nothing(files):
@@ -56,7 +57,7 @@ def schema(folder: opt.Folder = opt.RECIPES, as_json: opt.Json = False) -> None:
       imagebuild schema > recipes/recipe.schema.json
     """
     from imagebuild.cli import loading
-    from imagebuild.project import starting
+    from imagebuild.commands import starting
 
     echo(starting.schema_text(loading.project(folder)), nl=False)
 
@@ -79,7 +80,8 @@ def render(
       imagebuild render --all --check
     """
     from imagebuild.cli import loading
-    from imagebuild.project import overrides, rendered
+    from imagebuild.recipe.loading import overrides
+    from imagebuild.update import rendered
 
     project = loading.project(folder, root)
     loaded = loading.load(project, recipes, every, overrides.parse(settings or (), sources or ()))

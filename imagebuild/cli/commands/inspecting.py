@@ -10,12 +10,12 @@ from typer import Argument, Option
 from imagebuild.cli import options as opt
 from imagebuild.cli import output
 from imagebuild.errors import ImagebuildError, UsageError, joined
-from imagebuild.model.document import Value
-from imagebuild.model.source import without_secrets
+from imagebuild.recipe.document import Value
+from imagebuild.text.secrets import without_secrets
 
 if TYPE_CHECKING:
-    from imagebuild.model.lock import Pins
-    from imagebuild.model.stack import Stack
+    from imagebuild.pin_types import Pins
+    from imagebuild.recipe.stack import Stack
 
 # How a catalogue entry works, and not what it chose.
 _MACHINERY = ("cases", "rules", "choices", "formats", "naming", "files", "description")
@@ -64,10 +64,10 @@ def lint(
       imagebuild lint v25.11-ainic --set anp.tag=v1.2.0
     """
     from imagebuild.cli import loading
-    from imagebuild.core import tags
-    from imagebuild.model.stack import Stack
-    from imagebuild.project import overrides
-    from imagebuild.project.locks import LockFile
+    from imagebuild.pins.locks import LockFile
+    from imagebuild.recipe import tags
+    from imagebuild.recipe.loading import overrides
+    from imagebuild.recipe.stack import Stack
 
     project = loading.project(folder)
     loaded = loading.load(
@@ -104,9 +104,9 @@ def show(
       imagebuild show v25.11-ainic
     """
     from imagebuild.cli import loading
-    from imagebuild.core import pins
-    from imagebuild.project import catalog, overrides
-    from imagebuild.project.locks import LockFile
+    from imagebuild.pins import stated
+    from imagebuild.pins.locks import LockFile
+    from imagebuild.recipe.loading import catalog, overrides
 
     project = loading.project(folder)
     loaded = project.load(recipe, overrides.parse(settings or (), ()))
@@ -114,7 +114,7 @@ def show(
     listed, text = [], []
     for stack in loaded.stacks:
         output.warn(stack.warnings)
-        values, pinned = dict(_values(stack.document)), _pinned(stack, pins.known(stack, lock))
+        values, pinned = dict(_values(stack.document)), _pinned(stack, stated.known(stack, lock))
         described = [
             {
                 "path": path,
@@ -162,8 +162,8 @@ def diff(
       imagebuild diff registry.example.org/ml/primus:v25.11-ainic v25.11-ainic
     """
     from imagebuild.cli import affected, differences, github, loading
-    from imagebuild.core.differences import between
-    from imagebuild.core.reports import difference
+    from imagebuild.report import difference
+    from imagebuild.update.differences import between
 
     project, error = loading.project(folder), None
     if a and b and changed_since is None:

@@ -7,12 +7,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from imagebuild.checks.rccl_tests import comparison
 from imagebuild.cli import options as opt
 from imagebuild.cli import output
-from imagebuild.core.rccl_tests import comparison
-from imagebuild.core.reports.units import size_text
 from imagebuild.errors import AnswerIsNo, CheckError, EngineError, Problem, UsageError
-from imagebuild.model.measurement import Measurement
+from imagebuild.results.measurement import Measurement
+from imagebuild.text.units import size_text
 
 _BAR = 24
 
@@ -45,11 +45,10 @@ def judge(
       imagebuild judge results.csv.gz
       all_reduce_perf -b 8 -e 1G -f 2 -g 8 | imagebuild judge - --min-busbw 300
     """
-    from imagebuild.core.rccl_tests import verdict
-    from imagebuild.core.reports import documents
-    from imagebuild.project import measurements
+    from imagebuild.checks.rccl_tests import verdict
+    from imagebuild.report import documents, measurements
 
-    measured = measurements.judge(log, verdict.Demands(min_busbw, tuple(networks or ())))
+    measured = measurements.judge(log, verdict.Requirements(min_busbw, tuple(networks or ())))
     causes = " ".join(f"Likely cause: {cause}." for cause in measured.causes) or None
     failure = CheckError("the run fails", where=log, details=measured.reasons, remedy=causes)
     document = documents.measurement(measured) if as_json else {}
@@ -81,9 +80,9 @@ def compare(
       imagebuild compare rccl-7.1.0.log rccl-7.2.0.log
       imagebuild compare last-night/ tonight/ --min-size 1M --html compare.html
     """
-    from imagebuild import disk
-    from imagebuild.core.reports.html import of_comparison
-    from imagebuild.project import measurements
+    from imagebuild.host import disk
+    from imagebuild.report import measurements
+    from imagebuild.report.html import of_comparison
 
     before, after = measurements.read_both(a, b)
     old, new = comparison.all_curves(before), comparison.all_curves(after)
@@ -132,17 +131,15 @@ def doctor(
       imagebuild doctor --image registry.example.org/ml/primus:v25.11-ainic
     """
     from imagebuild.cli import loading, wiring
-    from imagebuild.core import tags
-    from imagebuild.project import overrides
-    from imagebuild.workflows.doctor import examine
+    from imagebuild.commands.doctor import examine
+    from imagebuild.oci.reference import parse_image
+    from imagebuild.recipe.loading import overrides
 
     project = loading.project(folder)
     loaded = [project.load(recipe, overrides.parse(settings or (), ()))] if recipe else []
     target = next(iter(wiring.targets(project, loaded, writable=False)), None)
-    with wiring.ports() as ports:
-        findings = list(
-            examine(ports, target, tags.parse_image(image, "--image") if image else None)
-        )
+    with wiring.services() as services:
+        findings = list(examine(services, target, parse_image(image, "--image") if image else None))
     failed = [finding.name for finding in findings if finding.result == "fail"]
     kind = EngineError if "engine" in failed else AnswerIsNo
     error = kind(f"this host is not fit: {', '.join(failed)}") if failed else None

@@ -11,12 +11,12 @@ from typer import Argument, Option
 from imagebuild.cli import options as opt
 from imagebuild.cli import output
 from imagebuild.errors import AnswerIsNo, ImagebuildError, Problem, UsageError, joined, suggestion
-from imagebuild.model.event import Noted
+from imagebuild.events import Noted
 
 if TYPE_CHECKING:
-    from imagebuild.project.recipes import Project
-    from imagebuild.workflows.bumping import Outdated
-    from imagebuild.workflows.locking import Pin
+    from imagebuild.pins.locking import Pin
+    from imagebuild.recipe.loading.project import Project
+    from imagebuild.update.bumping import Outdated
 
 
 def bump(
@@ -47,10 +47,10 @@ def bump(
       imagebuild bump v25.10-ainic base --latest --dry-run
     """
     from imagebuild.cli import differences, loading, wiring
-    from imagebuild.core.reports.difference import document
-    from imagebuild.project.workspace import Workspace, transaction
-    from imagebuild.workflows import bumping
-    from imagebuild.workflows.pinning import Pinner
+    from imagebuild.pins.resolver import PinResolver
+    from imagebuild.report.difference import document
+    from imagebuild.update import bumping
+    from imagebuild.update.workspace import Workspace, transaction
 
     if not latest and (len(words) % 2 or not all(words)):
         raise UsageError(
@@ -65,11 +65,11 @@ def bump(
     if not project.has_file(recipe):
         remedy = f"Name {path.stem}: all its variants will follow."
         raise UsageError(f"{recipe} is a variant, with no file of its own", remedy=remedy)
-    with wiring.ports(source_dirs) as ports:
-        pinner = Pinner(ports)
+    with wiring.services(source_dirs) as services:
+        resolver = PinResolver(services)
 
         def bump_and_save(now: "Project") -> tuple[bumping.Bumped, Sequence[Path]]:
-            bumped = bumping.bump(Workspace(now, now.locate(recipe)), wanted, pinner)
+            bumped = bumping.bump(Workspace(now, now.locate(recipe)), wanted, resolver)
             if not bumped.own:
                 return bumped, []
             return bumped, bumped.workspace.save(root, render_new=True, dry_run=dry_run)
@@ -77,7 +77,7 @@ def bump(
         try:
             bumped, files = transaction(project, bump_and_save)
         except ImagebuildError:
-            ports.emit(Noted("no file was changed"))
+            services.emit(Noted("no file was changed"))
             raise
 
     text = [line for each in bumped.own for line in (each.b, *differences.lines(each))]
@@ -108,14 +108,14 @@ def outdated(
       imagebuild outdated v25.10-ainic --source-dir /mnt/bundles
     """
     from imagebuild.cli import loading, wiring
-    from imagebuild.project.workspace import Workspace
-    from imagebuild.workflows import bumping
+    from imagebuild.update import bumping
+    from imagebuild.update.workspace import Workspace
 
     project = loading.project(folder)
     loaded = loading.load(project, recipes, every or not recipes)
-    with wiring.ports(source_dirs) as ports:
+    with wiring.services(source_dirs) as services:
         found = {
-            stack.name: list(bumping.outdated(Workspace(project, each.path), stack, ports))
+            stack.name: list(bumping.outdated(Workspace(project, each.path), stack, services))
             for each in loaded.recipes
             for stack in each.stacks
         }
@@ -158,9 +158,9 @@ def lock(
       imagebuild lock --all --check
     """
     from imagebuild.cli import loading, wiring
-    from imagebuild.project.workspace import Workspace, transaction
-    from imagebuild.workflows import locking
-    from imagebuild.workflows.pinning import Pinner
+    from imagebuild.pins import locking
+    from imagebuild.pins.resolver import PinResolver
+    from imagebuild.update.workspace import Workspace, transaction
 
     opt.at_most_one(update=update, check=check)
     project = loading.project(folder, root)
@@ -171,19 +171,19 @@ def lock(
         raise UsageError(f"there is no component '{name}'", remedy=suggestion(name, known))
     found: dict[str, list[Pin]] = {}
     errors = [loaded.error]
-    with wiring.ports(source_dirs) as ports:
-        pinner = Pinner(ports)
+    with wiring.services(source_dirs) as services:
+        resolver = PinResolver(services)
 
         def lock_and_save(path: Path, now: "Project") -> list["Pin"]:
             workspace = Workspace(now, now.locate(path.stem) if now.is_shipped(path) else path)
-            pins = locking.lock(workspace.targets(), pinner, components if update else None)
+            pins = locking.lock(workspace.targets(), resolver, components if update else None)
             workspace.save(root, render_new=False)
             return pins
 
         for recipe in sorted(loaded.recipes, key=lambda recipe: len(recipe.lineage)):
             try:
                 if check:
-                    pins = locking.check(Workspace(project, recipe.path).targets(), pinner)
+                    pins = locking.check(Workspace(project, recipe.path).targets(), resolver)
                 else:
                     pins = transaction(project, partial(lock_and_save, recipe.path))
                 found[recipe.name] = pins
@@ -214,21 +214,21 @@ def fetch(
       imagebuild fetch v25.11-ainic --source-dir /mnt/bundles
     """
     from imagebuild.cli import loading, wiring
-    from imagebuild.project import overrides
-    from imagebuild.workflows import locking
-    from imagebuild.workflows.pinning import Pinner
-    from imagebuild.workflows.tasks import Tasks
+    from imagebuild.pins import locking
+    from imagebuild.pins.resolver import PinResolver
+    from imagebuild.recipe.loading import overrides
+    from imagebuild.tasks import TaskLog
 
     project, changes = loading.project(folder), overrides.parse(settings or (), ())
     loaded = loading.load(project, recipes, every, changes)
     fetched, errors = {}, [loaded.error]
-    with wiring.ports(source_dirs) as ports:
-        pinner = Pinner(ports, locked)
+    with wiring.services(source_dirs) as services:
+        resolver = PinResolver(services, locked)
         for target in wiring.targets(project, loaded.recipes, writable=not changes):
             name = target.stack.name
             try:
                 fetched[name] = locking.fetch(
-                    target, pinner, Tasks(ports, name), with_base=not no_base
+                    target, resolver, TaskLog(services, name), with_base=not no_base
                 )
             except ImagebuildError as error:
                 errors.append(error)
@@ -275,7 +275,7 @@ def _problems(name: str, pins: Sequence["Pin"]) -> Iterator[Problem]:
 
 
 def _move(pin: "Pin") -> str:
-    from imagebuild.core.pins import short
+    from imagebuild.text.units import short
 
     return " -> ".join(short(each) for each in (pin.locked, pin.upstream) if each)
 

@@ -7,7 +7,7 @@ from typer import Argument, Option, echo
 
 from imagebuild.cli import options as opt
 from imagebuild.errors import UsageError
-from imagebuild.model.tier import TIERS
+from imagebuild.results.tier import TIERS
 
 Digest = Annotated[
     str | None,
@@ -44,26 +44,33 @@ def verify(
       imagebuild verify v26.5-ainic --image registry.example.org/ml/primus:rc1
     """
     from imagebuild.cli import loading, results, wiring
-    from imagebuild.core import tags
-    from imagebuild.project import overrides
-    from imagebuild.workflows import verifying
+    from imagebuild.commands import verifying
+    from imagebuild.oci.reference import parse_image
+    from imagebuild.recipe.loading import overrides
 
     opt.at_most_one(digest=digest, image=image)
-    project, site = loading.project(folder), wiring.site(launcher, privileged=privileged)
+    project, check_options = (
+        loading.project(folder),
+        wiring.check_options(launcher, privileged=privileged),
+    )
     loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
-    choice = verifying.Choice(wiring.destination(repository, None, folder), _digest(digest))
+    selector = verifying.CandidateSelector(
+        wiring.destination(repository, None, folder), _digest(digest)
+    )
     tiers, allowed = opt.tiers(tier, "--tier") or TIERS, opt.skippable(allow_skip)
     if image and not tier:  # nothing is published, so only a tier that was asked for is needed
         allowed = ("gpu", "fabric")
-    named = tags.parse_image(image, "--image") if image else None
-    with wiring.ports(network=network, evidence=evidence) as ports:
+    named = parse_image(image, "--image") if image else None
+    with wiring.services(network=network, evidence=evidence) as services:
         verified = [
-            verifying.verify_image(target, named, tiers, allowed, site, tasks)
+            verifying.verify_image(target, named, tiers, allowed, check_options, tasks)
             if named
-            else verifying.verify(target, choice, tiers, allowed, site, tasks)
-            for target, tasks in wiring.each(project, loaded, ports, only_one=bool(digest or image))
+            else verifying.verify(target, selector, tiers, allowed, check_options, tasks)
+            for target, tasks in wiring.each(
+                project, loaded, services, only_one=bool(digest or image)
+            )
         ]
-    results.reply(as_json, loaded, verified, ports.host)
+    results.reply(as_json, loaded, verified, services.host)
 
 
 def promote(
@@ -95,22 +102,22 @@ def promote(
       imagebuild promote v25.11-ainic --digest "$DIGEST" --to registry.example.org/prod/primus
     """
     from imagebuild.cli import loading, results, wiring
-    from imagebuild.core.tags import parse_repository
-    from imagebuild.project import overrides
-    from imagebuild.workflows import verifying
+    from imagebuild.commands import verifying
+    from imagebuild.oci.reference import parse_repository
+    from imagebuild.recipe.loading import overrides
 
     project = loading.project(folder)
     loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
     destination = wiring.destination(repository, tags, folder, if_changed=if_changed)
-    choice = verifying.Choice(destination, _digest(digest))
+    selector = verifying.CandidateSelector(destination, _digest(digest))
     allowed, other = opt.skippable(allow_skip), parse_repository(to, "--to") if to else None
     claimed_tags: dict[str, str] = {}
-    with wiring.ports(evidence=evidence, sign=sign) as ports:
+    with wiring.services(evidence=evidence, sign=sign) as services:
         promoted = [
-            verifying.promote(target, choice, allowed, other, tasks, claimed_tags)
-            for target, tasks in wiring.each(project, loaded, ports, only_one=bool(digest))
+            verifying.promote(target, selector, allowed, other, tasks, claimed_tags)
+            for target, tasks in wiring.each(project, loaded, services, only_one=bool(digest))
         ]
-    results.reply(as_json, loaded, promoted, ports.host)
+    results.reply(as_json, loaded, promoted, services.host)
 
 
 def sbom(
@@ -124,11 +131,11 @@ def sbom(
       imagebuild sbom registry.example.org/ml/primus:v25.11-ainic > sbom.cdx.json
     """
     from imagebuild.cli import wiring
-    from imagebuild.core.tags import parse_image
-    from imagebuild.workflows.releasing import stored_sbom
+    from imagebuild.oci.reference import parse_image
+    from imagebuild.release.releaser import stored_sbom
 
-    with wiring.ports() as ports:
-        echo(stored_sbom(parse_image(image, None), ports.registry).decode(), nl=False)
+    with wiring.services() as services:
+        echo(stored_sbom(parse_image(image, None), services.registry).decode(), nl=False)
 
 
 def _digest(typed: str | None) -> str | None:

@@ -1,1 +1,0 @@
-"""The ports, on a real engine, registry, network and disk."""

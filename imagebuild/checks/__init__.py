@@ -1,0 +1,1 @@
+"""Running checks in an image, and judging their output."""

@@ -1,0 +1,147 @@
+"""Running a stack's checks in an image, as far as this machine allows."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from imagebuild import resources
+from imagebuild.checks import definitions, gpus, launch
+from imagebuild.checks.definitions import Check
+from imagebuild.engine.job_command import as_command
+from imagebuild.engine.threads import threads
+from imagebuild.errors import Problem
+from imagebuild.events import Ended, Warned
+from imagebuild.host.job import Exit, Job
+from imagebuild.recipe.catalog_types import Script
+from imagebuild.recipe.stack import Stack
+from imagebuild.results.recipe_result import CheckResult
+from imagebuild.tasks import Task, TaskLog
+
+_AT_ONCE = 4
+_SHORTEST_SEARCH = 5
+"""Seconds to look for `expect` in the output of a check that ended just before its deadline."""
+
+
+@dataclass(frozen=True)
+class CheckOptions:
+    """How this machine may run checks."""
+
+    privileged: bool = False
+    launcher: Script | None = None
+
+
+@dataclass(frozen=True)
+class Checker:
+    stack: Stack
+    tasks: TaskLog
+    check_options: CheckOptions
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        return definitions.of_stack(self.stack)
+
+    def why_skipped(self, check: Check, *, in_registry: bool = True) -> str | None:
+        if check.tier == "gpu":
+            return gpus.why_none(self.tasks.services.host.hardware(), self.stack.gpu_targets)
+        if check.tier == "fabric" and self.check_options.launcher is None:
+            return "no --launcher to start it across nodes"
+        if check.tier == "fabric" and not in_registry:
+            return "the nodes cannot pull an image that is in no registry"
+        return None
+
+    def run(self, listed: Sequence[Check], image: str, *, in_registry: bool) -> list[CheckResult]:
+        """Those that need no GPU run side by side, and the others have the GPUs to themselves."""
+
+        def one(check: Check) -> CheckResult:
+            if why := self.why_skipped(check, in_registry=in_registry):
+                skipped = check.result("skip", why)
+                self.tasks.services.emit(Ended(self.tasks.name_of(check.title), skipped))
+                return skipped
+            return self._run(check, image)
+
+        light = [check for check in listed if check.tier in ("static", "cpu")]
+        with threads(self.tasks.services.engine, _AT_ONCE) as pool:
+            results = list(pool.map(one, light))
+        if any(check.tier == "gpu" and not self.why_skipped(check) for check in listed):
+            with self.tasks.start("gpu state") as task:
+                self._in_container(
+                    self._with_gpus(Job(resources.script("gpu-state.sh"))), image, task
+                )
+        return results + [one(check) for check in listed[len(light) :]]
+
+    def notes(self, results: Sequence[CheckResult]) -> tuple[str, ...]:
+        """What the results leave unsaid about the NIC."""
+        nics = self.stack.nics
+        is_relevant = nics or any(each.tier in ("gpu", "fabric") for each in results)
+        if not is_relevant or any(
+            each.tier == "fabric" and each.result != "skip" for each in results
+        ):
+            return ()
+        notes = ["the NIC was not tested: no fabric check ran"]
+        for matches, text in gpus.against_firmware(self.tasks.services.host.hardware(), nics):
+            notes.append(text)
+            if matches is False:
+                remedy = "With a library that does not match its driver, a NIC may not be listed."
+                self.tasks.services.emit(Warned(Problem(text, remedy=remedy)))
+        return tuple(notes)
+
+    def _run(self, check: Check, image: str) -> CheckResult:
+        if check.tier == "gpu":
+            check = replace(check, job=self._with_gpus(check.job))
+        elif check.judge == "linkage":
+            check = replace(check, job=self._with_entry_point(check.job, image))
+        with self.tasks.start(check.title, log=f"check {check.title}") as task:
+            run = self._across_nodes if check.tier == "fabric" else self._in_container
+            ended = run(check.job, image, task)
+            finding = definitions.judge(
+                check, ended, task.lines, partial(self._search, check, task)
+            )
+            for warning in finding.warnings:
+                self.tasks.services.emit(Warned(Problem(warning, check.title)))
+            result = task.result = replace(
+                check.result("pass" if finding.passed else "fail", finding.detail),
+                began=task.began,
+                seconds=task.seconds,
+                log=task.log,
+                measurement=finding.measurement,
+            )
+        return result
+
+    def _search(self, check: Check, task: Task, pattern: str) -> bool | None:
+        services = self.tasks.services
+        seconds_left = max(check.job.timeout - task.seconds, _SHORTEST_SEARCH)
+        return services.host.search(
+            pattern, task.log, seconds_left, services.engine.require_running
+        )
+
+    def _with_entry_point(self, job: Job, image: str) -> Job:
+        found = self.tasks.services.engine.image(image)
+        entry_point = shlex.join(found.entry_point) if found else ""
+        return replace(job, env={**job.env, "ENTRY_POINT": entry_point})
+
+    def _with_gpus(self, job: Job) -> Job:
+        hardware = self.tasks.services.host.hardware()
+        access = gpus.access(
+            hardware, self.stack.gpu_targets, privileged=self.check_options.privileged
+        )
+        return replace(job, env={**job.env, **access.env}, access=access)
+
+    def _in_container(self, job: Job, image: str, task: Task) -> Exit:
+        engine = self.tasks.services.engine
+        words = ["docker", "run", "--rm", *engine.options_for(job), "--entrypoint=", image]
+        _keep_command(task, shlex.join([*words, *as_command(job)]))
+        return engine.run(image, job, task.output)
+
+    def _across_nodes(self, job: Job, image: str, task: Task) -> Exit:
+        assert self.check_options.launcher is not None
+        script = _keep_command(task, launch.script(self.check_options.launcher, job, image))
+        return self.tasks.services.host.launch(script, job.timeout, task.output)
+
+
+def _keep_command(task: Task, text: str) -> Path:
+    """Beside the log, so that anyone can run the check again by hand."""
+    path = task.log.with_suffix(".sh")
+    path.write_text(f"{text}\n", encoding="utf-8")
+    return path

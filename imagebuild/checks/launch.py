@@ -1,0 +1,36 @@
+"""A job as one command: for a scheduler to take to a node, or for a person to run again."""
+
+import math
+
+from jinja2 import TemplateError
+
+from imagebuild.engine.job_command import as_command
+from imagebuild.errors import UsageError
+from imagebuild.host.job import Job
+from imagebuild.recipe.catalog_types import Script
+from imagebuild.text.quoting import template
+
+MAX_FILE_BYTES = 256 << 10
+"""For all the files of one check. Escaped, they must fit the 2 MiB of a command's arguments."""
+
+
+def script(launcher: Script, job: Job, image: str) -> str:
+    """The launcher's template, filled in. It is bash, and runs on this machine."""
+    if sum(map(len, job.files.values())) > MAX_FILE_BYTES:
+        raise UsageError(
+            f"the files of a fabric check are larger than the limit of {MAX_FILE_BYTES >> 10} KiB",
+            remedy="Install the large ones into the image, in the component's `build`.",
+        )
+    values = {
+        "image": image,
+        "nodes": job.env.get("OPTION_NODES", "2"),
+        "minutes": math.ceil(job.timeout / 60),
+        "command": as_command(job),
+    }
+    try:
+        return template(launcher.text).render(values)
+    except TemplateError as error:
+        remedy = f"It may use: {', '.join(values)}."
+        raise UsageError(
+            f"the launcher fails: {error.message}", where=launcher.file, remedy=remedy
+        ) from None

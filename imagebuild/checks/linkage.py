@@ -1,0 +1,58 @@
+"""The static check that every image gets: each ELF file finds its libraries, and finds ours."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from imagebuild.text.excerpt import printable
+
+
+def judge(lines: Iterable[str]) -> tuple[bool, str]:
+    """Whether the output of survey-linkage.sh shows a sound image, and why."""
+    ours: dict[str, set[str]] = defaultdict(set)
+    loads: list[tuple[str, str, str]] = []
+    faults: dict[str, list[str]] = defaultdict(list)
+    for line in lines:
+        match line.rstrip("\n").split("\t"):
+            case ["has", file, real]:
+                ours[PurePosixPath(file).name].add(real)
+            case ["gets", file, name, real]:
+                loads.append((file, name, real))
+            case ["lacks", file, message]:
+                faults[message.removeprefix(f"{file}: ").split(" (required by")[0]].append(file)
+
+    for file, name, real in loads:
+        if not real:
+            faults[f"{name} is not found; was it there only at build time?"].append(file)
+        elif name in ours and real not in ours[name]:
+            faults[f"{name} resolves to {real}, not to our {min(ours[name])}"].append(file)
+    if faults:
+        return False, "\n".join(f"{fault} ({_some(files)})" for fault, files in faults.items())
+    count = len({file for file, _, _ in loads})
+    return True, f"{count} ELF files find their libraries, and ours where we have one"
+
+
+def warnings(lines: Iterable[str]) -> tuple[str, ...]:
+    """Say where a user of the image gets the base's program or library in place of ours."""
+    shadowed: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+    seen = set()
+    for line in lines:
+        match line.rstrip("\n").split("\t"):
+            case ["shadowed", where, variable, theirs, ours] if (variable, theirs) not in seen:
+                seen.add((variable, theirs))
+                shadowed[where, variable].append((theirs, ours))
+
+    found = []
+    for (where, variable), [(theirs, ours), *others] in shadowed.items():
+        message = f"{variable} leads to {theirs}, and not to our {ours}"
+        if where:
+            message = f"{where}, {message}"
+        if others:
+            message += f"; likewise for {len(others)} more"
+        found.append(printable(message, 1000))
+    return tuple(found)
+
+
+def _some(files: list[str]) -> str:
+    first, *others = sorted(set(files))
+    return f"for {first}" + (f" and {len(others)} more" if others else "")

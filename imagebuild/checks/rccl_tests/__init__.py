@@ -1,0 +1,1 @@
+"""Reading and judging the output of rccl-tests and nccl-tests."""

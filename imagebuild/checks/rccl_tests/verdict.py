@@ -1,0 +1,132 @@
+"""The verdict: a complete, validated run, with no wrong value and a real bandwidth."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from imagebuild.checks.rccl_tests.formats import Format, detect
+from imagebuild.checks.rccl_tests.reader import MAX_ROWS, Reader
+from imagebuild.checks.rccl_tests.result_file import ResultFile
+from imagebuild.checks.rccl_tests.run import Reading
+from imagebuild.results.measurement import Measurement
+
+_BUILT_IN_AINIC = ("ROCM-IB", "IB-CAST")
+_MAX_REASONS = 20
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """What a run must show, besides being sound."""
+
+    min_busbw: float = 0
+    networks: tuple[str, ...] = ()
+    """Every rank must have used one of these."""
+    hosts: int = 0
+    ranks: int = 0
+
+    @classmethod
+    def of_check(cls, env: Mapping[str, str], *, fabric: bool) -> "Requirements":
+        """From the options of the rccl-tests component, and the GPUs that the check was given."""
+        floors = env.get("OPTION_FABRIC_MIN_BUSBW" if fabric else "OPTION_MIN_BUSBW", "")
+        targets = (env.get("GPU_TYPES") or env.get("GPU_TARGETS", "")).split(";")
+        subjects = [target.split(":")[0] for target in targets]
+        floor = _floor(floors, env.get("EACH", ""), subjects)
+        if not fabric:
+            gpus = env.get("OPTION_GPUS", "0").replace("all", env.get("GPU_COUNT", "0"))
+            return cls(floor, ranks=int(gpus) if gpus.isdigit() else 0)
+        default = ("RCCL-ANP",) if "ANP_PREFIX" in env else _BUILT_IN_AINIC
+        named = tuple(filter(None, map(str.strip, env.get("OPTION_NETWORK", "").split("|"))))
+        return cls(floor, named or default, hosts=int(env.get("OPTION_NODES", "2")))
+
+
+def judge(lines: Iterable[str], requirements: Requirements | None = None) -> Measurement:
+    """Give the verdict on the lines of a log or of a result file."""
+    kind, lines = detect(lines)
+    log = ResultFile(lines, kind) if kind in (Format.JSON, Format.CSV) else Reader(lines)
+    requirements = requirements or Requirements()
+    said = log.messages
+    reasons = [*said.failures, *_missing_parts(log)]
+    notes: list[str] = []
+    for number, run in enumerate(log.runs, 1):
+        name = _heading(number, run) if len(log.runs) > 1 else ""
+        reasons += (name + reason for reason in (*run.reasons(), *_unmet(run, requirements)))
+        notes += (name + note for note in run.notes)
+        if run.is_alone:
+            notes.append(f"{name}one rank: nothing was communicated, so algbw is what was judged")
+    if sum(len(run.rows) for run in log.runs) == MAX_ROWS:
+        notes.insert(0, f"every row was judged, but only the first {MAX_ROWS:,} are reported")
+
+    used = Counter(said.networks.values())
+    if requirements.networks and isinstance(log, ResultFile):
+        reasons.append("a result file does not say which network was used: judge the run's log")
+    elif requirements.networks:
+        reasons += _wrong_networks(
+            used, requirements.networks, max((r.ranks for r in log.runs), default=1)
+        )
+    elif "Socket" in used and any(len(run.hosts) > 1 for run in log.runs):
+        notes.append("RCCL fell back to TCP sockets: no RDMA NIC was used")
+    more = [f"and {len(reasons) - _MAX_REASONS} more"] if reasons[_MAX_REASONS:] else []
+    return Measurement(
+        runs=tuple(run.summary() for run in log.runs),
+        reasons=(*reasons[:_MAX_REASONS], *more),
+        causes=tuple(said.causes) if reasons else (),
+        notes=tuple(notes[:_MAX_REASONS]),
+        rccl_version=said.version,
+        rccl_path=said.path,
+        net=", ".join(name for name, _ in used.most_common(5)) or None,
+    )
+
+
+def summary(measurement: Measurement) -> str:
+    """One line on a measurement that passed."""
+    run = measurement.runs[-1]
+    if run.ranks == 1:
+        return f"one rank, so nothing was communicated; peak algbw {run.peak_algbw:g} GB/s"
+    over = f", over {measurement.net}" if run.hosts > 1 and measurement.net else ""
+    figures = f"peak bus bandwidth {run.peak_busbw:g} GB/s"
+    if run.avg_busbw is not None:
+        figures += f", average {run.avg_busbw:g}"
+    return f"{len(run.rows)} rows on {run.ranks or 'some'} ranks{over}; {figures}"
+
+
+def _floor(floors: str, collective: str, targets: Iterable[str]) -> float:
+    """The lowest of the floors for these GPUs. One that names the collective goes first."""
+    pairs = (word.replace("_", "-").partition("=") for word in floors.split())
+    stated = {subject: float(value) for subject, _, value in pairs}
+    found = (stated.get(f"{collective}/{target}", stated.get(target)) for target in targets)
+    return min((floor for floor in found if floor is not None), default=0)
+
+
+def _heading(number: int, run: Reading) -> str:
+    return f"run {number} ({run.collective}): " if run.collective else f"run {number}: "
+
+
+def _missing_parts(log: Reader | ResultFile) -> Iterator[str]:
+    """Yield what the text as a whole lacks: any run at all, or ranks that RCCL knows of."""
+    listed = max((run.ranks for run in log.runs), default=0)
+    is_explained = isinstance(log, ResultFile) and log.messages.failures
+    if not log.runs and not is_explained:
+        yield "the log holds no rccl-tests run: no header, no rows and no footer"
+    elif 0 < listed < log.messages.ranks:
+        yield f"incomplete: it lists {listed} ranks, but RCCL says that it had {log.messages.ranks}"
+
+
+def _unmet(run: Reading, requirements: Requirements) -> Iterator[str]:
+    peak = run.summary().peak_busbw
+    if peak is None:
+        return
+    if peak < requirements.min_busbw:
+        yield f"the peak bus bandwidth, {peak:g} GB/s, is below the floor of {requirements.min_busbw:g}"
+    if run.host_count < requirements.hosts:
+        yield f"it ran on {run.host_count} of {requirements.hosts} nodes: were the ranks joined by MPI?"
+    if run.ranks < requirements.ranks:
+        yield f"it ran on {run.ranks} of {requirements.ranks} GPUs"
+
+
+def _wrong_networks(used: Counter[str], wanted: tuple[str, ...], ranks: int) -> Iterator[str]:
+    expected = " or ".join(wanted)
+    for name, count in used.items():
+        if name not in wanted:
+            yield f"{count} of the ranks used the network {name}, and not {expected}"
+    if used.total() < max(ranks, 1):
+        yield f"only {used.total()} of {ranks} ranks say which network they used (NCCL_DEBUG=INFO)"

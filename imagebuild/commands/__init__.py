@@ -1,0 +1,1 @@
+"""One function for each command, with the rules for its options."""

@@ -1,0 +1,137 @@
+"""`verify` and `promote`: the halves of a release that come after `build --candidate`."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from imagebuild.checks import definitions
+from imagebuild.checks.checker import Checker, CheckOptions
+from imagebuild.checks.definitions import Check
+from imagebuild.errors import CheckError, Problem, UsageError
+from imagebuild.events import Warned
+from imagebuild.oci.reference import Reference
+from imagebuild.pins import origins
+from imagebuild.pins.resolver import PinResolver
+from imagebuild.pins.target import Target
+from imagebuild.recipe import tags
+from imagebuild.release import verdicts
+from imagebuild.release.candidate_checks import check_candidate, run_on
+from imagebuild.release.releaser import Candidate, Releaser
+from imagebuild.results.recipe_result import RecipeResult
+from imagebuild.results.tier import TIERS, Tier
+from imagebuild.steps import keys, manifest
+from imagebuild.tasks import ResultBuilder, TaskLog
+
+_TO_RUN_THEM = "Run this on a host that can run them, or choose others with --tier."
+
+
+@dataclass(frozen=True)
+class CandidateSelector:
+    """Which candidate is meant."""
+
+    destination: tags.Destination
+    digest: str | None = None
+
+
+def verify_image(
+    target: Target,
+    image: Reference,
+    tiers: Collection[Tier],
+    allowed: Collection[Tier],
+    check_options: CheckOptions,
+    tasks: TaskLog,
+) -> RecipeResult:
+    """Checks any image. Nothing is recorded, since nothing says that it is the recipe's."""
+    checker, report = Checker(target.stack, tasks, check_options), ResultBuilder(target.stack.name)
+    with report.guarded():
+        report.update(image=str(image))
+        listed = _in_tiers(checker, tiers, allowed)
+        if not listed:
+            raise UsageError(f"{target.stack.name} has no check to run", remedy="Give it one.")
+        image = origins.as_published(image, tasks.services)
+        report.update(digest=image.digest)
+        results = run_on(image, listed, checker)
+        report.update(checks=tuple(results), notes=checker.notes(results))
+        verdicts.require_sufficient(results, allowed, _TO_RUN_THEM)
+    return report.result
+
+
+def verify(
+    target: Target,
+    selector: CandidateSelector,
+    tiers: Collection[Tier],
+    allowed: Collection[Tier],
+    check_options: CheckOptions,
+    tasks: TaskLog,
+) -> RecipeResult:
+    report = ResultBuilder(target.stack.name)
+    with report.guarded():
+        releaser = Releaser(target.stack, selector.destination, tasks)
+        candidate = _find(target, selector, releaser, report)
+        checker = Checker(
+            manifest.as_built(target.stack, candidate.subject.manifest), tasks, check_options
+        )
+        listed = _in_tiers(checker, tiers, allowed)
+        tasks.services.registry.require_push_access(releaser.repository)
+        _, results = check_candidate(candidate, listed, checker, releaser, report)
+        verdicts.require_sufficient(
+            [each for each in results if each.tier in tiers], allowed, _TO_RUN_THEM
+        )
+    return report.result
+
+
+def promote(
+    target: Target,
+    selector: CandidateSelector,
+    allowed: Collection[Tier],
+    to: Reference | None,
+    tasks: TaskLog,
+    claimed_tags: dict[str, str],
+) -> RecipeResult:
+    listed, report = definitions.of_stack(target.stack), ResultBuilder(target.stack.name)
+    with report.guarded():
+        releaser = Releaser(target.stack, selector.destination, tasks)
+        selector.destination.claim(target.stack, claimed_tags)
+        candidate = _find(target, selector, releaser, report)
+        report.update(checks=verdicts.results(candidate.verdict, listed))
+        report.update(release=releaser.promote(candidate, listed, allowed, to))
+        released = (to or candidate.image).at(candidate.image.target)
+        report.update(image=str(released), repository=released.repository)
+    return report.result
+
+
+def _in_tiers(checker: Checker, tiers: Collection[Tier], allowed: Collection[Tier]) -> list[Check]:
+    """Give the checks of those tiers. Refuse a run that would not test what was asked."""
+    name, present = checker.stack.name, {check.tier for check in checker.checks}
+    listed = [check for check in checker.checks if check.tier in tiers]
+    if set(tiers) != set(TIERS):  # they were named with --tier
+        for tier in tiers:
+            needs_hardware = tier in ("gpu", "fabric") and tier not in allowed
+            if tier not in present and (needs_hardware or not listed):
+                raise UsageError(
+                    f"{name} has no {tier} check, so --tier {tier} would test nothing",
+                    remedy=f"Its tiers are: {', '.join(sorted(present)) or 'none'}.",
+                )
+    if not listed:
+        checker.tasks.services.emit(Warned(Problem(f"{name} has no check, so nothing is tested")))
+    return listed
+
+
+def _find(
+    target: Target, selector: CandidateSelector, releaser: Releaser, report: ResultBuilder
+) -> Candidate:
+    if selector.digest:
+        candidate = releaser.by_digest(selector.digest)
+    else:
+        # Resolving a pin here could give another image than the one that was built.
+        pins = PinResolver(releaser.tasks.services, locked=True).complete(target)
+        key = keys.keyed_steps(target.stack, pins)[-1].key
+        if (found := releaser.by_key(key)) is None:
+            raise CheckError(
+                f"{releaser.repository} has no candidate of {target.stack.name} as it stands",
+                remedy="Run `imagebuild build --candidate`, or name an earlier one with --digest.",
+            )
+        candidate = found
+    image = candidate.image
+    report.update(key=candidate.subject.key, image=str(image))
+    report.update(repository=image.repository, digest=image.digest)
+    return candidate

@@ -1,1 +1,0 @@
-"""Decisions, as pure functions: resolve, rules, render, keys, plan, verdicts."""

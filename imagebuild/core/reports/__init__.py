@@ -1,1 +1,0 @@
-"""Results, written for programs and for people."""

@@ -1,0 +1,1 @@
+"""The Docker engine. No other package uses the Docker SDK."""

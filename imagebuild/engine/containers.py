@@ -1,0 +1,175 @@
+"""Containers that last for one job. Files are copied in, since the engine may be far away."""
+
+import codecs
+import threading
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from docker.types import DeviceRequest, Ulimit
+
+from imagebuild import resources
+from imagebuild.engine import tar_stream
+from imagebuild.engine.connection import FAULTS, Client
+from imagebuild.errors import EngineError
+from imagebuild.events import Output
+from imagebuild.host.job import Exit, Job
+from imagebuild.oci.names import CONTAINER_LABEL
+
+_FILES = "/imagebuild-job"
+_STACK = 64 << 20
+# If imagebuild is killed, nothing else would take a hanging check off the GPUs.
+_WATCHED = '( (sleep "$0" && kill -KILL -1) &>/dev/null & ); exec bash "$@"'
+_GRACE = 10
+_SETUP = 120
+"""Seconds, beyond the job's own, that the engine may take over any one request."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a job's container is set up."""
+
+    network: str | None
+    user: str | None
+    devices: tuple[str, ...] = ()
+    cdi_device: str | None = None
+    groups: tuple[str, ...] = ()
+    ulimits: Mapping[str, int] = field(default_factory=dict)
+    for_gpus: bool = False
+    privileged: bool = False
+
+    @classmethod
+    def of(cls, job: Job, network: str | None, *, engine_has_cdi: bool) -> "Settings":
+        user = "0:0" if job.as_root else None
+        if (access := job.access) is None:
+            return cls(network, user)
+        by_cdi = access.by_cdi and engine_has_cdi
+        return cls(
+            network,
+            user,
+            devices=()
+            if by_cdi
+            else tuple(f"{each.source}:{each.path}" for each in access.devices),
+            cdi_device="amd.com/gpu=all" if by_cdi else None,
+            # By number: a name would be looked up in the image, which may lack `render`.
+            groups=tuple(sorted({str(each.group) for each in access.devices})),
+            ulimits={"memlock": -1, "stack": _STACK},
+            for_gpus=True,
+            privileged=access.privileged,
+        )
+
+    def for_host_config(self) -> dict[str, Any]:
+        if not self.for_gpus:
+            return {"network_mode": self.network, "shm_size": "1g"}
+        cdi = DeviceRequest(driver="cdi", device_ids=[self.cdi_device or ""])
+        return {
+            "network_mode": self.network,
+            "devices": list(self.devices),
+            "device_requests": [cdi] if self.cdi_device else None,
+            "group_add": list(self.groups),
+            "ipc_mode": "host",
+            "security_opt": ["seccomp=unconfined"],
+            "ulimits": [Ulimit(name=name, soft=n, hard=n) for name, n in self.ulimits.items()],
+            "privileged": self.privileged,
+        }
+
+    def as_options(self) -> list[str]:
+        pairs = [("network", self.network), ("user", self.user), ("device", self.cdi_device)]
+        pairs += [("device", each) for each in self.devices]
+        pairs += [("group-add", each) for each in self.groups]
+        pairs += [("ulimit", f"{name}={limit}") for name, limit in self.ulimits.items()]
+        shared = (
+            ["--ipc=host", "--security-opt=seccomp=unconfined"]
+            if self.for_gpus
+            else ["--shm-size=1g"]
+        )
+        named = (f"--{name}={value}" for name, value in pairs if value)
+        return [*named, *shared, *["--privileged"] * self.privileged]
+
+
+def run(client: Client, image: str, job: Job, settings: Settings, output: Output) -> Exit:
+    try:
+        return _run(client, image, job, settings, output)
+    except EngineError as error:
+        # A rootless or nested engine cannot raise it, and GPUs within one node do without.
+        if "memlock" not in settings.ulimits or "rlimit" not in str(error):
+            raise
+        output("warning: the engine may not lift the limit on locked memory\n")
+        return _run(client, image, job, replace(settings, ulimits={"stack": _STACK}), output)
+
+
+def _run(client: Client, image: str, job: Job, settings: Settings, output: Output) -> Exit:
+    files = {"_run.sh": resources.script("_run.sh"), "check.sh": job.script, **job.files}
+    config = {
+        # The image's own entry point could swallow the command, and exit 0.
+        "entrypoint": ["bash", "-c", _WATCHED, str(job.timeout + _GRACE)],
+        "command": [f"{_FILES}/_run.sh", f"{_FILES}/check.sh"],
+        "environment": {**job.env, "FILES": _FILES},
+        "user": settings.user,
+        "healthcheck": {"test": ["NONE"]},
+        "host_config": client.create_host_config(**settings.for_host_config()),
+        # RCCL prints it straight after a number, where a leading digit could not be told apart.
+        "hostname": "imagebuild",
+        "use_config_proxy": job.with_proxies,
+    }
+    with (
+        client.doing("run a container"),
+        client.within(job.timeout + _SETUP),
+        created(client, image, **config) as container,
+    ):
+        archive = tar_stream.pack({f"{_FILES}/{name}": body for name, body in files.items()})
+        client.put_archive(container, "/", b"".join(archive))
+        return _follow(client, container, job.timeout, output)
+
+
+def _follow(client: Client, container: str, timeout: float, output: Output) -> Exit:
+    """Start the container, and pass its output on until it ends or its time is up."""
+    expired = threading.Event()
+
+    def stop() -> None:
+        expired.set()
+        with suppress(*FAULTS), client.within(_GRACE):
+            client.kill(container)
+
+    deadline = threading.Timer(timeout, stop)
+    deadline.daemon = True
+    decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+    stream = client.attached(container, timeout + _GRACE)
+    client.start(container)
+    deadline.start()
+    give_up_at = time.monotonic() + timeout + _GRACE
+    try:
+        with client.stoppable(stop):
+            for chunk in stream:
+                output(decode(chunk))
+            # On a link that has died, this fails the run: it is no verdict on the image.
+            with client.within(max(give_up_at - time.monotonic(), 0) + _GRACE):
+                status = client.wait(container)["StatusCode"]
+    finally:
+        deadline.cancel()
+    return Exit(None if expired.is_set() else status)
+
+
+def files(client: Client, image: str, folder: str) -> Iterator[str]:
+    with client.doing("list an image"), created(client, image, command=["none"]) as container:
+        chunks, _ = client.get_archive(container, folder)
+        for member in tar_stream.members(chunks):
+            if not member.isdir():
+                yield str(PurePosixPath(folder).parent / member.name)
+
+
+@contextmanager
+def created(client: Client, image: str, **settings: Any) -> Iterator[str]:
+    # Named beforehand, so that it can be removed even if its creation is interrupted.
+    name = f"imagebuild-{uuid.uuid4().hex[:12]}"
+    try:
+        client.create_container(image, name=name, labels={CONTAINER_LABEL: ""}, **settings)
+        yield name
+    finally:
+        # An engine that takes longer finishes the removal by itself.
+        with suppress(*FAULTS), client.within(_GRACE):
+            client.remove_container(name, v=True, force=True)

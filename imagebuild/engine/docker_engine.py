@@ -1,0 +1,177 @@
+"""The Engine port."""
+
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from docker.errors import NotFound
+
+from imagebuild.engine import buildx, classic_builder, containers, inventory, podman, transfers
+from imagebuild.engine.connection import Client, connect, is_remote
+from imagebuild.engine.interface import Build, BuildFailure, EngineFacts, Image
+from imagebuild.engine.job_command import as_command
+from imagebuild.errors import EngineError, UsageError
+from imagebuild.events import Emit, Output
+from imagebuild.host.interface import StoredItem
+from imagebuild.host.job import Exit, Job
+from imagebuild.oci.reference import Reference
+
+Builder = Literal["sdk", "buildx"]
+
+
+class DockerEngine:
+    """Connects when it is first asked for something."""
+
+    def __init__(
+        self, emit: Emit, network: str | None = None, builder: Builder | None = None
+    ) -> None:
+        self._builder = builder
+        self._emit = emit
+        self._network = network
+        self._connecting = threading.Lock()
+        self._connected: Client | None = None
+
+    def describe(self) -> EngineFacts:
+        info = self._info
+        root = None if is_remote() else Path(info["DockerRootDir"])
+        return EngineFacts(info["ServerVersion"], info["NCPU"], info["MemTotal"] / 2**30, root)
+
+    def is_insecure(self, registry: str) -> bool:
+        """Whether the engine has been told to do without TLS for it."""
+        try:
+            listed = (self._info.get("RegistryConfig") or {}).get("IndexConfigs") or {}
+        except EngineError:
+            return False
+        return not listed.get(registry, {}).get("Secure", True)
+
+    def image(self, name: str) -> Image | None:
+        with self._client.doing(f"inspect {name}"):
+            try:
+                found = self._client.inspect_image(name)
+            except NotFound:
+                return None
+        config = found.get("Config") or {}
+        return Image(
+            id=found["Id"],
+            platform=f"{found.get('Os')}/{found.get('Architecture')}",
+            user=config.get("User") or "",
+            labels=config.get("Labels") or {},
+            digests=tuple(found.get("RepoDigests") or ()),
+            layers=len(found.get("RootFS", {}).get("Layers") or ()),
+            volumes=tuple(config.get("Volumes") or ()),
+            entry_point=tuple(config.get("Entrypoint") or ()),
+            workdir=config.get("WorkingDir") or "",
+            environment=tuple(config.get("Env") or ()),
+        )
+
+    def digests_prove_origin(self) -> bool:
+        has_containerd_store = "io.containerd.snapshotter" in str(self._info.get("DriverStatus"))
+        return not (has_containerd_store or self._is_podman)
+
+    def images(self, repository: str) -> Sequence[Image]:
+        with self._client.doing("list images"):
+            listed = self._client.images(repository)
+        newest_first = sorted(listed, key=lambda each: -each["Created"])
+        return [Image(each["Id"], labels=each.get("Labels") or {}) for each in newest_first]
+
+    def require_builder(self, buildkit_reason: str | None) -> None:
+        if self._is_podman:
+            podman.require_support(self._builder, self._network)
+        elif buildkit_reason and self._builder == "sdk":
+            message = f"{buildkit_reason}, and so needs BuildKit"
+            raise UsageError(message, remedy="Leave out --builder sdk.")
+        elif buildkit_reason or self._builder == "buildx":
+            buildx.require_support(self._network, buildkit_reason)
+
+    def build(self, build: Build, output: Output) -> BuildFailure | None:
+        if self._is_podman:
+            return podman.build(self._client, build, self._network, output)
+        if build.needs_buildkit and self._builder == "sdk":
+            raise UsageError("this step needs BuildKit", remedy="Leave out --builder sdk.")
+        if not build.needs_buildkit and self._builder != "buildx":
+            try:
+                return classic_builder.build(self._client, build, self._network, output)
+            except classic_builder.Unavailable:
+                if self._builder == "sdk":
+                    raise
+                self._builder = "buildx"
+        return buildx.build(self._client, self._buildx_builder, build, self._network, output)
+
+    def run(self, image: str, job: Job, output: Output) -> Exit:
+        return containers.run(self._client, image, job, self._settings(job), output)
+
+    def interact(self, image: str, job: Job) -> int:
+        """Through the docker CLI, which knows how to hand over a terminal."""
+        options = ["--rm", "--interactive", *["--tty"] * sys.stdin.isatty(), *self.options_for(job)]
+        command = ["docker", "run", *options, "--entrypoint=", image, *as_command(job)]
+        try:
+            return subprocess.call(command)
+        except FileNotFoundError:
+            raise EngineError("a shell needs the docker command", remedy="Install it.") from None
+
+    def name(self, image: str, name: str) -> None:
+        repository, _, tag = name.rpartition(":")
+        with self._client.doing(f"name {image}"):
+            self._client.tag(image, repository, tag)
+
+    def kept(self) -> Iterator[StoredItem]:
+        return inventory.kept(self._client)
+
+    def collect(self, kept: StoredItem) -> None:
+        inventory.remove_stopped_jobs(self._client, kept.name)
+        self.remove(kept.name)
+
+    def remove(self, name: str, *, only_unnamed: bool = False) -> None:
+        with self._client.doing(f"remove {name}"), suppress(NotFound):
+            if not (only_unnamed and self._client.inspect_image(name).get("RepoTags")):
+                self._client.remove_image(name)
+
+    def options_for(self, job: Job) -> Sequence[str]:
+        return self._settings(job).as_options()
+
+    def files(self, image: str, folder: str) -> Iterator[str]:
+        return containers.files(self._client, image, folder)
+
+    def pull(self, reference: Reference, output: Output, platform: str) -> None:
+        transfers.pull(self._client, reference, platform, output, self._emit)
+
+    def push(self, image: str, reference: Reference, output: Output) -> str:
+        return transfers.push(self._client, image, reference, output, self._emit)
+
+    def cancel(self) -> None:
+        if self._connected:
+            self._connected.cancel()
+
+    def require_running(self) -> None:
+        self._client.require_running()
+
+    def _settings(self, job: Job) -> containers.Settings:
+        has_cdi = bool(job.access and self._info.get("CDISpecDirs"))
+        return containers.Settings.of(job, self._network, engine_has_cdi=has_cdi)
+
+    @cached_property
+    def _buildx_builder(self) -> str:
+        return buildx.engines_builder()
+
+    @cached_property
+    def _is_podman(self) -> bool:
+        with self._client.doing("give its version"):
+            components = self._client.version().get("Components") or ()
+        return any("Podman" in component.get("Name", "") for component in components)
+
+    @cached_property
+    def _info(self) -> dict[str, Any]:
+        with self._client.doing("describe itself"):
+            info: dict[str, Any] = self._client.info()
+        return info
+
+    @property
+    def _client(self) -> Client:
+        with self._connecting:
+            self._connected = self._connected or connect()
+        return self._connected

@@ -1,0 +1,112 @@
+"""One build on Podman's Docker-compatible service.
+
+It builds only the stages that its target needs, and names only the last. So each stage that is
+kept takes a request of its own.
+"""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+
+from docker.errors import APIError
+
+from imagebuild.engine import context, stream_events
+from imagebuild.engine.connection import FAULTS, Client, explain
+from imagebuild.engine.interface import Build, BuildFailure
+from imagebuild.errors import EngineError, UsageError
+from imagebuild.events import Output
+from imagebuild.oci.names import LOCAL_REGISTRY
+from imagebuild.text import dockerfile
+from imagebuild.text.excerpt import without_colour
+
+# It ignores Docker's words for these, and gives the build the host's network.
+_NETWORK_MODES = {None: None, "default": None, "host": None, "none": "NetworkDisabled"}
+
+
+def require_support(builder: str | None, network: str | None) -> None:
+    if builder == "buildx":
+        raise UsageError("Podman has no BuildKit for buildx", remedy="Leave out --builder.")
+    if network not in _NETWORK_MODES:
+        raise UsageError(
+            f"Podman's Docker API cannot build on the network '{network}'",
+            remedy="Use --network host or none.",
+        )
+
+
+def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
+    if job.secrets:
+        message = "Podman's Docker API cannot give a build secrets"
+        raise UsageError(message, remedy="Build this component on Docker, and share it by --cache.")
+    stages = dockerfile.stages(job.dockerfile)
+    shared = _shared_stage(stages, job)
+    if shared is None:
+        [(target, name)] = job.names.items()
+        return _request(client, job, job.dockerfile, target, name, network, output)
+
+    # The compile runs once, and each output is then copied from its image.
+    compiled = f"{LOCAL_REGISTRY}/image.from:{uuid.uuid4().hex}"
+    try:
+        if failure := _request(client, job, job.dockerfile, shared, compiled, network, output):
+            return failure
+        for kept in (stage for stage in stages if stage.name in job.names):
+            text = f"FROM {compiled} AS {shared}\n{kept.text}"
+            copy = Build(text, {}, {}, {})
+            if failure := _request(client, copy, text, "", job.names[kept.name], network, output):
+                return failure
+    finally:
+        with suppress(*FAULTS):
+            client.remove_image(compiled)
+    return None
+
+
+def _shared_stage(stages: list[dockerfile.Stage], job: Build) -> str | None:
+    """Give the stage that several outputs are copied from: the one before the first of them."""
+    if len(job.names) == 1:
+        return None
+    names = [stage.name for stage in stages]
+    return names[min(map(names.index, job.names)) - 1]
+
+
+def _request(
+    client: Client,
+    job: Build,
+    text: str,
+    target: str,
+    name: str,
+    network: str | None,
+    output: Output,
+) -> BuildFailure | None:
+    image = None
+    with client.doing("build"):
+        for event in _events(client, job, text, target, network):
+            if message := stream_events.error(event):
+                return BuildFailure(message.strip(), stream_events.exit_status(event))
+            image = stream_events.auxiliary(event, "ID") or image
+            output(without_colour(event.get("stream", "")))
+        if image is None:
+            client.require_running()
+            raise EngineError("Podman broke off the build", remedy="See its own log.")
+        repository, _, tag = name.rpartition(":")
+        client.tag(image, repository, tag)
+    return None
+
+
+def _events(
+    client: Client, job: Build, text: str, target: str, network: str | None
+) -> Iterator[stream_events.Event]:
+    try:
+        yield from client.build(
+            fileobj=context.chunks(client, job, text),  # type: ignore[arg-type]
+            custom_context=True,
+            decode=True,
+            nocache=True,
+            buildargs=dict(job.images),
+            target=target or None,
+            rm=True,
+            forcerm=True,
+            network_mode=_NETWORK_MODES[network],
+        )
+    except APIError as error:
+        if not error.is_client_error():
+            raise
+        yield {"error": explain(error)}

@@ -1,0 +1,82 @@
+"""Tar archives that are made and read as they flow, so that none is ever held whole."""
+
+import io
+import os
+import tarfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from imagebuild.host import disk
+
+_CHUNK = 1 << 20
+
+
+def pack(files: Mapping[str, bytes], paths: Iterable[tuple[str, Path]] = ()) -> Iterator[bytes]:
+    """Owners and modes are normalised: a build must not depend on who runs it, or their umask."""
+    pending = bytearray()
+    for piece in _pieces(files, paths):
+        pending += piece
+        if len(pending) >= _CHUNK:
+            yield bytes(pending)
+            pending.clear()
+    yield bytes(pending) + bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _pieces(files: Mapping[str, bytes], paths: Iterable[tuple[str, Path]]) -> Iterator[bytes]:
+    now = time.time()
+    for name, content in files.items():
+        yield _header(name, tarfile.REGTYPE, 0o644, now, len(content))
+        yield content + _padding(len(content))
+    for name, path in paths:
+        status = path.lstat()
+        if path.is_symlink():
+            target = os.readlink(path)  # noqa: PTH115  (Path would normalise it)
+            yield _header(name, tarfile.SYMTYPE, 0o777, status.st_mtime, target=target)
+        elif path.is_dir():
+            yield _header(name, tarfile.DIRTYPE, 0o755, status.st_mtime)
+        else:
+            mode = 0o755 if disk.is_executable(path) else 0o644
+            yield _header(name, tarfile.REGTYPE, mode, status.st_mtime, status.st_size)
+            with path.open("rb") as file:
+                while chunk := file.read(_CHUNK):
+                    yield chunk
+            yield _padding(status.st_size)
+
+
+def _header(
+    name: str, kind: bytes, mode: int, mtime: float, size: int = 0, target: str = ""
+) -> bytes:
+    info = tarfile.TarInfo(name)
+    info.type, info.mode, info.mtime, info.size, info.linkname = (
+        kind,
+        mode,
+        int(mtime),
+        size,
+        target,
+    )
+    return info.tobuf(tarfile.GNU_FORMAT)
+
+
+def _padding(size: int) -> bytes:
+    return bytes(-size % tarfile.BLOCKSIZE)
+
+
+def members(chunks: Iterable[bytes]) -> Iterator[tarfile.TarInfo]:
+    with tarfile.open(fileobj=io.BufferedReader(_Reader(iter(chunks))), mode="r|") as tar:
+        yield from tar
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        self._rest = self._rest or memoryview(next(filter(None, self._chunks), b""))
+        count = min(len(buffer), len(self._rest))
+        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        return count

@@ -1,0 +1,20 @@
+"""Threads whose work in the engine stops on Ctrl-C."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from imagebuild.engine.interface import Engine
+
+
+@contextmanager
+def threads(engine: Engine, count: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool whose work in the engine is stopped, and cleaned up, on Ctrl-C."""
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield pool
+    except KeyboardInterrupt:
+        engine.cancel()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)

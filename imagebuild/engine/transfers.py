@@ -1,0 +1,97 @@
+"""Pushing and pulling. The engine reports a failure as text in the stream, and returns normally."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from docker.errors import APIError
+
+from imagebuild.engine import stream_events
+from imagebuild.engine.connection import FAULTS, Client, explain
+from imagebuild.errors import RegistryError
+from imagebuild.events import Emit, Output
+from imagebuild.host.retrying import Transient, retried
+from imagebuild.oci import credentials
+from imagebuild.oci.credentials import Action
+from imagebuild.oci.reference import Reference
+from imagebuild.text.excerpt import printable
+from imagebuild.text.secrets import without_secrets
+
+_REFUSED = re.compile(r"(?i)unauthorized|denied|authentication required|auth credentials|\b40[13] ")
+_PASSING = re.compile(
+    r"(?i)\b(408|429|50[0234]) |toomanyrequests|connection (refused|reset)|broken pipe|timeout"
+    r"|\bEOF\b|blob upload (unknown|invalid)|closed network connection|server closed"
+    r"|does not exist locally|tag does not exist"  # another run has pushed it, and taken the name
+)
+
+
+def pull(client: Client, reference: Reference, platform: str, output: Output, emit: Emit) -> None:
+    def start(auth: dict[str, str]) -> Iterable[dict[str, Any]]:
+        name, target = reference.repository, reference.target
+        yield from client.pull(
+            name, target, stream=True, decode=True, auth_config=auth, platform=platform
+        )
+
+    retried(_Transfer(client, "pull", reference, start, output).attempt, emit)
+
+
+def push(client: Client, image: str, reference: Reference, output: Output, emit: Emit) -> str:
+    name, tag = reference.repository, reference.target
+
+    def start(auth: dict[str, str]) -> Iterable[dict[str, Any]]:
+        client.tag(image, name, tag)
+        yield from client.push(name, tag, stream=True, decode=True, auth_config=auth)
+
+    try:
+        digest = retried(_Transfer(client, "push", reference, start, output).attempt, emit)
+    finally:
+        with suppress(*FAULTS):
+            client.remove_image(f"{name}:{tag}")  # only the name
+    if not digest:
+        raise RegistryError(f"{reference.registry} gave no digest for {reference}")
+    return digest
+
+
+@dataclass
+class _Transfer:
+    client: Client
+    action: Action
+    reference: Reference
+    start: Callable[[dict[str, str]], Iterable[dict[str, Any]]]
+    output: Output
+    was_refused: bool = False
+
+    def attempt(self) -> str | None:
+        """The digest, if the engine tells it."""
+        account = credentials.find(self.reference.registry, self.action)
+        digest, failure, moved_bytes = None, None, False
+        with self.client.doing(f"{self.action} {self.reference}"):
+            try:
+                for event in self.start(dict(account.for_engine())):
+                    failure = failure or stream_events.error(event)
+                    digest = stream_events.pushed_digest(event) or digest
+                    moved_bytes |= stream_events.bytes_moved(event) > 0
+                    self.output(stream_events.progress(event) + "\n")
+            except APIError as error:
+                failure = explain(error)
+        if failure is None:
+            return digest
+
+        message = f"cannot {self.action} {self.reference}: {printable(without_secrets(failure))}"
+        if _REFUSED.search(failure):
+            refusal = RegistryError(
+                message, remedy=account.advice(self.reference.registry, self.action)
+            )
+            # A token can expire during a long transfer. One that never worked will not start to.
+            may_have_expired, self.was_refused = moved_bytes and not self.was_refused, True
+            raise Transient(refusal) if may_have_expired else refusal
+        if "HTTP response to HTTPS client" in failure:
+            remedy = "List it as insecure: in Docker's daemon.json, or in Podman's registries.conf."
+            raise RegistryError(message, remedy=remedy)
+        raise (
+            Transient(RegistryError(message))
+            if _PASSING.search(failure)
+            else RegistryError(message)
+        )

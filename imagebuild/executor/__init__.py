@@ -1,0 +1,1 @@
+"""Planning steps, and running them on the engine."""

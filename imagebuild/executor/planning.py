@@ -1,0 +1,96 @@
+"""Deciding which steps have to be built, and why. Nothing is built or pulled here."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from imagebuild.engine.interface import Engine
+from imagebuild.errors import UsageError, suggestion
+from imagebuild.executor.cache import Cache, Entry
+from imagebuild.oci.names import INPUTS_LABEL
+from imagebuild.pin_types import Pins
+from imagebuild.recipe import layout
+from imagebuild.recipe.layout import FINAL
+from imagebuild.recipe.stack import Stack
+from imagebuild.results.recipe_result import StepResult
+from imagebuild.steps import keys, reasons
+from imagebuild.steps.reasons import Inputs
+from imagebuild.steps.step import KeyedStep
+
+
+@dataclass(frozen=True)
+class Plan:
+    stack: Stack
+    pins: Pins
+    steps: Mapping[str, KeyedStep]
+    actions: Mapping[str, StepResult]
+    to_pull: Mapping[str, Entry] = field(default_factory=dict)
+
+    @property
+    def final(self) -> KeyedStep:
+        return [*self.steps.values()][-1]
+
+    @property
+    def to_build(self) -> list[KeyedStep]:
+        return [self.steps[name] for name, each in self.actions.items() if each.action == "build"]
+
+
+@dataclass(frozen=True)
+class Planner:
+    engine: Engine
+    cache: Cache | None = None
+    published: Mapping[str, Inputs] = field(default_factory=dict)
+    """The inputs of an earlier release's steps. A fresh runner has nothing else to compare with."""
+
+    def plan(self, stack: Stack, pins: Pins, goals: Iterable[str] | None = None) -> Plan:
+        """Each step is looked for here, then in the cache, and only if a later one needs it."""
+        steps = {each.name: each for each in keys.keyed_steps(stack, pins)}
+        needed, actions, to_pull = set([*steps][-1:] if goals is None else goals), {}, {}
+        for name in sorted(needed - steps.keys()):
+            raise UsageError(f"{stack.name} has no step '{name}'", remedy=suggestion(name, steps))
+        for name, keyed in reversed(steps.items()):
+            if name not in needed or is_built(keyed, self.engine):
+                actions[name] = StepResult(name, keyed.key, "cached", reasons.CACHED)
+            elif entry := self._in_cache(keyed, stack):
+                actions[name] = StepResult(name, keyed.key, "cached", reasons.IN_CACHE)
+                to_pull[name] = entry
+            else:
+                reason = reasons.reason_to_build(keyed.inputs, self.earlier_inputs(keyed))
+                actions[name] = StepResult(name, keyed.key, "build", reason)
+                needed |= waits_for(stack, keyed)
+        shown = {name: actions[name] for name in steps if goals is None or name in needed}
+        return Plan(stack, pins, steps, shown, to_pull)
+
+    def earlier_inputs(self, keyed: KeyedStep) -> Iterator[Inputs]:
+        """Of the last release, and then of this machine's builds, newest first."""
+        if keyed.name in self.published:
+            yield self.published[keyed.name]
+        for image in self.engine.images(keyed.repository()):
+            with suppress(KeyError, ValueError):
+                yield json.loads(image.labels[INPUTS_LABEL])
+
+    def _in_cache(self, keyed: KeyedStep, stack: Stack) -> Entry | None:
+        if self.cache and keyed.step.component:
+            return self.cache.find(keyed, stack.base.platform)
+        return None
+
+
+def of_published(stack: Stack, pins: Pins, keyed: Sequence[KeyedStep]) -> Plan:
+    """The plan for an image that the registry has."""
+    actions = {
+        each.name: StepResult(each.name, each.key, "cached", reasons.PUBLISHED) for each in keyed
+    }
+    return Plan(stack, pins, {each.name: each for each in keyed}, actions)
+
+
+def waits_for(stack: Stack, keyed: KeyedStep) -> set[str]:
+    """The steps whose images it uses. The last also compares the files of those that may clash."""
+    may_clash = layout.sharing_a_folder(stack) if keyed.name == FINAL else ()
+    return {*keyed.step.imports.values(), *(name for pair in may_clash for name in pair)}
+
+
+def is_built(keyed: KeyedStep, engine: Engine) -> bool:
+    images = (engine.image(keyed.image(stage)) for stage in keyed.step.outputs)
+    inputs = keys.canonical(keyed.inputs)
+    return all(image and image.labels.get(INPUTS_LABEL) == inputs for image in images)

@@ -1,0 +1,87 @@
+"""What a build needs before its first step. All of it can fail quickly."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from imagebuild.engine.interface import Image
+from imagebuild.errors import EngineError, RecipeError, UsageError
+from imagebuild.events import Noted, Warned
+from imagebuild.executor import survey
+from imagebuild.pin_types import Pins
+from imagebuild.pins.pulling import pulled
+from imagebuild.pins.resolver import about
+from imagebuild.recipe.stack import Base, Stack
+from imagebuild.steps import depth
+from imagebuild.steps.step import KeyedStep
+from imagebuild.tasks import TaskLog
+from imagebuild.text import excerpt
+
+
+def unpacked_sources(
+    keyed_steps: Iterable[KeyedStep], pins: Pins, tasks: TaskLog, cleanup: ExitStack
+) -> dict[str, Path]:
+    """Give each step's patched source, or its Dockerfile's folder, by its key.
+
+    These are private copies: a file that is saved during the build does not reach it.
+    """
+    sources, trees, keyed_steps = tasks.services.sources, {}, list(keyed_steps)
+    for keyed in keyed_steps:
+        if keyed.step.own:
+            snapshot = sources.snapshot(keyed.step.own.folder, pins.folder or "")
+            trees[keyed.key] = cleanup.enter_context(snapshot)
+    having = [(k.key, each) for k in keyed_steps if (each := k.step.component) and each.source]
+    # What is on this machine first: a missing bundle should not wait for the network.
+    for key, component in sorted(having, key=lambda pair: pair[1].is_remote):
+        tasks.services.emit(Noted(f"{component.name}: preparing {component.source}"))
+        with about(component):
+            sources.fetch(component, pin := pins.sources[component.name])
+            trees[key] = cleanup.enter_context(sources.unpacked(component, pin))
+    return trees
+
+
+def require_secrets(keyed_steps: Iterable[KeyedStep], environ: Mapping[str, str]) -> None:
+    for component in filter(None, (keyed.step.component for keyed in keyed_steps)):
+        for name in (name for name in component.spec.secrets if not environ.get(name)):
+            message = f"{component.name} needs the secret {name}"
+            raise UsageError(message, where=component.origin, remedy="Set that variable.")
+
+
+def surveyed_bases(
+    stack: Stack, keyed_steps: Iterable[KeyedStep], tasks: TaskLog, *, offline: bool
+) -> dict[str, Image]:
+    """What the steps start from, by its pin, once it is known that they can be built on it."""
+    wanted = {keyed.inputs["base"]: stack.start_of(keyed.step.component) for keyed in keyed_steps}
+    images = {pin: pulled(base, pin, tasks, offline=offline) for pin, base in wanted.items()}
+    for pin, base in wanted.items():
+        _survey(stack, base, images[pin], tasks)
+    return images
+
+
+def require_room_for_layers(
+    stack: Stack,
+    steps: Iterable[KeyedStep],
+    to_build: Iterable[KeyedStep],
+    bases: Mapping[str, Image],
+) -> None:
+    added = depth.layers_added(keyed.step for keyed in steps)
+    for keyed in sorted(to_build, key=lambda keyed: -added[keyed.name]):
+        base, image = stack.start_of(keyed.step.component), bases[keyed.inputs["base"]]
+        depth.require_room(base, image.layers, keyed.name, added[keyed.name])
+
+
+def _survey(stack: Stack, base: Base, image: Image, tasks: TaskLog) -> None:
+    if image.platform != base.platform:
+        message = f"the base is for {image.platform}, and the recipe for {base.platform}"
+        raise RecipeError(message, where=base.origin, remedy="Set base.platform.")
+    found: list[str] = []
+    try:
+        status = tasks.services.engine.run(image.id, survey.job(stack), found.append).status
+    except EngineError as error:
+        remedy = "A base needs bash and the GNU core utilities."
+        raise EngineError(str(error), where=base.origin, remedy=remedy) from None
+    if status != 0:
+        details = excerpt.of_failure("".join(found).splitlines())
+        raise EngineError("cannot run a script in the base", where=base.origin, details=details)
+    for warning in survey.judge(stack, "".join(found)):
+        tasks.services.emit(Warned(warning))

@@ -1,0 +1,1 @@
+"""The machine that imagebuild runs on: files, logs, HTTP and devices."""

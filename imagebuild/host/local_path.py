@@ -1,0 +1,81 @@
+"""A folder or an archive on this machine: which files belong to it, and its digest."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from imagebuild.host.disk import is_executable, link_target, sha256
+from imagebuild.text import dockerignore
+
+
+@dataclass(frozen=True)
+class LocalPath:
+    """A directory or an archive on this machine. It is hashed on each run, and never locked."""
+
+    path: Path
+    is_archive: bool = False
+    skip: tuple[Path, ...] = ()
+    """Folders inside it that imagebuild itself writes to."""
+    ignore_files: tuple[str, ...] = ()
+    """The first of these that the folder has says what is left out, by Docker's rules."""
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def as_context_of(self, dockerfile: str) -> "LocalPath":
+        """Return this folder as the build context of the Dockerfile of that name in it."""
+        return replace(self, ignore_files=(f"{dockerfile}.dockerignore", ".dockerignore"))
+
+
+def walk_source(source: LocalPath) -> Iterator[tuple[str, Path]]:
+    """Yield what belongs to a local folder, by relative name, in the order of `walk`.
+
+    Git's files, imagebuild's own folders, and what the folder's ignore file names are left out.
+    """
+    root = source.path.resolve()
+    skip = {folder.resolve() for folder in source.skip}
+    rules = _ignore_rules(source)
+
+    def within(folder: Path) -> Iterator[tuple[str, Path]]:
+        for path in sorted(folder.iterdir()):
+            if path.name == ".git":
+                continue
+            name = path.relative_to(root).as_posix()
+            is_ignored = rules.leave_out(name)
+            if path.is_symlink() or path.is_file():
+                if not is_ignored:
+                    yield name, path
+            elif path.is_dir() and path not in skip:
+                is_entered = not is_ignored or rules.may_keep_within(name)
+                held = list(within(path)) if is_entered else []
+                if held or not is_ignored:
+                    yield name, path
+                    yield from held
+
+    return within(root)
+
+
+def _ignore_rules(source: LocalPath) -> dockerignore.Rules:
+    for file in (source.path / name for name in source.ignore_files):
+        if file.is_file():
+            text = file.read_bytes().decode("utf-8-sig", "surrogateescape")
+            return dockerignore.parse(text.split("\n"), file)
+    return dockerignore.Rules()
+
+
+def digest(source: LocalPath) -> str:
+    """For a directory it covers what git would: names, contents, links and the executable bit."""
+    if source.is_archive:
+        return sha256(source.path)
+    whole = hashlib.sha256()
+    for name, path in walk_source(source):
+        if path.is_symlink():
+            held = f"link {link_target(path)}"
+        elif path.is_file():
+            held = f"{'program' if is_executable(path) else 'file'} {sha256(path)}"
+        else:
+            held = "folder"
+        whole.update(os.fsencode(f"{name}\0{held}\0"))
+    return whole.hexdigest()

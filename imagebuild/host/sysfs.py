@@ -1,0 +1,91 @@
+"""Finding AMD GPUs and RDMA NICs in sysfs."""
+
+import os
+import re
+import shutil
+import stat
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from imagebuild.host.hardware import Device, Gpu, Hardware, Nic
+
+
+def root() -> Path:
+    """Where the host's /sys, /dev and /etc are, if imagebuild itself is in a container."""
+    return Path(os.environ.get("IMAGEBUILD_HOST_ROOT") or "/")
+
+
+def find(root: Path) -> Hardware:
+    nics = tuple(_nics(root))
+    listed = list(_topology(root))
+    if not listed:
+        return Hardware(nics=nics)
+    kfd = _device(root, "/dev/kfd")
+    devices = ((target, _device(root, f"/dev/dri/renderD{minor}")) for target, minor in listed)
+    gpus = tuple(Gpu(target, device) for target, device in devices if device)
+    if not (kfd and gpus):
+        lacking = "their render nodes" if kfd else "/dev/kfd"
+        return Hardware(
+            nics=nics, why_no_gpu=f"the kernel lists AMD GPUs, but {lacking} cannot be had"
+        )
+    return Hardware(gpus, kfd, _has_cdi(root), nics)
+
+
+def describe(root: Path, *, with_smi: bool) -> str:
+    """The device nodes, and what rocm-smi says, as evidence."""
+    lines = []
+    for pattern in ("dev/kfd", "dev/dri/*", "dev/infiniband/*"):
+        for path in sorted(root.glob(pattern)):
+            with suppress(OSError):
+                status = path.stat()
+                lines.append(
+                    f"{stat.filemode(status.st_mode)} {status.st_uid}:{status.st_gid} {path}"
+                )
+    lines = lines or ["There are no GPU or RDMA device nodes."]
+    lines += [f"{nic.name}: driver {nic.driver}, firmware {nic.firmware}" for nic in _nics(root)]
+    if not (program := shutil.which("rocm-smi")):
+        lines.append("rocm-smi is not installed on this host.")
+    elif with_smi:
+        with suppress(OSError, subprocess.TimeoutExpired):
+            done = subprocess.run([program], capture_output=True, timeout=20)
+            lines += ["$ rocm-smi", (done.stdout + done.stderr).decode(errors="replace")]
+    return "\n".join(lines) + "\n"
+
+
+def _topology(root: Path) -> Iterator[tuple[str, int]]:
+    """Each GPU's target, and the number of its render node."""
+    nodes = root.glob("sys/class/kfd/kfd/topology/nodes/[0-9]*")
+    for node in sorted(nodes, key=lambda path: (len(path.name), path.name)):
+        # A GPU that a cgroup hides cannot be read, and reads as a CPU would.
+        values = dict(re.findall(r"(?m)^(\w+) (\d+)$", _text(node / "properties")))
+        if version := int(values.get("gfx_target_version", 0)):
+            target = f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
+            yield target, int(values.get("drm_render_minor", 0))
+
+
+def _device(root: Path, path: str) -> Device | None:
+    found = root / path.lstrip("/")
+    if not found.exists():
+        return None
+    return Device(path, str(found.resolve()) if found.is_symlink() else path, found.stat().st_gid)
+
+
+def _has_cdi(root: Path) -> bool:
+    specs = (spec for folder in ("etc/cdi", "var/run/cdi") for spec in (root / folder).glob("*"))
+    return any(re.search(r"""kind["']?\s*:\s*["']?amd\.com/gpu""", _text(spec)) for spec in specs)
+
+
+def _nics(root: Path) -> Iterator[Nic]:
+    for path in sorted(root.glob("sys/class/infiniband/*")):
+        link = path / "device" / "driver"  # udev may have renamed the device itself
+        driver = link.resolve().name if link.is_symlink() else path.name.rpartition("_")[0]
+        yield Nic(path.name, driver, _text(path / "fw_ver").strip() or "an unknown version")
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""

@@ -1,1 +1,0 @@
-"""Frozen types that the other layers pass around."""

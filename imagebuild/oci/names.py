@@ -1,0 +1,11 @@
+"""The labels and the local image names that imagebuild uses."""
+
+LOCAL_REGISTRY = "imagebuild.local"
+"""Names local images. With a host in the name, a miss never turns into a pull from Docker Hub."""
+STEP_LABEL = "imagebuild.step"
+KEY_LABEL = "imagebuild.key"
+INPUTS_LABEL = "imagebuild.inputs"
+MANIFEST_LABEL = "imagebuild.manifest"
+CONTAINER_LABEL = "imagebuild.job"
+CCACHE_STAGE = "image.ccache"
+CCACHE_REPOSITORY = f"{LOCAL_REGISTRY}/{CCACHE_STAGE}"

@@ -1,0 +1,216 @@
+"""Requests to one OCI registry: its scheme, trust, authentication and passing faults."""
+
+import base64
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import urljoin, urlsplit
+
+import requests
+from requests import PreparedRequest, Response
+
+from imagebuild.errors import RegistryError
+from imagebuild.events import Emit
+from imagebuild.host import http
+from imagebuild.host.retrying import Transient, is_transient, retried
+from imagebuild.oci import credentials
+from imagebuild.oci.credentials import Action, Credentials
+from imagebuild.oci.reference import DOCKER_HUB
+from imagebuild.text.excerpt import printable
+
+Scopes = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A body that is too large to hold. With a length, requests does not send it in chunks."""
+
+    chunks: Iterator[bytes]
+    size: int
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self.chunks
+
+    def __len__(self) -> int:
+        return self.size
+
+
+Body = bytes | Callable[[], Stream]
+"""A stream is opened anew for each attempt."""
+
+_CUT = re.compile(r"SSL(EOF|ZeroReturn|Syscall)Error|UNEXPECTED_EOF")
+_CERTIFICATES = (Path("~/.docker/certs.d"), Path("/etc/docker/certs.d"))
+
+
+class Session:
+    def __init__(self, registry: str, emit: Emit, is_insecure: Callable[[str], bool]) -> None:
+        self.registry = registry
+        self._emit = emit
+        self._is_insecure = is_insecure
+        self._http = http.session()
+        self._host = "registry-1.docker.io" if registry == DOCKER_HUB else registry
+        self._loopback = http.is_loopback(f"//{registry}")
+        self._http.trust_env = not self._loopback  # no proxy, as with the engine
+        self._scheme = "http" if self._loopback else "https"
+        self._authorizations: dict[Scopes, str] = {}
+
+    def request(
+        self,
+        method: str,
+        url: str,
+        scopes: Scopes,
+        *,
+        accept: Sequence[int] = (),
+        headers: Mapping[str, str] | None = None,
+        data: Body | None = None,
+        stream: bool = False,
+    ) -> Response:
+        """A success, or an answer whose status is in `accept`. Raises RegistryError for others."""
+        action: Action = "push" if any(scope.endswith("push") for scope in scopes) else "pull"
+
+        def send() -> Response:
+            target = urljoin(f"{self._scheme}://{self._host}/v2/", url)
+            own = urlsplit(target).netloc == self._host
+            authorization = self._authorizations.get(scopes) if own else None
+            body = data() if callable(data) else data
+            return self._send(
+                method, target, authorization, headers=headers, data=body, stream=stream
+            )
+
+        def attempt() -> Response:
+            response = self._on_right_scheme(send)
+            if response.status_code == 401:
+                self._authorize(response, scopes, action)
+                response = send()
+            if response.ok or response.status_code in accept:
+                return response
+            raise self._refusal(response, scopes, action)
+
+        return retried(attempt, self._emit)
+
+    def stream(self, url: str, scopes: Scopes, size: int) -> Stream:
+        return Stream(self.request("GET", url, scopes, stream=True).iter_content(1 << 20), size)
+
+    def _on_right_scheme(self, send: Callable[[], Response]) -> Response:
+        """Like the engine, this takes either scheme on loopback and from an insecure registry."""
+        try:
+            response = send()
+        except _Untrusted:
+            if self._scheme == "http" or not self._is_insecure(self.registry):
+                raise
+            self._scheme = "http"
+            return send()
+        if self._scheme == "http" and response.status_code == 400:
+            said = response.content or self._send("GET", response.url, None).content
+            if b"HTTPS" in said:
+                self._scheme = "https"
+                return send()
+        return response
+
+    def _send(self, method: str, url: str, authorization: str | None, **options: Any) -> Response:
+        def sign(request: PreparedRequest) -> PreparedRequest:  # also keeps ~/.netrc out of it
+            if authorization:
+                request.headers["Authorization"] = authorization
+            return request
+
+        try:
+            return self._http.request(
+                method,
+                url,
+                auth=sign,
+                timeout=http.TIMEOUT,
+                verify=self._trusted.name if self._trusted else True,
+                **options,
+            )
+        except requests.RequestException as error:
+            if isinstance(error, requests.exceptions.SSLError) and not _CUT.search(str(error)):
+                place = f"/etc/docker/certs.d/{self.registry}/ca.crt"
+                raise _Untrusted(
+                    f"cannot speak TLS with {self.registry}: {http.cause(error)}",
+                    remedy=f"For a private CA, put it in {place}.",
+                ) from None
+            message = f"cannot reach {self.registry}: {http.cause(error)}"
+            raise Transient(
+                RegistryError(message, remedy="Check its name, and the network.")
+            ) from None
+
+    @cached_property
+    def _trusted(self) -> IO[bytes] | None:
+        """Private CAs together with the public ones, as blobs may come from a cloud's storage."""
+        if not (private := private_cas(self.registry)):
+            return None
+        public = Path(os.environ.get("REQUESTS_CA_BUNDLE") or requests.utils.DEFAULT_CA_BUNDLE_PATH)
+        bundle = tempfile.NamedTemporaryFile()  # noqa: SIM115  (it goes with the session)
+        bundle.write(b"\n".join(path.read_bytes() for path in (*private, public)))
+        bundle.flush()
+        return bundle
+
+    def _authorize(self, refusal: Response, scopes: Scopes, action: Action) -> None:
+        scheme, _, rest = refusal.headers.get("WWW-Authenticate", "").partition(" ")
+        account = credentials.find(self.registry, action)
+        if scheme.lower() == "bearer":
+            pairs = re.findall(r'(\w+)=(?:"([^"]*)"|([^\s,]*))', rest)
+            challenge = {name.lower(): quoted or bare for name, quoted, bare in pairs}
+            self._authorizations[scopes] = (
+                f"Bearer {self._token(challenge, scopes, account, action)}"
+            )
+        elif basic := _basic(account):
+            self._authorizations[scopes] = basic
+
+    def _token(
+        self, challenge: Mapping[str, str], scopes: Scopes, account: Credentials, action: Action
+    ) -> str:
+        realm, service = challenge.get("realm", ""), challenge.get("service", "")
+        if not realm.startswith(("https://", f"{self._scheme}://")):
+            raise RegistryError(f"{self.registry} asks for a password to be sent without TLS")
+        if account.identity_token:
+            form = {"grant_type": "refresh_token", "refresh_token": account.identity_token}
+            form |= {"service": service, "scope": " ".join(scopes), "client_id": "imagebuild"}
+            response = self._send("POST", realm, None, data=form)
+        else:
+            query = {"service": service, "scope": scopes}
+            response = self._send("GET", realm, _basic(account), params=query)
+        if not response.ok:
+            raise self._refusal(response, scopes, action)
+        with suppress(ValueError, AttributeError):
+            if token := response.json().get("token") or response.json().get("access_token"):
+                return str(token)
+        raise RegistryError(f"the token service of {self.registry} gave no token")
+
+    def _refusal(self, response: Response, scopes: Scopes, action: Action) -> Exception:
+        said = response.reason
+        with suppress(ValueError, LookupError, TypeError):
+            said = printable(response.json()["errors"][0]["message"])
+        repository = f"{self.registry}/{scopes[0].split(':')[1]}"
+        message = f"cannot {action} {repository}: HTTP {response.status_code}, {said}"
+        if is_transient(response.status_code):
+            error = RegistryError(message, remedy="Try again later.")
+            return Transient(error, http.retry_after(response))
+        if response.status_code in (401, 403):
+            advice = credentials.find(self.registry, action).advice(self.registry, action)
+            return RegistryError(message, remedy=advice)
+        return RegistryError(message)
+
+
+def private_cas(registry: str) -> list[Path]:
+    """Where the engine looks for them."""
+    found: list[Path] = []
+    for folder in _CERTIFICATES:
+        with suppress(OSError):
+            found += sorted((folder.expanduser() / registry).glob("*.crt"))
+    return [path for path in found if os.access(path, os.R_OK)]
+
+
+class _Untrusted(RegistryError):
+    pass
+
+
+def _basic(account: Credentials) -> str | None:
+    pair = f"{account.username}:{account.password}".encode()
+    return f"Basic {base64.b64encode(pair).decode()}" if account.username else None

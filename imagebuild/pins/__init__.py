@@ -1,0 +1,1 @@
+"""Resolving names that can move to pins, and storing them in locks."""

@@ -1,0 +1,19 @@
+"""Getting a pinned base into the engine."""
+
+from imagebuild.engine.interface import Image
+from imagebuild.errors import EngineError
+from imagebuild.recipe.stack import Base
+from imagebuild.tasks import TaskLog
+
+
+def pulled(base: Base, pin: str, tasks: TaskLog, *, offline: bool) -> Image:
+    engine, pinned = tasks.services.engine, base.image.at(pin)
+    image = engine.image(str(pinned)) or engine.image(pin)
+    if image is None and not offline:
+        with tasks.start("pull", str(pinned)) as task:
+            engine.pull(pinned, task.output, base.platform)
+        image = engine.image(str(pinned))
+    if image is None:
+        remedy = "Run `imagebuild fetch`, or leave out --offline."
+        raise EngineError(f"the base {pinned} is not in the engine", remedy=remedy)
+    return image

@@ -1,1 +1,0 @@
-"""The only reader and editor of recipes, the catalogue and locks."""

@@ -1,0 +1,1 @@
+"""Recipes: from YAML files to a resolved `Stack`."""

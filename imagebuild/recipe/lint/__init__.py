@@ -1,0 +1,1 @@
+"""Finding mistakes in a recipe that its schema cannot."""

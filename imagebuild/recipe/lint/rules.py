@@ -1,0 +1,70 @@
+"""Version rules: combinations that are known not to work, or not known to."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from imagebuild.errors import Problem, RecipeError, suggestion
+from imagebuild.recipe import conditions
+from imagebuild.recipe.source import GitRef
+from imagebuild.recipe.spec import RuleSpec
+from imagebuild.recipe.stack import Stack
+
+BRANCH_RULE = "branch-as-pin"
+
+
+def enforce(
+    stack: Stack,
+    shared: Iterable[RuleSpec],
+    allowed: tuple[str, ...],
+    elsewhere: Iterable[str] = (),
+) -> Stack:
+    """Return `stack` with the warnings that its rules give. Raise RecipeError if it breaks one.
+
+    `elsewhere` names the rules of components that it lacks, which it may still allow.
+    """
+    facts = conditions.facts_of_stack(stack)
+    rules = [*shared, *(rule for each in stack.components.values() for rule in each.spec.rules)]
+
+    errors: list[Problem] = []
+    warnings = [*stack.warnings]
+    for rule in rules:
+        excused = rule.name in allowed or any(conditions.hold(c, facts) for c in rule.unless)
+        if not excused and conditions.hold(rule.when, facts):
+            (errors if rule.level == "error" else warnings).append(_problem(stack, rule))
+    if BRANCH_RULE not in allowed:
+        warnings += _branches(stack)
+    known = {BRANCH_RULE, *(rule.name for rule in rules)}
+    if not known.issuperset(allowed):
+        known.update(elsewhere)
+    for name in sorted(set(allowed) - known):
+        where = str(stack.document.origin_of("allow"))
+        errors.append(Problem(f"no rule is called '{name}'", where, suggestion(name, known)))
+    if errors:
+        # A warning that a pair is untried says nothing beside the error that it cannot work.
+        raise RecipeError.of(errors)
+    return replace(stack, warnings=tuple(warnings))
+
+
+def _problem(stack: Stack, rule: RuleSpec) -> Problem:
+    values = {name: each.release or "" for name, each in stack.components.items()}
+    values |= {"base.rocm": stack.base.rocm or "", "gpu_targets": ", ".join(stack.gpu_targets)}
+    reason = re.sub(r"\{([\w.-]+)\}", lambda name: values.get(name[1], name[0]), rule.reason)
+    subject = next(iter(rule.when), "").split(".")
+    path = ("components", subject[0]) if subject[0] in stack.components else subject
+    return Problem(
+        f"{reason.strip()} [{rule.name}]",
+        str(stack.document.origin_of(*path)),
+        f"{rule.remedy.strip()} To override the rule, add `allow: [{rule.name}]` to the recipe.",
+    )
+
+
+def _branches(stack: Stack) -> Iterator[Problem]:
+    for component in stack.components.values():
+        source = component.source
+        if isinstance(source, GitRef) and source.kind == "branch":
+            yield Problem(
+                f"{component.name} follows the branch {source.ref}, which moves [{BRANCH_RULE}]",
+                str(stack.document.origin_of("components", component.name, "branch")),
+                "The lock holds it at one commit. For a release, name a tag or a commit.",
+            )

@@ -1,0 +1,1 @@
+"""Merging the layers of a recipe, and resolving them to stacks."""

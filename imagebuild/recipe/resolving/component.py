@@ -1,0 +1,231 @@
+"""Resolving one component: its source, its scripts, its prefix and its needs."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import TemplateError
+
+from imagebuild.errors import Problem, RecipeError
+from imagebuild.host.local_path import LocalPath
+from imagebuild.recipe import conditions, versions
+from imagebuild.recipe.resolving.merged_component import MergedComponent
+from imagebuild.recipe.resolving.options import resolve_options
+from imagebuild.recipe.source import Download, GitRef, PrivateFile, RefKind, Source
+from imagebuild.recipe.stack import Component, File, Option
+from imagebuild.text.quoting import template
+
+_REFS: tuple[RefKind, ...] = ("tag", "branch", "commit")
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What resolving a component takes from outside it."""
+
+    names: frozenset[str]
+    read: Callable[[Path], bytes]
+    """Raises OSError."""
+    local: Callable[[Path], LocalPath]
+    sources: Mapping[str, Path]
+    """What `--source` gave."""
+
+
+def resolve(merged: MergedComponent, around: Surroundings) -> Component:
+    spec, name = merged.spec, merged.name
+    built = spec.from_base is None
+    needs = _needs(merged, around.names)
+    options = resolve_options(merged)
+    prefix = _prefix(merged)
+    overridden = built and name in around.sources
+    source = _source(merged, around) if built else None
+    values = {"args": spec.args, "options": options, "needs": needs, "has_source": bool(source)}
+    build = _script(merged, "build", values) if built else None
+    install = _script(merged, "install", values) if built else None
+    if built:
+        _check_scripts(merged, build, install, source)
+    return Component(
+        name=name,
+        spec=spec,
+        origin=merged.document.origin,
+        version=merged.version,
+        release=merged.version or conditions.release_of(spec),
+        source=source,
+        subdir=spec.subdir if source and not overridden else None,
+        patches=_files(merged, "patches", around) if built else (),
+        files=_files(merged, "files", around),
+        prefix=prefix,
+        needs=needs,
+        build=build,
+        install=install,
+        env={
+            key: text.replace("{prefix}", prefix or "").replace("{version}", merged.version or "")
+            for key, text in spec.env.items()
+        },
+        options=options,
+        build_without_locations=_without_locations(merged, options, values) if built else None,
+    )
+
+
+def warnings(merged: MergedComponent) -> Iterator[Problem]:
+    """What is allowed, and probably not meant."""
+    document, spec = merged.document, merged.spec
+    ref = next((kind for kind in _REFS[:2] if getattr(spec, kind)), None)
+    if ref and spec.version and not spec.from_base:
+        named = versions.parse(merged.fill(ref, getattr(spec, ref)))
+        if named and ref == "tag" and named != versions.parse(spec.version):
+            yield Problem(
+                f"{merged.name} has version {spec.version}, but is built from the tag {spec.tag}",
+                str(document.origin_of("version")),
+                "Change the tag instead, or write it with {version}.",
+            )
+    own = merged.entry.document.get("checks") if merged.entry else None
+    if own and spec.checks and document.origin_of("checks").file != own.origin.file:
+        yield Problem(
+            f"these checks replace those that the catalogue has for {merged.name}",
+            str(document.origin_of("checks")),
+            "To add a check and keep the others, put it under the recipe's own `checks`.",
+        )
+
+
+def _needs(merged: MergedComponent, names: frozenset[str]) -> tuple[str, ...]:
+    spec = merged.spec
+    required = () if spec.from_base else spec.needs
+    for need in required:
+        if need not in names:
+            raise merged.error(
+                "needs",
+                f"{merged.name} needs {need}, which the recipe does not have",
+                f"Add it, or say where the base has it: `{need}: {{from_base: PATH}}`.",
+            )
+    return tuple(sorted(names.intersection((*spec.needs, *spec.optional_needs))))
+
+
+def _prefix(merged: MergedComponent) -> str | None:
+    spec = merged.spec
+    key = "from_base" if spec.from_base else "prefix"
+    if spec.kind == "system" and not spec.from_base:
+        return None
+    prefix = merged.fill(key, spec.from_base or spec.prefix or f"/opt/{merged.name}")
+    if not re.fullmatch(r"(/(?!\.\.?(/|$))[\w.+@-]+)+", prefix, re.ASCII):
+        remedy = "Use only letters, digits and . _ + @ - in it."
+        raise merged.error(key, f"{prefix} cannot be the {key} of {merged.name}", remedy)
+    return prefix
+
+
+def _script(merged: MergedComponent, key: str, values: Mapping[str, object]) -> str | None:
+    """The recipe's own text for `key`, or else the catalogue's script, rendered."""
+    own: str | None = getattr(merged.spec, key)
+    script = merged.entry.scripts.get(key) if merged.entry else None
+    if own is not None or script is None:
+        return own if own and own.strip() else None
+    if not script.is_template:
+        return script.text
+    version = conditions.version_of(merged.spec)
+
+    def version_is(bounds: str) -> bool:
+        """A source of no known version, such as a commit, is taken to be the newest."""
+        return versions.within(version, bounds) if version else "<" not in bounds
+
+    try:
+        return template(script.text).render(values, version_is=version_is)
+    except TemplateError as error:
+        line = getattr(error, "lineno", None)
+        where = f"{script.file}:{line}" if line else script.file
+        raise RecipeError(f"the template fails: {error.message}", where=where) from None
+
+
+def _without_locations(
+    merged: MergedComponent, options: Mapping[str, Option], values: Mapping[str, object]
+) -> str | None:
+    """Render the build script with each option that names a server replaced by its own name."""
+    if not merged.spec.locations:
+        return None
+    placeholders = {name: name for name in merged.spec.locations}
+    return _script(merged, "build", {**values, "options": {**options, **placeholders}})
+
+
+def _check_scripts(
+    merged: MergedComponent, build: str | None, install: str | None, source: Source | None
+) -> None:
+    name, spec = merged.name, merged.spec
+    if spec.kind == "prefix" and install is not None:
+        raise merged.error(
+            "install",
+            f"{name} has `install`, but is a prefix component",
+            "Add `kind: system`, or install into $PREFIX in `build`.",
+        )
+    if spec.kind == "system" and install is None:
+        raise merged.error(
+            "kind",
+            f"{name} is a system component, but has no `install`",
+            "Add the bash that installs what `build` left in $OUT.",
+        )
+    if build is None and (spec.kind == "prefix" or source):
+        raise merged.error(
+            "build",
+            f"{name} has no `build`",
+            "Add the bash that builds it; `install` does not see the source.",
+        )
+    if spec.patches and source is None:
+        raise merged.error("patches", f"{name} has patches, but no source", "Give it a source.")
+    takes_args = merged.entry and any("args" in s.text for s in merged.entry.scripts.values())
+    if spec.args and (spec.build is not None or not takes_args):
+        raise merged.error(
+            "args",
+            f"nothing in the build of {name} takes `args`",
+            "Write the flags into its `build`.",
+        )
+
+
+def _source(merged: MergedComponent, around: Surroundings) -> Source | None:
+    name, spec = merged.name, merged.spec
+    if name in around.sources:
+        return around.local(around.sources[name])
+    refs = [kind for kind in _REFS if getattr(spec, kind)]
+    given = [*(key for key in ("url", "file", "path") if getattr(spec, key)), *refs]
+    if len(given) > 1:
+        remedy = "Keep one. To say which release a commit is, give `version` beside it."
+        raise merged.error(given[-1], f"{name} has both {given[0]} and {given[1]}", remedy)
+    if spec.url:
+        urls = [merged.fill("url", url) for url in (spec.url, *spec.mirrors)]
+        if not all(url.lower().startswith(("http://", "https://", "file://")) for url in urls):
+            remedy = "For an archive on this machine, use `path` or `file`."
+            raise merged.error("url", f"{name}'s url and mirrors must be HTTP or HTTPS", remedy)
+        return Download(urls[0], tuple(urls[1:]), spec.sha256)
+    if spec.file:
+        return PrivateFile(merged.fill("file", spec.file), spec.sha256)
+    if spec.sha256:
+        remedy = "Remove it: a sha256 goes with `url` or `file`."
+        raise merged.error("sha256", f"{name} has a sha256, but no archive to check", remedy)
+    if spec.path:
+        path = merged.document.origin_of("path").path_to(merged.fill("path", spec.path))
+        return around.local(path)
+    return _git_source(merged, refs[0] if refs else None)
+
+
+def _git_source(merged: MergedComponent, kind: RefKind | None) -> GitRef | None:
+    name, spec = merged.name, merged.spec
+    if spec.git is None and kind is None:
+        return None
+    if spec.git is None or kind is None:
+        message = f"{name} needs both `git` and one of tag, branch and commit"
+        raise merged.error(kind or "git", message, "Add the one that is missing.")
+    url = merged.fill("git", spec.git)
+    is_path = not re.match(r"[^/]+:", url)  # git's own test for a URL
+    local = merged.document.origin_of("git").path_to(url) if is_path else None
+    return GitRef(url, kind, merged.fill(kind, getattr(spec, kind)), local)
+
+
+def _files(merged: MergedComponent, key: str, around: Surroundings) -> tuple[File, ...]:
+    files = []
+    for index, typed in enumerate(getattr(merged.spec, key)):
+        path = merged.document.origin_of(key, index).path_to(typed)
+        try:
+            files.append(File(re.sub(r"[^\w.+-]", "_", path.name, flags=re.A), around.read(path)))
+        except OSError as error:
+            remedy = "The path is relative to the file that names it."
+            raise merged.error(
+                (key, index), f"cannot read {path}: {error.strerror}", remedy
+            ) from None
+    return tuple(files)

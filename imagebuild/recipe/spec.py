@@ -1,0 +1,145 @@
+"""The schema of recipes and catalogue entries. Its docstrings are what editors show."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from imagebuild.recipe.fields import (
+    Commit,
+    GpuTarget,
+    ImagePath,
+    Line,
+    Name,
+    OneOrMore,
+    Package,
+    Pattern,
+    Sha256,
+    Subdirectory,
+    Variable,
+    Word,
+    Words,
+)
+from imagebuild.results.tier import Tier
+
+SCHEMA_VERSION = 1
+
+Kind = Literal["prefix", "system"]
+Packages = Annotated[tuple[Package, ...], Words]
+Names = Annotated[tuple[Name, ...], Words]
+Conditions = dict[str, str]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class CheckSpec(Spec):
+    name: Line = Field(min_length=1, max_length=100)
+    tier: Tier = Field("cpu", description="What the check needs of the host.")
+    run: str = Field(description="Bash, run in the final image.")
+    expect: Pattern | None = Field(None, description="Searched for in the output.")
+    timeout: float = Field(300, gt=0, le=86400, description="The deadline, in seconds.")
+    when: Conditions = Field({}, description="The check applies only when all of these hold.")
+    each: Name | None = Field(None, description="An option: it runs once for each value, in $EACH.")
+    judge: Literal["rccl-tests"] | None = Field(None, description="Judges the output row by row.")
+
+
+class RuleSpec(Spec):
+    name: Word = Field(description="What a recipe lists under `allow` to override the rule.")
+    when: Conditions = Field(description="The rule applies when all of these hold.")
+    unless: tuple[Conditions, ...] = Field((), description="It does not when any of these does.")
+    level: Literal["error", "warning"] = "error"
+    reason: str
+    remedy: str
+
+
+class NamingSpec(Spec):
+    """How a component's makers name their versions."""
+
+    strip: tuple[str, ...] = Field((), description="Leading text that is no part of a version.")
+    same_as: dict[str, str] = Field({}, description="The version that a ref or commit stands for.")
+
+
+class ComponentSpec(Spec):
+    description: str | None = None
+    version: Word | None = Field(None, description="Fills {version} in the source fields.")
+
+    url: Word | None = Field(None, description="An archive to download.")
+    mirrors: Annotated[tuple[Word, ...], OneOrMore] = Field((), description="Tried after `url`.")
+    git: Word | None = Field(None, description="A repository; give a tag, branch or commit too.")
+    tag: Word | None = None
+    branch: Word | None = None
+    commit: Commit | None = None
+    file: Word | None = Field(None, description="A private archive, found in --source-dir.")
+    path: Word | None = Field(None, description="A directory or archive, relative to this file.")
+    subdir: Subdirectory | None = Field(None, description="The part of the source to build.")
+    sha256: Sha256 | None = Field(None, description="Of the archive. Otherwise it is locked.")
+    patches: Annotated[tuple[Word, ...], OneOrMore] = Field((), description="Applied with -p1.")
+
+    kind: Kind = "prefix"
+    prefix: ImagePath | None = Field(None, description="The default is /opt/NAME.")
+    from_base: ImagePath | None = Field(None, description="Where the base already has it.")
+    needs: Names = Field((), description="Components that are present during the build.")
+    optional_needs: Names = Field((), description="Needed where the recipe has them.")
+    build_apt: Packages = Field((), description="Packages for the build stage only.")
+    run_apt: Packages = Field((), description="Packages for the final image.")
+    build: str | None = Field(None, description="Bash, run as root in the source directory.")
+    install: str | None = Field(None, description="Bash, run on the image with $OUT from `build`.")
+    finish: str | None = Field(None, description="Bash, run on the image after every `install`.")
+    secrets: Annotated[tuple[Variable, ...], Words] = Field(
+        (), description="Variables of yours, as files in /run/secrets."
+    )
+    build_output: bool = Field(False, description="Keep $OUT for dependants, as $NAME_OUT.")
+    gpu: bool | None = Field(None, description="Whether the build gets $GPU_TARGETS.")
+    minutes: float = Field(1, gt=0, description="Roughly how long it takes. Long ones start first.")
+    memory_gb: float = Field(1, ge=0, description="At its peak. Steps run together if they fit.")
+    alone: bool = Field(False, description="No other step runs beside it.")
+    ccache: bool = Field(
+        True, description="Whether its compiles may go through the compiler cache."
+    )
+    ccache_depend: bool = Field(False, description="Use ccache's depend mode. Not with -MMD.")
+    stable: bool = Field(False, description="It seldom changes, so its layer comes early.")
+    files: Annotated[tuple[Word, ...], OneOrMore] = Field((), description="Found in $FILES.")
+    args: Annotated[tuple[Line, ...], OneOrMore] = Field((), description="Extra configure flags.")
+    options: dict[Name, Line | tuple[Line, ...]] = Field({}, description="Declared switches.")
+    env: dict[Variable, Line] = Field({}, description="Variables for the final image.")
+    records: Packages = Field((), description="Packages whose versions go into the manifest.")
+    nic: Name | None = Field(None, description="The driver of NICs whose firmware is `version`.")
+    checks: tuple[CheckSpec, ...] = ()
+
+    choices: dict[Name, tuple[str, ...]] = Field({}, description="The values an option may take.")
+    formats: dict[Name, Pattern] = Field({}, description="What an option's values must match.")
+    locations: Names = Field((), description="Options that name a server, and are in no key.")
+    cases: tuple[dict[str, Any], ...] = Field((), description="Keys that apply under a `when`.")
+    naming: NamingSpec = Field(default_factory=NamingSpec)
+    rules: tuple[RuleSpec, ...] = ()
+
+
+class BaseSpec(Spec):
+    image: Word = Field(description="In a registry, or only in the local engine.")
+    rocm: Word | None = Field(None, description="Feeds the version rules; checked in the image.")
+    rocm_path: ImagePath = "/opt/rocm"
+    platform: Literal["linux/amd64", "linux/arm64"] = "linux/amd64"
+
+
+class PublishSpec(Spec):
+    repository: Word | None = None
+    tags: Annotated[tuple[Word, ...], OneOrMore] = Field(("{recipe}",), min_length=1)
+
+
+class RecipeSpec(Spec):
+    format: int = Field(SCHEMA_VERSION, alias="schema", description="The format's version.")
+    extends: Word | None = Field(None, description="Maps merge, lists replace, null removes.")
+    description: str | None = None
+    base: BaseSpec
+    builder: Word | None = Field(None, description="An image to compile on, in place of the base.")
+    gpu_targets: Annotated[tuple[GpuTarget, ...], Words] = ()
+    apt: Packages = Field((), description="Packages for the final image.")
+    env: dict[Variable, Line] = Field({}, description="Variables for the final image.")
+    labels: dict[Word, Line] = Field({}, description="Labels for the final image.")
+    components: dict[Name, ComponentSpec] = {}
+    dockerfile: Word | None = Field(None, description="Yours, built last, FROM ${STACK}.")
+    checks: tuple[CheckSpec, ...] = ()
+    matrix: dict[str, tuple[str, ...]] = Field({}, description="One variant for each combination.")
+    allow: Annotated[tuple[Word, ...], Words] = Field((), description="Version rules to override.")
+    publish: PublishSpec = Field(default_factory=PublishSpec)

@@ -1,0 +1,1 @@
+"""Candidates, verdicts and release tags."""

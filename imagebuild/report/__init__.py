@@ -1,0 +1,1 @@
+"""Results as text, JSON, HTML and JUnit XML."""

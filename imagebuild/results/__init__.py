@@ -1,0 +1,1 @@
+"""What a run produces: the results of steps and checks, and measurements."""

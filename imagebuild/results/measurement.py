@@ -1,0 +1,54 @@
+"""What an rccl-tests log or result file says."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    """One result group of a row. Bandwidth is in GB/s."""
+
+    placement: str
+    time_us: float
+    algbw: float
+    busbw: float
+    wrong: float | None
+    """A count of wrong values, or in old logs the largest error. None if it was not validated."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    size: int
+    count: int | None
+    type: str
+    redop: str | None
+    root: int | None
+    timings: tuple[Timing, ...]
+
+
+@dataclass(frozen=True)
+class RcclRun:
+    collective: str | None
+    ranks: int | None
+    hosts: int
+    rows: tuple[Row, ...]
+    peak_algbw: float | None
+    peak_busbw: float | None
+    avg_busbw: float | None
+
+
+@dataclass(frozen=True)
+class Measurement:
+    runs: tuple[RcclRun, ...]
+    reasons: tuple[str, ...]
+    """Why it fails. With none, it passes."""
+    causes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    rccl_version: str | None = None
+    rccl_path: str | None = None
+    net: str | None = None
+
+    @property
+    def avg_busbw(self) -> float | None:
+        """Return the average bus bandwidth of the last run that states one."""
+        stated = (run.avg_busbw for run in reversed(self.runs) if run.avg_busbw is not None)
+        return next(stated, None)

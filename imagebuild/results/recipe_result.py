@@ -1,0 +1,67 @@
+"""What became of a recipe: its steps, its checks and its tags."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from imagebuild.errors import ImagebuildError
+from imagebuild.pin_types import Lock, PinChange
+from imagebuild.results.measurement import Measurement
+from imagebuild.results.tier import Tier
+
+Action = Literal["build", "cached", "built", "failed", "blocked"]
+Outcome = Literal["pass", "fail", "skip"]
+
+
+@dataclass(frozen=True)
+class StepResult:
+    name: str
+    key: str
+    action: Action
+    reason: str
+    began: float | None = None
+    seconds: float = 0.0
+    log: Path | None = None
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    name: str
+    tier: Tier
+    result: Outcome
+    detail: str
+    component: str | None = None
+    began: float | None = None
+    seconds: float = 0.0
+    log: Path | None = None
+    measurement: Measurement | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.component}: {self.name}" if self.component else self.name
+
+
+@dataclass(frozen=True)
+class Release:
+    tags: tuple[str, ...]
+    immutable_tag: str
+    allowed_skips: tuple[Tier, ...]
+    changed: bool
+    """Whether any tag moved."""
+
+
+@dataclass(frozen=True)
+class RecipeResult:
+    name: str
+    key: str | None = None
+    image: str | None = None
+    repository: str | None = None
+    digest: str | None = None
+    steps: tuple[StepResult, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
+    release: Release | None = None
+    notes: tuple[str, ...] = ()
+    moved: tuple[PinChange, ...] = ()
+    pins: Lock | None = None
+    """All that a refreshed build was made from."""
+    error: ImagebuildError | None = None

@@ -1,0 +1,59 @@
+"""Private copies of local inputs, checked against their pins, and the patches applied to them."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from imagebuild.errors import SourceError
+from imagebuild.host import disk
+from imagebuild.host.local_path import LocalPath, digest, walk_source
+from imagebuild.recipe.stack import File
+
+_PATCH = ("patch", "-p1", "--batch", "--forward", "--fuzz=0", "--no-backup-if-mismatch")
+
+
+def copy_verified(source: LocalPath, pin: str, copy: Path) -> None:
+    """Copy a folder or an archive to `copy`. Raise SourceError unless the copy has that pin."""
+    changed = SourceError(f"{source.path} changed while it was read", remedy="Run this again.")
+    try:
+        if source.is_archive:
+            shutil.copyfile(source.path, copy)
+        else:
+            _copy_folder(source, copy)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        raise changed from None
+    if digest(LocalPath(copy, source.is_archive)) != pin:
+        raise changed
+
+
+def apply(patch: File, folder: Path) -> None:
+    """Apply a patch in `folder`, or raise SourceError with what `patch` said."""
+    # Variables such as POSIXLY_CORRECT and PATCH_GET change what `patch` does.
+    kept = {name: os.environ[name] for name in ("PATH", "TMPDIR") if name in os.environ}
+    try:
+        done = subprocess.run(
+            _PATCH, cwd=folder, env=kept, input=patch.content, capture_output=True, umask=0o022
+        )
+    except FileNotFoundError:
+        raise SourceError("`patch` is not installed", remedy="Install it.") from None
+    if done.returncode:
+        raise SourceError(
+            f"the patch {patch.name} does not apply",
+            details=(done.stdout + done.stderr).decode(errors="replace").splitlines()[-12:],
+            remedy="Rebase it on this version, or drop it if upstream has the change.",
+        )
+
+
+def _copy_folder(source: LocalPath, root: Path) -> None:
+    """Copy the folder with plain modes, since a pin covers only the executable bit."""
+    root.mkdir()
+    root.chmod(0o755)
+    for name, path in walk_source(source):
+        copy = root / name
+        if path.is_dir() and not path.is_symlink():
+            copy.mkdir()
+        else:
+            shutil.copy2(path, copy, follow_symlinks=False)
+        if not copy.is_symlink():
+            copy.chmod(0o755 if copy.is_dir() or disk.is_executable(copy) else 0o644)

@@ -1,0 +1,1 @@
+"""Deriving steps, keys and Dockerfiles from a stack. Nothing here does any I/O."""

@@ -1,0 +1,125 @@
+"""Keys: a step is rendered, and then all that can change its result is hashed."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from imagebuild.oci.names import INPUTS_LABEL, STEP_LABEL
+from imagebuild.pin_types import Pins
+from imagebuild.recipe import layout
+from imagebuild.recipe.layout import APT, FINAL
+from imagebuild.recipe.source import GitRef
+from imagebuild.recipe.stack import Component, Stack
+from imagebuild.steps import apt, derive, manifest, own_dockerfile
+from imagebuild.steps.step import KeyedStep, Step
+
+KEY_FORMAT = "1"
+
+# A helper script that was edited, and still builds the same, stays in keys under its earlier
+# digest. Any further edit changes every key, unless it is entered here too.
+_BUILDS_THE_SAME_AS = {
+    # _compile.sh
+    "d570e4749517ff08e8a0894561b0457b02a830bdf629f7b4682104743cd04880": (
+        "6abc17bb95275417440b9f9ef7fafd3b33d9ce0f26bf1b58e6d862b86eefcfe2"
+    ),
+    # _run.sh, except for a script with a command substitution
+    "955258c0946df4c5f8b413b363968050e38fe2c54f63dcf88a98a7fceb73a121": (
+        "6619c9874b4a7740847ef44d7dee2cf1dd497d4bd3d4bb5ccee81960f2b02f77"
+    ),
+}
+_COMMAND_SUBSTITUTION = re.compile(rb"\$\((?!\()|`")
+
+
+def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
+    """All of the stack's steps, each after those that it builds on. `pins` must be complete."""
+    assert pins.base is not None
+    common = {"key format": KEY_FORMAT, "platform": stack.base.platform, "base": pins.base}
+    keyed: dict[str, KeyedStep] = {}
+
+    def add(step: Step) -> None:
+        inputs = common | _own_inputs(stack, step, pins)
+        if step.component and pins.builder:
+            inputs["base"] = pins.builder
+        inputs |= {f"step {name}": keyed[name].key for name in step.imports.values()}
+        keyed[step.name] = KeyedStep(step, _digest(canonical(inputs)), inputs)
+
+    for step in derive.compile_steps(stack):
+        add(step)
+    described = manifest.render(stack, pins, {name: each.key for name, each in keyed.items()})
+    for step in derive.image_steps(stack, pins, described, manifest.labels(stack, pins)):
+        add(step)
+    if stack.dockerfile:
+        add(own_dockerfile.step(stack.dockerfile))
+    return tuple(keyed.values())
+
+
+def canonical(inputs: Mapping[str, str]) -> str:
+    return json.dumps(dict(inputs), sort_keys=True, separators=(",", ":"))
+
+
+def labels(steps: Iterable[KeyedStep]) -> dict[str, str]:
+    """For the final image, so that it can be compared with a recipe without being pulled."""
+    return {f"{INPUTS_LABEL}.{each.name}": canonical(each.inputs) for each in steps}
+
+
+def recorded_inputs(labels: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
+    """The reverse of `labels`. Those of a base that imagebuild made are inherited, and left out."""
+    found: dict[str, Mapping[str, str]] = {}
+
+    def add(name: str) -> None:
+        with suppress(KeyError, ValueError):
+            inputs = json.loads(labels[f"{INPUTS_LABEL}.{name}"])
+            for earlier in (key.removeprefix("step ") for key in inputs if key.startswith("step ")):
+                if earlier not in found:
+                    add(earlier)
+            found[name] = inputs
+
+    with suppress(RecursionError):
+        add(labels.get(STEP_LABEL, FINAL))
+    return found
+
+
+def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
+    inputs = {"Dockerfile": _digest(step.fragment)}
+    for path, content in step.files.items():
+        digest = _digest(content)
+        inputs[path] = _BUILDS_THE_SAME_AS.get(digest, digest)
+        if path.startswith("components/") and _COMMAND_SUBSTITUTION.search(content):
+            inputs["shell options"] = "inherit_errexit"
+    if step.labels:
+        inputs["labels"] = _digest(canonical(step.labels))
+    if step.name == APT:
+        inputs |= apt.as_inputs(pins.packages)
+    if step.own:
+        inputs["its folder"] = pins.folder or ""
+    if step.component:
+        inputs |= _component_inputs(stack, step.component, pins)
+    return inputs
+
+
+def _component_inputs(stack: Stack, component: Component, pins: Pins) -> dict[str, str]:
+    inputs = {}
+    if component.source:
+        name = "source commit" if isinstance(component.source, GitRef) else "source"
+        inputs[name] = pins.sources[component.name]
+    if isinstance(component.source, GitRef) and component.source.kind == "tag":
+        inputs["source tag"] = component.source.ref  # `git describe` shows it to the build
+    if component.build_without_locations:
+        script = component.build_without_locations.rstrip("\n") + "\n"
+        inputs[f"components/{component.name}/build.sh"] = _digest(script)
+    if component.patches:
+        inputs["patches"] = _digest(" ".join(_digest(patch.content) for patch in component.patches))
+    # The fragment and the script hold these too. They stand here so that a plan can name them.
+    if component.version:
+        inputs["version"] = component.version
+    if component.spec.args:
+        inputs["args"] = _digest(json.dumps(component.spec.args))
+    if layout.compiles_gpu_code(component):
+        inputs["gpu_targets"] = ";".join(stack.gpu_targets)
+    return inputs
+
+
+def _digest(content: str | bytes) -> str:
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()

@@ -1,0 +1,108 @@
+"""What an image says about itself: /etc/imagebuild/manifest.json, and its OCI labels."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from imagebuild.oci.names import MANIFEST_LABEL
+from imagebuild.pin_types import Pins
+from imagebuild.recipe.source import GitRef
+from imagebuild.recipe.stack import Component, Stack
+from imagebuild.text.secrets import without_credentials
+
+PATH = "/etc/imagebuild/manifest.json"
+SCHEMA_VERSION = 1
+
+
+def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
+    """The manifest. It holds no date and no source's URL, so that neither makes one image two."""
+    manifest = {
+        "schema": SCHEMA_VERSION,
+        "recipe": stack.name,
+        "base": {"image": str(stack.base.image), "digest": pins.base, "rocm": stack.base.rocm},
+        **(
+            {"builder": {"image": str(stack.builder.image), "digest": pins.builder}}
+            if stack.builder
+            else {}
+        ),
+        "gpu_targets": stack.gpu_targets,
+        "apt": sorted(stack.apt),
+        "env": dict(sorted(stack.env.items())),
+        "components": {
+            name: _describe(component, pins.sources.get(name), keys.get(name))
+            for name, component in sorted(stack.components.items())
+        },
+        # Stays last: _finish.sh fills it in with what is really installed.
+        "packages": {},
+    }
+    return without_credentials(json.dumps(manifest, indent=2) + "\n").encode()
+
+
+def with_images(manifest: bytes, images: Mapping[str, Mapping[str, str | None]]) -> bytes:
+    """Adds which image of each component was used. That differs between builds of one key."""
+    described = json.loads(manifest)
+    for name, image in images.items():
+        described["components"][name] |= image
+    return (json.dumps(described, indent=2) + "\n").encode()
+
+
+def as_label(manifest: bytes) -> dict[str, str]:
+    """So that a registry can be asked what an image holds."""
+    return {MANIFEST_LABEL: json.dumps(json.loads(manifest), separators=(",", ":"))}
+
+
+def labels(stack: Stack, pins: Pins) -> dict[str, str]:
+    standard = {
+        "title": stack.name,
+        # Even when empty, or the base's would be taken for this image's.
+        "description": stack.description or "",
+        "base.name": str(stack.base.image),
+        "base.digest": pins.base or "",
+    }
+    own = {f"org.opencontainers.image.{name}": text for name, text in standard.items()}
+    return own | dict(sorted(stack.labels.items()))
+
+
+def as_built(stack: Stack, manifest: Mapping[str, Any]) -> Stack:
+    """`stack` with the places and targets of an image, which may be from an earlier recipe."""
+    components = dict(stack.components)
+    for name in components.keys() & manifest["components"].keys():
+        now, built = components[name], manifest["components"][name]
+        components[name] = replace(
+            now, prefix=built["prefix"], version=now.version and built["version"]
+        )
+    return replace(stack, components=components, gpu_targets=tuple(manifest["gpu_targets"]))
+
+
+def _describe(component: Component, pin: str | None, key: str | None) -> dict[str, object]:
+    source = component.source
+    described: dict[str, object] = {
+        "kind": component.kind,
+        "version": component.version or component.release,
+        "prefix": component.prefix,
+        "from_base": component.from_base,
+    }
+    if component.spec.nic:
+        described |= {"nic": component.spec.nic, "records": component.spec.records}
+    if isinstance(source, GitRef):
+        described |= {source.kind: source.ref, "commit": pin}
+    elif source:
+        described["sha256"] = pin
+    if not component.from_base:
+        described |= {
+            "patches": [
+                {"name": patch.name, "sha256": hashlib.sha256(patch.content).hexdigest()}
+                for patch in component.patches
+            ],
+            "args": component.spec.args,
+            "options": {
+                name: value
+                for name, value in sorted(component.spec.options.items())
+                if name not in component.spec.locations
+            },
+            "needs": component.needs,
+            "key": key,
+        }
+    return described

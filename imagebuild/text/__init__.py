@@ -1,0 +1,1 @@
+"""Reading, quoting and shortening text. Nothing here does any I/O."""

@@ -1,0 +1,18 @@
+"""Taking credentials and other secrets out of text that is shown or stored."""
+
+import re
+
+_SECRET_PARAMETER = re.compile(
+    r"(?i)([?&][\w-]{0,40}(?:token|jwt|sig|key|pass|secret|cred|auth|session)[\w-]{0,40}=)[^&\s'\"\\]*"
+)
+
+
+def without_credentials(text: str) -> str:
+    """`text` with any user, token and signature taken out of its HTTP URLs."""
+    text = re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
+    return _SECRET_PARAMETER.sub(r"\1...", text)
+
+
+def without_secrets(text: str) -> str:
+    """`text` as it may be shown: any part of a URL's query may be a secret."""
+    return re.sub(r"(?i)(https?://[^\s?]*)\?[^\s'\")\\]+", r"\1?...", without_credentials(text))

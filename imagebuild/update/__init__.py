@@ -1,0 +1,1 @@
+"""Changing recipes and comparing them: `bump`, `outdated`, `diff` and `render`."""

@@ -1,0 +1,71 @@
+"""Views of a project's files: as they were first read, with edits, or at an earlier revision."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from imagebuild.recipe.loading.files import Edited, Files
+from imagebuild.recipe.loading.project import SUFFIXES
+
+
+@dataclass(frozen=True)
+class Watched:
+    """Remembers what was read from `beneath`, to tell later whether someone has changed it."""
+
+    beneath: Files
+    _contents: dict[tuple[Path, int], bytes] = field(default_factory=dict, init=False, repr=False)
+    _is_file: dict[Path, bool] = field(default_factory=dict, init=False, repr=False)
+    _names: dict[Path, list[str]] = field(default_factory=dict, init=False, repr=False)
+
+    def read(self, path: Path, limit: int = -1) -> bytes:
+        return self._contents.setdefault((path, limit), self.beneath.read(path, limit))
+
+    def is_file(self, path: Path) -> bool:
+        return self._is_file.setdefault(path, self.beneath.is_file(path))
+
+    def names(self, folder: Path) -> list[str]:
+        return self._names.setdefault(folder, self.beneath.names(folder))
+
+    def changed(self) -> Path | None:
+        """Return a file that is not as it was read, or a folder that has other recipes now."""
+        for path, was_file in self._is_file.items():
+            if self.beneath.is_file(path) != was_file:
+                return path
+        for (path, limit), content in self._contents.items():
+            if not self.beneath.is_file(path) or self.beneath.read(path, limit) != content:
+                return path
+        for folder, names in self._names.items():
+            if _recipes_among(self.beneath.names(folder)) != _recipes_among(names):
+                return folder
+        return None
+
+
+@dataclass(frozen=True)
+class Redirected:
+    """Reads each path from where `there` says that it lies."""
+
+    beneath: Files
+    there: Callable[[Path], Path]
+
+    def read(self, path: Path, limit: int = -1) -> bytes:
+        return self.beneath.read(self.there(path), limit)
+
+    def is_file(self, path: Path) -> bool:
+        return self.beneath.is_file(self.there(path))
+
+    def names(self, folder: Path) -> list[str]:
+        return self.beneath.names(self.there(folder))
+
+
+def with_changes(files: Files, changes: Mapping[Path, bytes]) -> Files:
+    """Show `files` with `changes`, by whichever relative or absolute path a file is asked for."""
+
+    def as_changed(path: Path) -> Path:
+        alike = (each for each in changes if each.name == path.name)
+        return next((each for each in alike if each.resolve() == path.resolve()), path)
+
+    return Redirected(Edited(files, changes), as_changed)
+
+
+def _recipes_among(names: list[str]) -> list[str]:
+    return [name for name in names if name.lower().endswith(SUFFIXES)]

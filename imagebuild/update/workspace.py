@@ -1,0 +1,151 @@
+"""Changes to a recipe, held in memory with all that follows from them until they are saved."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from imagebuild.errors import ImagebuildError, RecipeError, SourceError
+from imagebuild.host import disk
+from imagebuild.pin_types import Lock
+from imagebuild.pins.locks import LockFile
+from imagebuild.pins.target import Target
+from imagebuild.recipe.loading.files import read_text
+from imagebuild.recipe.loading.project import Project, Recipe
+from imagebuild.recipe.loading.text import TextFile
+from imagebuild.update import editor, rendered, views
+from imagebuild.update.edit import Edit
+
+_ATTEMPTS = 50
+
+T = TypeVar("T")
+
+
+class Overtaken(SourceError):
+    """Someone has changed a file between the time it was read and the time to save."""
+
+
+def transaction(project: Project, change: Callable[[Project], T]) -> T:
+    """Call `change`, which saves a Workspace of the project that it is given.
+
+    If a file that it read is changed before it saves, it is called again on the new files.
+    So no run loses another's pins or edits, and none waits for another's downloads.
+    """
+
+    def attempt() -> T:
+        return change(project.seen_through(views.Watched(project.files)))
+
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(Overtaken):
+            return attempt()
+    return attempt()
+
+
+@dataclass(frozen=True)
+class _StagedLock(LockFile):
+    changes: dict[Path, bytes] = field(default_factory=dict)
+
+    def record(self, pins: Lock) -> None:
+        if (content := self.with_pins(pins)) is not None:
+            self.changes[self.path] = content
+
+
+@dataclass(frozen=True)
+class Workspace:
+    saved: Project
+    path: Path
+    changes: dict[Path, bytes] = field(default_factory=dict)
+
+    def targets(self) -> Sequence[Target]:
+        return self._targets(self._recipe)
+
+    def descendants(self) -> Sequence[Target]:
+        return [target for recipe in self._descendants for target in self._targets(recipe)]
+
+    def edited(self, edits: Sequence[Edit]) -> "Workspace":
+        """A shipped recipe is not changed. The project gets one of that name that extends it."""
+        if self.saved.is_shipped(self.path):
+            path = self.saved.folder / self.path.name
+            file = TextFile(path, f"schema: 1\nextends: {path.stem}\n")
+        else:
+            file = read_text(self._project.files, self.path)
+        for edit in edits:
+            file = file.holding(editor.apply(file.text, edit))
+        return Workspace(self.saved, file.path, {**self.changes, file.path: file.encode()})
+
+    def save(self, root: Path, *, render_new: bool, dry_run: bool = False) -> list[Path]:
+        """Write recipes and locks, and render under `root`. Return what was or would be written."""
+        if dry_run:
+            return self._save(root, render_new=render_new, dry_run=True)
+        with self._exclusively():
+            files = self.saved.files
+            if isinstance(files, views.Watched) and (changed := files.changed()):
+                remedy = "Run this again when nothing else writes to it."
+                raise Overtaken("it was changed meanwhile", where=changed, remedy=remedy)
+            return self._save(root, render_new=render_new, dry_run=False)
+
+    @contextmanager
+    def _exclusively(self) -> Iterator[None]:
+        """Lock each folder that is written to. The fixed order rules out a deadlock."""
+        paths = list(self.changes)
+        if self.saved.folder.is_dir():  # Its lock also guards the rendered folders.
+            paths.append(self.saved.folder / self.path.name)
+        by_folder = {path.parent.resolve(): path for path in paths}
+        with ExitStack() as held:
+            for folder in sorted(by_folder):
+                held.enter_context(disk.exclusively(by_folder[folder]))
+            yield
+
+    def _save(self, root: Path, *, render_new: bool, dry_run: bool) -> list[Path]:
+        folders = {
+            root / name: folder
+            for recipe in (self._recipe, *self._descendants)
+            for name, folder in rendered.folders(self._project, recipe).items()
+            if render_new or (root / name).is_dir()
+        }
+        drifted = [path / name for path, f in folders.items() for name in rendered.drift(f, path)]
+        if not dry_run:
+            with disk.all_or_nothing([*self.changes, *drifted]):
+                for path, content in self.changes.items():
+                    disk.write(path, content)
+                for path, folder in folders.items():
+                    rendered.write(folder, path)
+        return [*self.changes, *(p for p in folders if any(d.is_relative_to(p) for d in drifted))]
+
+    @cached_property
+    def _project(self) -> Project:
+        return self.saved.seen_through(views.with_changes(self.saved.files, self.changes))
+
+    @cached_property
+    def _recipe(self) -> Recipe:
+        return self._project.load(self.path)
+
+    @cached_property
+    def _descendants(self) -> list[Recipe]:
+        """Parents first. One that was broken before is no concern of this change."""
+        found = []
+        for path in self._project.own().values():
+            try:
+                if self.path.resolve() in map(Path.resolve, self._project.lineage(path)[1:]):
+                    found.append(self._project.load(path))
+            except RecipeError as error:
+                if _loads(self.saved, path):
+                    named = (
+                        replace(p, message=f"in {path.stem}: {p.message}") for p in error.problems
+                    )
+                    raise RecipeError.of(named) from None
+        return sorted(found, key=lambda recipe: len(recipe.lineage))
+
+    def _targets(self, recipe: Recipe) -> list[Target]:
+        lock = _StagedLock(self._project, recipe, changes=self.changes)
+        return [Target(stack, lock) for stack in recipe.stacks]
+
+
+def _loads(project: Project, path: Path) -> bool:
+    try:
+        project.load(path)
+    except ImagebuildError:
+        return False
+    return True
