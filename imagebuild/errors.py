@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 
 @dataclass(frozen=True)
 class Problem:
-    """What happened, where, and what to do. Errors and warnings are both told this way."""
+    """What happened, where, and what to do. Both errors and warnings are made of these."""
 
     message: str
     where: str | None = None
@@ -41,12 +41,13 @@ class ImagebuildError(Exception):
         return "\n".join(map(str, self.problems))
 
     def as_document(self) -> dict[str, object]:
+        """Return the error as it appears in JSON output."""
         problems = [asdict(problem) for problem in self.problems]
         return {"exit_code": self.exit_code, "message": str(self), "problems": problems}
 
     @classmethod
     def of(cls, problems: Iterable[Problem]) -> Self:
-        """One error that reports all of `problems` at once."""
+        """Return one error that reports all of `problems`, without repeats."""
         error = cls("")
         error.problems = tuple(dict.fromkeys(problems))
         return error
@@ -59,20 +60,26 @@ class AnswerIsNo(ImagebuildError):
 
 
 class UsageError(ImagebuildError):
+    """An option, an argument or an environment variable is wrong."""
+
     exit_code = 2
 
 
 class RecipeError(ImagebuildError):
+    """A recipe, or a file that it refers to, is invalid."""
+
     exit_code = 2
 
 
 class SourceError(ImagebuildError):
-    """A source cannot be had or is not what was pinned, or the lock cannot be used."""
+    """A source cannot be fetched or does not match its pin, or the lock cannot be used."""
 
     exit_code = 3
 
 
 class StepError(ImagebuildError):
+    """A build step failed."""
+
     exit_code = 4
 
 
@@ -83,38 +90,55 @@ class CheckError(ImagebuildError):
 
 
 class EngineError(ImagebuildError):
+    """The Docker engine cannot be reached, or it failed."""
+
     exit_code = 6
 
 
 class RegistryError(ImagebuildError):
+    """A registry cannot be reached, or it refused a request."""
+
     exit_code = 6
 
 
 class InternalError(ImagebuildError):
+    """imagebuild itself has a bug."""
+
     exit_code = 70
 
 
 class Interrupted(ImagebuildError):
+    """The run was stopped by Ctrl-C or a signal."""
+
     exit_code = 130
 
 
 def joined(errors: Iterable[ImagebuildError | None]) -> ImagebuildError | None:
-    """One error for all, with the first one's exit code, unless the run was interrupted."""
+    """Merge errors into one, or return None if there are none.
+
+    The result has the exit code of the first error, unless one of them is Interrupted.
+    """
     listed = sorted(filter(None, errors), key=lambda error: not isinstance(error, Interrupted))
-    return listed[0].of(p for error in listed for p in error.problems) if listed else None
+    if not listed:
+        return None
+    return listed[0].of(problem for error in listed for problem in error.problems)
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
-    """A remedy for a name that is not among `known`: the nearest one, or else all of them."""
+    """Return a remedy for an unknown name: suggest the nearest known name, or list them."""
     names = sorted(known)
     if nearest := get_close_matches(typed, names, n=1):
         return f"Did you mean '{nearest[0]}'?"
-    listed = ", ".join(names[:30]) + (", and more" if names[30:] else "")
-    return f"Choose from: {listed}." if names else "There are none to choose from."
+    if not names:
+        return "There are none to choose from."
+    listed = ", ".join(names[:30])
+    if len(names) > 30:
+        listed += ", and more"
+    return f"Choose from: {listed}."
 
 
 def expected(error: ImagebuildError | OSError | KeyboardInterrupt) -> ImagebuildError:
-    """The same failure, with an exit code."""
+    """Convert an OSError or a Ctrl-C to an ImagebuildError, which has an exit code."""
     if isinstance(error, ImagebuildError):
         return error
     if isinstance(error, KeyboardInterrupt):

@@ -1,4 +1,4 @@
-"""What a workflow tells whoever is watching."""
+"""The progress events that a command sends to whoever displays them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,17 +9,21 @@ from imagebuild.results.recipe_result import CheckResult, StepResult
 
 @dataclass(frozen=True)
 class Noted:
+    """A line of information for the user."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Warned:
+    """A problem that does not stop the command."""
+
     problem: Problem
 
 
 @dataclass(frozen=True)
 class Started:
-    """A step, a check or a transfer has begun. `task` names it until it has ended."""
+    """A step, a check or a transfer has begun. Its later events carry the same `task`."""
 
     task: str
     why: str = ""
@@ -27,16 +31,22 @@ class Started:
 
 @dataclass(frozen=True)
 class Progressed:
+    """A running task has printed a line."""
+
     task: str
     line: str
 
 
 @dataclass(frozen=True)
 class Ended:
+    """A task has finished. Steps and checks give their result."""
+
     task: str
     result: StepResult | CheckResult | None = None
 
 
 Event = Noted | Warned | Started | Progressed | Ended
 Emit = Callable[[Event], None]
+"""A function that receives each event."""
 Output = Callable[[str], None]
+"""A function that receives a program's output as it arrives, not always in whole lines."""

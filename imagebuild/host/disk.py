@@ -1,22 +1,21 @@
-"""Small file operations that both the project and the adapters need."""
+"""Small file operations: safe writes, locks, digests and walks."""
 
-import fcntl
-import gzip
 import hashlib
-import io
 import os
 import shutil
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from imagebuild.host.home import default_home, locked
 
 
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
-    """A file to write, which then takes the place of `path`; on an error, nothing changes."""
-    path = path.resolve()  # so that a link keeps leading to it
+    """Yield a temporary path that then replaces `path`. After an error, `path` is unchanged."""
+    path = path.resolve()  # Replace the target of a link, and not the link.
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
@@ -31,13 +30,14 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 def write(path: Path, content: bytes) -> None:
+    """Write a file atomically, and create its folder if needed."""
     with atomically(path) as partial:
         partial.write_bytes(content)
 
 
 @contextmanager
 def all_or_nothing(paths: Iterable[Path]) -> Iterator[None]:
-    """If the context fails, each of `paths` is put back as it was, or taken away again."""
+    """Restore `paths` if the block fails: put back old contents, and remove new files."""
     listed = list(paths)
     new_folders = {parent for path in listed for parent in path.parents if not parent.exists()}
     with tempfile.TemporaryDirectory() as folder:
@@ -63,37 +63,35 @@ def all_or_nothing(paths: Iterable[Path]) -> Iterator[None]:
 
 @contextmanager
 def exclusively(path: Path) -> Iterator[None]:
-    """Keeps other imagebuild processes from changing `path`, and leaves no file beside it."""
+    """Lock the folder that holds `path` against other runs with the same IMAGEBUILD_HOME.
+
+    The lock file is kept in that home, so the project's folders stay clean.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # some network file systems cannot lock a folder
-            fcntl.flock(folder, fcntl.LOCK_EX)
+    folder_id = hashlib.sha256(os.fsencode(path.parent.resolve())).hexdigest()
+    with ExitStack() as stack:
+        # A home that is read-only, or cannot hold locks, must not stop an edit of a recipe.
+        with suppress(OSError, NotImplementedError):
+            stack.enter_context(locked(default_home(), f"folder-{folder_id}"))
         yield
-    finally:
-        os.close(folder)
-
-
-def lines(path: Path) -> Iterator[str]:
-    """A log's lines, however it was saved. One that is very long comes in pieces."""
-    with path.open("rb") as raw:
-        content = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-        with io.TextIOWrapper(content, encoding_of(content.peek(4)[:4]), errors="replace") as file:
-            line = file.readline(1 << 16).removeprefix("\ufeff")
-            while line:
-                yield line
-                line = file.readline(1 << 16)
 
 
 def encoding_of(start: bytes) -> str:
-    """From a text's first four bytes: its byte-order mark, or the zeros beside ASCII letters."""
-    # UTF-32's little-endian mark begins with UTF-16's.
+    """Return the encoding, with its byte order, of a text that starts with these four bytes.
+
+    `json.detect_encoding` would not do. It drops the byte order of a text that has a byte-order
+    mark, which `bump` must keep, and it takes a log that starts with zero bytes for UTF-32.
+    """
+    # UTF-32's little-endian mark begins with UTF-16's, so UTF-32 is tried first.
     for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
         if start.startswith("\ufeff".encode(encoding)):
             return encoding
+    # Without a mark, UTF-16 shows as a zero byte beside each ASCII letter.
     if start[1:4:2] == b"\0\0" and start[0]:
         return "utf-16-le"
-    return "utf-16-be" if start[0:4:2] == b"\0\0" and start[1] else "utf-8"
+    if start[0:4:2] == b"\0\0" and start[1]:
+        return "utf-16-be"
+    return "utf-8"
 
 
 def sha256(path: Path) -> str:
@@ -102,7 +100,7 @@ def sha256(path: Path) -> str:
 
 
 def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """All that is under `root`, in a fixed order, each folder before its contents.
+    """Yield everything under `root`, in a fixed order, each folder before its contents.
 
     Links are not followed. Sockets and devices are left out.
     """

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Device:
     path: str
-    """As a container must see it."""
+    """The device's path inside a container."""
     source: str
+    """The device's path on the host."""
     group: int
 
 
@@ -36,7 +37,7 @@ class Hardware:
 
 @dataclass(frozen=True)
 class Access:
-    """What a container is given of it."""
+    """The devices, variables and rights that a container needs to use the host's GPUs."""
 
     devices: tuple[Device, ...]
     env: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""What downloads and registries share of HTTP."""
+"""HTTP helpers that downloads and registry requests share."""
 
 import ipaddress
 import time
@@ -12,13 +12,13 @@ from imagebuild import __version__
 from imagebuild.text.secrets import without_secrets
 
 TIMEOUT = (15, 120)
-"""Seconds to connect, and seconds of silence."""
+"""Seconds to wait for a connection, and seconds to wait for more data."""
 
 
 def session() -> requests.Session:
-    made = requests.Session()
-    made.headers["User-Agent"] = f"imagebuild/{__version__}"
-    return made
+    new_session = requests.Session()
+    new_session.headers["User-Agent"] = f"imagebuild/{__version__}"
+    return new_session
 
 
 def is_loopback(url: str) -> bool:
@@ -29,19 +29,17 @@ def is_loopback(url: str) -> bool:
 
 
 def retry_after(response: requests.Response) -> float | None:
-    """The seconds that the server asks for, which it may give as a date."""
+    """Return the seconds to wait from the Retry-After header, which may also hold a date."""
     asked = response.headers.get("Retry-After", "")
     with suppress(ValueError):
-        return (
-            int(asked)
-            if asked.isdigit()
-            else parsedate_to_datetime(asked).timestamp() - time.time()
-        )
+        if asked.isdigit():
+            return int(asked)
+        return parsedate_to_datetime(asked).timestamp() - time.time()
     return None
 
 
 def cause(error: BaseException) -> str:
-    """The fault at the bottom of requests' wrappers, in its own few words."""
+    """Return the message of the innermost error that requests has wrapped, without secrets."""
     while True:
         inner = (getattr(error, "reason", None), *error.args, error.__cause__, error.__context__)
         deeper = next((each for each in inner if isinstance(each, BaseException)), None)

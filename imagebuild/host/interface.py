@@ -13,12 +13,13 @@ from imagebuild.host.job import Exit
 
 @dataclass(frozen=True)
 class StoredItem:
-    """Something that imagebuild made and could make again."""
+    """An image, source or folder that imagebuild stored, and that `gc` may remove."""
 
     kind: Literal["image", "source", "logs", "scratch"]
     name: str
     size: int
     used: float
+    """When it was last used or changed, in seconds since the epoch."""
 
 
 class Host(Protocol):
@@ -32,36 +33,45 @@ class Host(Protocol):
 
     @property
     def run_folder(self) -> Path:
-        """Where this run's logs and reports go."""
+        """Return the folder for this run's logs and reports."""
 
     def hardware(self) -> Hardware:
-        """What a container can be given."""
+        """Return the GPUs and NICs that a container can use."""
 
-    def describe_devices(self, *, with_smi: bool) -> str: ...
+    def describe_devices(self, *, with_smi: bool) -> str:
+        """List the device nodes and NICs. If `with_smi`, add the output of rocm-smi."""
 
-    def free_gb(self, path: Path) -> float | None: ...
+    def free_gb(self, path: Path) -> float | None:
+        """Return the free space on the disk of `path`, or None if it cannot be read."""
 
-    def program(self, name: str) -> str | None: ...
+    def program(self, name: str) -> str | None:
+        """Return the path of a program on PATH, or None if it is not installed."""
 
     def launch(self, script: Path, timeout: float, output: Output) -> Exit:
-        """Runs bash here, and not in a container."""
+        """Run a bash script on this machine, outside any container."""
 
     def search(
         self, pattern: str, log: Path, timeout: float, waiting: Callable[[], None]
     ) -> bool | None:
-        """Tell whether the log matches; None at the timeout. `waiting` may raise to stop it."""
+        """Tell whether the log matches `pattern`, or return None at the timeout.
+
+        `waiting` is called during the search, and may raise to stop it.
+        """
 
     def mark_used(self, tags: Iterable[str]) -> None:
-        """Of local images. The engine knows only when each was made."""
+        """Record that the local images with these tags were used now. The engine does not."""
 
-    def used(self) -> Mapping[str, float]: ...
+    def used(self) -> Mapping[str, float]:
+        """Return the time at which each tag was last given to `mark_used`."""
 
-    def kept(self) -> Iterable[StoredItem]: ...
+    def kept(self) -> Iterable[StoredItem]:
+        """List the sources, logs and scratch folders in imagebuild's home."""
 
-    def remove(self, kept: StoredItem) -> None: ...
+    def remove(self, kept: StoredItem) -> None:
+        """Delete a stored file or folder."""
 
     def log_folder(self, recipe: str) -> Path:
-        """The folder for the recipe's logs in this run."""
+        """Create and return the folder for the recipe's logs in this run."""
 
     def exclusively(self, key: str, waiting: Callable[[], None]) -> AbstractContextManager[object]:
-        """Keeps other imagebuild processes from the same work. Calls `waiting` while one has it."""
+        """Hold the lock named `key`. Call `waiting` repeatedly while another run has it."""

@@ -1,4 +1,4 @@
-"""A script to run in a container, and how that ended."""
+"""A script to run in a container, and its exit status."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,16 +11,16 @@ class Job:
     script: bytes
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
-    """Put in the folder that $FILES names."""
+    """Files for the script, by name. It finds them in the folder $FILES."""
     timeout: float = 300
     as_root: bool = False
-    """Otherwise it runs as the image's own user."""
+    """Whether to run as root instead of the image's own user."""
     access: Access | None = None
     with_proxies: bool = False
-    """Those of Docker's config, as a build gets them."""
+    """Whether to set the proxy variables from Docker's config, as a build does."""
 
 
 @dataclass(frozen=True)
 class Exit:
     status: int | None
-    """None if it was stopped at its deadline."""
+    """The exit status, or None if the job was stopped at its deadline."""

@@ -14,10 +14,11 @@ from imagebuild.host.job import Exit
 
 _CREDENTIALS = ("IMAGEBUILD_PUSH_", "IMAGEBUILD_PULL_", "COSIGN_")
 _GRACE = 20
-"""Seconds that a scheduler gets to take its job off the nodes."""
+"""Seconds that a scheduler gets to cancel its job on the nodes."""
 
 
 def run(script: Path, timeout: float, output: Output) -> Exit:
+    """Run a bash script without imagebuild's credentials, and stop all that it leaves running."""
     env = {name: text for name, text in os.environ.items() if not name.startswith(_CREDENTIALS)}
     with subprocess.Popen(
         ["bash", "-euo", "pipefail", "-O", "inherit_errexit", script],
@@ -37,13 +38,17 @@ def run(script: Path, timeout: float, output: Output) -> Exit:
 
 
 def _follow(process: "subprocess.Popen[bytes]", deadline: float, output: Output) -> int | None:
-    """The exit status, or None at the deadline."""
+    """Pass on the process's output. Return its exit status, or None at the deadline."""
     assert process.stdout is not None
     decode = codecs.getincrementaldecoder("utf-8")("replace").decode
     with selectors.DefaultSelector() as selector, suppress(subprocess.TimeoutExpired):
         selector.register(process.stdout, selectors.EVENT_READ)
-        while (left := deadline - time.monotonic()) > 0 and selector.select(left):
-            if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
-                return process.wait(left)
+        while True:
+            seconds_left = deadline - time.monotonic()
+            if seconds_left <= 0 or not selector.select(seconds_left):
+                break
+            chunk = os.read(process.stdout.fileno(), 1 << 16)
+            if not chunk:
+                return process.wait(seconds_left)
             output(decode(chunk))
     return None

@@ -19,7 +19,7 @@ class LocalPath:
     skip: tuple[Path, ...] = ()
     """Folders inside it that imagebuild itself writes to."""
     ignore_files: tuple[str, ...] = ()
-    """The first of these that the folder has says what is left out, by Docker's rules."""
+    """Names of ignore files in Docker's format. Only the first one that exists is used."""
 
     def __str__(self) -> str:
         return str(self.path)
@@ -38,7 +38,7 @@ def walk_source(source: LocalPath) -> Iterator[tuple[str, Path]]:
     skip = {folder.resolve() for folder in source.skip}
     rules = _ignore_rules(source)
 
-    def within(folder: Path) -> Iterator[tuple[str, Path]]:
+    def walk_folder(folder: Path) -> Iterator[tuple[str, Path]]:
         for path in sorted(folder.iterdir()):
             if path.name == ".git":
                 continue
@@ -49,12 +49,12 @@ def walk_source(source: LocalPath) -> Iterator[tuple[str, Path]]:
                     yield name, path
             elif path.is_dir() and path not in skip:
                 is_entered = not is_ignored or rules.may_keep_within(name)
-                held = list(within(path)) if is_entered else []
-                if held or not is_ignored:
+                children = list(walk_folder(path)) if is_entered else []
+                if children or not is_ignored:
                     yield name, path
-                    yield from held
+                    yield from children
 
-    return within(root)
+    return walk_folder(root)
 
 
 def _ignore_rules(source: LocalPath) -> dockerignore.Rules:
@@ -66,16 +66,19 @@ def _ignore_rules(source: LocalPath) -> dockerignore.Rules:
 
 
 def digest(source: LocalPath) -> str:
-    """For a directory it covers what git would: names, contents, links and the executable bit."""
+    """Return the sha256 of an archive, or a digest of a folder.
+
+    A folder's digest covers names, contents, link targets and executable bits, as git does.
+    """
     if source.is_archive:
         return sha256(source.path)
-    whole = hashlib.sha256()
+    checksum = hashlib.sha256()
     for name, path in walk_source(source):
         if path.is_symlink():
-            held = f"link {link_target(path)}"
+            description = f"link {link_target(path)}"
         elif path.is_file():
-            held = f"{'program' if is_executable(path) else 'file'} {sha256(path)}"
+            description = f"{'program' if is_executable(path) else 'file'} {sha256(path)}"
         else:
-            held = "folder"
-        whole.update(os.fsencode(f"{name}\0{held}\0"))
-    return whole.hexdigest()
+            description = "folder"
+        checksum.update(os.fsencode(f"{name}\0{description}\0"))
+    return checksum.hexdigest()

@@ -1,4 +1,4 @@
-"""The logs that imagebuild itself writes. They are UTF-8, whatever a program printed first."""
+"""Reading the logs that imagebuild itself writes. They are always read as UTF-8."""
 
 from collections.abc import Iterator
 from pathlib import Path

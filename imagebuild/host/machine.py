@@ -1,4 +1,4 @@
-"""The machine that imagebuild runs on, and its folder there."""
+"""The real Host: this machine's devices, programs and stored files."""
 
 import os
 import shutil
@@ -6,36 +6,27 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-import platformdirs
-
 from imagebuild.events import Output
 from imagebuild.host import disk, launcher, searching, sysfs
 from imagebuild.host.hardware import Hardware
+from imagebuild.host.home import default_home, locked, scratch_folder
 from imagebuild.host.interface import StoredItem
 from imagebuild.host.job import Exit
 
+__all__ = ["Machine", "default_home", "scratch_folder"]
 
-def default_home() -> Path:
-    chosen = os.environ.get("IMAGEBUILD_HOME")
-    return (
-        Path(chosen).expanduser().absolute()
-        if chosen
-        else platformdirs.user_cache_path("imagebuild")
-    )
-
-
-@contextmanager
-def scratch_folder(home: Path) -> Iterator[Path]:
-    """On the store's own disk: /tmp is often small, and a move from there is not atomic."""
-    (home / "scratch").mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=home / "scratch", ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+_STORED: dict[Literal["source", "logs", "scratch"], str] = {
+    "source": "sources/*/*",
+    "logs": "logs/*",
+    "scratch": "scratch/*",
+}
+"""Where each kind of stored item lies in imagebuild's home."""
 
 
 @dataclass(frozen=True)
@@ -98,17 +89,14 @@ class Machine:
         return {mark.name: mark.stat().st_mtime for mark in self.home.glob("used/*")}
 
     def kept(self) -> Iterator[StoredItem]:
-        places: dict[Literal["source", "logs", "scratch"], str]
-        places = {"source": "sources/*/*", "logs": "logs/*", "scratch": "scratch/*"}
-        for kind, pattern in places.items():
+        for kind, pattern in _STORED.items():
             for path in self.home.glob(pattern):
-                with suppress(FileNotFoundError):  # a running build has just removed it
-                    held = [
-                        each.lstat() for each in (path, *(disk.walk(path) if path.is_dir() else ()))
-                    ]
-                    yield StoredItem(
-                        kind, str(path), sum(s.st_size for s in held), max(s.st_mtime for s in held)
-                    )
+                with suppress(FileNotFoundError):  # A running build has just removed it.
+                    contents = disk.walk(path) if path.is_dir() else ()
+                    statuses = [each.lstat() for each in (path, *contents)]
+                    size = sum(status.st_size for status in statuses)
+                    last_change = max(status.st_mtime for status in statuses)
+                    yield StoredItem(kind, str(path), size, last_change)
 
     def remove(self, kept: StoredItem) -> None:
         if Path(kept.name).is_dir():
@@ -121,19 +109,5 @@ class Machine:
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    @contextmanager
-    def exclusively(self, key: str, waiting: Callable[[], None]) -> Iterator[None]:
-        import filelock  # brings asyncio, which is slow to import
-
-        (self.home / "locks").mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.home / "locks" / key)
-        while True:
-            try:
-                lock.acquire(timeout=0.5)
-                break
-            except filelock.Timeout:
-                waiting()
-        try:
-            yield
-        finally:
-            lock.release()
+    def exclusively(self, key: str, waiting: Callable[[], None]) -> AbstractContextManager[None]:
+        return locked(self.home, key, waiting)

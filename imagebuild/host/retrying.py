@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Transient(Exception):
-    """A fault that may pass. `error` is what to raise if it does not."""
+    """A temporary fault that is worth a retry. `error` is raised if the last attempt fails too."""
 
     def __init__(self, error: ImagebuildError, retry_after: float | None = None) -> None:
         self.error = error
@@ -28,11 +28,12 @@ def is_transient(status: int) -> bool:
 
 
 def retried(attempt: Callable[[], T], emit: Emit) -> T:
-    """The result of `attempt`, which raises Transient to be called again."""
+    """Return the result of `attempt`. Call it again, after a wait, when it raises Transient."""
     backoff = tenacity.wait_exponential(_first_wait())
 
     def fault(state: tenacity.RetryCallState) -> Transient:
-        raised = state.outcome and state.outcome.exception()
+        assert state.outcome is not None
+        raised = state.outcome.exception()
         assert isinstance(raised, Transient)
         return raised
 

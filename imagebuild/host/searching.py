@@ -1,6 +1,6 @@
 """Searching a log for a user's regular expression, in a process that can be stopped.
 
-Python's matcher has no deadline and holds back signals, and a pattern can take hours on one line.
+Python's `re` has no timeout and delays signals, and a bad pattern can take hours on one line.
 """
 
 import re
@@ -20,12 +20,12 @@ signal.alarm(int(seconds))  # in case imagebuild is killed
 with open(log, encoding="utf-8", errors="replace") as file:
     print(re.search(pattern, file.read(), re.MULTILINE) is not None)
 """
-# It cannot change whether there is a match, and it makes the search quadratic.
+# A leading `.*` is dropped: it cannot change the answer, and it makes the search quadratic.
 _LEADING_WILDCARD = re.compile(r"^(\(\?[a-zA-Z]+\))?\.\*\??(?![+*?{])")
 
 
 def search(pattern: str, log: Path, timeout: float, waiting: Callable[[], None]) -> bool | None:
-    """Tell whether the log as a whole matches, or give None at the timeout."""
+    """Tell whether the log as a whole matches, or return None at the timeout."""
     deadline = time.monotonic() + timeout
     arguments = [_LEADING_WILDCARD.sub(r"\1", pattern), str(log), str(int(timeout) + 5)]
     with subprocess.Popen(

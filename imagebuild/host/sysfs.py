@@ -13,11 +13,12 @@ from imagebuild.host.hardware import Device, Gpu, Hardware, Nic
 
 
 def root() -> Path:
-    """Where the host's /sys, /dev and /etc are, if imagebuild itself is in a container."""
+    """Return the folder with the host's /sys, /dev and /etc. In a container it may not be /."""
     return Path(os.environ.get("IMAGEBUILD_HOST_ROOT") or "/")
 
 
 def find(root: Path) -> Hardware:
+    """Return the GPUs and NICs under `root`, or the reason why no GPU can be used."""
     nics = tuple(_nics(root))
     listed = list(_topology(root))
     if not listed:
@@ -26,15 +27,15 @@ def find(root: Path) -> Hardware:
     devices = ((target, _device(root, f"/dev/dri/renderD{minor}")) for target, minor in listed)
     gpus = tuple(Gpu(target, device) for target, device in devices if device)
     if not (kfd and gpus):
-        lacking = "their render nodes" if kfd else "/dev/kfd"
+        missing = "their render nodes" if kfd else "/dev/kfd"
         return Hardware(
-            nics=nics, why_no_gpu=f"the kernel lists AMD GPUs, but {lacking} cannot be had"
+            nics=nics, why_no_gpu=f"the kernel lists AMD GPUs, but {missing} cannot be found"
         )
     return Hardware(gpus, kfd, _has_cdi(root), nics)
 
 
 def describe(root: Path, *, with_smi: bool) -> str:
-    """The device nodes, and what rocm-smi says, as evidence."""
+    """List the device nodes and NICs for the evidence, with rocm-smi's output if `with_smi`."""
     lines = []
     for pattern in ("dev/kfd", "dev/dri/*", "dev/infiniband/*"):
         for path in sorted(root.glob(pattern)):
@@ -55,11 +56,11 @@ def describe(root: Path, *, with_smi: bool) -> str:
 
 
 def _topology(root: Path) -> Iterator[tuple[str, int]]:
-    """Each GPU's target, and the number of its render node."""
+    """Yield each GPU's target, such as gfx950, and the number of its render node."""
     nodes = root.glob("sys/class/kfd/kfd/topology/nodes/[0-9]*")
     for node in sorted(nodes, key=lambda path: (len(path.name), path.name)):
-        # A GPU that a cgroup hides cannot be read, and reads as a CPU would.
-        values = dict(re.findall(r"(?m)^(\w+) (\d+)$", _text(node / "properties")))
+        # A GPU that a cgroup hides has no readable properties, so it is skipped like a CPU.
+        values = dict(re.findall(r"(?m)^(\w+) (\d+)$", _read_or_empty(node / "properties")))
         if version := int(values.get("gfx_target_version", 0)):
             target = f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
             yield target, int(values.get("drm_render_minor", 0))
@@ -74,17 +75,21 @@ def _device(root: Path, path: str) -> Device | None:
 
 def _has_cdi(root: Path) -> bool:
     specs = (spec for folder in ("etc/cdi", "var/run/cdi") for spec in (root / folder).glob("*"))
-    return any(re.search(r"""kind["']?\s*:\s*["']?amd\.com/gpu""", _text(spec)) for spec in specs)
+    return any(
+        re.search(r"""kind["']?\s*:\s*["']?amd\.com/gpu""", _read_or_empty(spec)) for spec in specs
+    )
 
 
 def _nics(root: Path) -> Iterator[Nic]:
     for path in sorted(root.glob("sys/class/infiniband/*")):
         link = path / "device" / "driver"  # udev may have renamed the device itself
         driver = link.resolve().name if link.is_symlink() else path.name.rpartition("_")[0]
-        yield Nic(path.name, driver, _text(path / "fw_ver").strip() or "an unknown version")
+        yield Nic(
+            path.name, driver, _read_or_empty(path / "fw_ver").strip() or "an unknown version"
+        )
 
 
-def _text(path: Path) -> str:
+def _read_or_empty(path: Path) -> str:
     try:
         return path.read_text(errors="replace")
     except OSError:

@@ -20,15 +20,16 @@ class Credentials:
     password: str = field(default="", repr=False)
     identity_token: str = field(default="", repr=False)
     trouble: str = ""
-    """Why there are none, if Docker's config promised some."""
+    """Why the credentials are empty, if Docker's config names a helper that failed."""
 
     def for_engine(self) -> Mapping[str, str]:
+        """Return the credentials in the form that the Docker API takes."""
         if self.identity_token:
             return {"identitytoken": self.identity_token}
         return {"username": self.username, "password": self.password} if self.username else {}
 
     def advice(self, registry: str, action: Action) -> str:
-        """What to do when the registry refuses these."""
+        """Return the remedy to show when the registry refuses these credentials."""
         if self.username or self.identity_token:
             return (
                 f"Check that {self.username or 'the account'} may {action} there, and its password."
@@ -38,15 +39,18 @@ class Credentials:
 
 
 def find(registry: str, action: Action) -> Credentials:
-    """Read anew on each call, since a token may have been renewed."""
-    for account in ("PUSH",) if action == "push" else ("PULL", "PUSH"):
+    """Look up a registry's credentials. They are never cached, since a token may be renewed."""
+    accounts = ["PUSH"] if action == "push" else ["PULL", "PUSH"]
+    for account in accounts:
         names = [f"IMAGEBUILD_{account}_{part}" for part in ("REGISTRY", "USERNAME", "PASSWORD")]
-        values = [os.environ.get(name, "").strip("\r\n") for name in names]
-        if any(values[1:]) and not all(values):
-            remedy = "The registry is named so that a password goes to no other."
+        host, username, password = (os.environ.get(name, "").strip("\r\n") for name in names)
+        if not (username or password):
+            continue
+        if not (host and username and password):
+            remedy = "The registry must be named, so that the password is sent to no other."
             raise UsageError(f"set all of {', '.join(names)}, or none", remedy=remedy)
-        if all(values) and auth.resolve_index_name(values[0]) == registry:
-            return Credentials(*values[1:])
+        if auth.resolve_index_name(host) == registry:
+            return Credentials(username, password)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

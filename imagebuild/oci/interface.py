@@ -12,35 +12,43 @@ from imagebuild.oci.reference import Reference
 class RemoteImage:
     digest: str
     id: str
-    """The digest of its configuration, which most engines take for its id."""
+    """The digest of the image's configuration, which most engines use as its id."""
     labels: Mapping[str, str]
     size: int
-    """Of its layers, compressed."""
+    """The total size of the compressed layers, in bytes."""
 
 
 class Registry(Protocol):
     """Any OCI registry. Its methods raise RegistryError."""
 
     def digest(self, reference: Reference) -> str | None:
-        """None only if the registry says that it has no such image."""
+        """Return the image's digest, or None if the registry says that there is no such image."""
 
-    def require_push_access(self, repository: Reference) -> None: ...
+    def require_push_access(self, repository: Reference) -> None:
+        """Raise RegistryError unless the current credentials may push to the repository."""
 
-    def inspect(self, reference: Reference, platform: str) -> RemoteImage | None: ...
+    def inspect(self, reference: Reference, platform: str) -> RemoteImage | None:
+        """Describe the image for `platform`, or return None if there is no such image."""
 
-    def tags(self, repository: Reference) -> Sequence[str]: ...
+    def tags(self, repository: Reference) -> Sequence[str]:
+        """List the repository's tags. A repository that does not exist has none."""
 
     def copy(self, image: Reference, target: Reference) -> None:
-        """Makes `target` name `image`, in any repository, with the same digest."""
+        """Copy `image` to `target`, which may be in any repository. The digest stays the same."""
 
     def copy_signatures(self, image: Reference, target: Reference) -> None:
-        """Gives `target`, a copy of `image` by digest, the signatures and attestations it lacks."""
+        """Copy the signatures and attestations of `image` that its copy `target` lacks.
 
-    def read_document(self, reference: Reference) -> bytes | None: ...
+        Both references must name a digest.
+        """
 
-    def write_document(self, reference: Reference, media_type: str, content: bytes) -> None: ...
+    def read_document(self, reference: Reference) -> bytes | None:
+        """Return the content that `write_document` stored, or None if there is none."""
+
+    def write_document(self, reference: Reference, media_type: str, content: bytes) -> None:
+        """Store `content` as an OCI artifact with one layer."""
 
 
 class Signer(Protocol):
     def sign(self, image: Reference, sbom: bytes | None, output: Output) -> None:
-        """Signs a digest and attests its SBOM, unless this key has. Raises RegistryError."""
+        """Sign a digest and attest its SBOM, unless this key already has. Raise RegistryError."""

@@ -1,7 +1,7 @@
 """The labels and the local image names that imagebuild uses."""
 
 LOCAL_REGISTRY = "imagebuild.local"
-"""Names local images. With a host in the name, a miss never turns into a pull from Docker Hub."""
+"""The made-up host of local images. It keeps a missing one from being pulled from Docker Hub."""
 STEP_LABEL = "imagebuild.step"
 KEY_LABEL = "imagebuild.key"
 INPUTS_LABEL = "imagebuild.inputs"

@@ -26,16 +26,19 @@ class Reference:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Raises ValueError if `text` names no image."""
+        """Parse an image reference. Raise ValueError if `text` is not one."""
         registry, slash, rest = text.partition("/")
-        if not (slash and ("." in registry or ":" in registry or registry == "localhost")):
+        looks_like_host = "." in registry or ":" in registry or registry == "localhost"
+        if not (slash and looks_like_host):
             registry, rest = DOCKER_HUB, text
         name = _NAME.fullmatch(rest) if len(text) < 500 else None
         if name is None or not re.fullmatch(_HOST, registry):
             raise ValueError(text)
-        registry = DOCKER_HUB if registry == "index.docker.io" else registry
-        official = registry == DOCKER_HUB and "/" not in name["path"]
-        path = f"library/{name['path']}" if official else name["path"]
+        if registry == "index.docker.io":
+            registry = DOCKER_HUB
+        path = name["path"]
+        if registry == DOCKER_HUB and "/" not in path:
+            path = f"library/{path}"
         return cls(registry, path, name["tag"], name["digest"])
 
     @property
@@ -44,7 +47,7 @@ class Reference:
 
     @property
     def target(self) -> str:
-        """What to ask the registry for."""
+        """Return the digest, or else the tag, by which to ask the registry for the image."""
         return self.digest or self.tag or "latest"
 
     def tagged(self, tag: str) -> Self:
@@ -59,6 +62,7 @@ class Reference:
 
 
 def parse_repository(text: str, where: object) -> Reference:
+    """Parse a repository that the user gave at `where`. Raise UsageError if it is invalid."""
     try:
         reference = Reference.parse(text.rstrip("/"))
     except ValueError:
@@ -72,6 +76,7 @@ def parse_repository(text: str, where: object) -> Reference:
 
 
 def parse_image(text: str, where: object) -> Reference:
+    """Parse an image that a recipe names at `where`. Raise RecipeError if it is invalid."""
     try:
         return Reference.parse(text)
     except ValueError:

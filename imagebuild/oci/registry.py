@@ -18,7 +18,7 @@ from imagebuild.oci.session import Body, Scopes, Session
 
 _OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 _OCI_INDEX = "application/vnd.oci.image.index.v1+json"
-# With fewer, a registry answers with another format and its digest, or with "not found".
+# If a format is left out, a registry converts the manifest, which changes its digest, or says 404.
 _ACCEPT = {
     "Accept": f"{_OCI_MANIFEST}, {_OCI_INDEX},"
     " application/vnd.docker.distribution.manifest.v2+json,"
@@ -26,11 +26,13 @@ _ACCEPT = {
 }
 _PAGE = 1000
 _MAX_PAGES = 1000
+_UPLOAD_ATTEMPTS = 3
+_UPLOAD_FORGOTTEN = (400, 404, 416)
 
 
 @dataclass(frozen=True)
 class _Manifest:
-    """Kept as bytes: written out again, it would have another digest."""
+    """A manifest's exact bytes. Serialising it again would change its digest."""
 
     content: bytes
     media_type: str
@@ -45,27 +47,28 @@ class _Manifest:
 
 
 class Registries:
+    """The real Registry. It keeps one session for each registry host."""
+
     def __init__(self, emit: Emit, is_insecure: Callable[[str], bool]) -> None:
         self._emit = emit
         self._is_insecure = is_insecure
         self._sessions: dict[str, Session] = {}
 
     def digest(self, reference: Reference) -> str | None:
-        # Docker Hub counts a GET against its rate limit, and a HEAD not.
+        # Docker Hub counts a GET against its rate limit, but not a HEAD.
         response = self._read("HEAD", reference, f"manifests/{reference.target}", accept=[404])
         if response.status_code == 404:
             return None
-        return _stated_digest(response) or self._required(reference).digest
+        return _stated_digest(response) or self._require_manifest(reference).digest
 
     def inspect(self, reference: Reference, platform: str) -> RemoteImage | None:
         if (top := self._manifest(reference)) is None:
             return None
-        with _understanding(reference):
+        with _parsing_response(reference):
             image = top.parsed
             if "manifests" in image:
-                image = self._required(
-                    reference.at(_for_platform(image, platform, reference))
-                ).parsed
+                child = reference.at(_digest_for_platform(image, platform, reference))
+                image = self._require_manifest(child).parsed
             config = json.loads(self._blob(reference, image["config"]["digest"]))
             labels = (config.get("config") or {}).get("Labels") or {}
             return RemoteImage(
@@ -80,74 +83,84 @@ class Registries:
         url = f"{repository.path}/tags/list?n={_PAGE}"
         for _ in range(_MAX_PAGES):
             response = self._session(repository).request(
-                "GET", url, _pull(repository), accept=[404]
+                "GET", url, _pull_scopes(repository), accept=[404]
             )
-            with _understanding(repository):
-                page = (response.ok and response.json()["tags"]) or []
+            with _parsing_response(repository):
+                listed = response.json()["tags"] if response.ok else None
+            page = listed or []
             is_full = len(page) == _PAGE and page[-1] not in found
             found |= dict.fromkeys(page)
             if "next" in response.links:
                 url = urljoin(response.url, response.links["next"]["url"])
-            elif is_full:  # a registry need not say that there are more
+            elif is_full:  # Some registries send no link to the next page.
                 url = f"{repository.path}/tags/list?{urlencode({'n': _PAGE, 'last': page[-1]})}"
             else:
                 break
         return [*found]
 
     def require_push_access(self, repository: Reference) -> None:
-        """Only an upload shows it: a token is handed out whatever rights it carries."""
-        session, scopes = self._session(repository), _push(repository)
-        begun = session.request("POST", f"{repository.path}/blobs/uploads/", scopes)
-        with suppress(RegistryError, KeyError):  # one that is left open expires
-            session.request("DELETE", _location(begun), scopes, accept=range(400, 600))
+        """Start an upload and cancel it. A token proves nothing: one is given even to readers."""
+        session = self._session(repository)
+        scopes = _push_scopes(repository)
+        started = session.request("POST", f"{repository.path}/blobs/uploads/", scopes)
+        with suppress(RegistryError, KeyError):  # An upload that stays open expires.
+            session.request("DELETE", _location(started), scopes, accept=range(400, 600))
 
     def copy(self, image: Reference, target: Reference) -> None:
-        manifest = self._required(image)
+        manifest = self._require_manifest(image)
         if image.repository != target.repository:
-            with _understanding(image):
+            with _parsing_response(image):
                 parsed = manifest.parsed
                 for child in parsed.get("manifests", ()):
                     self.copy(image.at(child["digest"]), target.at(child["digest"]))
-                for blob in (parsed["config"], *parsed["layers"]) if "config" in parsed else ():
-                    self._bring(blob["digest"], blob["size"], image, target)
+                if "config" in parsed:
+                    for blob in (parsed["config"], *parsed["layers"]):
+                        self._copy_blob(blob["digest"], blob["size"], image, target)
         self._put(manifest, target)
 
     def copy_signatures(self, image: Reference, target: Reference) -> None:
         tag = _digest_as_tag(image)
-        for older in (f"{tag}.sig", f"{tag}.att"):  # cosign 2's
-            if self.digest(image.tagged(older)) and not self.digest(target.tagged(older)):
-                self.copy(image.tagged(older), target.tagged(older))
+        for cosign2_tag in (f"{tag}.sig", f"{tag}.att"):
+            original, copy = image.tagged(cosign2_tag), target.tagged(cosign2_tag)
+            if self.digest(original) and not self.digest(copy):
+                self.copy(original, copy)
         wanted, _ = self._referrers(image)
-        held, is_listed_for_us = self._referrers(target) if wanted else ({}, True)
-        for digest in wanted.keys() - held.keys():
+        if not wanted:
+            return
+        present, has_referrers_api = self._referrers(target)
+        missing = wanted.keys() - present.keys()
+        for digest in missing:
             self.copy(image.at(digest), target.at(digest))
-        if wanted.keys() - held.keys() and not is_listed_for_us:
+        if missing and not has_referrers_api:
             index = {"schemaVersion": 2, "mediaType": _OCI_INDEX}
-            index["manifests"] = [*(wanted | held).values()]
+            index["manifests"] = [*(wanted | present).values()]
             self._put(_Manifest(json.dumps(index).encode(), _OCI_INDEX), target.tagged(tag))
 
     def read_document(self, reference: Reference) -> bytes | None:
         manifest = self._manifest(reference)
-        with _understanding(reference):
-            return (
-                self._blob(reference, manifest.parsed["layers"][0]["digest"]) if manifest else None
-            )
+        if manifest is None:
+            return None
+        with _parsing_response(reference):
+            return self._blob(reference, manifest.parsed["layers"][0]["digest"])
 
     def write_document(self, reference: Reference, media_type: str, content: bytes) -> None:
-        def described(media_type: str, blob: bytes) -> dict[str, object]:
+        def upload_and_describe(media_type: str, blob: bytes) -> dict[str, object]:
             self._upload(reference, _digest(blob), blob)
             return {"mediaType": media_type, "digest": _digest(blob), "size": len(blob)}
 
-        # An image's own type of config, as some registries take no other.
-        config = described("application/vnd.oci.image.config.v1+json", b"{}")
+        # Some registries accept only an image's media type for the config.
+        config = upload_and_describe("application/vnd.oci.image.config.v1+json", b"{}")
         manifest = {"schemaVersion": 2, "mediaType": _OCI_MANIFEST, "artifactType": media_type}
-        manifest |= {"config": config, "layers": [described(media_type, content)]}
+        manifest |= {"config": config, "layers": [upload_and_describe(media_type, content)]}
         self._put(_Manifest(json.dumps(manifest).encode(), _OCI_MANIFEST), reference)
 
     def _referrers(self, image: Reference) -> tuple[dict[str, Any], bool]:
-        """What refers to it, by digest, and whether the registry keeps that list, or a tag does."""
+        """Return the image's referrers by digest, and whether the registry has the referrers API.
+
+        Without that API, the list is kept in an index under a tag.
+        """
         response = self._read("GET", image, f"referrers/{image.target}", accept=[400, 404, 405])
-        with _understanding(image):
+        with _parsing_response(image):
             if response.ok:
                 index = response.json()
             else:
@@ -161,21 +174,19 @@ class Registries:
             return None
         manifest = _Manifest(response.content, response.headers.get("Content-Type", ""))
         if reference.digest not in (None, manifest.digest):
-            raise RegistryError(f"{reference.registry} gave another manifest than {reference}")
+            raise RegistryError(f"{reference.registry} sent the wrong manifest for {reference}")
         return manifest
 
-    def _required(self, reference: Reference) -> _Manifest:
+    def _require_manifest(self, reference: Reference) -> _Manifest:
         if manifest := self._manifest(reference):
             return manifest
         raise RegistryError(f"the registry has no {reference}")
 
     def _put(self, manifest: _Manifest, target: Reference) -> None:
-        url, headers = (
-            f"{target.path}/manifests/{target.target}",
-            {"Content-Type": manifest.media_type},
-        )
+        url = f"{target.path}/manifests/{target.target}"
+        headers = {"Content-Type": manifest.media_type}
         response = self._session(target).request(
-            "PUT", url, _push(target), headers=headers, data=manifest.content
+            "PUT", url, _push_scopes(target), headers=headers, data=manifest.content
         )
         if (_stated_digest(response) or self.digest(target)) != manifest.digest:
             raise RegistryError(f"{target.registry} did not store {target} as {manifest.digest}")
@@ -183,30 +194,36 @@ class Registries:
     def _blob(self, repository: Reference, digest: str) -> bytes:
         content = self._read("GET", repository, f"blobs/{digest}").content
         if _digest(content) != digest:
-            raise RegistryError(f"{repository.registry} gave another blob than {digest}")
+            raise RegistryError(
+                f"{repository.registry} sent the wrong content for the blob {digest}"
+            )
         return content
 
-    def _bring(self, digest: str, size: int, source: Reference, target: Reference) -> None:
-        """Within a registry a blob is mounted. Between two, it flows through this machine."""
+    def _copy_blob(self, digest: str, size: int, source: Reference, target: Reference) -> None:
+        """Mount a blob within one registry, or else stream it through this machine."""
         if source.registry == target.registry:
             query = urlencode({"mount": digest, "from": source.path})
-            url, scopes = f"{target.path}/blobs/uploads/?{query}", _push(target) + _pull(source)
+            url = f"{target.path}/blobs/uploads/?{query}"
+            scopes = _push_scopes(target) + _pull_scopes(source)
             if self._session(target).request("POST", url, scopes).status_code == 201:
                 return
-        url, session = f"{source.path}/blobs/{digest}", self._session(source)
-        self._upload(target, digest, lambda: session.stream(url, _pull(source), size))
+        url = f"{source.path}/blobs/{digest}"
+        session = self._session(source)
+        self._upload(target, digest, lambda: session.stream(url, _pull_scopes(source), size))
 
     def _upload(self, repository: Reference, digest: str, body: Body) -> None:
-        session, scopes = self._session(repository), _push(repository)
+        session = self._session(repository)
+        scopes = _push_scopes(repository)
         headers = {"Content-Type": "application/octet-stream"}
-        # A registry forgets an upload that was cut, so then it is begun again.
-        for accept in ([400, 404, 416], [400, 404, 416], []):
+        for attempt in range(1, _UPLOAD_ATTEMPTS + 1):
+            # A registry forgets an upload whose connection broke. Start again, while attempts last.
+            accept = _UPLOAD_FORGOTTEN if attempt < _UPLOAD_ATTEMPTS else ()
             blob = f"{repository.path}/blobs/{digest}"
             if session.request("HEAD", blob, scopes, accept=[404]).ok:
                 return
-            begun = session.request("POST", f"{repository.path}/blobs/uploads/", scopes)
-            with _understanding(repository):
-                place = _location(begun)
+            started = session.request("POST", f"{repository.path}/blobs/uploads/", scopes)
+            with _parsing_response(repository):
+                place = _location(started)
             url = f"{place}{'&' if '?' in place else '?'}{urlencode({'digest': digest})}"
             if session.request("PUT", url, scopes, accept=accept, headers=headers, data=body).ok:
                 return
@@ -214,8 +231,11 @@ class Registries:
     def _read(
         self, method: str, repository: Reference, what: str, accept: Sequence[int] = ()
     ) -> Response:
-        url, session = f"{repository.path}/{what}", self._session(repository)
-        return session.request(method, url, _pull(repository), accept=accept, headers=_ACCEPT)
+        url = f"{repository.path}/{what}"
+        session = self._session(repository)
+        return session.request(
+            method, url, _pull_scopes(repository), accept=accept, headers=_ACCEPT
+        )
 
     def _session(self, reference: Reference) -> Session:
         if reference.registry not in self._sessions:
@@ -225,11 +245,12 @@ class Registries:
 
 
 @contextmanager
-def _understanding(reference: Reference) -> Iterator[None]:
+def _parsing_response(reference: Reference) -> Iterator[None]:
+    """Turn a failure to parse the registry's response into a RegistryError."""
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        message = f"what {reference.registry} says of {reference} is not what a registry would"
+        message = f"invalid response from registry {reference.registry} for {reference}"
         raise RegistryError(message, remedy="Is a proxy or a login page in the way?") from error
 
 
@@ -242,28 +263,24 @@ def _location(response: Response) -> str:
 
 
 def _stated_digest(response: Response) -> str | None:
-    """A registry need not state one, and may use another algorithm."""
+    """Return the sha256 in the response's headers. It may be absent, or of another algorithm."""
     stated = response.headers.get("Docker-Content-Digest", "")
     return stated if stated.startswith("sha256:") else None
 
 
-def _for_platform(index: Any, platform: str, reference: Reference) -> str:
+def _digest_for_platform(index: Any, platform: str, reference: Reference) -> str:
     for child in index["manifests"]:
-        if (
-            "{os}/{architecture}".format_map(
-                child.get("platform") or {"os": "", "architecture": ""}
-            )
-            == platform
-        ):
+        stated = child.get("platform")
+        if stated and f"{stated['os']}/{stated['architecture']}" == platform:
             return str(child["digest"])
     raise RegistryError(f"{reference} has no image for {platform}")
 
 
-def _pull(reference: Reference) -> Scopes:
+def _pull_scopes(reference: Reference) -> Scopes:
     return (f"repository:{reference.path}:pull",)
 
 
-def _push(reference: Reference) -> Scopes:
+def _push_scopes(reference: Reference) -> Scopes:
     return (f"repository:{reference.path}:pull,push",)
 
 

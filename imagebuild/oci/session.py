@@ -1,4 +1,4 @@
-"""Requests to one OCI registry: its scheme, trust, authentication and passing faults."""
+"""Requests to one OCI registry: HTTP or HTTPS, private CAs, authentication and retries."""
 
 import base64
 import os
@@ -29,7 +29,7 @@ Scopes = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Stream:
-    """A body that is too large to hold. With a length, requests does not send it in chunks."""
+    """A request body that is too large for memory. Its length avoids chunked encoding."""
 
     chunks: Iterator[bytes]
     size: int
@@ -42,10 +42,10 @@ class Stream:
 
 
 Body = bytes | Callable[[], Stream]
-"""A stream is opened anew for each attempt."""
+"""A request body: bytes, or a function that opens a new stream for each attempt."""
 
-_CUT = re.compile(r"SSL(EOF|ZeroReturn|Syscall)Error|UNEXPECTED_EOF")
-_CERTIFICATES = (Path("~/.docker/certs.d"), Path("/etc/docker/certs.d"))
+_CONNECTION_LOST = re.compile(r"SSL(EOF|ZeroReturn|Syscall)Error|UNEXPECTED_EOF")
+_CA_FOLDERS = (Path("~/.docker/certs.d"), Path("/etc/docker/certs.d"))
 
 
 class Session:
@@ -71,50 +71,56 @@ class Session:
         data: Body | None = None,
         stream: bool = False,
     ) -> Response:
-        """A success, or an answer whose status is in `accept`. Raises RegistryError for others."""
+        """Return a response that is a success or has a status in `accept`.
+
+        Log in and retry as needed. Raise RegistryError for any other response.
+        """
         action: Action = "push" if any(scope.endswith("push") for scope in scopes) else "pull"
 
         def send() -> Response:
             target = urljoin(f"{self._scheme}://{self._host}/v2/", url)
-            own = urlsplit(target).netloc == self._host
-            authorization = self._authorizations.get(scopes) if own else None
+            is_own_host = urlsplit(target).netloc == self._host
+            authorization = self._authorizations.get(scopes) if is_own_host else None
             body = data() if callable(data) else data
             return self._send(
                 method, target, authorization, headers=headers, data=body, stream=stream
             )
 
         def attempt() -> Response:
-            response = self._on_right_scheme(send)
+            response = self._send_on_either_scheme(send)
             if response.status_code == 401:
                 self._authorize(response, scopes, action)
                 response = send()
             if response.ok or response.status_code in accept:
                 return response
-            raise self._refusal(response, scopes, action)
+            raise self._error_for(response, scopes, action)
 
         return retried(attempt, self._emit)
 
     def stream(self, url: str, scopes: Scopes, size: int) -> Stream:
         return Stream(self.request("GET", url, scopes, stream=True).iter_content(1 << 20), size)
 
-    def _on_right_scheme(self, send: Callable[[], Response]) -> Response:
-        """Like the engine, this takes either scheme on loopback and from an insecure registry."""
+    def _send_on_either_scheme(self, send: Callable[[], Response]) -> Response:
+        """Send the request, and switch between HTTP and HTTPS if the registry needs the other.
+
+        As with the engine, HTTP is allowed only on loopback and for an insecure registry.
+        """
         try:
             response = send()
-        except _Untrusted:
+        except _TlsFailure:
             if self._scheme == "http" or not self._is_insecure(self.registry):
                 raise
             self._scheme = "http"
             return send()
         if self._scheme == "http" and response.status_code == 400:
-            said = response.content or self._send("GET", response.url, None).content
-            if b"HTTPS" in said:
+            explanation = response.content or self._send("GET", response.url, None).content
+            if b"HTTPS" in explanation:
                 self._scheme = "https"
                 return send()
         return response
 
     def _send(self, method: str, url: str, authorization: str | None, **options: Any) -> Response:
-        def sign(request: PreparedRequest) -> PreparedRequest:  # also keeps ~/.netrc out of it
+        def sign(request: PreparedRequest) -> PreparedRequest:  # This also disables ~/.netrc.
             if authorization:
                 request.headers["Authorization"] = authorization
             return request
@@ -125,13 +131,15 @@ class Session:
                 url,
                 auth=sign,
                 timeout=http.TIMEOUT,
-                verify=self._trusted.name if self._trusted else True,
+                verify=self._ca_bundle.name if self._ca_bundle else True,
                 **options,
             )
         except requests.RequestException as error:
-            if isinstance(error, requests.exceptions.SSLError) and not _CUT.search(str(error)):
+            if isinstance(error, requests.exceptions.SSLError) and not _CONNECTION_LOST.search(
+                str(error)
+            ):
                 place = f"/etc/docker/certs.d/{self.registry}/ca.crt"
-                raise _Untrusted(
+                raise _TlsFailure(
                     f"cannot speak TLS with {self.registry}: {http.cause(error)}",
                     remedy=f"For a private CA, put it in {place}.",
                 ) from None
@@ -141,12 +149,15 @@ class Session:
             ) from None
 
     @cached_property
-    def _trusted(self) -> IO[bytes] | None:
-        """Private CAs together with the public ones, as blobs may come from a cloud's storage."""
+    def _ca_bundle(self) -> IO[bytes] | None:
+        """Return a bundle of the private and public CAs, or None if there are no private ones.
+
+        The public ones are still needed, because blobs may come from a cloud's storage.
+        """
         if not (private := private_cas(self.registry)):
             return None
         public = Path(os.environ.get("REQUESTS_CA_BUNDLE") or requests.utils.DEFAULT_CA_BUNDLE_PATH)
-        bundle = tempfile.NamedTemporaryFile()  # noqa: SIM115  (it goes with the session)
+        bundle = tempfile.NamedTemporaryFile()  # noqa: SIM115  (it lasts as long as the session)
         bundle.write(b"\n".join(path.read_bytes() for path in (*private, public)))
         bundle.flush()
         return bundle
@@ -157,16 +168,16 @@ class Session:
         if scheme.lower() == "bearer":
             pairs = re.findall(r'(\w+)=(?:"([^"]*)"|([^\s,]*))', rest)
             challenge = {name.lower(): quoted or bare for name, quoted, bare in pairs}
-            self._authorizations[scopes] = (
-                f"Bearer {self._token(challenge, scopes, account, action)}"
-            )
-        elif basic := _basic(account):
+            token = self._token(challenge, scopes, account, action)
+            self._authorizations[scopes] = f"Bearer {token}"
+        elif basic := _basic_authorization(account):
             self._authorizations[scopes] = basic
 
     def _token(
         self, challenge: Mapping[str, str], scopes: Scopes, account: Credentials, action: Action
     ) -> str:
-        realm, service = challenge.get("realm", ""), challenge.get("service", "")
+        realm = challenge.get("realm", "")
+        service = challenge.get("service", "")
         if not realm.startswith(("https://", f"{self._scheme}://")):
             raise RegistryError(f"{self.registry} asks for a password to be sent without TLS")
         if account.identity_token:
@@ -175,20 +186,21 @@ class Session:
             response = self._send("POST", realm, None, data=form)
         else:
             query = {"service": service, "scope": scopes}
-            response = self._send("GET", realm, _basic(account), params=query)
+            response = self._send("GET", realm, _basic_authorization(account), params=query)
         if not response.ok:
-            raise self._refusal(response, scopes, action)
+            raise self._error_for(response, scopes, action)
         with suppress(ValueError, AttributeError):
             if token := response.json().get("token") or response.json().get("access_token"):
                 return str(token)
         raise RegistryError(f"the token service of {self.registry} gave no token")
 
-    def _refusal(self, response: Response, scopes: Scopes, action: Action) -> Exception:
-        said = response.reason
+    def _error_for(self, response: Response, scopes: Scopes, action: Action) -> Exception:
+        """Return the exception for a failed response: Transient if a retry may help."""
+        explanation = response.reason
         with suppress(ValueError, LookupError, TypeError):
-            said = printable(response.json()["errors"][0]["message"])
+            explanation = printable(response.json()["errors"][0]["message"])
         repository = f"{self.registry}/{scopes[0].split(':')[1]}"
-        message = f"cannot {action} {repository}: HTTP {response.status_code}, {said}"
+        message = f"cannot {action} {repository}: HTTP {response.status_code}, {explanation}"
         if is_transient(response.status_code):
             error = RegistryError(message, remedy="Try again later.")
             return Transient(error, http.retry_after(response))
@@ -199,18 +211,18 @@ class Session:
 
 
 def private_cas(registry: str) -> list[Path]:
-    """Where the engine looks for them."""
+    """Return the registry's CA certificates, from the folders in which the engine looks."""
     found: list[Path] = []
-    for folder in _CERTIFICATES:
+    for folder in _CA_FOLDERS:
         with suppress(OSError):
             found += sorted((folder.expanduser() / registry).glob("*.crt"))
     return [path for path in found if os.access(path, os.R_OK)]
 
 
-class _Untrusted(RegistryError):
-    pass
+class _TlsFailure(RegistryError):
+    """The TLS handshake failed, for a reason that a retry will not change."""
 
 
-def _basic(account: Credentials) -> str | None:
+def _basic_authorization(account: Credentials) -> str | None:
     pair = f"{account.username}:{account.password}".encode()
     return f"Basic {base64.b64encode(pair).decode()}" if account.username else None

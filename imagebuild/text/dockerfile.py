@@ -12,11 +12,11 @@ _HEREDOC = re.compile(r"\d*<<(-?)\s*([^<]+)")
 @dataclass(frozen=True)
 class Instruction:
     keyword: str
-    """In upper case."""
+    """The instruction's name in upper case, such as RUN."""
     flags: tuple[str, ...]
     words: tuple[str, ...]
     text: str
-    """As it was written, with the comments before it and the heredocs after it."""
+    """The original text, with the comments before it and the heredocs after it."""
     has_heredoc: bool = False
 
 
@@ -24,9 +24,9 @@ class Instruction:
 class Stage:
     parent: str
     name: str
-    """Empty if it has none."""
+    """The name after AS, or an empty string."""
     instructions: list[Instruction] = field(default_factory=list)
-    """Beginning with its FROM."""
+    """The stage's instructions. The first is its FROM."""
 
     @property
     def text(self) -> str:
@@ -38,7 +38,7 @@ class Stage:
 
 
 def instructions(text: str) -> Iterator[Instruction]:
-    """Split a Dockerfile. The texts, joined, are the file up to its last instruction."""
+    """Yield each instruction. Their texts add up to the file, less any trailing comments."""
     directive = _ESCAPE.match(text)
     escape = directive[1] if directive else "\\"
     lines = re.findall(r".*\n|.+", text)
@@ -67,6 +67,7 @@ def instructions(text: str) -> Iterator[Instruction]:
 
 
 def stages(text: str) -> list[Stage]:
+    """Split a Dockerfile into stages. Instructions before the first FROM are left out."""
     found: list[Stage] = []
     for instruction in instructions(text):
         if instruction.keyword == "FROM" and instruction.words:
@@ -78,7 +79,7 @@ def stages(text: str) -> list[Stage]:
 
 
 def with_first_instruction(text: str, added: str) -> str:
-    """Add a line to the start of each stage that runs on an image."""
+    """Insert the instruction `added` after each FROM, except after FROM scratch."""
     parts = []
     for instruction in instructions(text):
         parts.append(instruction.text)
@@ -88,7 +89,7 @@ def with_first_instruction(text: str, added: str) -> str:
 
 
 def _end_of_heredocs(command: str, lines: list[str], position: int) -> int:
-    """Give the number of the line after the last heredoc that `command` opens."""
+    """Return the number of the line after the last heredoc that `command` opens."""
     for word in _WORD.findall(command):
         if heredoc := _HEREDOC.fullmatch(word):
             delimiter = re.sub(r"""['"\\]""", "", heredoc[2])

@@ -31,7 +31,7 @@ class Rules:
     rules: tuple[_Rule, ...] = ()
 
     def leave_out(self, name: str) -> bool:
-        """Tell whether `name` is ignored. The last line to match it or a folder above decides."""
+        """Tell whether `name` is ignored. The last rule that matches it or a parent decides."""
         for rule in reversed(self.rules):
             names = (name, *map(str, PurePosixPath(name).parents[:-1]))
             if any(map(rule.pattern.fullmatch, names)):
@@ -39,7 +39,7 @@ class Rules:
         return False
 
     def may_keep_within(self, folder: str) -> bool:
-        """Tell whether an exception could bring back something under an ignored folder."""
+        """Tell whether a `!` rule could include something inside an ignored folder."""
         inside = f"{folder}/"
         stems = (rule.stem for rule in self.rules if rule.is_exception)
         return any(stem.startswith(inside) or inside.startswith(stem) for stem in stems)

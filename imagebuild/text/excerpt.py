@@ -1,4 +1,4 @@
-"""The lines of a long log that matter."""
+"""Choosing and cleaning the lines of a long log that are worth showing."""
 
 import re
 from collections import deque
@@ -17,21 +17,27 @@ def without_colour(text: str) -> str:
 
 
 def printable(line: str, width: int = 300) -> str:
-    """A line of another program's output, made safe and short enough to show."""
+    """Shorten a line of another program's output, and remove its control characters."""
     line = _CONTROL.sub("", without_colour(line.rstrip().rpartition("\r")[2]))
     return line if len(line) <= width else f"{line[: width // 2]} ... {line[-width // 2 :]}"
 
 
 def of_failure(lines: Iterable[str], tail: int = 20, errors: int = 6) -> list[str]:
-    """The last lines, behind the last errors before them: `make -j` carries on after one."""
+    """Return the last `tail` lines of a failed log, preceded by the last error lines before them.
+
+    The cause may be far from the end, because `make -j` carries on after an error.
+    """
     last: deque[str] = deque()
     earlier: deque[str] = deque(maxlen=errors)
     for line in lines:
-        if _INSTRUCTION.match(line):  # only the last instruction failed
+        if _INSTRUCTION.match(line):  # A new instruction has begun, so the earlier ones passed.
             last.clear()
             earlier.clear()
         if line.strip():
             last.append(line)
-        if len(last) > tail and _ERROR.search(oldest := last.popleft()):
-            earlier.append(oldest)
-    return [printable(line) for line in (*earlier, *["..."] * bool(earlier), *last)]
+        if len(last) > tail:
+            oldest = last.popleft()
+            if _ERROR.search(oldest):
+                earlier.append(oldest)
+    shown = [*earlier, "...", *last] if earlier else last
+    return [printable(line) for line in shown]

@@ -1,4 +1,4 @@
-"""Text, quoted for the place where it lands, and the templates that use it."""
+"""Quoting text for a shell or a Dockerfile, and templates that quote their values."""
 
 import re
 import shlex
@@ -15,7 +15,7 @@ class Code(str):
 
 
 def for_shell(value: object) -> Code:
-    """One shell word; for a list, one for each item."""
+    """Quote a value as one shell word, or a list as one word for each item."""
     if isinstance(value, Code):
         return value
     words = value if isinstance(value, list | tuple) else [value]
@@ -23,7 +23,7 @@ def for_shell(value: object) -> Code:
 
 
 def for_dockerfile(text: str) -> Code:
-    """One word of an ENV or LABEL instruction, in which nothing is expanded."""
+    """Quote text as one word of an ENV or LABEL instruction, so that nothing is expanded."""
     if re.fullmatch(r"[\w@%+:,./-]+", text, re.ASCII):
         return Code(text)
     return Code('"' + re.sub(r'([\\"$])', r"\\\1", text) + '"')
@@ -31,7 +31,7 @@ def for_dockerfile(text: str) -> Code:
 
 @cache
 def template(text: str) -> Template:
-    """A template in which every value becomes a shell word, unless it is `Code` already."""
+    """Compile a template that quotes every value for the shell, unless the value is `Code`."""
     return _environment().from_string(text)
 
 

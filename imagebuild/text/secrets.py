@@ -8,11 +8,11 @@ _SECRET_PARAMETER = re.compile(
 
 
 def without_credentials(text: str) -> str:
-    """`text` with any user, token and signature taken out of its HTTP URLs."""
+    """Remove users, passwords, tokens and signatures from the HTTP URLs in `text`."""
     text = re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
     return _SECRET_PARAMETER.sub(r"\1...", text)
 
 
 def without_secrets(text: str) -> str:
-    """`text` as it may be shown: any part of a URL's query may be a secret."""
+    """Remove credentials and whole queries from the HTTP URLs in `text`, so it can be shown."""
     return re.sub(r"(?i)(https?://[^\s?]*)\?[^\s'\")\\]+", r"\1?...", without_credentials(text))

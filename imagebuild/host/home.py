@@ -1,0 +1,49 @@
+"""imagebuild's own folder on this machine, IMAGEBUILD_HOME: its scratch space and its locks."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+
+def default_home() -> Path:
+    """Return the folder that IMAGEBUILD_HOME names, or else one in the user's cache."""
+    if chosen := os.environ.get("IMAGEBUILD_HOME"):
+        return Path(chosen).expanduser().absolute()
+    return platformdirs.user_cache_path("imagebuild")
+
+
+@contextmanager
+def scratch_folder(home: Path) -> Iterator[Path]:
+    """Yield a temporary folder under `home`.
+
+    /tmp is often small, and a move from there into the store would not be atomic.
+    """
+    (home / "scratch").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=home / "scratch", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def locked(home: Path, name: str, waiting: Callable[[], None] | None = None) -> Iterator[None]:
+    """Hold the lock `name`, which all threads and processes that use `home` share.
+
+    Call `waiting` twice a second while another has the lock. It may raise to give up.
+    """
+    import filelock  # It imports asyncio, which would slow down every start.
+
+    (home / "locks").mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(home / "locks" / name)
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.5)
+        except filelock.Timeout:
+            if waiting:
+                waiting()
+    try:
+        yield
+    finally:
+        lock.release()
