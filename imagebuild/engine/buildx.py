@@ -22,25 +22,29 @@ from imagebuild.text import dockerfile
 Process: TypeAlias = "subprocess.Popen[bytes]"
 
 _IMAGE_ID = re.compile(r"(?m)(?<=^FROM )sha256:[0-9a-f]{64}")
-_STAMP = re.compile(r"#\d+ \d+\.\d+ ")
+_TIMESTAMP = re.compile(r"#\d+ \d+\.\d+ ")
 _STATUS = re.compile(r"exit code: (\d+)")
 
 
 def build(
     client: Client, builder: str, job: Build, network: str | None, output: Output
 ) -> BuildFailure | None:
+    """Build each named stage with buildx. Return the first failure, or None."""
     run = uuid.uuid4().hex
-    with _named(client, {*_IMAGE_ID.findall(job.dockerfile), *job.images.values()}, run) as names:
+    image_ids = {*_IMAGE_ID.findall(job.dockerfile), *job.images.values()}
+    with _temporary_names(client, image_ids, run) as names:
         text = _IMAGE_ID.sub(lambda found: names[found[0]], job.dockerfile)
-        # Keys decide what is reused. This keeps out BuildKit's cache of other runs, and lets the
-        # outputs of this one share their compile.
+        # Keys decide what is reused. An argument that is unique to this run hides the cache of
+        # other runs, and still lets this run's outputs share one compile.
         text = dockerfile.with_first_instruction(text, f"ARG IMAGEBUILD_RUN={run}")
         options = ["--builder", builder, "--progress=plain", f"--network={_network_mode(network)}"]
         options += (f"--build-arg={name}={names[image]}" for name, image in job.images.items())
         options += (f"--secret=id={name},env={name}" for name in job.secrets)
         for stage, name in job.names.items():
-            command = [*options, *[f"--target={stage}"] * bool(stage), f"--tag={name}", "-"]
-            if failure := _call(client, command, context.chunks(client, job, text), job, output):
+            target = [f"--target={stage}"] if stage else []
+            command = [*options, *target, f"--tag={name}", "-"]
+            chunks = context.chunks(client, job, text)
+            if failure := _run_buildx(client, command, chunks, job, output):
                 return failure
     return None
 
@@ -59,7 +63,7 @@ def require_support(network: str | None, reason: str | None = None) -> None:
 
 
 def engines_builder() -> str:
-    """Only the builder that is named after the context sees the engine's images."""
+    """Return the name of the builder that sees the engine's images: that of the Docker context."""
     require_support(None)
     shown = subprocess.run(["docker", "context", "show"], capture_output=True, text=True)
     return shown.stdout.strip() or "default"
@@ -77,8 +81,8 @@ def _network_mode(network: str | None) -> str:
 
 
 @contextmanager
-def _named(client: Client, images: set[str], run: str) -> Iterator[Mapping[str, str]]:
-    """BuildKit would look an id up on Docker Hub."""
+def _temporary_names(client: Client, images: set[str], run: str) -> Iterator[Mapping[str, str]]:
+    """Give each image id a temporary name, since BuildKit would look for an id on Docker Hub."""
     repository = f"{LOCAL_REGISTRY}/image.from"
     tags = {image: f"{run}-{number}" for number, image in enumerate(images)}
     try:
@@ -92,10 +96,10 @@ def _named(client: Client, images: set[str], run: str) -> Iterator[Mapping[str, 
                 client.remove_image(f"{repository}:{tag}", noprune=True)
 
 
-def _call(
+def _run_buildx(
     client: Client, options: list[str], chunks: Iterator[bytes], job: Build, output: Output
 ) -> BuildFailure | None:
-    # Attestations would make an index of the image, which a later step could not build on.
+    # Attestations would turn the image into an index, which a later step could not build on.
     env = os.environ | {"BUILDX_NO_DEFAULT_ATTESTATIONS": "1"}
     with (
         subprocess.Popen(
@@ -108,44 +112,46 @@ def _call(
         ) as process,
         ThreadPoolExecutor(1) as pool,
     ):
-        feeding = pool.submit(_feed, process, chunks)
-        with client.stoppable(partial(_signal, process, signal.SIGINT)), _or_stopped(process):
+        sending = pool.submit(_send_context, process, chunks)
+        with client.stoppable(partial(_signal, process, signal.SIGINT)), _killed_on_error(process):
             last_error = _follow(process, job, output)
-        feeding.result()
+        sending.result()
     if process.returncode == 0:
         return None
     status = _STATUS.search(last_error)
     return BuildFailure(last_error, int(status[1]) if status else None)
 
 
-def _feed(process: Process, chunks: Iterator[bytes]) -> None:
+def _send_context(process: Process, chunks: Iterator[bytes]) -> None:
     assert process.stdin is not None
-    # Stopped before the pipe closes: a context that ends early would pass for a whole one.
-    with suppress(BrokenPipeError), process.stdin, _or_stopped(process):
+    # On an error, kill buildx before the pipe closes, or it would build from half a context.
+    with suppress(BrokenPipeError), process.stdin, _killed_on_error(process):
         process.stdin.writelines(chunks)
 
 
 def _follow(process: Process, job: Build, output: Output) -> str:
-    """Passes on what buildx prints, without secrets, and gives its last error."""
+    """Pass on buildx's output with secrets masked, and return its last error message."""
     assert process.stdout is not None
     secrets = [
         line for name in job.secrets for line in os.environ[name].splitlines() if line.strip()
     ]
-    last_error, is_summary = "buildx failed", False
+    last_error = "buildx failed"
+    is_summary = False
     for raw in process.stdout:
         line = raw.decode(errors="replace")
         for secret in secrets:
             line = line.replace(secret, "***")
         if line.startswith(("ERROR: ", "error: ")):
             last_error = line.partition(" ")[2].strip()
-        is_summary |= line.startswith("------")  # it repeats the step's last lines
+        if line.startswith("------"):  # The summary only repeats the step's last lines.
+            is_summary = True
         if not is_summary:
-            output(_STAMP.sub("", line, 1))
+            output(_TIMESTAMP.sub("", line, 1))
     return last_error
 
 
 @contextmanager
-def _or_stopped(process: Process) -> Iterator[None]:
+def _killed_on_error(process: Process) -> Iterator[None]:
     try:
         yield
     except BaseException:

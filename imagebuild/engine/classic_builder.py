@@ -3,20 +3,22 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from docker.errors import APIError
 
-from imagebuild.engine import context, stream_events
+from imagebuild.engine import build_request, stream_events
 from imagebuild.engine.connection import FAULTS, Client, explain
 from imagebuild.engine.interface import Build, BuildFailure
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.text import dockerfile
 from imagebuild.text.excerpt import without_colour
+from imagebuild.text.units import short
 
-_GONE = re.compile(r"(?i)(classic|legacy|v1)\W+builder|builder\W+(version\W+)?(v?1)\b")
-_MADE = re.compile(r" ---> (Running in )?([0-9a-f]{12})\n")
+_NO_CLASSIC_BUILDER = re.compile(
+    r"(?i)(classic|legacy|v1)\W+builder|builder\W+(version\W+)?(v?1)\b"
+)
+_CREATED_ID = re.compile(r" ---> (Running in )?([0-9a-f]{12})\n")
 _BOOKKEEPING = re.compile(
     r"( ---> (Running in )?|( ---> Removed|Removing) intermediate container |Successfully built )"
     r"([0-9a-f]{12})?\n"
@@ -24,87 +26,77 @@ _BOOKKEEPING = re.compile(
 
 
 class Unavailable(EngineError):
-    pass
+    """The engine has no classic builder."""
 
 
 def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
+    """Build the Dockerfile and name its kept stages. Return the failure, or None."""
     stages = dockerfile.stages(job.dockerfile)
-    trail = _Trail(client, [*(stage.parent for stage in stages), *job.images.values()])
+    leftovers = _Leftovers(client, [*(stage.parent for stage in stages), *job.images.values()])
     try:
         with client.doing("build"):
             for event in _events(client, job, network):
                 if message := stream_events.error(event):
                     return BuildFailure(message, stream_events.exit_status(event))
-                trail.follow(event)
-                if not _BOOKKEEPING.fullmatch(text := event.get("stream", "")):
+                leftovers.follow(event)
+                text = event.get("stream", "")
+                if not _BOOKKEEPING.fullmatch(text):
                     output(without_colour(text))
-            if len(trail.stage_images) != len(stages):
+            if len(leftovers.stage_images) != len(stages):
                 client.require_running()
                 raise EngineError(
-                    "the Docker engine broke off the build", remedy="See its own log."
+                    "the Docker engine broke off the build", remedy="See the engine's log."
                 )
-            images = dict(zip((stage.name for stage in stages), trail.stage_images, strict=True))
+            stage_names = [stage.name for stage in stages]
+            images = dict(zip(stage_names, leftovers.stage_images, strict=True))
             for stage, name in job.names.items():
-                repository, _, tag = name.rpartition(":")
-                client.tag(images[stage] if stage else trail.stage_images[-1], repository, tag)
+                client.name_image(images[stage] if stage else leftovers.stage_images[-1], name)
     finally:
-        trail.remove_unnamed()
+        leftovers.remove_unnamed()
     return None
 
 
-def _events(client: Client, job: Build, network: str | None) -> Iterator[dict[str, Any]]:
+def _events(client: Client, job: Build, network: str | None) -> Iterator[stream_events.Event]:
     try:
-        # Keys decide what is reused. The engine's cache would hand back an old apt-get update.
-        yield from client.build(
-            fileobj=context.chunks(client, job, job.dockerfile),  # type: ignore[arg-type]
-            custom_context=True,
-            decode=True,
-            nocache=True,
-            buildargs=dict(job.images),
-            rm=True,
-            forcerm=True,
-            network_mode=network,
-        )
+        yield from build_request.send(client, job, job.dockerfile, network)
     except APIError as error:
-        if _GONE.search(explain(error)):
+        if _NO_CLASSIC_BUILDER.search(explain(error)):
             raise Unavailable(f"the engine has no classic builder: {explain(error)}") from None
         if not error.is_client_error():
             raise
         yield {"error": explain(error)}
 
 
-class _Trail:
-    """What a build leaves in the engine: an image for each stage, and perhaps a container."""
+class _Leftovers:
+    """The images and the container that a build has created, so that they can be cleaned up."""
 
     def __init__(self, client: Client, started_from: Iterable[str]) -> None:
         self.stage_images: list[str] = []
         self._client = client
-        self._not_ours = {_short(image) for image in started_from}
+        self._existed_before = {short(image) for image in started_from}
         self._last_image = self._last_container = ""
 
-    def follow(self, event: dict[str, Any]) -> None:
+    def follow(self, event: stream_events.Event) -> None:
         if image := stream_events.auxiliary(event, "ID"):
             self.stage_images.append(image)
-        elif made := _MADE.fullmatch(event.get("stream", "")):
-            if made[1]:
-                self._last_container = made[2]
+        elif created := _CREATED_ID.fullmatch(event.get("stream", "")):
+            if created[1]:
+                self._last_container = created[2]
             else:
-                self._last_image, self._last_container = made[2], ""
+                self._last_image = created[2]
+                self._last_container = ""
 
     def remove_unnamed(self) -> None:
         if self._last_container:
-            # After a cancel the engine removes it too, in its own time.
+            # After a cancel the engine removes the container itself, so wait for that.
             with suppress(*FAULTS):
                 self._client.kill(self._last_container)
             with suppress(*FAULTS):
                 self._client.wait(self._last_container, timeout=10, condition="removed")
-        made = dict.fromkeys(map(_short, [*self.stage_images, self._last_image]))
-        for image in reversed([each for each in made if each and each not in self._not_ours]):
-            with suppress(*FAULTS):  # it went with its child, or it still has one
+        created = dict.fromkeys(map(short, [*self.stage_images, self._last_image]))
+        ours = [image for image in created if image and image not in self._existed_before]
+        for image in reversed(ours):
+            with suppress(*FAULTS):  # It was removed with its child, or it still has a child.
                 found = self._client.inspect_image(image)
                 if not (found.get("RepoTags") or found.get("RepoDigests")):
                     self._client.remove_image(image)
-
-
-def _short(image: str) -> str:
-    return image.removeprefix("sha256:")[:12]

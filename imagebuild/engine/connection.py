@@ -1,4 +1,4 @@
-"""Reaching the engine, telling its faults, and breaking off its streams."""
+"""Connecting to the engine, reporting its errors, and cancelling its streams."""
 
 import os
 import socket
@@ -16,26 +16,33 @@ from docker.errors import APIError, DockerException
 from docker.utils import kwargs_from_env
 
 from imagebuild.engine import ssh, stream_events
-from imagebuild.errors import EngineError, Interrupted
+from imagebuild.errors import EngineError, Interrupted, UsageError
 from imagebuild.host import http
 
-# A registry may think for minutes before it accepts a large image, and the engine says nothing.
 SILENCE = 3600
+"""Seconds to wait for a silent engine, unless IMAGEBUILD_ENGINE_TIMEOUT says otherwise.
+
+A registry may take minutes to accept a large image, and the engine sends nothing meanwhile.
+"""
 FAULTS = (DockerException, requests.RequestException, urllib3.exceptions.HTTPError, ConnectionError)
 _CONNECTIONS = 32
+_LONGEST_TIMEOUT = 1_000_000
 
 
 class Client(docker.APIClient):
+    """The SDK's client, with cancelling and with a timeout for each thread."""
+
     def __init__(self, **options: Any) -> None:
         self.cancelled = threading.Event()
-        self._stoppers: set[Callable[[], object]] = set()
-        self._patience = threading.local()
+        self._on_cancel: set[Callable[[], object]] = set()
+        self._thread_timeout = threading.local()
         super().__init__(**options)
 
     def cancel(self) -> None:
+        """Stop every running stream and container. Their threads raise Interrupted."""
         self.cancelled.set()
-        for stop in list(self._stoppers):
-            with suppress(*FAULTS, OSError, AttributeError):  # it has just ended
+        for stop in list(self._on_cancel):
+            with suppress(*FAULTS, OSError, AttributeError):  # It has just ended by itself.
                 stop()
 
     def require_running(self) -> None:
@@ -44,17 +51,18 @@ class Client(docker.APIClient):
 
     @contextmanager
     def stoppable(self, stop: Callable[[], object]) -> Iterator[None]:
-        self._stoppers.add(stop)
+        """Have `cancel` call `stop` while the block runs."""
+        self._on_cancel.add(stop)
         try:
             self.require_running()
             yield
         finally:
-            self._stoppers.discard(stop)
+            self._on_cancel.discard(stop)
         self.require_running()
 
     @contextmanager
     def doing(self, what: str) -> Iterator[None]:
-        """Turns the SDK's many kinds of failure into EngineError."""
+        """Turn any SDK failure into an EngineError that says the engine could not do `what`."""
         try:
             yield
         except FAULTS as error:
@@ -63,31 +71,39 @@ class Client(docker.APIClient):
 
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:
-        """Limit how long this thread's requests wait for the engine to say anything."""
-        earlier = getattr(self._patience, "seconds", None)
-        self._patience.seconds = seconds
+        """Set the timeout of this thread's requests while the block runs."""
+        earlier = getattr(self._thread_timeout, "seconds", None)
+        self._thread_timeout.seconds = seconds
         try:
             yield
         finally:
-            self._patience.seconds = earlier
+            self._thread_timeout.seconds = earlier
 
     def request(self, *arguments: Any, **options: Any) -> requests.Response:
-        """Left unsaid, the engine's own CA would give way to REQUESTS_CA_BUNDLE."""
+        """Send a request with this thread's timeout and the engine's own CA.
+
+        Unless `verify` is passed, requests prefers REQUESTS_CA_BUNDLE to that CA.
+        """
         options.setdefault("verify", self.verify)
         options.setdefault("timeout", self.timeout)
-        if seconds := getattr(self._patience, "seconds", None):
+        if seconds := getattr(self._thread_timeout, "seconds", None):
             options["timeout"] = seconds
         return super().request(*arguments, **options)
 
-    def attached(self, container: str, seconds: float = SILENCE) -> Iterator[bytes]:
-        """Give its output from now on, for at most that long after the first read.
+    def name_image(self, image: str, name: str) -> None:
+        """Give an image a name of the form REPOSITORY:TAG."""
+        repository, _, tag = name.rpartition(":")
+        self.tag(image, repository, tag)
 
-        The SDK's own reader polls, and holds back what TLS has decrypted.
+    def attached(self, container: str, seconds: float = SILENCE) -> Iterator[bytes]:
+        """Return the container's output from now on. It ends `seconds` after the first read.
+
+        The SDK's own reader polls the socket, so it misses data that TLS has already decrypted.
         """
         return _frames(self.attach_socket(container), seconds)
 
     def _stream_helper(self, response: requests.Response, decode: bool = False) -> Iterator[Any]:
-        """Only shutting down a stream's socket makes the engine stop the work behind it."""
+        """Make a stream cancellable. The engine stops its work only if the socket is shut down."""
 
         def stop() -> None:
             raw = self._get_raw_response_socket(response)  # type: ignore[attr-defined]
@@ -97,7 +113,7 @@ class Client(docker.APIClient):
             yield from super()._stream_helper(response, decode)  # type: ignore[misc]
 
     def _raise_for_status(self, response: requests.Response) -> None:
-        """Podman may refuse with a stream's event as the body, where the SDK wants a `message`."""
+        """Also accept Podman's errors, whose body may be a stream event without a `message`."""
         try:
             super()._raise_for_status(response)  # type: ignore[misc]
         except KeyError:
@@ -105,11 +121,14 @@ class Client(docker.APIClient):
             raise APIError(response.reason, response, explanation) from None
 
     def _set_auth_headers(self, headers: dict[str, str]) -> None:
-        """A step starts from local images, so no credential helper, broken or not, is asked."""
+        """Send no credentials with a build. It uses local images, and a helper may be broken."""
 
 
 def connect() -> Client:
-    host, tunnel = os.environ.get("DOCKER_HOST") or "the default socket", None
+    """Connect to the engine that the docker command would use, or raise EngineError."""
+    timeout = _timeout()
+    host = os.environ.get("DOCKER_HOST") or "the default socket"
+    tunnel = None
     try:
         options = _endpoint()
         host = options.get("base_url", host)
@@ -118,14 +137,14 @@ def connect() -> Client:
             options = {"base_url": f"unix://{tunnel.path}"}
         client = Client(**options, timeout=30, max_pool_size=_CONNECTIONS)
     except (*FAULTS, OSError, ValueError) as error:
+        ssh_error = tunnel.complaint() if tunnel else ""
         raise EngineError(
-            f"no Docker engine answers at {host}: "
-            f"{(tunnel and tunnel.complaint()) or explain(error)}",
+            f"no Docker engine answers at {host}: {ssh_error or explain(error)}",
             remedy="Start Docker, check that you may use its socket, or set DOCKER_HOST.",
         ) from error
     if tunnel:
         client.mount("http+docker://", ssh.OnePool(tunnel.path, max_pool_size=_CONNECTIONS))
-    client.timeout = SILENCE
+    client.timeout = timeout
     return client
 
 
@@ -137,14 +156,28 @@ def is_remote() -> bool:
     try:
         url = str(_endpoint().get("base_url", ""))
         return url.startswith(("tcp:", "http:", "https:", "ssh:")) and not http.is_loopback(url)
-    except (*FAULTS, EngineError, ValueError):  # `connect` will say so
+    except (*FAULTS, EngineError, ValueError):  # `connect` reports these.
         return False
 
 
+def _timeout() -> int:
+    """Return the seconds to wait for a silent engine."""
+    text = os.environ.get("IMAGEBUILD_ENGINE_TIMEOUT")
+    if not text:
+        return SILENCE
+    with suppress(ValueError):
+        if 1 <= int(text) <= _LONGEST_TIMEOUT:
+            return int(text)
+    raise UsageError(
+        f"IMAGEBUILD_ENGINE_TIMEOUT must be whole seconds, from 1 to {_LONGEST_TIMEOUT}"
+    )
+
+
 def _frames(attached: Any, seconds: float) -> Iterator[bytes]:
+    """Yield the content of each frame of an attached stream, until it ends or the time is up."""
     connection = _socket_of(attached)
     deadline = time.monotonic() + seconds
-    # If the stream breaks, the wait for the container says what became of it.
+    # If the stream breaks, the caller learns the outcome when it waits for the container.
     with closing(attached._response), connection.makefile("rb") as stream, suppress(OSError):
         while (seconds_left := deadline - time.monotonic()) > 0:
             connection.settimeout(seconds_left)
@@ -154,12 +187,12 @@ def _frames(attached: Any, seconds: float) -> Iterator[bytes]:
 
 
 def _socket_of(raw: Any) -> Any:
-    """The SDK gives a TLS socket as it is, and any other inside a file."""
+    """Return the socket itself. The SDK wraps it in a file, unless it is a TLS socket."""
     return getattr(raw, "_sock", raw)
 
 
 def _endpoint() -> dict[str, Any]:
-    """The engine that the docker CLI would use."""
+    """Return the client options for the engine that the docker command would use."""
     options: dict[str, Any] = dict(kwargs_from_env())
     if "base_url" in options:
         return options

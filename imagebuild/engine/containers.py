@@ -1,4 +1,4 @@
-"""Containers that last for one job. Files are copied in, since the engine may be far away."""
+"""Containers that run one job. Files are copied in, not mounted, since the engine may be remote."""
 
 import codecs
 import threading
@@ -22,11 +22,11 @@ from imagebuild.oci.names import CONTAINER_LABEL
 
 _FILES = "/imagebuild-job"
 _STACK = 64 << 20
-# If imagebuild is killed, nothing else would take a hanging check off the GPUs.
-_WATCHED = '( (sleep "$0" && kill -KILL -1) &>/dev/null & ); exec bash "$@"'
+# The container stops itself after $0 seconds, so a hung check frees its GPUs if imagebuild dies.
+_WITH_WATCHDOG = '( (sleep "$0" && kill -KILL -1) &>/dev/null & ); exec bash "$@"'
 _GRACE = 10
 _SETUP = 120
-"""Seconds, beyond the job's own, that the engine may take over any one request."""
+"""Seconds that any one request to the engine may take, on top of the job's timeout."""
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,13 @@ class Settings:
         if (access := job.access) is None:
             return cls(network, user)
         by_cdi = access.by_cdi and engine_has_cdi
+        devices = tuple(f"{each.source}:{each.path}" for each in access.devices)
         return cls(
             network,
             user,
-            devices=()
-            if by_cdi
-            else tuple(f"{each.source}:{each.path}" for each in access.devices),
+            devices=() if by_cdi else devices,
             cdi_device="amd.com/gpu=all" if by_cdi else None,
-            # By number: a name would be looked up in the image, which may lack `render`.
+            # Groups go by number: a name would be looked up in the image, which may lack `render`.
             groups=tuple(sorted({str(each.group) for each in access.devices})),
             ulimits={"memlock": -1, "stack": _STACK},
             for_gpus=True,
@@ -63,6 +62,7 @@ class Settings:
         )
 
     def for_host_config(self) -> dict[str, Any]:
+        """Return the settings as arguments for the SDK's `create_host_config`."""
         if not self.for_gpus:
             return {"network_mode": self.network, "shm_size": "1g"}
         cdi = DeviceRequest(driver="cdi", device_ids=[self.cdi_device or ""])
@@ -78,27 +78,30 @@ class Settings:
         }
 
     def as_options(self) -> list[str]:
+        """Return the settings as options for `docker run`."""
         pairs = [("network", self.network), ("user", self.user), ("device", self.cdi_device)]
         pairs += [("device", each) for each in self.devices]
         pairs += [("group-add", each) for each in self.groups]
         pairs += [("ulimit", f"{name}={limit}") for name, limit in self.ulimits.items()]
-        shared = (
-            ["--ipc=host", "--security-opt=seccomp=unconfined"]
-            if self.for_gpus
-            else ["--shm-size=1g"]
-        )
-        named = (f"--{name}={value}" for name, value in pairs if value)
-        return [*named, *shared, *["--privileged"] * self.privileged]
+        options = [f"--{name}={value}" for name, value in pairs if value]
+        if self.for_gpus:
+            options += ["--ipc=host", "--security-opt=seccomp=unconfined"]
+        else:
+            options.append("--shm-size=1g")
+        if self.privileged:
+            options.append("--privileged")
+        return options
 
 
 def run(client: Client, image: str, job: Job, settings: Settings, output: Output) -> Exit:
+    """Run a job in a new container, and remove the container."""
     try:
         return _run(client, image, job, settings, output)
     except EngineError as error:
-        # A rootless or nested engine cannot raise it, and GPUs within one node do without.
+        # A rootless or nested engine cannot raise memlock. GPUs within one node do not need it.
         if "memlock" not in settings.ulimits or "rlimit" not in str(error):
             raise
-        output("warning: the engine may not lift the limit on locked memory\n")
+        output("warning: the engine is not allowed to lift the limit on locked memory\n")
         return _run(client, image, job, replace(settings, ulimits={"stack": _STACK}), output)
 
 
@@ -106,13 +109,13 @@ def _run(client: Client, image: str, job: Job, settings: Settings, output: Outpu
     files = {"_run.sh": resources.script("_run.sh"), "check.sh": job.script, **job.files}
     config = {
         # The image's own entry point could swallow the command, and exit 0.
-        "entrypoint": ["bash", "-c", _WATCHED, str(job.timeout + _GRACE)],
+        "entrypoint": ["bash", "-c", _WITH_WATCHDOG, str(job.timeout + _GRACE)],
         "command": [f"{_FILES}/_run.sh", f"{_FILES}/check.sh"],
         "environment": {**job.env, "FILES": _FILES},
         "user": settings.user,
         "healthcheck": {"test": ["NONE"]},
         "host_config": client.create_host_config(**settings.for_host_config()),
-        # RCCL prints it straight after a number, where a leading digit could not be told apart.
+        # RCCL prints the host name right after a number, so it must not start with a digit.
         "hostname": "imagebuild",
         "use_config_proxy": job.with_proxies,
     }
@@ -146,7 +149,7 @@ def _follow(client: Client, container: str, timeout: float, output: Output) -> E
         with client.stoppable(stop):
             for chunk in stream:
                 output(decode(chunk))
-            # On a link that has died, this fails the run: it is no verdict on the image.
+            # A dead connection raises an error here, so that it is not taken for a failed check.
             with client.within(max(give_up_at - time.monotonic(), 0) + _GRACE):
                 status = client.wait(container)["StatusCode"]
     finally:
@@ -155,6 +158,7 @@ def _follow(client: Client, container: str, timeout: float, output: Output) -> E
 
 
 def files(client: Client, image: str, folder: str) -> Iterator[str]:
+    """Yield the path of everything under `folder` in the image, except directories."""
     with client.doing("list an image"), created(client, image, command=["none"]) as container:
         chunks, _ = client.get_archive(container, folder)
         for member in tar_stream.members(chunks):
@@ -164,12 +168,13 @@ def files(client: Client, image: str, folder: str) -> Iterator[str]:
 
 @contextmanager
 def created(client: Client, image: str, **settings: Any) -> Iterator[str]:
+    """Create a container, yield its name, and remove it afterwards."""
     # Named beforehand, so that it can be removed even if its creation is interrupted.
     name = f"imagebuild-{uuid.uuid4().hex[:12]}"
     try:
         client.create_container(image, name=name, labels={CONTAINER_LABEL: ""}, **settings)
         yield name
     finally:
-        # An engine that takes longer finishes the removal by itself.
+        # If this times out, the engine finishes the removal by itself.
         with suppress(*FAULTS), client.within(_GRACE):
             client.remove_container(name, v=True, force=True)

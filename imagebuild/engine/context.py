@@ -11,8 +11,9 @@ from imagebuild.host.local_path import walk_source
 
 
 def chunks(client: Client, job: Build, dockerfile: str) -> Iterator[bytes]:
+    """Yield the build's context as pieces of a tar archive, with `dockerfile` as its Dockerfile."""
     files = {"Dockerfile": dockerfile.encode(), **job.files}
-    paths = (pair for pair in _paths(job) if pair[0] not in files)
+    paths = ((name, path) for name, path in _paths(job) if name not in files)
     for chunk in tar_stream.pack(files, paths):
         client.require_running()
         yield chunk
@@ -21,8 +22,7 @@ def chunks(client: Client, job: Build, dockerfile: str) -> Iterator[bytes]:
 def _paths(job: Build) -> Iterator[tuple[str, Path]]:
     for top, root in job.trees.items():
         yield top, root
-        yield from (
-            (f"{top}/{path.relative_to(root).as_posix()}", path) for path in disk.walk(root)
-        )
+        for path in disk.walk(root):
+            yield f"{top}/{path.relative_to(root).as_posix()}", path
     if job.folder:
         yield from walk_source(job.folder)

@@ -1,4 +1,4 @@
-"""The Engine port."""
+"""The real Engine, for Docker and Podman."""
 
 import subprocess
 import sys
@@ -25,7 +25,7 @@ Builder = Literal["sdk", "buildx"]
 
 
 class DockerEngine:
-    """Connects when it is first asked for something."""
+    """An Engine that connects on first use. The Engine protocol describes its methods."""
 
     def __init__(
         self, emit: Emit, network: str | None = None, builder: Builder | None = None
@@ -42,7 +42,7 @@ class DockerEngine:
         return EngineFacts(info["ServerVersion"], info["NCPU"], info["MemTotal"] / 2**30, root)
 
     def is_insecure(self, registry: str) -> bool:
-        """Whether the engine has been told to do without TLS for it."""
+        """Tell whether the engine's configuration lists the registry as insecure."""
         try:
             listed = (self._info.get("RegistryConfig") or {}).get("IndexConfigs") or {}
         except EngineError:
@@ -106,8 +106,11 @@ class DockerEngine:
         return containers.run(self._client, image, job, self._settings(job), output)
 
     def interact(self, image: str, job: Job) -> int:
-        """Through the docker CLI, which knows how to hand over a terminal."""
-        options = ["--rm", "--interactive", *["--tty"] * sys.stdin.isatty(), *self.options_for(job)]
+        """Run the job with the docker command, which can attach a terminal to it."""
+        options = ["--rm", "--interactive"]
+        if sys.stdin.isatty():
+            options.append("--tty")
+        options += self.options_for(job)
         command = ["docker", "run", *options, "--entrypoint=", image, *as_command(job)]
         try:
             return subprocess.call(command)
@@ -115,9 +118,8 @@ class DockerEngine:
             raise EngineError("a shell needs the docker command", remedy="Install it.") from None
 
     def name(self, image: str, name: str) -> None:
-        repository, _, tag = name.rpartition(":")
         with self._client.doing(f"name {image}"):
-            self._client.tag(image, repository, tag)
+            self._client.name_image(image, name)
 
     def kept(self) -> Iterator[StoredItem]:
         return inventory.kept(self._client)
@@ -128,8 +130,9 @@ class DockerEngine:
 
     def remove(self, name: str, *, only_unnamed: bool = False) -> None:
         with self._client.doing(f"remove {name}"), suppress(NotFound):
-            if not (only_unnamed and self._client.inspect_image(name).get("RepoTags")):
-                self._client.remove_image(name)
+            if only_unnamed and self._client.inspect_image(name).get("RepoTags"):
+                return
+            self._client.remove_image(name)
 
     def options_for(self, job: Job) -> Sequence[str]:
         return self._settings(job).as_options()
@@ -173,5 +176,6 @@ class DockerEngine:
     @property
     def _client(self) -> Client:
         with self._connecting:
-            self._connected = self._connected or connect()
+            if self._connected is None:
+                self._connected = connect()
         return self._connected

@@ -19,7 +19,7 @@ class Image:
     user: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     digests: tuple[str, ...] = ()
-    """References by digest, for each repository that it was pulled from or pushed to.
+    """A reference by digest for each repository that the image was pulled from or pushed to.
 
     The containerd image store and Podman give one for each of its names, pushed or not.
     """
@@ -37,13 +37,13 @@ class Build:
     trees: Mapping[str, Path]
     """Folders of this machine, by their path in the context."""
     names: Mapping[str, str]
-    """The name to give to each stage that is kept. An empty one is the last."""
+    """The image name for each stage to keep, by stage name. The key "" means the last stage."""
     images: Mapping[str, str] = field(default_factory=dict)
-    """Build arguments that name an image, by its id."""
+    """Build arguments whose values are image ids."""
     folder: LocalPath | None = None
-    """A user's folder, as the context's root."""
+    """A user's folder whose contents go at the root of the context."""
     secrets: tuple[str, ...] = ()
-    """Variables of this process."""
+    """The names of the environment variables to pass as build secrets."""
     needs_buildkit: bool = False
 
 
@@ -60,57 +60,68 @@ class EngineFacts:
     cores: int
     memory_gb: float
     root: Path | None
-    """Where it keeps images, if it runs on this machine."""
+    """The engine's data folder, or None if the engine is on another machine."""
 
 
 class Engine(Protocol):
     """A Docker engine. Its methods raise EngineError, and may be called from any thread."""
 
-    def describe(self) -> EngineFacts: ...
+    def describe(self) -> EngineFacts:
+        """Return the engine's version and resources."""
 
-    def image(self, name: str) -> Image | None: ...
+    def image(self, name: str) -> Image | None:
+        """Return the local image with this name or id, or None if there is none."""
 
     def digests_prove_origin(self) -> bool:
-        """Tell whether an image has a digest for a repository only if that repository held it."""
+        """Tell whether `Image.digests` lists only repositories that really held the image."""
 
     def require_builder(self, buildkit_reason: str | None) -> None:
-        """Raise an error unless a step can be built. Say why it needs BuildKit, if it does."""
+        """Raise an error unless the engine can build a step.
+
+        `buildkit_reason` says why the step needs BuildKit, and is None if it does not.
+        """
 
     def images(self, repository: str) -> Sequence[Image]:
-        """Newest first."""
+        """List the local images of a repository, newest first."""
 
     def build(self, build: Build, output: Output) -> BuildFailure | None:
-        """Leaves the named images, and nothing else; on a failure, nothing."""
+        """Build the named images, and leave nothing else behind. Return the failure, or None."""
 
     def run(self, image: str, job: Job, output: Output) -> Exit:
-        """Runs the job past the image's entry point, and removes the container."""
+        """Run the job in a temporary container, bypassing the image's entry point."""
 
     def interact(self, image: str, job: Job) -> int:
-        """Runs the job on this terminal, and gives its exit status."""
+        """Run the job attached to this terminal, and return its exit status."""
 
-    def name(self, image: str, name: str) -> None: ...
+    def name(self, image: str, name: str) -> None:
+        """Give an image another name, of the form REPOSITORY:TAG."""
 
-    def kept(self) -> Iterable[StoredItem]: ...
+    def kept(self) -> Iterable[StoredItem]:
+        """List the local images that imagebuild made."""
 
     def collect(self, kept: StoredItem) -> None:
-        """Removes it, and the stopped containers that imagebuild made from it."""
+        """Remove an image, and the stopped containers that imagebuild made from it."""
 
     def remove(self, name: str, *, only_unnamed: bool = False) -> None:
-        """Takes the name from its image, which goes with its last name."""
+        """Remove an image's name, and the image too if that was its last name.
+
+        With `only_unnamed`, do nothing to an image that has a name.
+        """
 
     def options_for(self, job: Job) -> Sequence[str]:
-        """How `docker run` would be told to set up the job's container."""
+        """Return the `docker run` options that set up a container as `run` does for the job."""
 
     def files(self, image: str, folder: str) -> Iterator[str]:
-        """The paths of all but directories under `folder`."""
+        """Yield the path of everything under `folder` in the image, except directories."""
 
-    def pull(self, reference: Reference, output: Output, platform: str) -> None: ...
+    def pull(self, reference: Reference, output: Output, platform: str) -> None:
+        """Pull an image. Raise RegistryError if the registry fails or refuses."""
 
     def push(self, image: str, reference: Reference, output: Output) -> str:
-        """The digest that the registry gave."""
+        """Push a local image to `reference`, and return the digest that the registry gave it."""
 
     def cancel(self) -> None:
-        """Stops what other threads are running. Their calls raise Interrupted."""
+        """Stop the work that other threads are running. Their calls raise Interrupted."""
 
     def require_running(self) -> None:
-        """Raises Interrupted once `cancel` has been called."""
+        """Raise Interrupted if `cancel` has been called."""

@@ -10,9 +10,9 @@ _NOT_PLAIN = re.compile(rb"[^\t\n -~]|\\")
 
 
 def as_command(job: Job) -> list[str]:
-    """Give a command that brings the job's variables and files with it, byte for byte.
+    """Return a command that sets the job's variables, writes its files and runs its script.
 
-    The files travel as its arguments, in pieces, because Linux limits the length of each.
+    The files are passed as arguments, in pieces, because Linux limits an argument's length.
     """
     lines = [f"export {name}={shlex.quote(text)}" for name, text in job.env.items()]
     lines.append("FILES=$(mktemp -d); export FILES")
@@ -28,5 +28,5 @@ def as_command(job: Job) -> list[str]:
 
 
 def _escaped(content: bytes) -> str:
-    """Write bytes as printf's %b takes them. Plain text stays readable."""
+    """Escape bytes for printf's %b. Plain text stays readable."""
     return _NOT_PLAIN.sub(lambda found: b"\\x%02x" % ord(found[0]), content).decode()

@@ -1,6 +1,6 @@
 """One build on Podman's Docker-compatible service.
 
-It builds only the stages that its target needs, and names only the last. So each stage that is
+Podman builds only the stages that its target needs, and names only the last. So each stage that is
 kept takes a request of its own.
 """
 
@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from docker.errors import APIError
 
-from imagebuild.engine import context, stream_events
+from imagebuild.engine import build_request, stream_events
 from imagebuild.engine.connection import FAULTS, Client, explain
 from imagebuild.engine.interface import Build, BuildFailure
 from imagebuild.errors import EngineError, UsageError
@@ -19,11 +19,12 @@ from imagebuild.oci.names import LOCAL_REGISTRY
 from imagebuild.text import dockerfile
 from imagebuild.text.excerpt import without_colour
 
-# It ignores Docker's words for these, and gives the build the host's network.
+# Podman ignores Docker's names for network modes, and by default uses the host's network.
 _NETWORK_MODES = {None: None, "default": None, "host": None, "none": "NetworkDisabled"}
 
 
 def require_support(builder: str | None, network: str | None) -> None:
+    """Raise UsageError if Podman cannot build with this --builder or --network."""
     if builder == "buildx":
         raise UsageError("Podman has no BuildKit for buildx", remedy="Leave out --builder.")
     if network not in _NETWORK_MODES:
@@ -34,6 +35,7 @@ def require_support(builder: str | None, network: str | None) -> None:
 
 
 def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
+    """Build each named stage on Podman. Return the first failure, or None."""
     if job.secrets:
         message = "Podman's Docker API cannot give a build secrets"
         raise UsageError(message, remedy="Build this component on Docker, and share it by --cache.")
@@ -41,17 +43,18 @@ def build(client: Client, job: Build, network: str | None, output: Output) -> Bu
     shared = _shared_stage(stages, job)
     if shared is None:
         [(target, name)] = job.names.items()
-        return _request(client, job, job.dockerfile, target, name, network, output)
+        return _build_stage(client, job, job.dockerfile, target, name, network, output)
 
     # The compile runs once, and each output is then copied from its image.
     compiled = f"{LOCAL_REGISTRY}/image.from:{uuid.uuid4().hex}"
     try:
-        if failure := _request(client, job, job.dockerfile, shared, compiled, network, output):
+        if failure := _build_stage(client, job, job.dockerfile, shared, compiled, network, output):
             return failure
         for kept in (stage for stage in stages if stage.name in job.names):
             text = f"FROM {compiled} AS {shared}\n{kept.text}"
             copy = Build(text, {}, {}, {})
-            if failure := _request(client, copy, text, "", job.names[kept.name], network, output):
+            name = job.names[kept.name]
+            if failure := _build_stage(client, copy, text, "", name, network, output):
                 return failure
     finally:
         with suppress(*FAULTS):
@@ -60,14 +63,15 @@ def build(client: Client, job: Build, network: str | None, output: Output) -> Bu
 
 
 def _shared_stage(stages: list[dockerfile.Stage], job: Build) -> str | None:
-    """Give the stage that several outputs are copied from: the one before the first of them."""
+    """Return the stage that the outputs are copied from, or None if there is only one output."""
     if len(job.names) == 1:
         return None
     names = [stage.name for stage in stages]
-    return names[min(map(names.index, job.names)) - 1]
+    first_output = min(names.index(name) for name in job.names)
+    return names[first_output - 1]
 
 
-def _request(
+def _build_stage(
     client: Client,
     job: Build,
     text: str,
@@ -85,9 +89,8 @@ def _request(
             output(without_colour(event.get("stream", "")))
         if image is None:
             client.require_running()
-            raise EngineError("Podman broke off the build", remedy="See its own log.")
-        repository, _, tag = name.rpartition(":")
-        client.tag(image, repository, tag)
+            raise EngineError("Podman broke off the build", remedy="See Podman's log.")
+        client.name_image(image, name)
     return None
 
 
@@ -95,17 +98,7 @@ def _events(
     client: Client, job: Build, text: str, target: str, network: str | None
 ) -> Iterator[stream_events.Event]:
     try:
-        yield from client.build(
-            fileobj=context.chunks(client, job, text),  # type: ignore[arg-type]
-            custom_context=True,
-            decode=True,
-            nocache=True,
-            buildargs=dict(job.images),
-            target=target or None,
-            rm=True,
-            forcerm=True,
-            network_mode=_NETWORK_MODES[network],
-        )
+        yield from build_request.send(client, job, text, _NETWORK_MODES[network], target or None)
     except APIError as error:
         if not error.is_client_error():
             raise

@@ -1,4 +1,4 @@
-"""The events of an engine's streams, which each engine and version words in its own way."""
+"""Reading the events of an engine's streams, whose form varies by engine and version."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ _PUSHED = re.compile(r"\S+: digest: (sha256:[0-9a-f]{64}) size: \d+")
 
 
 def error(event: Event) -> str | None:
-    """Give the failure that an event reports. `error` is deprecated, and `errorDetail` is newer."""
+    """Return the failure that an event reports, from `errorDetail` or the older `error`."""
     detail = event.get("errorDetail")
     if detail is None:
         return event.get("error") or None
@@ -18,7 +18,7 @@ def error(event: Event) -> str | None:
 
 
 def exit_status(event: Event) -> int | None:
-    """Give the status of the script that failed. Podman has it only in the message."""
+    """Return the status of the script that failed. Podman has it only in the message."""
     if code := (event.get("errorDetail") or {}).get("code"):
         return int(code)
     found = re.search(r"(?:exit status|non-zero code:) (\d+)\s*$", error(event) or "")
@@ -26,13 +26,13 @@ def exit_status(event: Event) -> int | None:
 
 
 def auxiliary(event: Event, key: str) -> str | None:
-    """Give a value of `aux`, which BuildKit's events fill with text instead."""
+    """Return a value from the event's `aux` object. In BuildKit's events, `aux` is only text."""
     aux = event.get("aux")
     return aux.get(key) if isinstance(aux, dict) else None
 
 
 def pushed_digest(event: Event) -> str | None:
-    """Give the digest that a push ended with. Only the classic image store sends it in `aux`."""
+    """Return the digest that a push ended with. Only the classic image store puts it in `aux`."""
     found = _PUSHED.fullmatch((event.get("status") or "").strip())
     return found[1] if found else auxiliary(event, "Digest")
 
@@ -42,7 +42,7 @@ def bytes_moved(event: Event) -> int:
 
 
 def progress(event: Event) -> str:
-    """Give a transfer's event as a line. From Docker 29, none has a drawn progress bar."""
+    """Format a transfer's event as one line. Docker 29 and later send no progress bar."""
     words = [event.get("id"), event.get("status")]
     if total := (event.get("progressDetail") or {}).get("total"):
         words.append(f"{bytes_moved(event) / 1e6:.1f} of {total / 1e6:.1f} MB")

@@ -1,7 +1,6 @@
-"""Tar archives that are made and read as they flow, so that none is ever held whole."""
+"""Writing and reading tar archives as streams, so that none is ever whole in memory."""
 
 import io
-import os
 import tarfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,7 +12,10 @@ _CHUNK = 1 << 20
 
 
 def pack(files: Mapping[str, bytes], paths: Iterable[tuple[str, Path]] = ()) -> Iterator[bytes]:
-    """Owners and modes are normalised: a build must not depend on who runs it, or their umask."""
+    """Yield a tar archive in chunks.
+
+    Owners and modes are normalised, so that a build does not depend on the user or their umask.
+    """
     pending = bytearray()
     for piece in _pieces(files, paths):
         pending += piece
@@ -31,7 +33,7 @@ def _pieces(files: Mapping[str, bytes], paths: Iterable[tuple[str, Path]]) -> It
     for name, path in paths:
         status = path.lstat()
         if path.is_symlink():
-            target = os.readlink(path)  # noqa: PTH115  (Path would normalise it)
+            target = disk.link_target(path)
             yield _header(name, tarfile.SYMTYPE, 0o777, status.st_mtime, target=target)
         elif path.is_dir():
             yield _header(name, tarfile.DIRTYPE, 0o755, status.st_mtime)
@@ -48,13 +50,11 @@ def _header(
     name: str, kind: bytes, mode: int, mtime: float, size: int = 0, target: str = ""
 ) -> bytes:
     info = tarfile.TarInfo(name)
-    info.type, info.mode, info.mtime, info.size, info.linkname = (
-        kind,
-        mode,
-        int(mtime),
-        size,
-        target,
-    )
+    info.type = kind
+    info.mode = mode
+    info.mtime = int(mtime)
+    info.size = size
+    info.linkname = target
     return info.tobuf(tarfile.GNU_FORMAT)
 
 
@@ -63,11 +63,14 @@ def _padding(size: int) -> bytes:
 
 
 def members(chunks: Iterable[bytes]) -> Iterator[tarfile.TarInfo]:
+    """Yield the header of each member of a tar archive that arrives in chunks."""
     with tarfile.open(fileobj=io.BufferedReader(_Reader(iter(chunks))), mode="r|") as tar:
         yield from tar
 
 
 class _Reader(io.RawIOBase):
+    """A readable file over an iterator of chunks."""
+
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = chunks
         self._rest = memoryview(b"")
@@ -76,7 +79,9 @@ class _Reader(io.RawIOBase):
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        self._rest = self._rest or memoryview(next(filter(None, self._chunks), b""))
+        if not self._rest:
+            self._rest = memoryview(next(filter(None, self._chunks), b""))
         count = min(len(buffer), len(self._rest))
-        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        buffer[:count] = self._rest[:count]
+        self._rest = self._rest[count:]
         return count

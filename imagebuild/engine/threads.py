@@ -9,7 +9,7 @@ from imagebuild.engine.interface import Engine
 
 @contextmanager
 def threads(engine: Engine, count: int) -> Iterator[ThreadPoolExecutor]:
-    """A pool whose work in the engine is stopped, and cleaned up, on Ctrl-C."""
+    """Yield a thread pool. On Ctrl-C, cancel its work in the engine and wait for the cleanup."""
     pool = ThreadPoolExecutor(count)
     try:
         yield pool

@@ -20,14 +20,16 @@ from imagebuild.text.excerpt import printable
 from imagebuild.text.secrets import without_secrets
 
 _REFUSED = re.compile(r"(?i)unauthorized|denied|authentication required|auth credentials|\b40[13] ")
-_PASSING = re.compile(
+_TEMPORARY = re.compile(
     r"(?i)\b(408|429|50[0234]) |toomanyrequests|connection (refused|reset)|broken pipe|timeout"
     r"|\bEOF\b|blob upload (unknown|invalid)|closed network connection|server closed"
-    r"|does not exist locally|tag does not exist"  # another run has pushed it, and taken the name
+    r"|does not exist locally|tag does not exist"  # Another run pushed it and removed the name.
 )
 
 
 def pull(client: Client, reference: Reference, platform: str, output: Output, emit: Emit) -> None:
+    """Pull an image, and retry after a temporary fault."""
+
     def start(auth: dict[str, str]) -> Iterable[dict[str, Any]]:
         name, target = reference.repository, reference.target
         yield from client.pull(
@@ -38,6 +40,7 @@ def pull(client: Client, reference: Reference, platform: str, output: Output, em
 
 
 def push(client: Client, image: str, reference: Reference, output: Output, emit: Emit) -> str:
+    """Push an image, retry after a temporary fault, and return its digest."""
     name, tag = reference.repository, reference.target
 
     def start(auth: dict[str, str]) -> Iterable[dict[str, Any]]:
@@ -48,7 +51,7 @@ def push(client: Client, image: str, reference: Reference, output: Output, emit:
         digest = retried(_Transfer(client, "push", reference, start, output).attempt, emit)
     finally:
         with suppress(*FAULTS):
-            client.remove_image(f"{name}:{tag}")  # only the name
+            client.remove_image(f"{name}:{tag}")  # This removes only the name.
     if not digest:
         raise RegistryError(f"{reference.registry} gave no digest for {reference}")
     return digest
@@ -56,6 +59,8 @@ def push(client: Client, image: str, reference: Reference, output: Output, emit:
 
 @dataclass
 class _Transfer:
+    """One push or pull, which remembers between attempts whether it was refused before."""
+
     client: Client
     action: Action
     reference: Reference
@@ -64,15 +69,18 @@ class _Transfer:
     was_refused: bool = False
 
     def attempt(self) -> str | None:
-        """The digest, if the engine tells it."""
+        """Try the transfer once. Return the digest, if the engine reports one."""
         account = credentials.find(self.reference.registry, self.action)
-        digest, failure, moved_bytes = None, None, False
+        digest = None
+        failure = None
+        moved_bytes = False
         with self.client.doing(f"{self.action} {self.reference}"):
             try:
                 for event in self.start(dict(account.for_engine())):
                     failure = failure or stream_events.error(event)
                     digest = stream_events.pushed_digest(event) or digest
-                    moved_bytes |= stream_events.bytes_moved(event) > 0
+                    if stream_events.bytes_moved(event) > 0:
+                        moved_bytes = True
                     self.output(stream_events.progress(event) + "\n")
             except APIError as error:
                 failure = explain(error)
@@ -84,14 +92,15 @@ class _Transfer:
             refusal = RegistryError(
                 message, remedy=account.advice(self.reference.registry, self.action)
             )
-            # A token can expire during a long transfer. One that never worked will not start to.
-            may_have_expired, self.was_refused = moved_bytes and not self.was_refused, True
-            raise Transient(refusal) if may_have_expired else refusal
+            # A token can expire during a long transfer, so retry once if any data got through.
+            may_have_expired = moved_bytes and not self.was_refused
+            self.was_refused = True
+            if may_have_expired:
+                raise Transient(refusal)
+            raise refusal
         if "HTTP response to HTTPS client" in failure:
             remedy = "List it as insecure: in Docker's daemon.json, or in Podman's registries.conf."
             raise RegistryError(message, remedy=remedy)
-        raise (
-            Transient(RegistryError(message))
-            if _PASSING.search(failure)
-            else RegistryError(message)
-        )
+        if _TEMPORARY.search(failure):
+            raise Transient(RegistryError(message))
+        raise RegistryError(message)
