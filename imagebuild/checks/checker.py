@@ -19,14 +19,14 @@ from imagebuild.recipe.stack import Stack
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.tasks import Task, TaskLog
 
-_AT_ONCE = 4
+_PARALLEL_CHECKS = 4
 _SHORTEST_SEARCH = 5
 """Seconds to look for `expect` in the output of a check that ended just before its deadline."""
 
 
 @dataclass(frozen=True)
 class CheckOptions:
-    """How this machine may run checks."""
+    """The user's options for running checks on this machine."""
 
     privileged: bool = False
     launcher: Script | None = None
@@ -34,6 +34,8 @@ class CheckOptions:
 
 @dataclass(frozen=True)
 class Checker:
+    """Runs the checks of one stack."""
+
     stack: Stack
     tasks: TaskLog
     check_options: CheckOptions
@@ -43,6 +45,7 @@ class Checker:
         return definitions.of_stack(self.stack)
 
     def why_skipped(self, check: Check, *, in_registry: bool = True) -> str | None:
+        """Return the reason why this machine cannot run the check, or None if it can."""
         if check.tier == "gpu":
             return gpus.why_none(self.tasks.services.host.hardware(), self.stack.gpu_targets)
         if check.tier == "fabric" and self.check_options.launcher is None:
@@ -52,32 +55,33 @@ class Checker:
         return None
 
     def run(self, listed: Sequence[Check], image: str, *, in_registry: bool) -> list[CheckResult]:
-        """Those that need no GPU run side by side, and the others have the GPUs to themselves."""
+        """Run checks that are sorted by tier, and return their results in the same order.
 
-        def one(check: Check) -> CheckResult:
+        Static and cpu checks run in parallel. The others then run one at a time.
+        """
+
+        def run_or_skip(check: Check) -> CheckResult:
             if why := self.why_skipped(check, in_registry=in_registry):
                 skipped = check.result("skip", why)
                 self.tasks.services.emit(Ended(self.tasks.name_of(check.title), skipped))
                 return skipped
             return self._run(check, image)
 
-        light = [check for check in listed if check.tier in ("static", "cpu")]
-        with threads(self.tasks.services.engine, _AT_ONCE) as pool:
-            results = list(pool.map(one, light))
+        parallel = [check for check in listed if check.tier in ("static", "cpu")]
+        with threads(self.tasks.services.engine, _PARALLEL_CHECKS) as pool:
+            results = list(pool.map(run_or_skip, parallel))
         if any(check.tier == "gpu" and not self.why_skipped(check) for check in listed):
             with self.tasks.start("gpu state") as task:
-                self._in_container(
-                    self._with_gpus(Job(resources.script("gpu-state.sh"))), image, task
-                )
-        return results + [one(check) for check in listed[len(light) :]]
+                job = self._with_gpus(Job(resources.script("gpu-state.sh")))
+                self._in_container(job, image, task)
+        return results + [run_or_skip(check) for check in listed[len(parallel) :]]
 
     def notes(self, results: Sequence[CheckResult]) -> tuple[str, ...]:
-        """What the results leave unsaid about the NIC."""
+        """Return notes on the NIC if no fabric check tested it. Warn of a firmware mismatch."""
         nics = self.stack.nics
         is_relevant = nics or any(each.tier in ("gpu", "fabric") for each in results)
-        if not is_relevant or any(
-            each.tier == "fabric" and each.result != "skip" for each in results
-        ):
+        was_tested = any(each.tier == "fabric" and each.result != "skip" for each in results)
+        if was_tested or not is_relevant:
             return ()
         notes = ["the NIC was not tested: no fabric check ran"]
         for matches, text in gpus.against_firmware(self.tasks.services.host.hardware(), nics):
@@ -95,17 +99,17 @@ class Checker:
         with self.tasks.start(check.title, log=f"check {check.title}") as task:
             run = self._across_nodes if check.tier == "fabric" else self._in_container
             ended = run(check.job, image, task)
-            finding = definitions.judge(
+            outcome = definitions.judge(
                 check, ended, task.lines, partial(self._search, check, task)
             )
-            for warning in finding.warnings:
+            for warning in outcome.warnings:
                 self.tasks.services.emit(Warned(Problem(warning, check.title)))
             result = task.result = replace(
-                check.result("pass" if finding.passed else "fail", finding.detail),
+                check.result("pass" if outcome.passed else "fail", outcome.detail),
                 began=task.began,
                 seconds=task.seconds,
                 log=task.log,
-                measurement=finding.measurement,
+                measurement=outcome.measurement,
             )
         return result
 
@@ -131,17 +135,17 @@ class Checker:
     def _in_container(self, job: Job, image: str, task: Task) -> Exit:
         engine = self.tasks.services.engine
         words = ["docker", "run", "--rm", *engine.options_for(job), "--entrypoint=", image]
-        _keep_command(task, shlex.join([*words, *as_command(job)]))
+        _save_command(task, shlex.join([*words, *as_command(job)]))
         return engine.run(image, job, task.output)
 
     def _across_nodes(self, job: Job, image: str, task: Task) -> Exit:
         assert self.check_options.launcher is not None
-        script = _keep_command(task, launch.script(self.check_options.launcher, job, image))
+        script = _save_command(task, launch.script(self.check_options.launcher, job, image))
         return self.tasks.services.host.launch(script, job.timeout, task.output)
 
 
-def _keep_command(task: Task, text: str) -> Path:
-    """Beside the log, so that anyone can run the check again by hand."""
+def _save_command(task: Task, text: str) -> Path:
+    """Save the command beside the task's log, so that anyone can run the check again by hand."""
     path = task.log.with_suffix(".sh")
     path.write_text(f"{text}\n", encoding="utf-8")
     return path

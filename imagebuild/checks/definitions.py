@@ -22,13 +22,13 @@ from imagebuild.steps import environment
 from imagebuild.text import excerpt
 
 Lines = Callable[[], Iterable[str]]
-"""A log, which may be too long to hold, from its start on each call."""
+"""A function that reads a log from its start. The log may be too long to keep in memory."""
 
 Search = Callable[[str], bool | None]
-"""Tells whether a check's output matches a pattern, or gives None at the check's deadline."""
+"""A function that tells whether a check's output matches a pattern. It returns None on timeout."""
 
-# The check that every image gets belongs to no recipe, so a newer imagebuild does not take back
-# the pass that it gave to a published digest.
+# The linkage check comes from imagebuild and not from a recipe. Its hash is fixed, so that a new
+# version of its script does not invalidate the passes of published images.
 _LINKAGE_HASH = "7dd0bc8ff61e998002d94c12cd84bdbf413de2e8478bb5bf19688eb6f6f82a36"
 
 
@@ -51,7 +51,10 @@ class Check:
 
     @cached_property
     def hash(self) -> str:
-        """Of what the check demands. What it is told of the image belongs to the digest."""
+        """Return a hash of the check's definition. A stored pass counts only under this hash.
+
+        Variables that describe the image are left out, since the image's digest covers those.
+        """
         if self.judge == "linkage":
             return _LINKAGE_HASH
         job = self.job
@@ -77,32 +80,27 @@ class Check:
 
 
 def of_stack(stack: Stack) -> tuple[Check, ...]:
-    """Cheapest tier first."""
+    """Return the checks that apply to the stack, cheapest tier first."""
     facts = conditions.facts_of_stack(stack)
-    owners = [
-        *((each, each.spec.checks) for each in stack.components.values()),
-        (None, stack.checks),
-    ]
-    written = [
-        check
-        for component, specs in owners
-        for spec in specs
-        if conditions.hold(spec.when, facts)
-        for check in _checks(stack, component, spec)
-    ]
-    checks = sorted([*_linkage(stack), *written], key=lambda check: TIERS.index(check.tier))
-    return tuple(_told_apart(checks))
+    checks = list(_linkage(stack))
+    for component in (*stack.components.values(), None):
+        specs = component.spec.checks if component else stack.checks
+        for spec in specs:
+            if conditions.hold(spec.when, facts):
+                checks += _checks_of_spec(stack, component, spec)
+    checks.sort(key=lambda check: TIERS.index(check.tier))
+    return tuple(_with_unique_titles(checks))
 
 
 def judge(check: Check, ended: Exit, lines: Lines, search: Search | None = None) -> CheckOutcome:
-    """Give a check's outcome. Without `search`, `expect` is looked for with no deadline."""
+    """Return a check's outcome. Without `search`, the search for `expect` has no deadline."""
     reasons = []
     if ended.status is None:
         reasons.append(f"stopped at its deadline of {check.job.timeout:g} s")
     elif ended.status:
         reasons.append(f"exited with status {ended.status}")
     elif check.expect:
-        found = search(check.expect) if search else _found(check.expect, lines())
+        found = search(check.expect) if search else _matches(check.expect, lines())
         if found is None:
             deadline = f"its deadline of {check.job.timeout:g} s"
             reasons.append(f"the search of its output for /{check.expect}/ passed {deadline}")
@@ -110,38 +108,51 @@ def judge(check: Check, ended: Exit, lines: Lines, search: Search | None = None)
             reasons.append(f"its output has no match for /{check.expect}/")
 
     if check.judge == "rccl-tests":
-        return _measured(check, reasons, lines)
+        return _judge_rccl_tests(check, reasons, lines)
     if reasons:
-        return _failed(reasons, lines)
+        return _failed(reasons, lines())
     if check.judge == "linkage":
-        return CheckOutcome(*linkage.judge(lines()), linkage.warnings(lines()))
-    last = "".join(deque((line for line in lines() if line.strip()), 1))
-    warnings = (line.removeprefix("warning: ") for line in lines() if line.startswith("warning: "))
-    return CheckOutcome(
-        True, excerpt.printable(last, 1000), tuple(map(excerpt.printable, deque(warnings, 5)))
-    )
+        passed, detail = linkage.judge(lines())
+        return CheckOutcome(passed, detail, linkage.warnings(lines()))
+    return _passed(lines)
 
 
-def _measured(check: Check, reasons: list[str], lines: Lines) -> CheckOutcome:
+def _passed(lines: Lines) -> CheckOutcome:
+    """Return a pass, with the log's last line as its detail, and its last five warnings."""
+    last_line = ""
+    warnings: deque[str] = deque(maxlen=5)
+    for line in lines():
+        if line.strip():
+            last_line = line
+        if line.startswith("warning: "):
+            warnings.append(line.removeprefix("warning: "))
+    detail = excerpt.printable(last_line, 1000)
+    return CheckOutcome(True, detail, tuple(excerpt.printable(line) for line in warnings))
+
+
+def _judge_rccl_tests(check: Check, reasons: list[str], lines: Lines) -> CheckOutcome:
+    """Judge the output of rccl-tests. `reasons` are the failures that are already known."""
     requirements = verdict.Requirements.of_check(check.job.env, fabric=check.tier == "fabric")
     measured = verdict.judge(lines(), requirements)
     measured = replace(measured, reasons=(*reasons, *measured.reasons))
     if not measured.reasons:
         return CheckOutcome(True, verdict.summary(measured), measurement=measured)
     causes = [f"likely cause: {cause}" for cause in measured.causes]
-    failed = _failed(
-        [*measured.reasons, *causes], lambda: (x for x in lines() if " INFO " not in x)
-    )
+    without_info = (line for line in lines() if " INFO " not in line)
+    failed = _failed([*measured.reasons, *causes], without_info)
     return replace(failed, measurement=measured)
 
 
-def _failed(reasons: list[str], lines: Lines) -> CheckOutcome:
-    shown = excerpt.of_failure(lines(), tail=8, errors=3)
-    said = [line.partition("error: ")[2] for line in shown if line.startswith("error: ")]
-    return CheckOutcome(False, "\n".join(["; ".join([*reasons, *said[-1:]]), *shown]))
+def _failed(reasons: list[str], lines: Iterable[str]) -> CheckOutcome:
+    """Return a failure whose detail is the reasons, the last error and an excerpt of the log."""
+    shown = excerpt.of_failure(lines, tail=8, errors=3)
+    errors = [line.removeprefix("error: ") for line in shown if line.startswith("error: ")]
+    headline = "; ".join([*reasons, *errors[-1:]])
+    return CheckOutcome(False, "\n".join([headline, *shown]))
 
 
-def _checks(stack: Stack, component: Component | None, spec: CheckSpec) -> Iterator[Check]:
+def _checks_of_spec(stack: Stack, component: Component | None, spec: CheckSpec) -> Iterator[Check]:
+    """Yield the check that `spec` describes, or one for each word of its `each` option."""
     env = environment.prefixes(stack.components.values())
     env |= {"ROCM_PATH": stack.base.rocm_path, "GPU_TARGETS": ";".join(stack.gpu_targets)}
     files = {}
@@ -150,11 +161,12 @@ def _checks(stack: Stack, component: Component | None, spec: CheckSpec) -> Itera
         env |= environment.options(component)
         files = {file.name: file.content for file in component.files}
     owner = component.name if component else None
-    for each in env[environment.option_variable(spec.each)].split() if spec.each else [""]:
-        job = Job(spec.run.encode(), env | {"EACH": each} if each else env, files, spec.timeout)
-        yield Check(
-            spec.name.replace("{each}", each), spec.tier, job, owner, spec.expect, spec.judge
-        )
+    words = env[environment.option_variable(spec.each)].split() if spec.each else [""]
+    for word in words:
+        job_env = env | {"EACH": word} if word else env
+        job = Job(spec.run.encode(), job_env, files, spec.timeout)
+        name = spec.name.replace("{each}", word)
+        yield Check(name, spec.tier, job, owner, spec.expect, spec.judge)
 
 
 def _linkage(stack: Stack) -> Iterator[Check]:
@@ -167,7 +179,8 @@ def _linkage(stack: Stack) -> Iterator[Check]:
         yield Check("libraries resolve", "static", job, judge="linkage")
 
 
-def _told_apart(checks: Iterable[Check]) -> Iterator[Check]:
+def _with_unique_titles(checks: Iterable[Check]) -> Iterator[Check]:
+    """Add a number to the name of each check whose title an earlier one already has."""
     seen: Counter[str] = Counter()
     for check in checks:
         seen[check.title] += 1
@@ -175,5 +188,5 @@ def _told_apart(checks: Iterable[Check]) -> Iterator[Check]:
         yield check if count == 1 else replace(check, name=f"{check.name} ({count})")
 
 
-def _found(pattern: str, lines: Iterable[str]) -> bool:
+def _matches(pattern: str, lines: Iterable[str]) -> bool:
     return re.search(pattern, "".join(lines), re.MULTILINE) is not None

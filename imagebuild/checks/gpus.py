@@ -1,4 +1,4 @@
-"""What a host's hardware means for a stack."""
+"""Matching a host's GPUs and NICs to what a stack was built for."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -6,12 +6,13 @@ from imagebuild.host.hardware import Access, Gpu, Hardware
 
 
 def usable(hardware: Hardware, targets: Sequence[str]) -> list[Gpu]:
-    """An integrated GPU that the code was not built for would break a run, so it is left out."""
+    """Return the GPUs that match `targets`. Any other, such as an integrated one, breaks a run."""
     built_for = {target.split(":")[0] for target in targets}
     return [gpu for gpu in hardware.gpus if not built_for or gpu.target in built_for]
 
 
 def why_none(hardware: Hardware, targets: Sequence[str]) -> str | None:
+    """Return the reason why no GPU can be used, or None if one can."""
     if not hardware.gpus:
         return hardware.why_no_gpu
     if not usable(hardware, targets):
@@ -21,11 +22,12 @@ def why_none(hardware: Hardware, targets: Sequence[str]) -> str | None:
 
 
 def access(hardware: Hardware, targets: Sequence[str], *, privileged: bool) -> Access:
+    """Return the devices and variables that let a container use the matching GPUs."""
     assert hardware.kfd is not None
     gpus = usable(hardware, targets)
     env = {"GPU_COUNT": str(len(gpus)), "GPU_TYPES": ";".join(sorted({g.target for g in gpus}))}
     all_of_them = len(gpus) == len(hardware.gpus)
-    if privileged and not all_of_them:  # it then sees every device
+    if privileged and not all_of_them:  # A privileged container sees every device.
         env["ROCR_VISIBLE_DEVICES"] = ",".join(str(hardware.gpus.index(gpu)) for gpu in gpus)
     devices = (hardware.kfd, *(gpu.device for gpu in gpus))
     return Access(devices, env, hardware.has_cdi and all_of_them, privileged)
@@ -34,7 +36,11 @@ def access(hardware: Hardware, targets: Sequence[str], *, privileged: bool) -> A
 def against_firmware(
     hardware: Hardware, nics: Mapping[str, str]
 ) -> Iterator[tuple[bool | None, str]]:
-    """Whether this host's NICs run what `nics` has for their driver. None if it has no such."""
+    """Compare the host's NIC firmware with `nics`, the version for each driver in the image.
+
+    For each driver, yield whether they match and a sentence that says so. Whether they match is
+    None if the host has no such NIC.
+    """
     for driver, version in nics.items():
         found = sorted({nic.firmware for nic in hardware.nics if nic.driver == driver})
         if not found:
@@ -42,7 +48,5 @@ def against_firmware(
         elif found == [version]:
             yield True, f"this host's {driver} NICs run {version}, as the image does"
         else:
-            yield (
-                False,
-                f"this host's {driver} NICs run {', '.join(found)}, and the image has {version}",
-            )
+            running = ", ".join(found)
+            yield False, f"this host's {driver} NICs run {running}, and the image has {version}"

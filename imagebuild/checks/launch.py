@@ -1,4 +1,4 @@
-"""A job as one command: for a scheduler to take to a node, or for a person to run again."""
+"""Rendering the launcher script that starts a fabric check across nodes."""
 
 import math
 
@@ -11,11 +11,11 @@ from imagebuild.recipe.catalog_types import Script
 from imagebuild.text.quoting import template
 
 MAX_FILE_BYTES = 256 << 10
-"""For all the files of one check. Escaped, they must fit the 2 MiB of a command's arguments."""
+"""The limit on one check's files. Once escaped, they must fit in a command's 2 MiB of arguments."""
 
 
 def script(launcher: Script, job: Job, image: str) -> str:
-    """The launcher's template, filled in. It is bash, and runs on this machine."""
+    """Fill in the launcher's template, and return a bash script to run on this machine."""
     if sum(map(len, job.files.values())) > MAX_FILE_BYTES:
         raise UsageError(
             f"the files of a fabric check are larger than the limit of {MAX_FILE_BYTES >> 10} KiB",
@@ -32,5 +32,7 @@ def script(launcher: Script, job: Job, image: str) -> str:
     except TemplateError as error:
         remedy = f"It may use: {', '.join(values)}."
         raise UsageError(
-            f"the launcher fails: {error.message}", where=launcher.file, remedy=remedy
+            f"the launcher's template is invalid: {error.message}",
+            where=launcher.file,
+            remedy=remedy,
         ) from None

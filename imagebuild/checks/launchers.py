@@ -11,7 +11,7 @@ SHIPPED = resources.DATA / "launchers"
 
 
 def find(typed: str) -> Script:
-    """A shipped launcher by its name, or the site's own by its path."""
+    """Load a shipped launcher by its name, or the user's own by its path."""
     shipped = {path.name.partition(".")[0]: path for path in SHIPPED.iterdir()}
     path = shipped.get(typed, Path(typed))
     if not path.is_file():

@@ -8,7 +8,7 @@ from imagebuild.text.excerpt import printable
 
 
 def judge(lines: Iterable[str]) -> tuple[bool, str]:
-    """Whether the output of survey-linkage.sh shows a sound image, and why."""
+    """Return whether the output of survey-linkage.sh is a pass, and the text that explains it."""
     ours: dict[str, set[str]] = defaultdict(set)
     loads: list[tuple[str, str, str]] = []
     faults: dict[str, list[str]] = defaultdict(list)
@@ -27,13 +27,15 @@ def judge(lines: Iterable[str]) -> tuple[bool, str]:
         elif name in ours and real not in ours[name]:
             faults[f"{name} resolves to {real}, not to our {min(ours[name])}"].append(file)
     if faults:
-        return False, "\n".join(f"{fault} ({_some(files)})" for fault, files in faults.items())
+        return False, "\n".join(
+            f"{fault} ({_name_first(files)})" for fault, files in faults.items()
+        )
     count = len({file for file, _, _ in loads})
     return True, f"{count} ELF files find their libraries, and ours where we have one"
 
 
 def warnings(lines: Iterable[str]) -> tuple[str, ...]:
-    """Say where a user of the image gets the base's program or library in place of ours."""
+    """Return a warning for each search path on which the base's file hides one of ours."""
     shadowed: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
     seen = set()
     for line in lines:
@@ -53,6 +55,7 @@ def warnings(lines: Iterable[str]) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _some(files: list[str]) -> str:
+def _name_first(files: list[str]) -> str:
+    """Name the first file for a message, and count the rest."""
     first, *others = sorted(set(files))
     return f"for {first}" + (f" and {len(others)} more" if others else "")

@@ -56,11 +56,11 @@ class _Member:
 
 
 class _Unsupported(NotImplementedError):
-    """The archive may be whole, but it uses something that cannot be unpacked here."""
+    """The archive may be intact, but it uses a feature that imagebuild cannot unpack."""
 
 
 class _CheckedHeader(tarfile.TarInfo):
-    """A tar header that fails when it is damaged. tarfile would take that for the archive's end."""
+    """A tar header that raises when damaged. Plain tarfile would take it for the archive's end."""
 
     @classmethod
     def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
@@ -81,24 +81,28 @@ def require_archive(path: Path, name: str) -> None:
     """Read all of the archive, and raise SourceError with the cause if any of it is unreadable."""
     try:
         for member in _members(path):
-            while member.content and member.content.read(1 << 20):  # to a zip member's CRC
+            while member.content and member.content.read(1 << 20):  # The end checks a zip's CRC.
                 pass
     except _Unsupported as error:
         remedy = f"Pack it again, with no password. {_FORMATS}"
         raise SourceError(f"{name} cannot be unpacked: {error}", remedy=remedy) from None
     except _UNREADABLE as error:
-        raise _explained(error, path, name) from None
+        raise _unreadable_error(error, path, name) from None
 
 
 def unpack(archive: Path, root: Path, name: str) -> None:
-    """Keeps modification times: without them, make would regenerate an autotools tree."""
+    """Unpack `archive` into the new folder `root`. `name` is what messages call the archive.
+
+    Modification times are kept: without them, make would regenerate an autotools tree.
+    """
     root.mkdir()
     root = root.resolve()
     try:
         for member in _members(archive):
             _extract(member, root, name)
     except (FileExistsError, IsADirectoryError, NotADirectoryError, FileNotFoundError) as error:
-        raise SourceError(f"{name} contradicts itself at {Path(error.filename).name}") from None
+        entry = Path(error.filename).name
+        raise SourceError(f"{name} has entries that conflict at {entry}") from None
     except _UNREADABLE as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
@@ -111,12 +115,15 @@ def unpack(archive: Path, root: Path, name: str) -> None:
 
 
 def top_of(root: Path) -> Path:
-    """The one directory that `root` holds, or else `root`."""
-    held = [path for path in root.iterdir() if not path.name.startswith(("._", "__MACOSX"))]
-    return held[0] if len(held) == 1 and held[0].is_dir() and not held[0].is_symlink() else root
+    """Return the only directory in `root`, or `root` itself if it holds anything else."""
+    entries = [path for path in root.iterdir() if not path.name.startswith(("._", "__MACOSX"))]
+    if len(entries) == 1 and entries[0].is_dir() and not entries[0].is_symlink():
+        return entries[0]
+    return root
 
 
-def _explained(error: Exception, path: Path, name: str) -> SourceError:
+def _unreadable_error(error: Exception, path: Path, name: str) -> SourceError:
+    """Return an error that says why a file is not a readable archive, judging by its start."""
     with path.open("rb") as file:
         start = file.read(512).lstrip()
     if start.startswith(b"<"):
@@ -181,7 +188,7 @@ def _tar_members(archive: Path) -> Iterator[_Member]:
                 yield _Member(info.name, "symlink", info.mode, info.mtime, info.linkname)
             elif info.islnk():
                 yield _Member(info.name, "hardlink", info.mode, info.mtime, info.linkname)
-        while tar.fileobj.read(1 << 20):  # to the stream's own checksum
+        while tar.fileobj.read(1 << 20):  # Reading to the end checks the compression's checksum.
             pass
 
 
@@ -193,7 +200,8 @@ def _zip_members(archive: Path) -> Iterator[_Member]:
             if info.compress_type not in _ZIP_METHODS:
                 method = f"compression method {info.compress_type}"
                 raise _Unsupported(f"{info.filename} uses {method}, which is not supported")
-            mode, mtime = info.external_attr >> 16, time.mktime((*info.date_time, 0, 0, -1))
+            mode = info.external_attr >> 16
+            mtime = time.mktime((*info.date_time, 0, 0, -1))
             if info.is_dir():
                 yield _Member(info.filename, "folder", mode, mtime)
             elif stat.S_ISLNK(mode):

@@ -19,7 +19,7 @@ _UPDATE_SUBMODULES = ("submodule", "--quiet", "update", "--init", "--recursive",
 def check_out(source: GitRef, commit: str, subdir: str | None, folder: Path) -> None:
     """Fetch one commit into `folder`, with its submodules and LFS files, and with no tags.
 
-    The checkout keeps .git, which builds stamp versions from.
+    The checkout keeps .git, because builds read their version from it.
     """
     shutil.rmtree(folder, ignore_errors=True)
     start(source, folder)
@@ -29,7 +29,7 @@ def check_out(source: GitRef, commit: str, subdir: str | None, folder: Path) -> 
             git.run(
                 "fetch", "--quiet", "--no-tags", "--depth=1", *partial, "origin", commit, cwd=folder
             )
-        except SourceError:  # not every server hands out one commit alone
+        except SourceError:  # Some servers do not allow fetching a single commit.
             fetch_history(git, folder, *partial)
             commit_in(git, folder, source, commit)
         _write_files(git, commit, subdir, folder)
@@ -43,22 +43,22 @@ def check_out(source: GitRef, commit: str, subdir: str | None, folder: Path) -> 
 def check_out_again(
     earlier: Path, source: GitRef, commit: str, subdir: str | None, folder: Path
 ) -> None:
-    """Do as `check_out`, with no network, from the git objects of the checkout at `earlier`.
+    """Check out as `check_out` does, but offline, from the git objects of the checkout `earlier`.
 
-    Its files and settings are not trusted. Raise SourceError if it lacks something.
+    The files and settings of `earlier` are not trusted. Raise SourceError if it lacks an object.
     """
     git = git_process.neutral().with_variables(GIT_ALLOW_PROTOCOL="none")
     start(source, folder)
     if subdir:  # The files outside it were never fetched.
         git.run("config", "remote.origin.promisor", "true", cwd=folder)
-    _take_objects(earlier / ".git", folder / ".git")
+    _move_objects(earlier / ".git", folder / ".git")
     for module in _git_folders(earlier / ".git" / "modules"):
         new = folder / module.relative_to(earlier)
         url = git.text("config", "--file", str(module / "config"), "remote.origin.url")
         git.run("init", "--quiet", "--bare", str(new))
         git.run("config", "--file", str(new / "config"), "core.bare", "false")
         git.run("config", "--file", str(new / "config"), "remote.origin.url", url)
-        _take_objects(module, new)
+        _move_objects(module, new)
     _write_files(git, commit, subdir, folder)
     if _has_submodules(folder, subdir):
         git.run(*_UPDATE_SUBMODULES, "--no-fetch", "--", subdir or ".", cwd=folder)
@@ -109,7 +109,7 @@ def commit_in(git: Git, folder: Path, source: GitRef, commit: str) -> str:
     except SourceError:
         raise SourceError(
             f"{without_secrets(source.url)} has no commit {commit}",
-            remedy="If its history was rewritten, choose a commit that it has, or update the lock.",
+            remedy="If its history was rewritten, choose another commit, or update the lock.",
         ) from None
 
 
@@ -128,7 +128,7 @@ def _has_submodules(folder: Path, subdir: str | None) -> bool:
 
 
 def _fetch_submodules(git: Git, source: GitRef, subdir: str | None, folder: Path) -> None:
-    # Git keeps a remote repository from naming paths of this machine as its submodules.
+    # Git forbids submodules at local paths. Allow them only if the source itself is local.
     is_local = source.local or source.url.startswith("file:")
     allowed = ["-c", "protocol.file.allow=always"] if is_local else []
     update = [*allowed, *_UPDATE_SUBMODULES]
@@ -143,7 +143,7 @@ def _repositories(git: Git, folder: Path) -> Iterator[Path]:
     """Yield the checkout's own folder, and then that of each submodule at any depth."""
     yield folder
     for entry in git.run("ls-files", "--stage", "-z", cwd=folder).split(b"\0"):
-        if entry.startswith(b"160000 "):
+        if entry.startswith(b"160000 "):  # the mode of a submodule
             submodule = folder / os.fsdecode(entry.partition(b"\t")[2])
             if (submodule / ".git").exists():
                 yield from _repositories(git, submodule)
@@ -153,9 +153,9 @@ def _git_folders(root: Path) -> list[Path]:
     return sorted(each.parent for each in root.rglob("HEAD") if each.with_name("objects").is_dir())
 
 
-def _take_objects(earlier: Path, new: Path) -> None:
+def _move_objects(earlier: Path, new: Path) -> None:
     if not (earlier / "objects").is_dir():
-        raise SourceError("it has no git objects")
+        raise SourceError("the stored checkout has no git objects")
     shutil.rmtree(new / "objects")
     (earlier / "objects").rename(new / "objects")
     with suppress(FileNotFoundError):
@@ -169,10 +169,10 @@ def _tidy(git: Git, repository: Path) -> None:
     deletions = git.run("for-each-ref", "--format=delete %(refname)", cwd=repository)
     git.run("update-ref", "--no-deref", "--stdin", cwd=repository, stdin=deletions)
 
-    own = Path(git.text("rev-parse", "--absolute-git-dir", cwd=repository))
-    (own / "shallow").write_text(f"{commit}\n")
-    (own / "FETCH_HEAD").unlink(missing_ok=True)
+    git_dir = Path(git.text("rev-parse", "--absolute-git-dir", cwd=repository))
+    (git_dir / "shallow").write_text(f"{commit}\n")
+    (git_dir / "FETCH_HEAD").unlink(missing_ok=True)
     for name in ("logs", "lfs", "hooks"):
-        shutil.rmtree(own / name, ignore_errors=True)
-    config = own / "config"
+        shutil.rmtree(git_dir / name, ignore_errors=True)
+    config = git_dir / "config"
     config.write_bytes(os.fsencode(without_credentials(os.fsdecode(config.read_bytes()))))

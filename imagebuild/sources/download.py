@@ -15,7 +15,7 @@ from imagebuild.text.secrets import without_secrets
 
 
 def download(url: str, destination: Path) -> None:
-    """One attempt. Raises Transient where another could succeed."""
+    """Try once to download `url`. Raise Transient if a retry may help, and else SourceError."""
 
     def failure(why: object) -> SourceError:
         return SourceError(f"cannot download {without_secrets(url)}: {why}")
@@ -27,7 +27,7 @@ def download(url: str, destination: Path) -> None:
             raise failure(error.strerror) from None
         return
     try:
-        # The bytes as they are stored: some servers call a .tar.gz a gzip-encoded .tar.
+        # Keep the raw bytes: some servers send a .tar.gz as a gzip-encoded .tar.
         headers = {"Accept-Encoding": "identity"}
         with (
             http.session() as session,
@@ -35,8 +35,9 @@ def download(url: str, destination: Path) -> None:
         ):
             if response.status_code != 200:
                 refusal = failure(f"HTTP {response.status_code} {response.reason}")
-                passing = is_transient(response.status_code)
-                raise Transient(refusal, http.retry_after(response)) if passing else refusal
+                if is_transient(response.status_code):
+                    raise Transient(refusal, http.retry_after(response))
+                raise refusal
             response.raw.enforce_content_length = True
             with destination.open("wb") as file:
                 shutil.copyfileobj(response.raw, file, 1 << 20)

@@ -24,53 +24,57 @@ def run(
 
 
 def refs(source: GitRef, *patterns: str, timeout: float = 120) -> dict[str, str]:
-    """Commits by full ref name. An annotated tag gives the commit that it names."""
+    """Return the remote's commits by full ref name. An annotated tag maps to its commit."""
     with git_process.with_access() as git:
         listed = git.run("ls-remote", "--", checkout.remote_of(source), *patterns, timeout=timeout)
-    pairs = sorted(line.split("\t")[::-1] for line in listed.decode(errors="replace").splitlines())
+    lines = (line.split("\t") for line in listed.decode(errors="replace").splitlines())
+    pairs = sorted((name, commit) for commit, name in lines)
+    # TAG^{} sorts after TAG, so an annotated tag's commit replaces the tag object.
     return {name.removesuffix("^{}"): commit for name, commit in pairs}
 
 
 def resolve(source: GitRef, timeout: float = 120) -> str:
-    """The commit that the source names now."""
+    """Return the full id of the commit that the source's tag, branch or commit names now."""
     if source.kind == "commit":
-        return source.stated_pin or _expand(source)
-    folders = {"tag": "refs/tags/", "branch": "refs/heads/"}
-    name = folders[source.kind] + source.ref
+        return source.stated_pin or _full_commit_id(source)
+    prefixes = {"tag": "refs/tags/", "branch": "refs/heads/"}
+    prefix = prefixes[source.kind]
+    name = prefix + source.ref
     if commit := refs(source, name, f"{name}^{{}}", timeout=timeout).get(name):
         return commit
+
     known = refs(source, timeout=timeout)
-    other = next((kind for kind, folder in folders.items() if folder + source.ref in known), None)
-    alike = [
-        n.removeprefix(folders[source.kind]) for n in known if n.startswith(folders[source.kind])
-    ]
-    raise SourceError(
-        f"{without_secrets(source.url)} has no {source.kind} '{source.ref}'",
-        remedy=f"It is a {other}: write `{other}:`." if other else suggestion(source.ref, alike),
-    )
+    other_kind = "branch" if source.kind == "tag" else "tag"
+    if prefixes[other_kind] + source.ref in known:
+        remedy = f"It is a {other_kind}: write `{other_kind}:`."
+    else:
+        same_kind = [ref.removeprefix(prefix) for ref in known if ref.startswith(prefix)]
+        remedy = suggestion(source.ref, same_kind)
+    message = f"{without_secrets(source.url)} has no {source.kind} '{source.ref}'"
+    raise SourceError(message, remedy=remedy)
 
 
 def head(folder: Path) -> str | None:
-    """The commit that is checked out around `folder`."""
+    """Return the HEAD commit of the repository that holds `folder`, or None if there is none."""
     try:
-        return _ask(folder, "rev-parse", "HEAD")
+        return _output(folder, "rev-parse", "HEAD")
     except SourceError:
         return None
 
 
 def fork_point(folder: Path, name: str) -> str:
-    """Where HEAD left that revision; or, if a shallow clone cannot tell, the revision itself."""
+    """Return the merge base of HEAD and the revision `name`, or `name` if git cannot find one."""
     try:
-        return _ask(folder, "merge-base", "--end-of-options", name, "HEAD")
+        return _output(folder, "merge-base", "--end-of-options", name, "HEAD")
     except SourceError:
         return name
 
 
 def changed_in(folder: Path, name: str) -> set[str]:
-    """The entries of `folder` that differ from that revision."""
+    """Return the names directly in `folder` that have changed since the revision `name`."""
     if not folder.is_dir():
         return set()
-    with suppress(SourceError):  # it is in no repository
+    with suppress(SourceError):  # The folder is in no repository.
         listed = run(
             "diff", "--name-only", "--relative", "-z", "--end-of-options", name, cwd=folder
         )
@@ -80,40 +84,33 @@ def changed_in(folder: Path, name: str) -> set[str]:
 
 @contextmanager
 def revision(folder: Path, name: str, *, whole: bool) -> Iterator[Callable[[Path], Path]]:
-    """`folder`, or the whole repository, as it was. It gives where a path of today lies in that."""
+    """Check out `folder`, or the whole repository, at the revision `name` into a temporary folder.
+
+    Yield a function that maps a path in the working tree to the same path in that checkout.
+    """
     try:
-        top = Path(_ask(folder, "rev-parse", "--show-toplevel"))
-        tree = _ask(top, "rev-parse", "--verify", "--end-of-options", f"{name}^{{tree}}")
+        top = Path(_output(folder, "rev-parse", "--show-toplevel"))
+        tree = _output(top, "rev-parse", "--verify", "--end-of-options", f"{name}^{{tree}}")
     except SourceError as error:
         remedy = "Check its name. In CI, fetch that branch first."
         raise UsageError(f"cannot read the revision '{name}': {error}", remedy=remedy) from None
     with tempfile.TemporaryDirectory() as scratch:
-        root, env = (
-            Path(scratch),
-            {"GIT_INDEX_FILE": f"{scratch}/.index", "GIT_LFS_SKIP_SMUDGE": "1"},
-        )
-        part = "." if whole else str(folder.resolve())
-        with suppress(SourceError):  # the folder was not there yet
-            run(
-                f"--work-tree={root}",
-                "checkout",
-                tree,
-                "--",
-                os.path.relpath(top / part, top),
-                cwd=top,
-                timeout=None,
-                **env,
-            )
+        root = Path(scratch)
+        env = {"GIT_INDEX_FILE": f"{scratch}/.index", "GIT_LFS_SKIP_SMUDGE": "1"}
+        part = "." if whole else os.path.relpath(folder.resolve(), top)
+        git = git_process.as_configured().with_variables(**env)
+        with suppress(SourceError):  # The folder did not exist at that revision.
+            git.run(f"--work-tree={root}", "checkout", tree, "--", part, cwd=top)
 
-        def there(path: Path) -> Path:
-            now = path.resolve()
-            return root / now.relative_to(top) if now.is_relative_to(top) else path
+        def in_checkout(path: Path) -> Path:
+            current = path.resolve()
+            return root / current.relative_to(top) if current.is_relative_to(top) else path
 
-        yield there
+        yield in_checkout
 
 
-def _expand(source: GitRef) -> str:
-    """No server looks up a short commit id, so this fetches the history, without its files."""
+def _full_commit_id(source: GitRef) -> str:
+    """Return the full id of a short commit id. No server looks one up, so fetch the history."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         checkout.start(source, folder)
@@ -122,6 +119,6 @@ def _expand(source: GitRef) -> str:
             return checkout.commit_in(git, folder, source, source.ref)
 
 
-def _ask(folder: Path, *arguments: str) -> str:
-    """Of the repository around `folder`; or, if that is not there, around this directory."""
+def _output(folder: Path, *arguments: str) -> str:
+    """Return git's output in `folder`, or in the current directory if `folder` does not exist."""
     return os.fsdecode(run(*arguments, cwd=folder if folder.is_dir() else None).strip())

@@ -1,4 +1,4 @@
-"""Running git, either as the user has set it up or with only their means of access."""
+"""Running git with all of the user's settings, with only their access settings, or with none."""
 
 import json
 import os
@@ -28,7 +28,7 @@ _SETTINGS = (
     "http.lowSpeedLimit=1",
     "http.lowSpeedTime=120",
 )
-# Set when imagebuild runs from a hook, and meant for that repository.
+# Git sets these when imagebuild runs from a hook. They would point at the wrong repository.
 _OF_ANOTHER_REPOSITORY = (
     "GIT_DIR",
     "GIT_COMMON_DIR",
@@ -53,7 +53,7 @@ _NEUTRAL_SETTINGS = (
     ("core.symlinks", "true"),
 )
 _OLDEST_VERSION = (2, 32)
-"""The first git that can be told to pass over the user's configuration."""
+"""The first version of git that can be told to ignore the user's configuration."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Git:
         except FileNotFoundError:
             raise SourceError("git is not installed", remedy="Install it.") from None
         except subprocess.TimeoutExpired:
-            raise Transient(SourceError("git got no answer in time")) from None
+            raise Transient(SourceError("git timed out waiting for the server")) from None
         if done.returncode:
             raise _failure(done.stderr)
         return done.stdout
@@ -123,9 +123,9 @@ def neutral() -> Git:
 
 @contextmanager
 def with_access(repository: Path | None = None) -> Iterator[Git]:
-    """Give git with only the user's credentials, proxies, TLS settings and URL rewrites.
+    """Yield git with only the user's credentials, proxies, TLS settings and URL rewrites.
 
-    The user's conditional includes are judged for `repository`, or for the current directory.
+    The user's conditional includes are evaluated for `repository`, or for the current directory.
     """
     env = {name: text for name, text in as_configured().env.items() if name != "GIT_CONFIG"}
     listed = os.fsdecode(Git(env).run("config", "--list", "--null", cwd=repository))
@@ -165,7 +165,9 @@ def _as_variables(access: list[tuple[str, str]]) -> dict[str, str]:
 
 
 def _failure(stderr: bytes) -> SourceError | Transient:
-    said = without_secrets(stderr.decode(errors="replace")).strip().splitlines()
-    gist = next((line for line in said if line.startswith(("fatal", "error"))), "it failed")
-    error = SourceError(f"git: {gist.split(': ', 1)[-1]}", details=said[:12] if said[1:] else ())
-    return Transient(error) if _NETWORK_FAULT.search("\n".join(said)) else error
+    """Return the exception for a failed git command: Transient for a network fault."""
+    lines = without_secrets(stderr.decode(errors="replace")).strip().splitlines()
+    reason = next((line for line in lines if line.startswith(("fatal", "error"))), "it failed")
+    details = lines[:12] if len(lines) > 1 else []
+    error = SourceError(f"git: {reason.split(': ', 1)[-1]}", details=details)
+    return Transient(error) if _NETWORK_FAULT.search("\n".join(lines)) else error

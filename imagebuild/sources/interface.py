@@ -11,24 +11,25 @@ from imagebuild.recipe.stack import Component
 
 
 class Sources(Protocol):
-    """Upstream, behind the store. Its methods raise SourceError."""
+    """Fetches sources, and keeps them in a local store. Its methods raise SourceError."""
 
     def pin(self, source: Source) -> str:
-        """What the source is now: a sha256 or a commit id."""
+        """Return the source's current pin: a sha256 or a commit id."""
 
     def glance(self, source: Source) -> str | None:
-        """As `pin` where that is quick and works at once; otherwise None."""
+        """Return the source's current pin if one quick attempt finds it, and otherwise None."""
 
-    def refs(self, repository: GitRef) -> Refs: ...
+    def refs(self, repository: GitRef) -> Refs:
+        """List the repository's tags and branches."""
 
     def private_files(self) -> Sequence[str]:
-        """The names in the --source-dir directories."""
+        """List the names of the files in the --source-dir directories."""
 
     def fetch(self, component: Component, pin: str) -> None:
-        """Makes sure that this machine has the source, as pinned."""
+        """Put the component's pinned source in the store, unless it is already there."""
 
     def unpacked(self, component: Component, pin: str) -> AbstractContextManager[Path]:
-        """The patched source, in a folder that lasts as long as the context."""
+        """Yield a temporary folder that holds the component's source, with its patches applied."""
 
     def snapshot(self, folder: LocalPath, pin: str) -> AbstractContextManager[Path]:
-        """Give a private copy of what `pin` covers in `folder`, for as long as the context."""
+        """Yield a temporary copy of a local folder, after checking that it matches `pin`."""

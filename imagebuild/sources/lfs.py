@@ -33,9 +33,9 @@ def download(git: Git, repository: Path, root: Path) -> None:
     pointers = _tracked_pointers(git, repository)
     if not pointers:
         return
-    named = _named(list(pointers), root)
+    summary = _summary(list(pointers), root)
     if not shutil.which("git-lfs"):
-        message = f"the source keeps {named} in Git LFS, and git-lfs is not installed"
+        message = f"the source keeps {summary} in Git LFS, and git-lfs is not installed"
         raise SourceError(message, remedy="Install git-lfs.")
 
     for path in pointers:
@@ -44,14 +44,16 @@ def download(git: Git, repository: Path, root: Path) -> None:
     command = ["--literal-pathspecs", "checkout", "--pathspec-from-file=-", "--pathspec-file-nul"]
     details: Sequence[str] = ()
     try:
-        git.run(*settings, *command, cwd=repository, stdin=_listed(list(pointers), repository))
+        git.run(
+            *settings, *command, cwd=repository, stdin=_nul_separated(list(pointers), repository)
+        )
     except SourceError as error:
         details = error.problems[0].details
     except Transient as fault:  # git-lfs has already tried again
         details = fault.error.problems[0].details
-    if missing := [path for path, sha256 in pointers.items() if not _holds(path, sha256)]:
+    if missing := [path for path, sha256 in pointers.items() if not _has_sha256(path, sha256)]:
         raise SourceError(
-            f"cannot get {_named(missing, root)} from Git LFS",
+            f"cannot get {_summary(missing, root)} from Git LFS",
             details=details,
             remedy="Check that the file was pushed, and that `git lfs pull` works in a clone.",
         )
@@ -63,8 +65,8 @@ def copy_from(earlier: Path, git: Git, repository: Path, root: Path) -> None:
     pointers = _tracked_pointers(git, repository)
     for path, sha256 in pointers.items():
         name = path.relative_to(root)
-        if not _holds(earlier / name, sha256):
-            raise SourceError(f"it lacks {name}, which is kept in Git LFS")
+        if not _has_sha256(earlier / name, sha256):
+            raise SourceError(f"the stored checkout lacks {name}, which is kept in Git LFS")
         shutil.copyfile(earlier / name, path)
     _mark_unchanged(git, list(pointers), repository)
 
@@ -72,7 +74,7 @@ def copy_from(earlier: Path, git: Git, repository: Path, root: Path) -> None:
 def refuse_in_folder(source: LocalPath) -> None:
     """Raise SourceError for a pointer in a local folder, unless git tracks it as plain text."""
     for name, path in walk_source(source):
-        if _pointed_to(path) and not _is_tracked_as_text(path):
+        if _pointer_sha256(path) and not _is_tracked_as_text(path):
             raise SourceError(
                 f"{source.path / name} is a Git LFS pointer, not the file that it stands for",
                 remedy="Install git-lfs, and run `git lfs pull` in the repository that it is from.",
@@ -81,7 +83,7 @@ def refuse_in_folder(source: LocalPath) -> None:
 
 def refuse_in_export(root: Path, folder: Path) -> None:
     """Raise SourceError for a pointer under `folder` of an archive whose repository uses LFS."""
-    for path in filter(_pointed_to, disk.walk(folder)):
+    for path in filter(_pointer_sha256, disk.walk(folder)):
         name = path.relative_to(root)
         attributes = (root / parent / ".gitattributes" for parent in name.parents)
         if any(each.is_file() and b"filter=lfs" in each.read_bytes() for each in attributes):
@@ -91,7 +93,7 @@ def refuse_in_export(root: Path, folder: Path) -> None:
             )
 
 
-def _pointed_to(path: Path) -> str | None:
+def _pointer_sha256(path: Path) -> str | None:
     """Return the sha256 that the file stands for, or None if it is not a pointer."""
     if path.is_symlink() or not path.is_file() or path.stat().st_size > _LARGEST_POINTER:
         return None
@@ -102,7 +104,7 @@ def _pointed_to(path: Path) -> str | None:
 def _tracked_pointers(git: Git, repository: Path) -> dict[Path, str]:
     listed = git.run("ls-files", "-z", "--", ":(attr:filter=lfs)", cwd=repository)
     paths = (repository / os.fsdecode(name) for name in listed.split(b"\0") if name)
-    return {path: sha256 for path in paths if (sha256 := _pointed_to(path))}
+    return {path: sha256 for path in paths if (sha256 := _pointer_sha256(path))}
 
 
 def _is_tracked_as_text(path: Path) -> bool:
@@ -110,25 +112,26 @@ def _is_tracked_as_text(path: Path) -> bool:
     try:
         tracked = git.run("--literal-pathspecs", "ls-files", "--", path.name, cwd=path.parent)
         attribute = git.text("check-attr", "filter", "--", path.name, cwd=path.parent)
-    except SourceError:  # it is in no repository
+    except SourceError:  # The file is in no repository.
         return False
     return bool(tracked) and not attribute.endswith(": lfs")
 
 
 def _mark_unchanged(git: Git, paths: Sequence[Path], repository: Path) -> None:
-    """Keep a build that has no git-lfs from taking the real files for local changes."""
-    listed = _listed(paths, repository)
+    """Mark the files as unchanged, so that git without git-lfs does not report them as edited."""
+    listed = _nul_separated(paths, repository)
     git.run("update-index", "--assume-unchanged", "-z", "--stdin", cwd=repository, stdin=listed)
 
 
-def _holds(path: Path, sha256: str) -> bool:
+def _has_sha256(path: Path, sha256: str) -> bool:
     return path.is_file() and disk.sha256(path) == sha256
 
 
-def _listed(paths: Sequence[Path], repository: Path) -> bytes:
+def _nul_separated(paths: Sequence[Path], repository: Path) -> bytes:
     return b"".join(os.fsencode(path.relative_to(repository)) + b"\0" for path in paths)
 
 
-def _named(paths: Sequence[Path], root: Path) -> str:
+def _summary(paths: Sequence[Path], root: Path) -> str:
+    """Name the first five paths for a message, and count the rest."""
     names = ", ".join(str(path.relative_to(root)) for path in paths[:5])
     return f"{names} and {len(paths) - 5} more" if len(paths) > 5 else names

@@ -13,8 +13,8 @@ from pathlib import Path
 from imagebuild.errors import Problem, SourceError
 from imagebuild.events import Emit, Noted, Warned
 from imagebuild.host import disk
+from imagebuild.host.home import locked, scratch_folder
 from imagebuild.host.local_path import LocalPath, digest
-from imagebuild.host.machine import Machine, scratch_folder
 from imagebuild.host.retrying import Transient, retried
 from imagebuild.recipe.source import Download, GitRef, Lockable, PrivateFile, Refs, Source
 from imagebuild.recipe.stack import Component
@@ -25,6 +25,8 @@ from imagebuild.text.secrets import without_secrets
 
 @dataclass(frozen=True)
 class Store:
+    """The real Sources, with its store under `home`. The Sources protocol describes its methods."""
+
     home: Path
     source_dirs: Sequence[Path]
     emit: Emit
@@ -35,12 +37,14 @@ class Store:
     def pin(self, source: Source) -> str:
         match source:
             case GitRef():
-                self._require_upstream(source)
+                self._require_online(source)
                 return retried(lambda: git.resolve(source), self.emit)
             case Download():
                 return self._pin_download(source)
             case PrivateFile():
-                return self._keep(partial(shutil.copyfile, self._find(source)), source.name, None)
+                return self._store_archive(
+                    partial(shutil.copyfile, self._find_private_file(source)), source.name, None
+                )
             case LocalPath():
                 if not source.is_archive:
                     lfs.refuse_in_folder(source)
@@ -51,16 +55,16 @@ class Store:
             if isinstance(source, GitRef) and source.kind != "commit" and not self.offline:
                 return git.resolve(source, timeout=10)
             if isinstance(source, PrivateFile):
-                return disk.sha256(self._find(source))
+                return disk.sha256(self._find_private_file(source))
         return None
 
     def refs(self, repository: GitRef) -> Refs:
         names = retried(lambda: git.refs(repository, "refs/tags/*", "refs/heads/*"), self.emit)
-        tags, branches = (
-            [name.removeprefix(folder) for name in names if name.startswith(folder)]
-            for folder in ("refs/tags/", "refs/heads/")
-        )
-        return Refs(tags, branches)
+
+        def under(prefix: str) -> list[str]:
+            return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+
+        return Refs(under("refs/tags/"), under("refs/heads/"))
 
     def private_files(self) -> Sequence[str]:
         for folder in self.source_dirs:
@@ -70,14 +74,15 @@ class Store:
 
     def fetch(self, component: Component, pin: str) -> None:
         if isinstance(component.source, Lockable):
-            self._stored(component.source, pin, component.subdir)
+            self._ensure_stored(component.source, pin, component.subdir)
 
     @contextmanager
     def unpacked(self, component: Component, pin: str) -> Iterator[Path]:
         source = component.source
         assert source is not None
         with scratch_folder(self.home) as scratch:
-            root, is_export = scratch / "source", False
+            root = scratch / "source"
+            is_export = False
             if isinstance(source, LocalPath) and not source.is_archive:
                 trees.copy_verified(source, pin, root)
             else:
@@ -104,54 +109,60 @@ class Store:
             yield scratch / "context"
 
     def _unpack(self, source: Source, component: Component, pin: str, root: Path) -> None:
-        """Unpack a private copy of the source's archive, so that what is read is what has `pin`."""
+        """Unpack a verified copy of the source's archive. The original could change meanwhile."""
         if isinstance(source, LocalPath):
-            archive, sha256 = source.path, pin
+            archive = source.path
+            sha256 = pin
         else:
-            archive = self._stored(source, pin, component.subdir)
+            archive = self._ensure_stored(source, pin, component.subdir)
             sha256 = stored_checkouts.sha256_of(archive) if isinstance(source, GitRef) else pin
         copy = root.with_name("archive")
         trees.copy_verified(LocalPath(archive, is_archive=True), sha256, copy)
         archives.unpack(copy, root, f"{component.name}'s archive")
         copy.unlink()
 
-    def _stored(self, source: Lockable, pin: str, subdir: str | None) -> Path:
-        """Return the source's file in the store, and bring it first if it is missing or damaged."""
-        if not (stored := self._intact(source, pin, subdir)):
+    def _ensure_stored(self, source: Lockable, pin: str, subdir: str | None) -> Path:
+        """Return the source's file in the store, and fetch it first if it is missing or damaged."""
+        if not (stored := self._find_intact(source, pin, subdir)):
             with self._exclusively(pin, source):
-                # Another run may have brought it while this one waited.
-                stored = self._intact(source, pin, subdir) or self._bring(source, pin, subdir)
-        with suppress(PermissionError):  # so that gc sees it in use
+                # Another run may have fetched it while this one waited.
+                stored = self._find_intact(source, pin, subdir) or self._fetch_into_store(
+                    source, pin, subdir
+                )
+        with suppress(PermissionError):  # gc goes by the time of last use.
             stored.touch()
         return stored
 
-    def _intact(self, source: Lockable, pin: str, subdir: str | None) -> Path | None:
+    def _find_intact(self, source: Lockable, pin: str, subdir: str | None) -> Path | None:
+        """Return the source's file in the store, or None if it is missing or damaged."""
         if isinstance(source, GitRef):
-            return self._checkout(pin, subdir).find()
-        archive = self._archive(pin)
+            return self._checkout_place(pin, subdir).find()
+        archive = self._archive_path(pin)
         return archive if archive.exists() and disk.sha256(archive) == pin else None
 
-    def _bring(self, source: Lockable, pin: str, subdir: str | None) -> Path:
+    def _fetch_into_store(self, source: Lockable, pin: str, subdir: str | None) -> Path:
         if isinstance(source, GitRef):
-            return self._check_out(source, self._checkout(pin, subdir))
+            return self._check_out(source, self._checkout_place(pin, subdir))
         if isinstance(source, Download):
             self._download(source, pin)
         else:
-            self._keep(partial(shutil.copyfile, self._find(source)), source.name, pin)
-        return self._archive(pin)
+            self._store_archive(
+                partial(shutil.copyfile, self._find_private_file(source)), source.name, pin
+            )
+        return self._archive_path(pin)
 
     def _exclusively(self, name: str, source: Lockable) -> AbstractContextManager[None]:
-        """Keep other threads and processes with this home from bringing the same source."""
+        """Keep other threads and processes with this home from fetching the same source."""
 
         @cache
         def say_once() -> None:
             self.emit(Noted(f"waiting for another run to fetch {source}"))
 
-        return Machine(self.home).exclusively(f"source-{name}", say_once)
+        return locked(self.home, f"source-{name}", say_once)
 
     def _pin_download(self, source: Download) -> str:
         """Download an unpinned archive, unless another run has done so since this one began."""
-        self._require_upstream(source)
+        self._require_online(source)
         name = hashlib.sha256(source.url.encode()).hexdigest()
         receipt = self.home / "locks" / f"source-{name}.receipt"
         is_first_time = name not in self._pinned_here
@@ -159,23 +170,24 @@ class Store:
         with self._exclusively(name, source):
             with suppress(FileNotFoundError, ValueError):
                 when, pin = receipt.read_text().split()
-                is_news = is_first_time and self._began <= float(when) <= time.time()
-                if is_news and self._intact(source, pin, None):
+                is_recent = is_first_time and self._began <= float(when) <= time.time()
+                if is_recent and self._find_intact(source, pin, None):
                     return pin
             pin = self._download(source, None)
             disk.write(receipt, f"{time.time()} {pin}\n".encode())
         return pin
 
-    def _checkout(self, commit: str, subdir: str | None) -> StoredCheckout:
+    def _checkout_place(self, commit: str, subdir: str | None) -> StoredCheckout:
         return StoredCheckout(self.home / "sources" / "git", commit, subdir)
 
-    def _archive(self, sha256: str) -> Path:
+    def _archive_path(self, sha256: str) -> Path:
         return self.home / "sources" / "sha256" / sha256
 
-    def _keep(self, bring: Callable[[Path], object], name: str, wanted: str | None) -> str:
-        """Stores the archive that `bring` writes, once it is known to be whole and right."""
+    def _store_archive(self, write: Callable[[Path], object], name: str, wanted: str | None) -> str:
+        """Verify and store the archive that `write` creates, and return its sha256."""
         with scratch_folder(self.home) as scratch:
-            bring(file := scratch / "archive")
+            file = scratch / "archive"
+            write(file)
             found = disk.sha256(file)
             archives.require_archive(file, name)
             if wanted not in (None, found):
@@ -183,27 +195,30 @@ class Store:
                     f"{name} has sha256 {found}, and the checksum that is pinned is {wanted}",
                     remedy="If you trust it, correct `sha256` or run `imagebuild lock --update`.",
                 )
-            self._archive(found).parent.mkdir(parents=True, exist_ok=True)
-            file.replace(self._archive(found))
+            self._archive_path(found).parent.mkdir(parents=True, exist_ok=True)
+            file.replace(self._archive_path(found))
         return found
 
     def _download(self, source: Download, wanted: str | None) -> str:
+        """Store the archive from its URL, or else from the first good mirror. Return its sha256."""
         from imagebuild.sources.download import download  # requests is slow to import
 
-        self._require_upstream(source)
+        self._require_online(source)
 
-        def bring(url: str, file: Path) -> None:
+        def download_with_retries(url: str, file: Path) -> None:
             retried(lambda: download(url, file), self.emit)
 
         problems: list[Problem] = []
         for url in (source.url, *source.mirrors):
             try:
-                pin = self._keep(partial(bring, url), without_secrets(url), wanted)
+                pin = self._store_archive(
+                    partial(download_with_retries, url), without_secrets(url), wanted
+                )
             except SourceError as error:
                 problems += error.problems
             else:
                 for problem in problems:
-                    self.emit(Warned(Problem(f"{problem.message}; a mirror had it")))
+                    self.emit(Warned(Problem(f"{problem.message}; a mirror was used instead")))
                 return pin
         raise SourceError.of(problems)
 
@@ -217,7 +232,7 @@ class Store:
                         f"the stored checkout of {source} cannot be used --offline: {error}",
                         remedy="Run `imagebuild fetch` while the repository can be reached.",
                     ) from None
-        self._require_upstream(source)
+        self._require_online(source)
         with scratch_folder(self.home) as scratch:
             tree = scratch / "tree"
             retried(lambda: git.check_out(source, place.commit, place.subdir, tree), self.emit)
@@ -225,16 +240,20 @@ class Store:
 
     def _check_out_again(self, source: GitRef, place: StoredCheckout) -> Path:
         with scratch_folder(self.home) as scratch:
-            earlier, tree = scratch / "earlier", scratch / "tree"
-            archives.unpack(place.earlier, earlier, "it")
+            earlier = scratch / "earlier"
+            tree = scratch / "tree"
+            archives.unpack(place.earlier, earlier, "its tar file")
             checkout.check_out_again(earlier, source, place.commit, place.subdir, tree)
             return place.keep(tree, scratch)
 
-    def _find(self, source: PrivateFile) -> Path:
+    def _find_private_file(self, source: PrivateFile) -> Path:
         for folder in self.source_dirs:
             if (folder / source.name).is_file():
                 return folder / source.name
-        searched = [f"{d}{'' if d.is_dir() else ' (no such directory)'}" for d in self.source_dirs]
+        searched = [
+            str(folder) if folder.is_dir() else f"{folder} (no such directory)"
+            for folder in self.source_dirs
+        ]
         remedy = "Name the directory that has it with --source-dir or IMAGEBUILD_SOURCE_DIR."
         if alike := get_close_matches(source.name, self.private_files(), cutoff=0.8):
             remedy = f"Put it there, or choose one that is there: {', '.join(sorted(alike))}."
@@ -243,7 +262,7 @@ class Store:
             remedy=remedy,
         )
 
-    def _require_upstream(self, source: Download | GitRef) -> None:
+    def _require_online(self, source: Download | GitRef) -> None:
         if self.offline:
             message = f"{without_secrets(source.url)} is needed, and this run is --offline"
             raise SourceError(message, remedy="Run `imagebuild fetch` while it can be reached.")

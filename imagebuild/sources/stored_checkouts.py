@@ -24,7 +24,7 @@ class StoredCheckout:
 
     @property
     def earlier(self) -> Path:
-        """Where an earlier release kept its checkout, which the user's git settings shaped."""
+        """Return the path at which older releases stored a checkout, made with user settings."""
         return self.folder / self.name
 
     def find(self) -> Path | None:
@@ -33,7 +33,7 @@ class StoredCheckout:
 
     def keep(self, tree: Path, scratch: Path) -> Path:
         """Store the checkout at `tree` in place of any damaged one, and return its tar file."""
-        # One time for all, so that make takes no generated file to be out of date.
+        # All files get the same time, so that make finds no generated file out of date.
         now = int(tree.stat().st_mtime)
 
         def dated(member: tarfile.TarInfo) -> tarfile.TarInfo:

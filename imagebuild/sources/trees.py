@@ -28,7 +28,7 @@ def copy_verified(source: LocalPath, pin: str, copy: Path) -> None:
 
 
 def apply(patch: File, folder: Path) -> None:
-    """Apply a patch in `folder`, or raise SourceError with what `patch` said."""
+    """Apply a patch in `folder`, or raise SourceError with the output of `patch`."""
     # Variables such as POSIXLY_CORRECT and PATCH_GET change what `patch` does.
     kept = {name: os.environ[name] for name in ("PATH", "TMPDIR") if name in os.environ}
     try:

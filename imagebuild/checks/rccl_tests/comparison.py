@@ -1,4 +1,4 @@
-"""Two results, size by size."""
+"""Comparing the bandwidth of two results, size by size."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,11 +9,13 @@ Curves = Mapping[str, Mapping[int, float]]
 """Bandwidth by message size, for each thing that was measured."""
 
 _ROUNDING = 0.01
-"""rccl-tests prints two decimals, so a smaller difference is none."""
+"""rccl-tests prints two decimals, so a smaller difference is ignored."""
 
 
 @dataclass(frozen=True)
 class Point:
+    """The bandwidth at one message size, before (`a`) and after (`b`)."""
+
     curve: str
     size: int
     a: float
@@ -23,34 +25,40 @@ class Point:
 
     @property
     def change(self) -> float | None:
-        """In percent."""
-        return round((self.b / self.a - 1) * 100, 1) if self.a and self.b is not None else None
+        """Return the change from `a` to `b` in percent, or None if it cannot be computed."""
+        if not self.a or self.b is None:
+            return None
+        return round((self.b / self.a - 1) * 100, 1)
 
 
 def curves(measurement: Measurement, name: str = "") -> Curves:
-    """A size's value is the lowest that it had: bus bandwidth, or for one rank algbw."""
-    values: dict[str, dict[int, list[float]]] = {}
+    """Return the lowest bandwidth seen at each size: busbw, or algbw for a run with one rank."""
+    lowest: dict[str, dict[int, float]] = {}
     for number, run in enumerate(measurement.runs, 1):
         title = name or (run.collective or "").replace("_", "-") or f"run {number}"
         is_mixed = len({(row.type, row.redop) for row in run.rows}) > 1
-        for row in (row for row in run.rows if row.size):
+        for row in run.rows:
+            if not row.size:
+                continue
             curve = f"{title} {row.type} {row.redop or ''}".strip() if is_mixed else title
-            found = (t.algbw if run.ranks == 1 else t.busbw for t in row.timings)
-            values.setdefault(curve, {}).setdefault(row.size, []).extend(
-                v for v in found if 0 <= v < 1e99
-            )
-    return {
-        curve: {size: min(each) for size, each in sorted(sizes.items()) if each}
-        for curve, sizes in values.items()
-    }
+            by_size = lowest.setdefault(curve, {})
+            for timing in row.timings:
+                bandwidth = timing.algbw if run.ranks == 1 else timing.busbw
+                if 0 <= bandwidth < 1e99:  # This leaves out nan and infinity.
+                    by_size[row.size] = min(by_size.get(row.size, bandwidth), bandwidth)
+    return {curve: dict(sorted(by_size.items())) for curve, by_size in lowest.items()}
 
 
 def all_curves(measurements: Mapping[str, Measurement]) -> Curves:
-    return {k: v for name, each in measurements.items() for k, v in curves(each, name).items()}
+    """Return the curves of several measurements, each under its measurement's name."""
+    merged: dict[str, Mapping[int, float]] = {}
+    for name, measurement in measurements.items():
+        merged.update(curves(measurement, name))
+    return merged
 
 
 def compare(a: Curves, b: Curves, tolerance: float, min_size: int = 0) -> Iterator[Point]:
-    """Each size of `a`. `tolerance` is the loss, in percent, that is no regression yet."""
+    """Yield a point for each size of `a`. A loss of over `tolerance` percent is a regression."""
     if len(a) == len(b) == 1 and any(name.startswith("run ") for name in (*a, *b)):
         b = dict(zip(a, b.values(), strict=True))  # an old log does not name its collective
     for curve, sizes in a.items():
@@ -64,10 +72,16 @@ def compare(a: Curves, b: Curves, tolerance: float, min_size: int = 0) -> Iterat
 def doubts(
     a: Mapping[str, Measurement], b: Mapping[str, Measurement], points: Sequence[Point]
 ) -> Iterator[str]:
-    """Why the comparison may say less than it seems to."""
-    yield from (f"A fails: {reason}" for each in a.values() for reason in each.reasons)
-    ranks = [sorted({str(run.ranks) for m in side.values() for run in m.runs}) for side in (a, b)]
-    if all(ranks) and ranks[0] != ranks[1]:
-        yield f"A ran on {', '.join(ranks[0])} ranks, and B on {', '.join(ranks[1])}"
+    """Yield warnings about what makes the comparison less reliable than it looks."""
+    for measurement in a.values():
+        for reason in measurement.reasons:
+            yield f"A fails: {reason}"
+    ranks_a, ranks_b = _rank_counts(a), _rank_counts(b)
+    if ranks_a and ranks_b and ranks_a != ranks_b:
+        yield f"A ran on {', '.join(ranks_a)} ranks, and B on {', '.join(ranks_b)}"
     if missing := sum(point.b is None for point in points):
         yield f"{missing} of A's {len(points)} sizes are not in B, and were not judged"
+
+
+def _rank_counts(measurements: Mapping[str, Measurement]) -> list[str]:
+    return sorted({str(run.ranks) for each in measurements.values() for run in each.runs})

@@ -1,4 +1,4 @@
-"""Values from a result file, checked as they are taken. No error here quotes the file."""
+"""Reading checked values from a result file. Errors never quote it, since it may hold secrets."""
 
 import re
 from collections.abc import Iterable, Mapping

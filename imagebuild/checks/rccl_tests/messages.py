@@ -48,17 +48,19 @@ _RANKS = re.compile(r"\brank \d+ nranks (\d{1,6}) cudaDev ")
 
 @dataclass
 class Messages:
+    """What a log says outside its table. `failures` and `causes` are used as ordered sets."""
+
     failures: dict[str, None] = field(default_factory=dict)
     causes: dict[str, None] = field(default_factory=dict)
     version: str | None = None
     path: str | None = None
     networks: dict[tuple[str, str, str], str] = field(default_factory=dict)
-    """By host, process and device."""
+    """The network that each rank used, by host, process and device."""
     ranks: int = 0
     """The most ranks that RCCL says a communicator had."""
 
     def read_info(self, line: str) -> None:
-        """For NCCL INFO lines, of which a log may have millions."""
+        """Read an NCCL INFO line. A log may have millions, so cheap tests come before patterns."""
         if "Using network" in line and (used := _NETWORK.search(line)):
             # Ranks that share a debug file write over each other's line ends.
             name = re.split(rf"{re.escape(used[1])}|\S*:\d+:\d+ \[", used[4])[0].strip()
@@ -70,15 +72,20 @@ class Messages:
             self._read_banner(line)
 
     def read(self, line: str) -> None:
+        """Read any line other than an NCCL INFO line."""
         self._read_banner(line)
-        if (failure := _FAILURE.search(line)) and len(self.failures) < _MAX_KEPT:
-            is_echo = failure[0].startswith("Test failure") and self.failures
-            self.failures |= {} if is_echo else {printable(failure[0], 200): None}
+        failure = _FAILURE.search(line)
+        if failure and len(self.failures) < _MAX_KEPT:
+            # "Test failure" after another failure only repeats it, from further up the call stack.
+            is_repeat = failure[0].startswith("Test failure") and self.failures
+            if not is_repeat:
+                self.failures[printable(failure[0], 200)] = None
         self.read_cause(line)
 
     def read_cause(self, line: str) -> None:
         """Keep the likely cause that a line points to, and none of the line's own text."""
-        if (cause := _CAUSE.search(line)) and cause.lastindex:
+        cause = _CAUSE.search(line)
+        if cause and cause.lastindex:
             self.causes[list(_CAUSES.values())[cause.lastindex - 1]] = None
 
     def _read_banner(self, line: str) -> None:

@@ -11,13 +11,13 @@ RANKS_THAT_FIT = 16
 """A process has 2 kB for its rank lines. With more ranks than this, it may cut them short."""
 
 _DIVIDED = ("all_gather", "reduce_scatter", "alltoall", "gather", "scatter")
-"""These count the elements of one rank's share, and their busbw is algbw * (n - 1) / n."""
+"""Collectives whose `count` is one rank's share, and whose busbw is algbw * (n - 1) / n."""
 _SCALED = ("all_reduce", "alltoallv", *_DIVIDED)
-"""The bus bandwidth of these depends on the number of ranks."""
+"""Collectives whose bus bandwidth depends on the number of ranks."""
 _BYTES = {"char": 1, "half": 2, "int": 4, "float": 4, "double": 8}
 _BITS = re.compile(r"\D+(8|16|32|64)(?:\D\w*)?")
 _EXPONENT_FORM = 1e6
-"""From here up, a table may print a bandwidth with one digit."""
+"""From this value up, a table may print a bandwidth with only one significant digit."""
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Roll:
     groups: dict[int, int] = field(default_factory=dict)
     """The group of each listed rank. A run is in several groups with NCCL_TESTS_SPLIT."""
     is_shortened: bool = False
-    """The program itself left out some ranks, though never the first of a process."""
+    """Whether the program left ranks out of its list. It always lists a process's first rank."""
 
     _least_ratio: float = 0.0
     _most_ratio: float = math.inf
@@ -39,7 +39,7 @@ class Roll:
         """Take note of what one row says of the number of ranks."""
         for timing in row.timings:
             self._narrow_ratio(timing)
-        if row.count and len(self._shares) < 2 and (width := _width(row.type)):
+        if row.count and len(self._shares) < 2 and (width := _element_size(row.type)):
             self._shares.add(row.size / (row.count * width))
         # sendrecv also prints a redop and no root, but is never validated in place.
         is_validated = all(timing.wrong is not None for timing in row.timings)
@@ -52,7 +52,7 @@ class Roll:
         return _round_up(listed, per_process) if self.is_shortened else listed
 
     def faults(self, per_process: int, collective: str | None) -> Iterator[str]:
-        """Yield the reason why the list of ranks is not whole, if there is one."""
+        """Yield the reason why the list of ranks is incomplete, if there is one."""
         if not self.groups:
             yield "incomplete: the list of ranks is missing"
             return
@@ -72,7 +72,7 @@ class Roll:
         algbw, busbw = timing.algbw, timing.busbw
         if not (0 < algbw < _EXPONENT_FORM and 0 <= busbw < _EXPONENT_FORM):
             return
-        algbw_error, busbw_error = _rounding(algbw), _rounding(busbw)
+        algbw_error, busbw_error = _rounding_error(algbw), _rounding_error(busbw)
         self._least_ratio = max(self._least_ratio, (busbw - busbw_error) / (algbw + algbw_error))
         if algbw > algbw_error:
             self._most_ratio = min(self._most_ratio, (busbw + busbw_error) / (algbw - algbw_error))
@@ -103,14 +103,14 @@ class Roll:
         return self._least_ratio <= scale * (ranks - 1) / ranks <= self._most_ratio
 
 
-def _rounding(value: float) -> float:
+def _rounding_error(value: float) -> float:
     """Return a little more than what printing can have added to `value` or taken from it."""
     if value == round(value):
         return 0.51
     return 0.051 if value == round(value, 1) else 0.0051
 
 
-def _width(type_name: str) -> int | None:
+def _element_size(type_name: str) -> int | None:
     """Return the bytes in one element of a type, if its name gives them."""
     bits = _BITS.fullmatch(type_name)
     return int(bits[1]) // 8 if bits else _BYTES.get(type_name)

@@ -1,4 +1,4 @@
-"""Reading a log in one pass and in bounded memory, whatever was put before or inside its lines."""
+"""Reading a log in one pass and in bounded memory, even with other output mixed into its lines."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from imagebuild.text.excerpt import without_colour
 
 MAX_RUNS = 10_000
 MAX_ROWS = 50_000
-"""Rows beyond these are judged, and not reported."""
+"""The most rows to report. Further rows are still judged."""
 
 _STARTING = re.compile(r"#\s*Collective test starting:\s*(\w+?)(?:_perf)?\s*$")
 _REDUCING = re.compile(r"#\s*Reducing maxBytes to (\d{1,19})")
@@ -30,6 +30,8 @@ _AVERAGE = re.compile(
 
 
 class Reader:
+    """The runs and messages of a log. Creating it reads all of `lines`."""
+
     def __init__(self, lines: Iterable[str]) -> None:
         self.messages = Messages()
         self.runs = [Reading()]
@@ -37,7 +39,7 @@ class Reader:
         self._label = ""
         self._placements: list[str] = []
         self._cells: list[str] = []
-        self._kept = 0
+        self._row_count = 0
         for line in lines:
             self._read(without_colour(line) if "\x1b" in line else line)
         self._end_row()
@@ -47,14 +49,15 @@ class Reader:
 
     def _read(self, line: str) -> None:
         if '"' in line and _REPORT_ENV.search(line):
-            return  # a report was printed into the log, and its secrets must not be quoted
+            return  # This is the environment of a JSON report. It may hold secrets.
         run = self.runs[-1]
         info = line.find(" NCCL INFO ")
         if info >= 0:
             self.messages.read_info(line)
             if "#" in line and (rank := _RANK.search(line[:2000])):
                 self._read_rank(rank)
-            if not (self._cells or (run.columns and run.columns.start.search(line, 0, info))):
+            starts_row = run.columns is not None and run.columns.start.search(line, 0, info)
+            if not (self._cells or starts_row):
                 return
         else:
             line = line[:2000]
@@ -66,6 +69,7 @@ class Reader:
         self._read_cells(line)
 
     def _read_comment(self, line: str) -> bool:
+        """Read a line that has a `#`. Return whether it is one of rccl-tests' own comments."""
         run = self.runs[-1]
         if found := _STARTING.search(line):
             self._begin(run.has_begun).collective = found[1]
@@ -89,13 +93,15 @@ class Reader:
         return found is not None
 
     def _read_rank(self, found: re.Match[str]) -> None:
-        run, rank = self.runs[-1], int(found["rank"])
+        run = self.runs[-1]
+        rank = int(found["rank"])
         run.ranks = max(run.ranks, rank + 1)
         run.roll.groups[rank] = int(found["group"] or 0)
         if found["host"] and len(run.hosts) < run.ranks:
             run.hosts.add(found["host"])
 
     def _begin(self, another: bool) -> Reading:
+        """Finish the open row, start a new run if `another`, and return the current run."""
         self._end_row()
         if another:
             if len(self.runs) == MAX_RUNS:
@@ -105,7 +111,7 @@ class Reader:
         return self.runs[-1]
 
     def _learn_prefix(self, prefix: str) -> None:
-        """What a launcher or a CI system puts before this line, it puts before the rows too."""
+        """Remember the prefix that a launcher or a CI system adds, to strip it from the rows."""
         shape = re.sub(r"\d+", r"\\d+", re.escape(prefix[:200].strip())).replace("\\ ", r"\s*")
         self._prefix = re.compile(r"\s*" + re.sub(r"(\\s\*)+", r"\\s*", shape))
         label = re.search(r"\d+: $", prefix)  # srun --label
@@ -117,7 +123,8 @@ class Reader:
             return
         prefix = self._prefix.match(line)
         text = line[prefix.end() :] if prefix else line
-        names, cells = run.columns.names, []
+        names = run.columns.names
+        cells = []
         if head := run.columns.start.search(text):
             cells = table.cells_of(text[head.start() :], run.hosts, self._label, 0, names)
         if len(cells) >= 3:
@@ -129,8 +136,9 @@ class Reader:
             self._add(row)
 
     def _add(self, row: Row) -> None:
-        self.runs[-1].add(row, keep=self._kept < MAX_ROWS)
-        self._kept, self._cells = self._kept + 1, []
+        self.runs[-1].add(row, keep=self._row_count < MAX_ROWS)
+        self._row_count += 1
+        self._cells = []
 
     def _end_row(self) -> None:
         """Count a row that was left unfinished, and report the result groups that it has."""

@@ -21,7 +21,7 @@ _PLACEMENTS = {"0": "out-of-place", "false": "out-of-place", "1": "in-place", "t
 
 @dataclass(frozen=True)
 class Subject:
-    """What a record measured. Records in a row that share this are one run."""
+    """What a record measured. Consecutive records with the same subject form one run."""
 
     collective: str | None
     ranks: int
@@ -36,7 +36,7 @@ class Record:
 
     @classmethod
     def of(cls, found: Fields) -> "Record":
-        """Read one JSON object or one CSV line. Raise Damaged if it is no record."""
+        """Read one JSON object or one CSV line. Raise Damaged if it is not a valid record."""
         placement = _PLACEMENTS.get(str(fields.required(found, "inplace")).lower())
         if placement is None:
             raise Damaged("'inplace' is neither 0 nor 1")
@@ -47,7 +47,8 @@ class Record:
             fields.number(found, "busbw"),
             fields.wrong_values(found, "#wrong" if "#wrong" in found else "wrong"),
         )
-        size, type_name = fields.integer(found, "size"), fields.word(found, "type")
+        size = fields.integer(found, "size")
+        type_name = fields.word(found, "type")
         redop = fields.word(found, "redop") if found.get("redop") else None
         cycle = fields.integer(found, "numcycle") if "numcycle" in found else 0
         return cls(_subject(found), cycle, Row(size, None, type_name, redop, None, (timing,)))
@@ -64,7 +65,8 @@ class RecordedRun(Reading):
     """For each placement, the number of records of each size."""
 
     def __post_init__(self) -> None:
-        self.collective, self.ranks = self.subject.collective, self.subject.ranks
+        self.collective = self.subject.collective
+        self.ranks = self.subject.ranks
 
     @property
     def host_count(self) -> int:
@@ -92,7 +94,8 @@ class RecordedRun(Reading):
 def _subject(found: Fields) -> Subject:
     name = fields.word(found, "collective" if "collective" in found else "name").lower()
     if "gpus" in found:  # a build without MPI
-        ranks, nodes = fields.integer(found, "gpus", least=1), 1
+        ranks = fields.integer(found, "gpus", least=1)
+        nodes = 1
     else:  # the file's "ranks" are MPI processes, and each may drive several GPUs
         processes = fields.integer(found, "ranks", least=1)
         ranks = processes * fields.integer(found, "gpusperrank", least=1)

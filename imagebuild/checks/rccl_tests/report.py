@@ -24,7 +24,7 @@ _MAX_RANKS = 1_000_000
 
 
 def is_report(found: Fields) -> bool:
-    """Tell a report from a record."""
+    """Tell whether a JSON object is a whole report, and not a single record."""
     return any(name in found for name in ("config", "results", "env"))
 
 
@@ -55,7 +55,7 @@ def _collective(report: Fields) -> str | None:
 
 
 def _parameters(config: Fields) -> dict[str, str]:
-    """Give the configuration under the names that a log's parameters have."""
+    """Return the configuration under the names that a log's parameters have."""
     by = "factor" if "step_factor" in config else "bytes"
     numbers = {
         "threads": fields.integer(config, "nthreads", least=1),
@@ -92,7 +92,7 @@ def _read_footer(report: Fields, run: Reading) -> None:
 
 
 def _outcome(footer: Fields) -> str:
-    """Give a footer's `okay` as the word that a log has there."""
+    """Return a footer's `okay` as the word that a log has there."""
     okay = str(fields.required(footer, "okay")).lower()
     return {"true": "OK", "unchecked": ""}.get(okay, "FAILED")
 
@@ -132,17 +132,23 @@ def _allow_for_memory(rows: list[Row], run: Reading) -> None:
     busbws = [timing.busbw for row in rows for timing in row.timings]
     if not (busbws and run.average and run.parameters):
         return
-    largest, step = max(row.size for row in rows), int(run.parameters["step"])
-    following = largest * step if run.parameters["by"] == "factor" else largest + step
-    is_whole = math.isclose(sum(busbws) / len(busbws), run.average[0], abs_tol=1e-5)
+    largest = max(row.size for row in rows)
+    step = int(run.parameters["step"])
+    next_size = largest * step if run.parameters["by"] == "factor" else largest + step
+    average_matches = math.isclose(sum(busbws) / len(busbws), run.average[0], abs_tol=1e-5)
     # A size may be a little less than was asked for, so that it divides among the ranks.
-    reduced = replace(run, reduced_max=(largest + following) // 2)
-    if is_whole and following > _FITS_ANY_GPU and (reduced.sizes() or 0) < (run.sizes() or 0):
+    reduced = replace(run, reduced_max=(largest + next_size) // 2)
+    if (
+        average_matches
+        and next_size > _FITS_ANY_GPU
+        and (reduced.sizes() or 0) < (run.sizes() or 0)
+    ):
         run.reduced_max = reduced.reduced_max
         run.notes.append(f"it stops at size {largest}, as when the GPUs have no room for more")
 
 
 def _read_ending(report: Fields, messages: Messages) -> None:
+    """Add failures for a missing end, for errors, and for any other check that failed."""
     for name, footer in report.items():  # forks add checks of their own
         if name in ("out_of_bounds", *_AVERAGE_KEYS) or not isinstance(footer, dict):
             continue

@@ -32,7 +32,8 @@ class ResultFile:
         if text.count("\n" if is_csv else "{") > MAX_RECORDS:
             raise formats.too_large(f"{MAX_RECORDS:,} records")
         try:
-            for place, found in _csv_records(text) if is_csv else _json_objects(text):
+            records = _csv_records(text) if is_csv else _json_objects(text)
+            for place, found in records:
                 self._read(place, found)
         except Damaged as damage:
             self.messages.failures[f"the result file is cut short or damaged: {damage}"] = None
@@ -67,7 +68,8 @@ def _json_objects(text: str) -> Iterator[tuple[str, Fields]]:
     """Yield each record or report with its place, whether it stands alone or in an array."""
     number = 0
     for value in _json_values(text):
-        for found in value if isinstance(value, list) else [value]:
+        items = value if isinstance(value, list) else [value]
+        for found in items:
             number += 1
             if not isinstance(found, dict):
                 raise Damaged(f"record {number} is not a JSON object")
@@ -85,7 +87,9 @@ def _json_values(text: str) -> Iterator[object]:
             place = f"line {error.lineno}, column {error.colno}"
             raise Damaged(f"it is not valid JSON at {place}") from None
         except (RecursionError, ValueError):
-            raise Damaged("its JSON is nested too deeply, or has an endless number") from None
+            raise Damaged(
+                "its JSON is nested too deeply, or has a number that is too long"
+            ) from None
         yield value
 
 
@@ -98,10 +102,11 @@ def _csv_records(text: str) -> Iterator[tuple[str, Fields]]:
         for line in reader:
             cells = [cell.strip() for cell in line]
             if "busbw" in map(str.lower, cells) and not awaits_record:
-                header, awaits_record = [cell.lower() for cell in cells], True
+                header = [cell.lower() for cell in cells]
+                awaits_record = True
             elif any(cells):
                 place = f"line {reader.line_num}"
-                yield place, _named(cells, header, place)
+                yield place, _fields_of_line(cells, header, place)
                 awaits_record = False
     except csv.Error:
         raise Damaged(f"it is not valid CSV at line {reader.line_num}") from None
@@ -109,7 +114,7 @@ def _csv_records(text: str) -> Iterator[tuple[str, Fields]]:
         raise Damaged("no record follows its header")
 
 
-def _named(cells: list[str], header: list[str], place: str) -> Fields:
+def _fields_of_line(cells: list[str], header: list[str], place: str) -> Fields:
     # MPI builds write the number of nodes before the ranks, and leave it out of the header.
     if len(cells) == len(header) + 1 and "ranks" in header and "nodes" not in header:
         at = header.index("ranks")

@@ -22,9 +22,11 @@ _LARGE = 1 << 20
 
 @dataclass
 class Reading:
+    """What has been read of one run so far, and the faults found in it."""
+
     collective: str | None = None
     parameters: Mapping[str, str] | None = None
-    """Under the names of the groups in PARAMETERS."""
+    """The run's parameters, under the names of the groups in PARAMETERS."""
     reduced_max: int | None = None
     ranks: int = 0
     hosts: set[str] = field(default_factory=set)
@@ -59,9 +61,11 @@ class Reading:
 
     @property
     def is_alone(self) -> bool:
+        """Tell whether the run had only one rank, and so communicated nothing."""
         return self.ranks == 1 and self.per_process == 1
 
     def add(self, row: Row, *, keep: bool) -> None:
+        """Judge one row, and with `keep` also hold it for the report."""
         for fault in dict.fromkeys(self._faults_of(row)):
             first, count = self._faults.get(fault, (row, 0))
             self._faults[fault] = (first, count + 1)
@@ -69,18 +73,22 @@ class Reading:
             if math.isfinite(timing.algbw + timing.busbw):
                 self._peak_algbw = max(self._peak_algbw, timing.algbw)
                 self._peak_busbw = max(self._peak_busbw, timing.busbw)
-        self._count, self._last = self._count + 1, row
+        self._count += 1
+        self._last = row
         self.roll.add(row)
         if keep:
             self.rows.append(row)
 
     def summary(self) -> RcclRun:
         average = self.average[0] if self.average and math.isfinite(self.average[0]) else None
-        algbw, busbw = (self._peak_algbw, self._peak_busbw) if self._count else (None, None)
-        hosts, rows = self.host_count, tuple(self.rows)
-        return RcclRun(self.collective, self.ranks or None, hosts, rows, algbw, busbw, average)
+        algbw = self._peak_algbw if self._count else None
+        busbw = self._peak_busbw if self._count else None
+        ranks = self.ranks or None
+        rows = tuple(self.rows)
+        return RcclRun(self.collective, ranks, self.host_count, rows, algbw, busbw, average)
 
     def reasons(self) -> Iterator[str]:
+        """Yield each reason why the run fails."""
         if self.parameters is None:
             yield "incomplete: the line with the run's parameters is missing"
         elif int(self.parameters["validation"]) == 0:
@@ -97,23 +105,37 @@ class Reading:
             yield f"{fault} at size {row.size}{more}"
 
     def _faults_of(self, row: Row) -> Iterator[str]:
-        counts = self.columns is None or self.columns.counts_wrong_values
-        limit = _FLOAT_ERROR_PER_RANK * max(1, self.ranks - 1) if row.type == "float" else math.inf
+        limit = self._allowed_error(row)
         for timing in row.timings:
             if timing.wrong is None:
                 if not self._may_go_unvalidated(timing, row):
                     yield "not validated (N/A)"
-            elif not math.isfinite(timing.wrong) or abs(timing.wrong) > (0 if counts else limit):
+            elif not math.isfinite(timing.wrong) or abs(timing.wrong) > limit:
                 yield "wrong values"
             numbers = (timing.time_us, timing.algbw, timing.busbw)
             if not all(math.isfinite(number) and number >= 0 for number in numbers):
                 yield "time or bandwidth is nan, infinite or negative"
             elif row.size >= _LARGE and not (timing.algbw if self.is_alone else timing.busbw):
                 yield "zero bandwidth"
-        sizes, last = self.sizes(), self._last
-        grows = self.parameters and self.parameters["by"] == "factor"
-        if grows and sizes and self._count % sizes and last and last.size >= max(row.size, 1):
+        if self._is_out_of_order(row):
             yield "a size is repeated or out of order"
+
+    def _allowed_error(self, row: Row) -> float:
+        """Return the limit for the check column, which old versions fill with an error size."""
+        if self.columns is None or self.columns.counts_wrong_values:
+            return 0
+        if row.type == "float":
+            return _FLOAT_ERROR_PER_RANK * max(1, self.ranks - 1)
+        return math.inf
+
+    def _is_out_of_order(self, row: Row) -> bool:
+        """Tell whether the size failed to grow in the middle of a sweep that multiplies it."""
+        if not self.parameters or self.parameters["by"] != "factor" or self._last is None:
+            return False
+        sizes = self.sizes()
+        if not sizes or self._count % sizes == 0:
+            return False
+        return self._last.size >= max(row.size, 1)
 
     def _may_go_unvalidated(self, timing: Timing, row: Row) -> bool:
         """Allow N/A in place, beside a result out of place, unless the collective checks both."""
@@ -129,7 +151,8 @@ class Reading:
         """Count the sizes that the parameters promise, for each type and operation."""
         if (given := self.parameters) is None:
             return None
-        size, step = int(given["min"]), int(given["step"])
+        size = int(given["min"])
+        step = int(given["step"])
         largest = int(given["max"]) if self.reduced_max is None else self.reduced_max
         if given["by"] == "bytes":
             return max(0, (largest - size) // step + 1) if step else None

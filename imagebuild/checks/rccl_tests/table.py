@@ -30,7 +30,7 @@ _PATTERNS = {
     "redop": _REDOP,
     **dict.fromkeys(("root", *_FIGURES, *_CHECKS), _CELL),
 }
-"""What stands in each column that the judge reads. Any other column may hold any word."""
+"""The pattern of each column that the judge reads. Any other column may hold any word."""
 
 _MESSAGE = re.compile(r":\d+:\d+ \[\d+\] ")
 _TAG = re.compile(r"\[[^\s\]]*\d\]<std\w+>:|\[\d+\] ")
@@ -55,7 +55,7 @@ class Columns:
         if not count or any(header.count(name) != count for name in _FIGURES):
             return None
         if len(placements) != count:
-            placements = ["out-of-place", "in-place", *["other"] * count][:count]
+            placements = ["out-of-place", "in-place"][:count] + ["other"] * (count - 2)
         check = "error" if "error" in header and "#wrong" not in header else "#wrong"
         return cls("root" in header, ((*_FIGURES, check),) * count, tuple(placements), header)
 
@@ -70,7 +70,7 @@ class Columns:
 
     @cached_property
     def start(self) -> re.Pattern[str]:
-        """Give the pattern that finds the first three cells of a row."""
+        """Return the pattern that finds the first three cells of a row."""
         if self.names[:3] == _USUAL_START:
             return ROW
         cells = []
@@ -148,19 +148,22 @@ def cells_of(
 
 
 def _plain_names(words: Sequence[str]) -> tuple[str, ...]:
-    """Give a header's columns their usual names, in lower case and without units."""
+    """Return the usual names of a header's columns, in lower case and without units."""
     names = re.sub(r"\([^()]*\)", " ", " ".join(words)).lower().split()
     known = _OTHER_NAMES if "time" in names else _OTHER_NAMES | {"cputime": "time"}
     plain = tuple(known.get(name, name) for name in names)
     if "size" not in plain:
         plain = (*_USUAL_START, *plain)
-    if plain[:3] == _USUAL_START and "redop" not in plain:  # the rows may have one all the same
+    if plain[:3] == _USUAL_START and "redop" not in plain:  # The rows may still have one.
         plain = (*_USUAL_START, "redop", *plain[3:])
     return plain
 
 
 def _before_host(text: str, hosts: Collection[str]) -> str:
-    """No space parts a host's name from the cell before it, and the name may begin with a digit."""
+    """Remove the host name that ends `text`, and keep the cell before it.
+
+    No space separates the two, and the name may begin with a digit.
+    """
     name = re.search(r"[\w./-]*$", text[-300:])
     word = name[0] if name else ""
     known = (word[at:] for at in range(len(word)) if word[at:] in hosts)

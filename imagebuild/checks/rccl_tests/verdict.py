@@ -1,4 +1,4 @@
-"""The verdict: a complete, validated run, with no wrong value and a real bandwidth."""
+"""Judging rccl-tests. A pass needs complete, validated runs with correct values and bandwidth."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,7 +16,7 @@ _MAX_REASONS = 20
 
 @dataclass(frozen=True)
 class Requirements:
-    """What a run must show, besides being sound."""
+    """What a run must show, besides being complete and correct."""
 
     min_busbw: float = 0
     networks: tuple[str, ...] = ()
@@ -26,11 +26,11 @@ class Requirements:
 
     @classmethod
     def of_check(cls, env: Mapping[str, str], *, fabric: bool) -> "Requirements":
-        """From the options of the rccl-tests component, and the GPUs that the check was given."""
+        """Read the requirements from a check's variables: rccl-tests' options and its GPUs."""
         floors = env.get("OPTION_FABRIC_MIN_BUSBW" if fabric else "OPTION_MIN_BUSBW", "")
         targets = (env.get("GPU_TYPES") or env.get("GPU_TARGETS", "")).split(";")
-        subjects = [target.split(":")[0] for target in targets]
-        floor = _floor(floors, env.get("EACH", ""), subjects)
+        architectures = [target.split(":")[0] for target in targets]
+        floor = _floor(floors, env.get("EACH", ""), architectures)
         if not fabric:
             gpus = env.get("OPTION_GPUS", "0").replace("all", env.get("GPU_COUNT", "0"))
             return cls(floor, ranks=int(gpus) if gpus.isdigit() else 0)
@@ -40,12 +40,12 @@ class Requirements:
 
 
 def judge(lines: Iterable[str], requirements: Requirements | None = None) -> Measurement:
-    """Give the verdict on the lines of a log or of a result file."""
+    """Judge the lines of a log or of a result file."""
     kind, lines = detect(lines)
     log = ResultFile(lines, kind) if kind in (Format.JSON, Format.CSV) else Reader(lines)
     requirements = requirements or Requirements()
-    said = log.messages
-    reasons = [*said.failures, *_missing_parts(log)]
+    messages = log.messages
+    reasons = [*messages.failures, *_missing_parts(log)]
     notes: list[str] = []
     for number, run in enumerate(log.runs, 1):
         name = _heading(number, run) if len(log.runs) > 1 else ""
@@ -56,29 +56,29 @@ def judge(lines: Iterable[str], requirements: Requirements | None = None) -> Mea
     if sum(len(run.rows) for run in log.runs) == MAX_ROWS:
         notes.insert(0, f"every row was judged, but only the first {MAX_ROWS:,} are reported")
 
-    used = Counter(said.networks.values())
+    used = Counter(messages.networks.values())
     if requirements.networks and isinstance(log, ResultFile):
         reasons.append("a result file does not say which network was used: judge the run's log")
     elif requirements.networks:
-        reasons += _wrong_networks(
-            used, requirements.networks, max((r.ranks for r in log.runs), default=1)
-        )
+        ranks = max((run.ranks for run in log.runs), default=1)
+        reasons += _wrong_networks(used, requirements.networks, ranks)
     elif "Socket" in used and any(len(run.hosts) > 1 for run in log.runs):
         notes.append("RCCL fell back to TCP sockets: no RDMA NIC was used")
-    more = [f"and {len(reasons) - _MAX_REASONS} more"] if reasons[_MAX_REASONS:] else []
+    if len(reasons) > _MAX_REASONS:
+        reasons = [*reasons[:_MAX_REASONS], f"and {len(reasons) - _MAX_REASONS} more"]
     return Measurement(
         runs=tuple(run.summary() for run in log.runs),
-        reasons=(*reasons[:_MAX_REASONS], *more),
-        causes=tuple(said.causes) if reasons else (),
+        reasons=tuple(reasons),
+        causes=tuple(messages.causes) if reasons else (),
         notes=tuple(notes[:_MAX_REASONS]),
-        rccl_version=said.version,
-        rccl_path=said.path,
+        rccl_version=messages.version,
+        rccl_path=messages.path,
         net=", ".join(name for name, _ in used.most_common(5)) or None,
     )
 
 
 def summary(measurement: Measurement) -> str:
-    """One line on a measurement that passed."""
+    """Describe a measurement that passed, in one line."""
     run = measurement.runs[-1]
     if run.ranks == 1:
         return f"one rank, so nothing was communicated; peak algbw {run.peak_algbw:g} GB/s"
@@ -90,7 +90,10 @@ def summary(measurement: Measurement) -> str:
 
 
 def _floor(floors: str, collective: str, targets: Iterable[str]) -> float:
-    """The lowest of the floors for these GPUs. One that names the collective goes first."""
+    """Return the lowest bandwidth floor among these GPU targets, or 0 if none has one.
+
+    For each target, a floor for COLLECTIVE/TARGET overrides one for TARGET alone.
+    """
     pairs = (word.replace("_", "-").partition("=") for word in floors.split())
     stated = {subject: float(value) for subject, _, value in pairs}
     found = (stated.get(f"{collective}/{target}", stated.get(target)) for target in targets)
@@ -112,13 +115,16 @@ def _missing_parts(log: Reader | ResultFile) -> Iterator[str]:
 
 
 def _unmet(run: Reading, requirements: Requirements) -> Iterator[str]:
+    """Yield each requirement on bandwidth, nodes or GPUs that the run does not meet."""
     peak = run.summary().peak_busbw
     if peak is None:
         return
     if peak < requirements.min_busbw:
-        yield f"the peak bus bandwidth, {peak:g} GB/s, is below the floor of {requirements.min_busbw:g}"
+        floor = requirements.min_busbw
+        yield f"the peak bus bandwidth, {peak:g} GB/s, is below the floor of {floor:g}"
     if run.host_count < requirements.hosts:
-        yield f"it ran on {run.host_count} of {requirements.hosts} nodes: were the ranks joined by MPI?"
+        nodes = f"{run.host_count} of {requirements.hosts} nodes"
+        yield f"it ran on {nodes}: were the ranks joined by MPI?"
     if run.ranks < requirements.ranks:
         yield f"it ran on {run.ranks} of {requirements.ranks} GPUs"
 
