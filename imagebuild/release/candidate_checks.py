@@ -1,4 +1,4 @@
-"""Running the checks that a candidate still lacks, and recording their results."""
+"""Running checks on an image in a registry, and recording their results."""
 
 from collections.abc import Sequence
 
@@ -18,34 +18,43 @@ def check_candidate(
     releaser: Releaser,
     report: ResultBuilder,
 ) -> tuple[Candidate, list[CheckResult]]:
-    """Runs `listed` and records it. The results are for all checks: earlier ones fill the gaps."""
+    """Run the `listed` checks on the candidate, and add their results to its verdict.
+
+    Return the updated candidate and a result for every check of the stack. For a check that did
+    not run now, that is the recorded result.
+    """
     fresh = run_on(candidate.image, listed, checker)
-    known = {each.title: each for each in (*report.result.checks, *fresh)}
-    report.update(checks=tuple(known.values()))
-    # The run that uploaded it may have been cut off before it stored the SBOM.
-    is_here = any(each.result != "skip" and each.tier != "fabric" for each in fresh)
-    is_sound = all(each.result != "fail" for each in fresh)  # a failure is recorded before all else
-    if (
-        is_sound
-        and (is_here or not candidate.verdict.checks)
-        and not releaser.has_sbom(candidate.image)
-    ):
+    of_this_run = {each.title: each for each in (*report.result.checks, *fresh)}
+    report.update(checks=tuple(of_this_run.values()))
+    # The run that uploaded the image may have been interrupted before it stored the SBOM.
+    if _may_store_sbom(candidate, fresh) and not releaser.has_sbom(candidate.image):
         _pull(candidate.image, checker)
         releaser.store_sbom(candidate, str(candidate.image))
     if any(each.result != "skip" for each in fresh):
         candidate = releaser.record(candidate, listed, fresh)
-    results = [
-        now if (now := known.get(held.title)) and now.result == held.result else held
-        for held in verdicts.results(candidate.verdict, checker.checks)
-    ]
+
+    results = []
+    for recorded in verdicts.results(candidate.verdict, checker.checks):
+        # Prefer this run's result where they agree: it has the log, the time and the measurement.
+        own = of_this_run.get(recorded.title)
+        results.append(own if own and own.result == recorded.result else recorded)
     report.update(checks=tuple(results), notes=checker.notes(results))
     return candidate, results
 
 
 def run_on(image: Reference, listed: Sequence[Check], checker: Checker) -> list[CheckResult]:
+    """Run checks on an image in a registry. Pull it first if any of them runs on this host."""
     if any(check.tier != "fabric" and not checker.why_skipped(check) for check in listed):
         _pull(image, checker)
     return checker.run(listed, str(image), in_registry=True)
+
+
+def _may_store_sbom(candidate: Candidate, fresh: Sequence[CheckResult]) -> bool:
+    """Tell whether this run should store the candidate's SBOM if it is missing."""
+    if any(each.result == "fail" for each in fresh):
+        return False  # Nothing may get in the way of recording a failure.
+    is_pulled = any(each.result != "skip" and each.tier != "fabric" for each in fresh)
+    return is_pulled or not candidate.verdict.checks
 
 
 def _pull(image: Reference, checker: Checker) -> None:

@@ -1,4 +1,4 @@
-"""The registry's part in a build: before it, whether it is needed; after it, its release."""
+"""The stages that `build --candidate` and `build --push` add before and after compiling."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from imagebuild.checks.checker import Checker
 from imagebuild.checks.definitions import Check
 from imagebuild.engine.images import id_of
-from imagebuild.errors import CheckError, ImagebuildError, RecipeError, UsageError
+from imagebuild.errors import ImagebuildError, RecipeError, UsageError
 from imagebuild.events import Warned
-from imagebuild.release import verdicts
+from imagebuild.release import rule, verdicts
 from imagebuild.release.candidate_checks import check_candidate
+from imagebuild.release.records import Verdict
 from imagebuild.release.releaser import Candidate, Releaser
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.results.tier import Tier
@@ -18,98 +19,135 @@ from imagebuild.steps.step import KeyedStep
 from imagebuild.tasks import ResultBuilder
 
 _TO_SPLIT = (
-    "Upload it with --candidate, and run `imagebuild verify` and `promote` on a host that can."
+    "Upload the image with --candidate, then run `imagebuild verify` on a host that can run them, "
+    "and `imagebuild promote`."
 )
 
 
 @dataclass
 class Publication:
+    """The publishing of one recipe. Its public methods are in the order that a build calls them."""
+
     checker: Checker
     releaser: Releaser
     report: ResultBuilder
     is_release: bool
-    """Otherwise it stays a candidate."""
+    """Whether to move the release tags. If not, the image stays a candidate."""
     allowed: Collection[Tier]
+    """The tiers that a release may skip."""
     candidate: Candidate | None = None
     _standing: list[tuple[Check, CheckResult]] = field(default_factory=list)
-    """Failures of an earlier build of this key that this host cannot disprove."""
+    """The checks that failed on an earlier build of this key, and that this host cannot rerun."""
 
     def claim_tags(self, claimed: dict[str, str]) -> None:
-        """A candidate's tags are only foreseen: `promote` may be given others, or other values."""
-        stack, destination = self.checker.stack, self.releaser.destination
+        """Add the release tags to `claimed`, and raise an error if one is invalid or taken.
+
+        For a candidate, a problem with the recipe's own tags is only a warning, because `promote`
+        may be given other tags or values.
+        """
+        stack = self.checker.stack
+        destination = self.releaser.destination
+        if self.is_release:
+            destination.claim(stack, claimed)
+            return
         try:
-            (destination if self.is_release else destination.anywhere(stack)).claim(stack, claimed)
+            destination.anywhere(stack).claim(stack, claimed)
         except (RecipeError, UsageError) as error:
-            if self.is_release or destination.tags or not destination.is_named(stack):
+            if destination.tags or not destination.is_named(stack):
                 raise
             self.checker.tasks.services.emit(Warned(error.problems[0]))
 
     def refuse_if_unchecked(self, key: Callable[[], str]) -> None:
-        reasons = {check.hash: self.checker.why_skipped(check) for check in self.checker.checks}
-        skipped = [check for check in self.checker.checks if reasons[check.hash]]
-        if any(check.tier not in self.allowed for check in skipped):
-            # Another host may have run them on this very image.
-            with suppress(ImagebuildError):
-                if found := self.releaser.by_key(key()):
-                    skipped = [check for check, _ in verdicts.unpassed(found.verdict, skipped)]
-        results = tuple(check.result("skip", reasons[check.hash] or "") for check in skipped)
-        try:
-            verdicts.require_sufficient(results, self.allowed, _TO_SPLIT)
-        except CheckError:
-            self.report.update(checks=results)
-            raise
+        """Raise CheckError if the release needs a check that this host cannot run.
+
+        `key` returns the image's key. It is called only if such a check exists.
+        """
+        checks = self.checker.checks
+        verdict = self._best_case(Verdict(digest=""))
+        if rule.decide(checks, verdict, self.allowed).allows_release:
+            return
+        # Another host may already have run the missing checks on this same image.
+        with suppress(ImagebuildError):
+            if found := self.releaser.by_key(key()):
+                verdict = self._best_case(verdicts.only_passes(found.verdict))
+        decision = rule.decide(checks, verdict, self.allowed)
+        if not decision.allows_release:
+            skips = tuple(result for _, result in verdicts.unpassed(verdict, checks))
+            self.report.update(checks=skips)
+        rule.enforce(decision, _TO_SPLIT)
 
     def look_for(self, key: str) -> Candidate | None:
-        """The candidate with this key. One that has failed is built again."""
-        found = self.releaser.by_key(key)
-        failures = verdicts.failures(found.verdict, self.checker.checks) if found else []
-        self._standing = [pair for pair in failures if self.checker.why_skipped(pair[0])]
-        if self.is_release:
-            verdicts.require_no_failure(result for _, result in self._standing)
-        if found and not failures:
-            self.candidate = found
-            self.report.update(image=str(found.image))
-        else:
-            self.releaser.tasks.services.registry.require_push_access(self.releaser.repository)
-        return self.candidate
+        """Return the candidate with this key, or None if the image has to be built.
+
+        A candidate that has failed a check is built again. Raise CheckError if a release is
+        wanted and the rebuild could not clear the failure.
+        """
+        checks = self.checker.checks
+        if found := self.releaser.by_key(key):
+            failures = verdicts.failures(found.verdict, checks)
+            if not failures:
+                self.candidate = found
+                self.report.update(image=str(found.image))
+                return found
+            self._standing = [
+                (check, result) for check, result in failures if self.checker.why_skipped(check)
+            ]
+            if self.is_release:
+                decision = rule.decide(checks, self._best_case(found.verdict), self.allowed)
+                rule.enforce(decision, _TO_SPLIT)
+        self.releaser.tasks.services.registry.require_push_access(self.releaser.repository)
+        return None
 
     def check_and_upload(self, final: KeyedStep) -> None:
-        """An image that fails a check never leaves this machine."""
-        listed = [check for check in self.checker.checks if check.tier != "fabric"]
-        # By its id: another process may give the name to its own build of this key at any time.
-        image = id_of(final.image(), self.checker.tasks.services.engine)
-        results = self.checker.run(listed, image, in_registry=False)
+        """Check the built image on this host, and upload it only if no check fails."""
+        engine = self.checker.tasks.services.engine
+        checks = [check for check in self.checker.checks if check.tier != "fabric"]
+        # Use the id: another process may give the name to its own build of this key at any time.
+        image = id_of(final.image(), engine)
+        results = self.checker.run(checks, image, in_registry=False)
         self.report.update(checks=tuple(results))
         verdicts.require_no_failure(results)
-        # The key must not lead to a digest that has not taken over its failures yet.
+
+        # The candidate tag may move only after the new verdict has the earlier failures too.
         uploaded = self.releaser.upload(image, final.key, aside=bool(self._standing))
-        if image in uploaded.ids and self.checker.tasks.services.engine.image(image):
+        if image in uploaded.ids and engine.image(image):
             self.releaser.store_sbom(uploaded, image)
-        else:  # such a process has come between, so `complete` checks what the registry got
-            listed, results = [], []
+        else:
+            # Another process replaced the image. `complete` will check the one that was uploaded.
+            checks = []
+            results = []
             self.report.update(checks=())
         for check, failure in self._standing:
-            listed.append(check)
+            checks.append(check)
             results.append(failure)
-        self.candidate = self.releaser.record(uploaded, listed, results)
+        self.candidate = self.releaser.record(uploaded, checks, results)
         if self._standing:
             self.releaser.put_forward(uploaded)
 
     def complete(self) -> None:
-        """Runs what the candidate still lacks, and for a release, moves the tags."""
+        """Run the checks that the candidate has not passed. For a release, then move the tags."""
         assert self.candidate is not None
-        self.report.update(
-            repository=self.candidate.image.repository, digest=self.candidate.image.digest
-        )
+        image = self.candidate.image
+        self.report.update(repository=image.repository, digest=image.digest)
         tried = {each.title for each in self.report.result.checks}
         unpassed = verdicts.unpassed(self.candidate.verdict, self.checker.checks)
-        lacking = [check for check, _ in unpassed if check.title not in tried]
+        to_run = [check for check, _ in unpassed if check.title not in tried]
         candidate, results = check_candidate(
-            self.candidate, lacking, self.checker, self.releaser, self.report
+            self.candidate, to_run, self.checker, self.releaser, self.report
         )
-        for_verify = {check.title for check, _ in self._standing}
-        verdicts.require_no_failure(each for each in results if each.title not in for_verify)
+        # A failure that this host cannot rerun is left for `verify`, and does not fail the build.
+        left_for_verify = {check.title for check, _ in self._standing}
+        verdicts.require_no_failure(each for each in results if each.title not in left_for_verify)
         if self.is_release:
-            self.report.update(
-                release=self.releaser.promote(candidate, self.checker.checks, self.allowed)
-            )
+            release = self.releaser.promote(candidate, self.checker.checks, self.allowed)
+            self.report.update(release=release)
+
+    def _best_case(self, verdict: Verdict) -> Verdict:
+        """Return the verdict as it would be if every check that this host can run had passed."""
+        results = []
+        for check in self.checker.checks:
+            if reason := self.checker.why_skipped(check):
+                results.append(check.result("skip", reason))
+            else:
+                results.append(check.result("pass", "assumed to pass"))
+        return verdicts.with_results(verdict, self.checker.checks, results, now="")

@@ -5,7 +5,8 @@ import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
-from urllib.parse import quote
+
+from packageurl import PackageURL
 
 from imagebuild import __version__, resources
 from imagebuild.host.job import Job
@@ -16,18 +17,24 @@ Entry = dict[str, Any]
 
 
 def job() -> Job:
+    """Return the job that lists the packages installed in an image."""
     return Job(resources.script("survey-packages.sh"), timeout=1800, as_root=True)
 
 
 def render(manifest: Mapping[str, Any], digest: str, survey: Iterable[str], now: str) -> bytes:
-    """`survey` is what `job` printed in the image. No repository is named: the image may move."""
-    stack = manifest["components"]
-    found = [_base(manifest["base"]), *(_component(*each) for each in stack.items())]
-    listed = {each["bom-ref"]: each for each in (*found, *_installed(survey))}
-    needs = (
-        {"ref": _ref(name), "dependsOn": [_ref(need) for need in each.get("needs", ())]}
-        for name, each in stack.items()
-    )
+    """Return the SBOM as JSON. `survey` is the output of `job` in the image.
+
+    The SBOM names no repository, because the image may be copied to another.
+    """
+    entries = [_base(manifest["base"])]
+    dependencies = []
+    for name, component in manifest["components"].items():
+        entries.append(_component(name, component))
+        needs = [_ref(need) for need in component.get("needs", ())]
+        dependencies.append({"ref": _ref(name), "dependsOn": needs})
+    entries.extend(_installed(survey))
+    by_ref = {entry["bom-ref"]: entry for entry in entries}  # A package may be listed twice.
+
     image = {"type": "container", "bom-ref": "image", "name": manifest["recipe"], "version": digest}
     tool = {"type": "application", "name": "imagebuild", "version": __version__}
     document = {
@@ -36,8 +43,8 @@ def render(manifest: Mapping[str, Any], digest: str, survey: Iterable[str], now:
         "serialNumber": uuid.uuid5(uuid.NAMESPACE_OID, f"{digest} {now}").urn,
         "version": 1,
         "metadata": {"timestamp": now, "tools": {"components": [tool]}, "component": image},
-        "components": [*listed.values()],
-        "dependencies": [{"ref": "image", "dependsOn": [*listed]}, *needs],
+        "components": list(by_ref.values()),
+        "dependencies": [{"ref": "image", "dependsOn": list(by_ref)}, *dependencies],
     }
     return (json.dumps(document, indent=2) + "\n").encode()
 
@@ -54,52 +61,56 @@ def _base(base: Mapping[str, Any]) -> Entry:
 def _component(name: str, described: Mapping[str, Any]) -> Entry:
     version = described["version"]
     entry: Entry = {"type": "library", "bom-ref": _ref(name), "name": name}
-    entry |= {"version": version} if version else {}
-    entry["purl"] = _purl(f"generic/{name}", version)
+    if version:
+        entry["version"] = version
+    entry["purl"] = _encoded(PackageURL("generic", name=name, version=version))
     if described.get("sha256"):
         entry["hashes"] = [{"alg": "SHA-256", "content": described["sha256"]}]
     if described.get("commit"):
         entry["pedigree"] = {"commits": [{"uid": described["commit"]}]}
     facts = [(fact, described.get(fact)) for fact in ("prefix", "tag", "branch", "key")]
-    facts.append(("from_base", described["from_base"] and "true"))
-    facts += (
-        ("patch", "{name} sha256:{sha256}".format_map(p)) for p in described.get("patches", ())
-    )
-    entry["properties"] = [{"name": f"imagebuild:{n}", "value": text} for n, text in facts if text]
+    if described["from_base"]:
+        facts.append(("from_base", "true"))
+    for patch in described.get("patches", ()):
+        facts.append(("patch", f"{patch['name']} sha256:{patch['sha256']}"))
+    entry["properties"] = [
+        {"name": f"imagebuild:{fact}", "value": value} for fact, value in facts if value
+    ]
     return entry
 
 
 def _installed(survey: Iterable[str]) -> Iterator[Entry]:
-    vendor, distro = "unknown", ""
+    """Yield an entry for the operating system and for each package in the survey."""
+    vendor = "unknown"
+    distro = ""
     for line in survey:
         match line.rstrip("\n").split("\t"):
             case ["os", name, version] if name:
-                vendor, distro = name, f"{name}-{version}".rstrip("-")
+                vendor = name
+                distro = f"{name}-{version}".rstrip("-")
                 yield {
                     "type": "operating-system",
                     "bom-ref": "os",
                     "name": name,
                     "version": version,
                 }
-            case [("deb" | "rpm") as kind, name, version, arch]:
-                purl = _purl(f"{kind}/{vendor}/{name}", version, arch=arch, distro=distro)
-                yield _package(name, version, purl)
-            case ["pypi", name, version]:
+            case [("deb" | "rpm") as kind, name, version, arch] if name:
+                qualifiers = {"arch": arch, "distro": distro}
+                yield _package(name, version, PackageURL(kind, vendor, name, version, qualifiers))
+            case ["pypi", name, version] if name:
                 name = re.sub(r"[-_.]+", "-", name).lower()
-                yield _package(name, version, _purl(f"pypi/{name}", version))
+                yield _package(name, version, PackageURL("pypi", name=name, version=version))
 
 
-def _package(name: str, version: str, purl: str) -> Entry:
+def _package(name: str, version: str, url: PackageURL) -> Entry:
+    purl = _encoded(url)
     return {"type": "library", "bom-ref": purl, "name": name, "version": version, "purl": purl}
 
 
-def _purl(path: str, version: str | None, **qualifiers: str) -> str:
-    query = "&".join(f"{name}={quote(text, '')}" for name, text in qualifiers.items() if text)
-    return (
-        f"pkg:{quote(path)}"
-        + (f"@{quote(version, ':')}" if version else "")
-        + f"?{query}" * bool(query)
-    )
+def _encoded(url: PackageURL) -> str:
+    # The library leaves a slash in a version unescaped, and a branch such as release/7.1 has one.
+    package, separator, version = url.to_string().partition("@")
+    return package + separator + version.replace("/", "%2F")
 
 
 def _ref(component: str) -> str:

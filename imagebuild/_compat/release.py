@@ -1,0 +1,24 @@
+"""The parts of the release rule that `imagebuild.release.rule.decide` has replaced."""
+
+from collections.abc import Iterable
+
+from imagebuild.release import rule
+from imagebuild.release.records import Verdict
+from imagebuild.results.recipe_result import CheckResult
+from imagebuild.results.tier import Tier
+
+
+def require_no_failure_left_behind(verdict: Verdict, current: Iterable[CheckResult]) -> None:
+    """Raise CheckError if the verdict has a failure of a check that `current` has no pass for."""
+    passed = {(each.component, each.name) for each in current if each.result == "pass"}
+    failed = tuple(
+        rule.Failure(record.as_result(), is_current=False)
+        for record in verdict.checks.values()
+        if record.result == "fail" and (record.component, record.name) not in passed
+    )
+    rule.enforce(rule.Decision(failed, missing=(), skipped_tiers=()), remedy="")
+
+
+def skips_used(found: Iterable[CheckResult]) -> tuple[Tier, ...]:
+    """Return the tiers that have a skipped check."""
+    return tuple(dict.fromkeys(each.tier for each in found if each.result == "skip"))
