@@ -1,4 +1,4 @@
-"""What a run leaves beside its logs, whatever its outcome: one folder for CI to upload."""
+"""The evidence folder: the reports that every run writes beside its logs, for CI to upload."""
 
 import json
 from collections.abc import Sequence
@@ -11,7 +11,9 @@ from imagebuild.results.recipe_result import RecipeResult
 
 
 def write(results: Sequence[RecipeResult], host: Host) -> Path:
-    used_gpus = any(c.tier == "gpu" and c.log for result in results for c in result.checks)
+    """Write the reports into the run's folder, and return that folder."""
+    checks = [check for result in results for check in result.checks]
+    used_gpus = any(check.tier == "gpu" and check.log for check in checks)
     files = {
         "result.json": json.dumps(documents.run(results), indent=2) + "\n",
         "junit.xml": junit.render(results),

@@ -7,10 +7,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from imagebuild.results.recipe_result import RecipeResult
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-_MARKS = {"failed": "failure", "fail": "failure", "blocked": "skipped", "skip": "skipped"}
+# The JUnit element for each action of a step and each result of a check that is not a success.
+_ELEMENTS = {"failed": "failure", "fail": "failure", "blocked": "skipped", "skip": "skipped"}
 
 
 def render(results: Iterable[RecipeResult]) -> str:
+    """Return the XML. Characters that XML forbids become U+FFFD."""
     root = Element("testsuites", name="imagebuild")
     root.extend([_suite(result) for result in results])
     indent(root)
@@ -19,28 +21,37 @@ def render(results: Iterable[RecipeResult]) -> str:
 
 def _suite(result: RecipeResult) -> Element:
     suite = Element("testsuite", name=result.name)
-    error = result.error
-    explained = (
-        "\n".join(line for p in error.problems for line in (str(p), *p.details)) if error else ""
-    )
+    error_text = _error_text(result)
 
-    def case(group: str, name: str, seconds: float, mark: str | None, text: str) -> None:
+    def add_case(group: str, name: str, seconds: float, element: str | None, text: str) -> None:
         attributes = {"classname": f"{result.name}.{group}", "name": name, "time": str(seconds)}
-        element = SubElement(suite, "testcase", attributes)
-        said = {"message": text.partition("\n")[0]} if mark else {}
-        SubElement(element, mark or "system-out", said).text = text
+        case = SubElement(suite, "testcase", attributes)
+        if element:
+            SubElement(case, element, message=text.partition("\n")[0]).text = text
+        else:
+            SubElement(case, "system-out").text = text
 
     for step in result.steps:
-        text = explained if step.action == "failed" else f"{step.action}: {step.reason}"
-        case("steps", step.name, step.seconds, _MARKS.get(step.action), text)
+        text = error_text if step.action == "failed" else f"{step.action}: {step.reason}"
+        add_case("steps", step.name, step.seconds, _ELEMENTS.get(step.action), text)
     for check in result.checks:
-        case(check.tier, check.title, check.seconds, _MARKS.get(check.result), check.detail)
-    if error and suite.find("*/failure") is None:
-        case("run", "imagebuild", 0, "error", explained)
+        add_case(check.tier, check.title, check.seconds, _ELEMENTS.get(check.result), check.detail)
+    if result.error and suite.find("*/failure") is None:
+        add_case("run", "imagebuild", 0, "error", error_text)
 
     suite.set("tests", str(len(suite)))
-    for attribute, mark in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
-        suite.set(attribute, str(len(suite.findall(f"*/{mark}"))))
+    suite.set("failures", str(len(suite.findall("*/failure"))))
+    suite.set("errors", str(len(suite.findall("*/error"))))
+    suite.set("skipped", str(len(suite.findall("*/skipped"))))
     if result.notes:
         SubElement(suite, "system-out").text = "\n".join(result.notes)
     return suite
+
+
+def _error_text(result: RecipeResult) -> str:
+    if result.error is None:
+        return ""
+    lines = []
+    for problem in result.error.problems:
+        lines += [str(problem), *problem.details]
+    return "\n".join(lines)

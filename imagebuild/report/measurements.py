@@ -1,4 +1,4 @@
-"""Results that people keep: rccl-tests' logs and result files, and imagebuild's own JSON.
+"""Reading saved measurements: rccl-tests' logs and result files, and imagebuild's own JSON.
 
 Any of them may come from a pipe, so each is opened once and read once.
 """
@@ -23,14 +23,14 @@ from imagebuild.results.measurement import Measurement
 MAX_JSON_BYTES = formats.MAX_BYTES
 
 Measurements = Mapping[str, Measurement]
-"""By the name of the check. A log or a result file has one, with an empty name."""
+"""Measurements by check name. A log or a result file holds one, whose name is empty."""
 
 _STANDARD_INPUT = 0
 _LONGEST_LINE = 1 << 16
 
 
 def log_lines(path: Path) -> Iterator[str]:
-    """Yield the lines of a file, however it was saved. `-` is standard input."""
+    """Yield the lines of a file, which may be gzipped or in UTF-16. `-` is standard input."""
     try:
         with _open(path) as file:
             yield from _decoded_lines(file)
@@ -38,7 +38,7 @@ def log_lines(path: Path) -> Iterator[str]:
         message = f"cannot read {path}: the gzip data is cut short"
         raise UsageError(message, remedy="Copy or compress the file again.") from None
     except (gzip.BadGzipFile, zlib.error) as error:
-        # gzip's message for bytes after the end would quote them.
+        # Do not pass gzip's message on: it may quote bytes of the file.
         cause = "CRC check failed" if "CRC" in str(error) else "it does not decompress"
         message = f"cannot read {path}: the gzip data is corrupt ({cause})"
         raise UsageError(message, remedy="Copy or compress the file again.") from None
@@ -48,7 +48,7 @@ def log_lines(path: Path) -> Iterator[str]:
 
 
 def judge(path: Path, requirements: verdict.Requirements) -> Measurement:
-    """Give the verdict on the log or result file at `path`."""
+    """Judge the log or result file at `path`."""
     with _errors_at(path):
         return verdict.judge(log_lines(path), requirements)
 
@@ -76,7 +76,8 @@ def read_both(a: Path, b: Path) -> tuple[Measurements, Measurements]:
     except OSError:  # reading will say what is wrong with the path
         is_same = False
     first = read(a)
-    return first, first if is_same else read(b)
+    second = first if is_same else read(b)
+    return first, second
 
 
 def _of_document(document: Any) -> Measurements:
@@ -96,8 +97,10 @@ def _measurement(document: Any) -> Measurement:
     """Read one measurement, and raise ValueError for values that a comparison cannot use."""
     measured = documents.measurement_from(document)
     for run in measured.runs:
-        texts = [run.collective, *(text for row in run.rows for text in (row.type, row.redop))]
-        if not all(isinstance(text, str | None) for text in texts):
+        names = [run.collective]
+        for row in run.rows:
+            names += [row.type, row.redop]
+        if not all(isinstance(name, str | None) for name in names):
             raise ValueError("a name is not text")
         if not all(0 <= row.size < 1 << 64 for row in run.rows):
             raise ValueError("a size is out of range")
@@ -106,7 +109,7 @@ def _measurement(document: Any) -> Measurement:
 
 @contextmanager
 def _errors_at(path: Path) -> Iterator[None]:
-    """Give `path` as the place of each error, since the judge sees only lines."""
+    """Add `path` to each error, because the judge sees only lines and cannot name the file."""
     try:
         yield
     except UsageError as error:
@@ -124,7 +127,7 @@ def _open(path: Path) -> io.BufferedReader:
 
 def _decoded_lines(file: io.BufferedIOBase) -> Iterator[str]:
     """Yield lines of plain or gzipped text. A line that is very long comes in pieces."""
-    start = file.read(4)  # a peek at a pipe may give less
+    start = file.read(4)  # Not peek(), which may return fewer bytes from a pipe.
     if start.startswith(b"\x1f\x8b"):
         file = gzip.GzipFile(fileobj=io.BufferedReader(_Rewound(start, file)))
         start = file.read(4)
@@ -140,7 +143,8 @@ class _Rewound(io.RawIOBase):
     """A stream that gives the bytes already taken from another, and then the rest of it."""
 
     def __init__(self, start: bytes, rest: io.BufferedIOBase) -> None:
-        self._start, self._rest = io.BytesIO(start), rest
+        self._start = io.BytesIO(start)
+        self._rest = rest
 
     def readable(self) -> bool:
         return True

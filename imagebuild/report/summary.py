@@ -1,6 +1,7 @@
-"""A recipe's result in brief: for the terminal, and in Markdown for a CI job's page."""
+"""A summary of a recipe's result: rows for the terminal, and Markdown for a CI job's page."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from imagebuild.report.difference import shortened
 from imagebuild.report.markdown import cell, code, row
@@ -8,47 +9,62 @@ from imagebuild.results.recipe_result import RecipeResult
 from imagebuild.text.excerpt import printable
 from imagebuild.text.units import duration
 
+_PAST_TENSE = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+
 
 def facts(result: RecipeResult) -> list[tuple[str, str]]:
+    """Return the summary as rows of a label and a text. Rows with no text are left out."""
     rows = []
-    for move in result.moved:
-        pins = " -> ".join(shortened(pin) or "(none)" for pin in (move.before, move.after))
-        rows.append(("moved", f"{move.name}: {move.subject}: {pins}"))
-    skipped = (check for check in result.checks if check.result == "skip")
-    rows += [
-        ("steps", _counted([step.action for step in result.steps])),
-        ("blocked", ", ".join(step.name for step in result.steps if step.action == "blocked")),
-        ("checks", _counted([check.result for check in result.checks])),
-        *(("skipped", f"{check.title} ({check.tier}): {check.detail}") for check in skipped),
-        *(("note", note) for note in result.notes),
-        ("image", result.image or ""),
-        ("digest", result.digest or ""),
-    ]
+    for change in result.moved:
+        before = shortened(change.before) or "(none)"
+        after = shortened(change.after) or "(none)"
+        rows.append(("moved", f"{change.name}: {change.subject}: {before} -> {after}"))
+
+    blocked = [step.name for step in result.steps if step.action == "blocked"]
+    rows.append(("steps", _counted(step.action for step in result.steps)))
+    rows.append(("blocked", ", ".join(blocked)))
+    rows.append(("checks", _counted(check.result for check in result.checks)))
+    for check in result.checks:
+        if check.result == "skip":
+            rows.append(("skipped", f"{check.title} ({check.tier}): {check.detail}"))
+    rows += [("note", note) for note in result.notes]
+    rows.append(("image", result.image or ""))
+    rows.append(("digest", result.digest or ""))
+
     if release := result.release:
         rows += [("tag", tag) for tag in (*release.tags, release.immutable_tag)]
         rows += [("note", f"released with --allow-skip {tier}") for tier in release.allowed_skips]
-        rows += [("note", "it was published already, and no tag moved")] * (not release.changed)
-    return [(name, text) for name, text in rows if text]
+        if not release.changed:
+            rows.append(("note", "the image was already published, so no tag moved"))
+    return [(label, text) for label, text in rows if text]
 
 
 def markdown(result: RecipeResult) -> Iterator[str]:
+    """Yield the summary as lines of Markdown, with a table of the steps and checks."""
     yield f"### {code(result.name)}: {'failed' if result.error else 'ok'}\n"
-    for problem in result.error.problems if result.error else ():
-        yield f"- **error** {code(str(problem))}"
-    yield from (f"- {name} {code(text)}" for name, text in facts(result))
-    tasks = [
-        *((s.name, s.action, s.seconds, s.reason) for s in result.steps),
-        *((f"{c.title} ({c.tier})", c.result, c.seconds, c.detail) for c in result.checks),
-    ]
-    if tasks:
+    if result.error:
+        for problem in result.error.problems:
+            yield f"- **error** {code(str(problem))}"
+    for label, text in facts(result):
+        yield f"- {label} {code(text)}"
+    if result.steps or result.checks:
         yield "\n| Step or check | Result | Time | |\n|---|---|---|---|"
-    for name, word, seconds, detail in tasks:
-        shown = f"**{word}**" if word.startswith("fail") else word
-        gist = printable(detail.partition("\n")[0])
-        yield row(cell(name), shown, duration(seconds) if seconds else "", cell(gist))
+    for step in result.steps:
+        yield _table_row(step.name, step.action, step.seconds, step.reason)
+    for check in result.checks:
+        yield _table_row(f"{check.title} ({check.tier})", check.result, check.seconds, check.detail)
     yield ""
 
 
-def _counted(words: Sequence[str]) -> str:
-    past = {"pass": "passed", "fail": "failed", "skip": "skipped"}
-    return ", ".join(f"{words.count(word)} {past.get(word, word)}" for word in dict.fromkeys(words))
+def _table_row(name: str, outcome: str, seconds: float, detail: str) -> str:
+    if outcome in ("fail", "failed"):
+        outcome = f"**{outcome}**"
+    time = duration(seconds) if seconds else ""
+    first_line = printable(detail.partition("\n")[0])
+    return row(cell(name), outcome, time, cell(first_line))
+
+
+def _counted(outcomes: Iterable[str]) -> str:
+    """Count the outcomes, as in "3 passed, 1 skipped"."""
+    counts = Counter(_PAST_TENSE.get(outcome, outcome) for outcome in outcomes)
+    return ", ".join(f"{count} {outcome}" for outcome, count in counts.items())

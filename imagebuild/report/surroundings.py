@@ -7,20 +7,20 @@ from collections.abc import Mapping, Sequence
 from imagebuild import __version__
 from imagebuild.text.secrets import without_secrets
 
-# A secret can have any name, so only what is known to matter is kept.
+# A secret can have any name, so only variables that are known to matter are listed.
 _RELEVANT = re.compile(
     r"(NCCL|RCCL|HSA|HIP|ROCR|ROCM|UCX|OMPI|IMAGEBUILD)_.*|DOCKER_(HOST|CONTEXT)|CI|PATH"
     r"|SLURM_(PARTITION|MPI_TYPE|JOB_ID)|GITHUB_(SHA|REF|RUN_ID|JOB)|RUNNER_NAME"
 )
 _SECRET = "token|secret|pass|key|auth|credential|user"
+_SECRET_ASSIGNMENT = re.compile(rf"((?:{_SECRET})\w*=).*", re.IGNORECASE)
 
 
 def render(arguments: Sequence[str], environ: Mapping[str, str]) -> str:
-    words = (re.sub(rf"((?:{_SECRET})\w*=).*", r"\1...", w, flags=re.I) for w in arguments)
+    """Return the text of the evidence folder's environment.txt."""
+    words = [_SECRET_ASSIGNMENT.sub(r"\1...", argument) for argument in arguments]
     lines = [f"# imagebuild {__version__}", f"# {shlex.join(['imagebuild', *words])}"]
-    lines += (
-        f"{name}={text}"
-        for name, text in sorted(environ.items())
-        if _RELEVANT.fullmatch(name) and not re.search(_SECRET, name.lower())
-    )
+    for name, value in sorted(environ.items()):
+        if _RELEVANT.fullmatch(name) and not re.search(_SECRET, name.lower()):
+            lines.append(f"{name}={value}")
     return without_secrets("\n".join(lines)) + "\n"
