@@ -1,4 +1,4 @@
-"""Pins: what a name that can move stood for when it was resolved."""
+"""Pins: the digest, commit id or sha256 that a tag, branch or URL was resolved to."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ Section = Literal["images", "archives", "commits", "packages"]
 
 
 class PinKey(NamedTuple):
-    """What a pin was resolved from. The pin applies only while a recipe asks for just that."""
+    """What a pin was resolved from. The pin applies only while a recipe asks for exactly this."""
 
     section: Section
     subject: str
@@ -19,7 +19,7 @@ Lock = Mapping[PinKey, str]
 
 @dataclass(frozen=True)
 class Pins:
-    """What one stack's base and sources are, as far as that is known."""
+    """The pins of one stack's images and sources, as far as they are known."""
 
     base: str | None
     """The registry's digest, or the id of an image that is only in the local engine."""
@@ -29,12 +29,12 @@ class Pins:
     folder: str | None = None
     """The digest of the folder of the user's Dockerfile."""
     packages: Mapping[str, str] = field(default_factory=dict)
-    """The version of all that apt adds to the base. Without --refresh, apt is left to choose."""
+    """The version of each package that apt adds to the base. If empty, apt chooses them."""
 
 
 @dataclass(frozen=True)
 class PinChange:
-    """A pin that `--refresh` took further."""
+    """A pin that `--refresh` has changed."""
 
     name: str
     """A component, `base`, `builder` or `apt`."""

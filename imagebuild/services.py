@@ -1,4 +1,4 @@
-"""What workflows ask of the world."""
+"""Everything outside the process that a command uses, in one object that tests can replace."""
 
 from dataclasses import dataclass
 
@@ -16,4 +16,6 @@ class Services:
     sources: Sources
     host: Host
     emit: Emit
+    """Receives the progress events and warnings."""
     signer: Signer | None = None
+    """Signs releases. It is None unless signing was asked for."""

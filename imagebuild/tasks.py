@@ -1,4 +1,4 @@
-"""Pieces of work that are watched, logged, and stopped together."""
+"""Tasks, which log their output and report their progress, and the builder of a recipe's result."""
 
 import re
 import time
@@ -17,6 +17,8 @@ from imagebuild.services import Services
 
 @dataclass
 class Task:
+    """A running step, check or transfer, with its log file."""
+
     name: str
     log: Path
     _file: TextIO
@@ -30,15 +32,18 @@ class Task:
         return round(time.monotonic() - self._clock, 1)
 
     def output(self, text: str) -> None:
+        """Append `text` to the log, and report its last line as progress."""
         self._file.write(text)
         self._file.flush()
         self.say(text[-2000:].rstrip().rpartition("\n")[2])
 
     def say(self, line: str) -> None:
+        """Report a line as progress, without logging it."""
         if line:
             self._emit(Progressed(self.name, line))
 
     def lines(self) -> Iterator[str]:
+        """Yield the lines logged so far."""
         return logs.lines(self.log)
 
 
@@ -49,12 +54,14 @@ class TaskLog:
     services: Services
     recipe: str
     among_others: bool = False
+    """Whether the run has other recipes too. If so, task names start with the recipe's."""
 
     def name_of(self, title: str) -> str:
         return f"{self.recipe}/{title}" if self.among_others else title
 
     @contextmanager
     def start(self, title: str, why: str = "", log: str = "") -> Iterator[Task]:
+        """Run a task and report its start and end. Its log is named after `log`, or `title`."""
         name = self.name_of(title)
         with self._new_log(log or title) as file:
             task = Task(name, Path(file.name), file, self.services.emit)
@@ -65,7 +72,7 @@ class TaskLog:
                 self.services.emit(Ended(name, task.result))
 
     def exclusively(self, key: str, task: Task) -> AbstractContextManager[object]:
-        """Waits while another imagebuild process on this machine does the same work."""
+        """Lock `key`, waiting while another imagebuild process on this machine holds it."""
 
         def waiting() -> None:
             self.services.engine.require_running()
@@ -74,8 +81,10 @@ class TaskLog:
         return self.services.host.exclusively(key, waiting)
 
     def _new_log(self, title: str) -> TextIO:
+        """Create a log file. Add a number to its name if the name is taken."""
         folder = self.services.host.log_folder(self.recipe)
-        stem, count = re.sub(r"[^\w.]+", "-", title, flags=re.ASCII).strip("-"), 1
+        stem = re.sub(r"[^\w.]+", "-", title, flags=re.ASCII).strip("-")
+        count = 1
         while True:
             path = folder / (f"{stem}.log" if count == 1 else f"{stem}-{count}.log")
             try:
@@ -85,20 +94,22 @@ class TaskLog:
 
 
 class ResultBuilder:
-    """One recipe's result, as far as it has come."""
+    """Collects one recipe's result while a command runs."""
 
     def __init__(self, recipe: str) -> None:
         self.result = RecipeResult(recipe)
 
     def update(self, **changes: Any) -> None:
+        """Set fields of the result."""
         self.result = replace(self.result, **changes)
 
     def fail(self, error: ImagebuildError) -> None:
+        """Record the error, unless an earlier one is recorded."""
         self.update(error=self.result.error or error)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """An error ends the work, and becomes a part of the result."""
+        """Catch an expected error or an interrupt, and record it in the result."""
         try:
             yield
         except (ImagebuildError, OSError, KeyboardInterrupt) as error:

@@ -1,1 +1,1 @@
-"""Resolving names that can move to pins, and storing them in locks."""
+"""Resolving tags, branches and URLs to pins, and storing the pins in locks."""

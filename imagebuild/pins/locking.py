@@ -1,4 +1,4 @@
-"""`lock` and `fetch`."""
+"""Updating a lock, checking it against upstream, and fetching what it pins."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -15,51 +15,63 @@ from imagebuild.tasks import TaskLog
 
 @dataclass(frozen=True)
 class Pin:
+    """One entry of a lock, compared with upstream."""
+
     component: str | None
     subject: str
     status: Literal["ok", "missing", "moved", "stale"]
     locked: str | None
     upstream: str | None = None
     recipe: str | None = None
-    """The recipe whose lock has it, which may be an ancestor."""
+    """The recipe whose lock holds the pin. It may be one that this recipe extends."""
 
 
 def lock(
     targets: Sequence[Target], resolver: PinResolver, update: Collection[str] | None
 ) -> list[Pin]:
-    """Fills in what is missing. It moves only what `update` names, and all if that is empty."""
-    held, found = targets[0].locks.read(), {}
+    """Add the missing pins to the lock of `targets`, which are the variants of one recipe.
+
+    An existing pin is resolved again only if `update` names its component, or is empty.
+    """
+    locks = targets[0].locks
+    locked = locks.read()
     stale = _stale(targets[0])
+    found = {}
     for target in targets:
-        for name, request in resolver.lockable(target.stack):
-            is_asked = request not in held or (update is not None and name in (update or [name]))
-            now = resolver.now(target.stack, name) if is_asked else held[request]
-            found[request] = _compared(name, request, held.get(request), now)
-    targets[0].locks.record({request: pin.upstream or "" for request, pin in found.items()})
+        for name, key in resolver.lockable(target.stack):
+            should_update = update is not None and (not update or name in update)
+            if should_update or key not in locked:
+                upstream = resolver.now(target.stack, name)
+            else:
+                upstream = locked[key]
+            found[key] = _compared(name, key, locked.get(key), upstream)
+    locks.record({key: pin.upstream or "" for key, pin in found.items()})
     return [*found.values(), *stale]
 
 
 def check(targets: Sequence[Target], resolver: PinResolver) -> list[Pin]:
-    held, found = targets[0].locks.read(), {}
-    for stack in (target.stack for target in targets):
-        for name, request in resolver.lockable(stack):
-            now = resolver.now(stack, name) if request in held else None
-            found[request] = _compared(name, request, held.get(request), now)
-        for name, component in stack.components.items():
-            if isinstance(source := component.source, Download | PrivateFile) and source.sha256:
-                now = resolver.now(stack, name)
-                found[source.request] = _compared(name, source.request, source.sha256, now)
+    """Compare the lock, and each sha256 that the recipe states, with upstream. Write nothing."""
     locks = targets[0].locks
-    return [
-        *(replace(pin, recipe=locks.holder(r)) for r, pin in found.items()),
-        *_stale(targets[0]),
-    ]
+    locked = locks.read()
+    found = {}
+    for target in targets:
+        stack = target.stack
+        for name, key in resolver.lockable(stack):
+            upstream = resolver.now(stack, name) if key in locked else None
+            found[key] = _compared(name, key, locked.get(key), upstream)
+        for name, component in stack.components.items():
+            source = component.source
+            if isinstance(source, Download | PrivateFile) and source.sha256:
+                upstream = resolver.now(stack, name)
+                found[source.request] = _compared(name, source.request, source.sha256, upstream)
+    pins = [replace(pin, recipe=locks.holder(key)) for key, pin in found.items()]
+    return pins + _stale(targets[0])
 
 
 def fetch(
     target: Target, resolver: PinResolver, tasks: TaskLog, *, with_base: bool
 ) -> dict[str, str]:
-    """The pin of all that this machine now has, by component."""
+    """Fetch the stack's sources, and its images if `with_base`. Return their pins by name."""
     stack = target.stack
     fetched: dict[str, str] = {}
     pins = resolver.complete(target) if with_base else resolver.sources_only(target)
@@ -67,22 +79,21 @@ def fetch(
         if isinstance(component.source, Lockable):
             tasks.services.emit(Noted(f"{name}: fetching {component.source}"))
             with about(component):
-                tasks.services.sources.fetch(
-                    component, fetched.setdefault(name, pins.sources[name])
-                )
+                tasks.services.sources.fetch(component, pins.sources[name])
+            fetched[name] = pins.sources[name]
     for name, pin in (("base", pins.base), ("builder", pins.builder)):
         if pin and with_base:
-            pulled(stack.images[name], fetched.setdefault(name, pin), tasks, offline=False)
+            pulled(stack.images[name], pin, tasks, offline=False)
+            fetched[name] = pin
     return fetched
 
 
-def _compared(name: str, request: PinKey, locked: str | None, now: str | None) -> Pin:
-    status: Literal["ok", "missing", "moved"] = (
-        "missing" if not locked else "ok" if locked == now else "moved"
-    )
-    return Pin(name, request.subject, status, locked, now)
+def _compared(name: str, key: PinKey, locked: str | None, upstream: str | None) -> Pin:
+    if not locked:
+        return Pin(name, key.subject, "missing", locked, upstream)
+    return Pin(name, key.subject, "ok" if locked == upstream else "moved", locked, upstream)
 
 
 def _stale(target: Target) -> list[Pin]:
-    held = target.locks.read()
-    return [Pin(None, request.subject, "stale", held[request]) for request in target.locks.stale()]
+    locked = target.locks.read()
+    return [Pin(None, key.subject, "stale", locked[key]) for key in target.locks.stale()]

@@ -1,4 +1,4 @@
-"""Lock files: one sorted line for each pin, so that they read and merge well."""
+"""Lock files: one sorted line for each pin, so that they are easy to read and to merge."""
 
 import math
 import re
@@ -32,6 +32,8 @@ _KEPT_PINS: dict[Section, str] = {**_PINS, "packages": r"([\w.+:-]+=[\w.+:~-]+( 
 
 @dataclass(frozen=True)
 class LockFile:
+    """A recipe's lock file, together with the locks of the recipes that it extends."""
+
     project: Project
     recipe: Recipe
     writable: bool = True
@@ -41,56 +43,63 @@ class LockFile:
         return self._own_path(self.recipe.path)
 
     def read(self) -> Lock:
+        """Return the inherited pins and this file's pins. This file's take precedence."""
         return {**self._inherited(shipped=True), **self.own()}
 
     def own(self) -> Lock:
+        """Return the pins in this file alone."""
         return parse(self.project.files, self.path)
 
     def holder(self, request: PinKey) -> str:
-        having = (
-            p
-            for p in self.recipe.lineage
-            if request in parse(self.project.files, self._own_path(p))
-        )
-        return next(having, self.recipe.path).stem
+        """Return the name of the nearest recipe whose lock has the pin, or else of this one."""
+        for recipe in self.recipe.lineage:
+            if request in parse(self.project.files, self._own_path(recipe)):
+                return recipe.stem
+        return self.recipe.path.stem
 
     def stale(self) -> list[PinKey]:
+        """Return the pins in this file that the recipe no longer needs."""
         return sorted(self.own().keys() - self._wanted)
 
     def record(self, pins: Lock) -> None:
-        if self.writable and self.with_pins(pins) is not None:
-            with disk.exclusively(self.path):
-                if (content := self._up_to_date().with_pins(pins)) is not None:
-                    disk.write(self.path, content)
+        """Add `pins` to the file and remove the stale ones, unless the lock is read-only."""
+        if not self.writable or self.with_pins(pins) is None:
+            return
+        with disk.exclusively(self.path):
+            content = self._up_to_date().with_pins(pins)
+            if content is not None:
+                disk.write(self.path, content)
 
     def _up_to_date(self) -> "LockFile":
-        """Load the recipe again, so that the pins of a bump since then are not taken as stale."""
+        """Load the recipe again, so that pins from a concurrent bump are not dropped as stale."""
         project = self.project.seen_through(self.project.files)
         try:
             return replace(self, project=project, recipe=project.load(self.recipe.path))
-        except ImagebuildError:  # someone is in the middle of editing it
+        except ImagebuildError:  # Someone may be in the middle of editing the recipe.
             return self
 
     def with_pins(self, pins: Lock) -> bytes | None:
-        """The file with `pins` in it and stale ones out, or None if it is that already.
+        """Return the file's content with `pins` added and stale pins removed, or None if the same.
 
-        What a shipped lock gave is copied in: an upgrade of imagebuild must not move a pin.
+        Pins from a shipped lock are copied in, so that upgrading imagebuild cannot move them.
         """
-        own, inherited = self.own(), self._inherited(shipped=False)
-        kept = {
-            request: pin
-            for request, pin in {**self.read(), **pins}.items()
-            if request in self._wanted and (request in own or inherited.get(request) != pin)
-        }
+        own = self.own()
+        inherited = self._inherited(shipped=False)
+        kept = {}
+        for key, pin in {**self.read(), **pins}.items():
+            is_inherited = key not in own and inherited.get(key) == pin
+            if key in self._wanted and not is_inherited:
+                kept[key] = pin
         return None if kept == own else render(kept)
 
     @cached_property
     def _wanted(self) -> frozenset[PinKey]:
-        """What any variant asks for, also when only one of them was loaded."""
+        """Return the pins that any variant of the recipe needs, even if only one was loaded."""
         stacks = self.project.load(self.recipe.path).stacks
-        return frozenset(request for stack in stacks for request in stack.requests)
+        return frozenset(key for stack in stacks for key in stack.requests)
 
     def _inherited(self, *, shipped: bool) -> Lock:
+        """Return the ancestors' pins. Include the locks that imagebuild ships if `shipped`."""
         pins: dict[PinKey, str] = {}
         for recipe in reversed(self.recipe.lineage):
             if shipped and self.project.is_shipped(recipe):
@@ -100,13 +109,14 @@ class LockFile:
         return pins
 
     def _own_path(self, recipe: Path) -> Path:
+        """Return where the project keeps the lock of a recipe, which may be a shipped one."""
         folder = self.project.folder if self.project.is_shipped(recipe) else recipe.parent
         return folder / f"{recipe.stem}.lock"
 
 
 @dataclass(frozen=True)
 class KeptPins:
-    """The pins of a refreshed build. They stand in for the recipe's lock, and never change."""
+    """The pins of a refreshed build. They replace the recipe's lock, and are read-only."""
 
     project: Project
     path: Path
@@ -124,31 +134,38 @@ class KeptPins:
         return []
 
     def record(self, pins: Lock) -> None:
-        pass
+        """Do nothing, because kept pins never change."""
 
 
 def keep(pins: Lock, folder: Path) -> None:
+    """Write the pins of a refreshed build into its evidence folder."""
     disk.write(folder / KEPT, render(pins, _KEPT_HEADER))
 
 
 def render(lock: Lock, header: str = _HEADER) -> bytes:
+    """Return the content of a lock file."""
     text = f"{header}schema: 1\n"
-    for section in sorted({request.section for request in lock}):
+    for section in sorted({key.section for key in lock}):
         text += f"\n{section}:\n"
-        for request in sorted(request for request in lock if request.section == section):
-            text += f"  {_key(request.subject)}: {lock[request]}\n"
+        for key in sorted(key for key in lock if key.section == section):
+            text += f"  {_yaml_key(key.subject)}: {lock[key]}\n"
     return text.encode()
 
 
-def _key(subject: str) -> str:
-    is_plain = re.fullmatch(r"[\w./][\w./@+:-]*[\w/]( [\w./@+-]+)*", subject, re.ASCII)
-    key = (
-        subject if is_plain else yaml.safe_dump(subject, default_style='"', width=math.inf).rstrip()
-    )
-    return key if len(key.encode()) < 1000 else f"? {key}\n  "  # YAML's limit for a plain key
+def _yaml_key(subject: str) -> str:
+    if re.fullmatch(r"[\w./][\w./@+:-]*[\w/]( [\w./@+-]+)*", subject, re.ASCII):
+        key = subject
+    else:
+        key = yaml.safe_dump(subject, default_style='"', width=math.inf).rstrip()
+    # YAML limits the length of a key, unless it is introduced with `?`.
+    return key if len(key.encode()) < 1000 else f"? {key}\n  "
 
 
 def parse(files: Files, path: Path, sections: Mapping[Section, str] = _PINS) -> Lock:
+    """Read a lock file. A missing file has no pins, and a damaged one raises SourceError.
+
+    `sections` has the allowed sections, each with the pattern that its pins must match.
+    """
     if not files.is_file(path):
         return {}
     remedy = "Restore it from git, or delete it and run `imagebuild lock`."
@@ -160,17 +177,17 @@ def parse(files: Files, path: Path, sections: Mapping[Section, str] = _PINS) -> 
     if document.data and not document.get("schema"):
         raise SourceError("this is not a lock: it has no `schema`", where=path, remedy=remedy)
     pins = {}
-    for section, listed in document.without(["schema"]).entries.items():
-        known = next((each for each in sections if each == section), None)
-        if known is None or isinstance(listed.data, str | tuple):
-            raise SourceError(
-                f"a lock has no '{section}' like this", where=listed.origin, remedy=remedy
-            )
-        for subject, pin in listed.entries.items():
-            text = (pin.text or "") if known == "packages" else (pin.text or "").lower()
-            if not re.fullmatch(sections[known], text):
-                raise SourceError(
-                    f"the pin of {subject} is damaged", where=pin.origin, remedy=remedy
-                )
-            pins[PinKey(known, subject)] = text
+    for name, listed in document.without(["schema"]).entries.items():
+        section = next((each for each in sections if each == name), None)
+        if section is None or isinstance(listed.data, str | tuple):
+            message = f"the lock's section '{name}' is unknown, or is not a mapping"
+            raise SourceError(message, where=listed.origin, remedy=remedy)
+        for subject, entry in listed.entries.items():
+            pin = entry.text or ""
+            if section != "packages":
+                pin = pin.lower()
+            if not re.fullmatch(sections[section], pin):
+                message = f"the pin of {subject} is damaged"
+                raise SourceError(message, where=entry.origin, remedy=remedy)
+            pins[PinKey(section, subject)] = pin
     return pins

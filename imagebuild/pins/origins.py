@@ -1,4 +1,4 @@
-"""Where an image's name leads: to what its registry has, or to an image of this engine alone."""
+"""Telling an image that came from a registry from one that exists only in the engine."""
 
 from imagebuild.errors import EngineError, Problem, RegistryError
 from imagebuild.events import Warned
@@ -11,12 +11,14 @@ _IMPLIED_REGISTRIES = (DOCKER_HUB, "localhost")
 
 
 def stated_digests(image: Reference, services: Services) -> list[str]:
-    """Give the digests that the engine has for this image in its repository."""
+    """Return the digests that the engine has for this image in its repository."""
     try:
         found = services.engine.image(str(image))
     except EngineError:  # a lock can be made without an engine
         return []
-    references = map(Reference.parse, found.digests if found else ())
+    if found is None:
+        return []
+    references = [Reference.parse(digest) for digest in found.digests]
     return [each.target for each in references if each.repository == image.repository]
 
 
@@ -25,8 +27,8 @@ def is_local(
 ) -> bool:
     """Tell whether the engine has an image of this name that its registry never had.
 
-    Where only the registry could tell, and it does not answer, the image counts as local. With
-    `needs_proof` it does not, if its name says which registry it belongs to.
+    If only the registry could tell and it does not answer, the image counts as local. The
+    exception is an image whose name includes a registry, when `needs_proof` is set.
     """
     if image.registry == LOCAL_REGISTRY:
         return True
@@ -36,11 +38,13 @@ def is_local(
     except EngineError:
         return False
     digests = stated_digests(image, services)
-    if not digests or services.engine.digests_prove_origin():
-        return not digests
+    if not digests:
+        return True
+    if services.engine.digests_prove_origin():
+        return False
 
     # This engine has a digest for every name, so only the registry can tell.
-    reason = "--offline asks no registry"
+    reason = "the registry is not asked under --offline"
     if not offline:
         try:
             return not any(services.registry.digest(image.at(digest)) for digest in digests)
@@ -48,14 +52,14 @@ def is_local(
             reason = str(error)
     if needs_proof and image.registry not in _IMPLIED_REGISTRIES:
         return False
-    services.emit(Warned(Problem(f"{reason}; taking {image} for an image of this engine alone")))
+    services.emit(Warned(Problem(f"{reason}; treating {image} as a local image")))
     return True
 
 
 def as_published(image: Reference, services: Services) -> Reference:
-    """Give the digest that the registry has under this name; failing that, the engine's image.
+    """Return the image by the digest that its registry has, or unchanged if it is only local.
 
-    The engine's copy of a tag may be older than the registry's.
+    The registry is asked first, because the engine's copy of a tag may be out of date.
     """
     if image.digest or image.registry == LOCAL_REGISTRY:
         return image
@@ -64,8 +68,8 @@ def as_published(image: Reference, services: Services) -> Reference:
     except RegistryError as error:
         if not is_local(image, services, needs_proof=True):
             raise
-        services.emit(Warned(Problem(f"{error}; taking the engine's image {image}")))
+        services.emit(Warned(Problem(f"{error}; using the engine's image {image}")))
         return image
     if digest is None and stated_digests(image, services):
-        services.emit(Warned(Problem(f"its registry has no {image}; taking the engine's image")))
+        services.emit(Warned(Problem(f"{image} is not in its registry; using the engine's copy")))
     return image.at(digest) if digest else image

@@ -7,7 +7,9 @@ from imagebuild.tasks import TaskLog
 
 
 def pulled(base: Base, pin: str, tasks: TaskLog, *, offline: bool) -> Image:
-    engine, pinned = tasks.services.engine, base.image.at(pin)
+    """Return the engine's image of the pinned base. Pull it if it is missing, unless `offline`."""
+    engine = tasks.services.engine
+    pinned = base.image.at(pin)
     image = engine.image(str(pinned)) or engine.image(pin)
     if image is None and not offline:
         with tasks.start("pull", str(pinned)) as task:

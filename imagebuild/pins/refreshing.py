@@ -1,4 +1,4 @@
-"""`--refresh`: what is meant to move is taken as it is now, and the lock stays as it is."""
+"""`--refresh`: following branches, image tags and apt packages, without changing the lock."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -22,72 +22,93 @@ from imagebuild.text.secrets import without_secrets
 class Refreshed:
     pins: Pins
     lock: Lock
-    """The same, as it can be kept."""
+    """The same pins in the form of a lock, for the evidence folder."""
     moved: tuple[PinChange, ...]
-    """Since the recipe's lock."""
+    """The pins that differ from the recipe's lock."""
 
 
 @dataclass(frozen=True)
 class Refresher:
+    """Refreshes the pins of each stack in a run. apt is asked once per base and package list."""
+
     resolver: PinResolver
     _packages: dict[PinKey, dict[str, str]] = field(default_factory=dict)
 
     def refresh(self, target: Target, tasks: TaskLog) -> Refreshed:
-        """A git tag or an archive that has changed is no update, and keeps its pin."""
-        stack, held = target.stack, self.resolver.complete(target)
-        before = {"base": held.base, "builder": held.builder, **held.sources}
-        requests = dict(self.resolver.lockable(stack, target.locks.read()))
-        now = {
-            name: self.resolver.now(stack, name) if _may_move(stack, name) else before[name] or ""
-            for name in requests
-        }
-        base = now.get("base", held.base or "")
+        """Resolve the stack's branches, image tags and apt packages again.
+
+        A git tag or an archive keeps its pin: it is not meant to change, so a change is no update.
+        """
+        stack = target.stack
+        locked = self.resolver.complete(target)
+        before = {"base": locked.base, "builder": locked.builder, **locked.sources}
+        keys = dict(self.resolver.lockable(stack, target.locks.read()))
+        now = {}
+        for name in keys:
+            if _may_move(stack, name):
+                now[name] = self.resolver.now(stack, name)
+            else:
+                now[name] = before[name] or ""
+        base = now.get("base", locked.base or "")
         pins = replace(
-            held,
+            locked,
             base=base,
-            builder=now.get("builder", held.builder),
-            sources={name: now.get(name, pin) for name, pin in held.sources.items()},
+            builder=now.get("builder", locked.builder),
+            sources={name: now.get(name, pin) for name, pin in locked.sources.items()},
             packages=self._resolved_packages(stack, base, tasks),
         )
-        lock = {requests[name]: pin for name, pin in now.items()}
+        lock = {keys[name]: pin for name, pin in now.items()}
         if pins.packages:
             lock[apt.request(stack, base)] = " ".join(apt.as_words(pins.packages))
         moved = (
-            PinChange(name, requests[name].subject, before[name], pin)
+            PinChange(name, keys[name].subject, before[name], pin)
             for name, pin in now.items()
             if pin != before[name]
         )
         return Refreshed(pins, lock, tuple(moved))
 
     def _resolved_packages(self, stack: Stack, base: str, tasks: TaskLog) -> dict[str, str]:
-        request = apt.request(stack, base)
-        if apt.of_image(stack) and request not in self._packages:
-            image = pulled(stack.base, base, tasks, offline=False)
-            with tasks.start("apt versions", "asking the base's mirrors") as task:
-                if tasks.services.engine.run(image.id, apt.job(stack), task.output).status != 0:
-                    raise SourceError(
-                        "apt cannot tell the versions of the run-time packages",
-                        where=task.log,
-                        details=map(without_secrets, excerpt.of_failure(task.lines())),
-                        remedy="Check their names, the base's mirrors, and --network.",
-                    )
-                # Not an error: a vendor's base may name a source that only the vendor can reach.
-                for line in (line for line in task.lines() if line.startswith("W: Failed")):
-                    said = excerpt.printable(without_secrets(line[3:]))
-                    tasks.services.emit(Warned(Problem(f"apt may miss updates: {said}")))
-                self._packages[request] = apt.resolved(task.lines())
-        return self._packages.get(request, {})
+        key = apt.request(stack, base)
+        if apt.of_image(stack) and key not in self._packages:
+            self._packages[key] = _ask_apt(stack, base, tasks)
+        return self._packages.get(key, {})
 
 
 def package_moves(now: Mapping[str, str], earlier: Iterable[Inputs]) -> Iterator[PinChange]:
-    """No lock holds these, so they are set against the last refreshed build of the apt step."""
-    before: Mapping[str, str] = next(filter(None, map(apt.from_inputs, earlier)), {})
-    for name in sorted({*now, *before}) if before else ():
-        if before.get(name) != now.get(name):
-            yield PinChange("apt", name, before.get(name), now.get(name))
+    """Yield each apt package whose version differs from that in the last refreshed build.
+
+    No lock holds package versions, so they come from `earlier`: the past inputs of the apt step.
+    """
+    for inputs in earlier:
+        if before := apt.from_inputs(inputs):
+            for name in sorted({*now, *before}):
+                if before.get(name) != now.get(name):
+                    yield PinChange("apt", name, before.get(name), now.get(name))
+            return
+
+
+def _ask_apt(stack: Stack, base: str, tasks: TaskLog) -> dict[str, str]:
+    """Run apt in the base, and return the version of each package that it would install."""
+    image = pulled(stack.base, base, tasks, offline=False)
+    with tasks.start("apt versions", "asking the base's mirrors") as task:
+        if tasks.services.engine.run(image.id, apt.job(stack), task.output).status != 0:
+            raise SourceError(
+                "apt cannot resolve the versions of the run-time packages",
+                where=task.log,
+                details=map(without_secrets, excerpt.of_failure(task.lines())),
+                remedy="Check their names, the base's mirrors, and --network.",
+            )
+        for line in task.lines():
+            # Not an error: a vendor's base may name a source that only the vendor can reach.
+            if line.startswith("W: Failed"):
+                warning = excerpt.printable(without_secrets(line.removeprefix("W: ")))
+                tasks.services.emit(Warned(Problem(f"apt may miss updates: {warning}")))
+        return apt.resolved(task.lines())
 
 
 def _may_move(stack: Stack, name: str) -> bool:
+    """Tell whether `name` is an image, or a component that follows a git branch."""
     if name in stack.images:
         return True
-    return isinstance(source := stack.components[name].source, GitRef) and source.kind == "branch"
+    source = stack.components[name].source
+    return isinstance(source, GitRef) and source.kind == "branch"

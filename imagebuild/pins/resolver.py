@@ -1,4 +1,4 @@
-"""Giving a stack's base and each of its sources a pin: the lock's, or else upstream's."""
+"""Finding the pins of a stack's images and sources: in the lock, or else upstream."""
 
 from collections.abc import Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,54 +27,61 @@ class PinResolver:
     locked: bool = False
     offline: bool = False
     needs_upstream: bool = False
-    """Otherwise the engine's copy of a base stands in when its registry fails."""
+    """Whether a registry error is fatal. If not, the engine's copy of a base is used instead."""
     _resolved: dict[PinKey, str] = field(default_factory=dict)
     _is_local: dict[Reference, bool] = field(default_factory=dict)
 
     def complete(self, target: Target) -> Pins:
-        """All of the stack's pins. Those that its lock lacked are recorded there."""
-        stack, lock, local = target.stack, target.locks.read(), {}
+        """Return all of the stack's pins, and record in its lock those that were missing."""
+        stack = target.stack
+        lock = target.locks.read()
+        # An image id means nothing on another machine, so it is never locked.
+        local_ids = {}
         for name, base in stack.images.items():
-            if not (base.image.digest or base.request in lock):
-                image = self.services.engine.image(str(base.image))
-                if image and self.is_local(base):
-                    # An id means nothing on another machine, so it is never locked.
-                    local[name] = image.id
-                elif base.image.registry == LOCAL_REGISTRY:
-                    self.base(base)
-        unlockable = {stack.images[name].request for name in local}
-        pinned = self._pinned(target, [each for each in stack.requests if each not in unlockable])
-        base_pin = local.get("base", pinned.base)
+            if base.image.digest or base.request in lock:
+                continue
+            image = self.services.engine.image(str(base.image))
+            if image and self.is_local(base):
+                local_ids[name] = image.id
+            elif base.image.registry == LOCAL_REGISTRY:
+                self.base(base)  # This raises the error for a base that is not in the engine.
+        unlockable = {stack.images[name].request for name in local_ids}
+        pinned = self._pinned(target, [key for key in stack.requests if key not in unlockable])
+        base_pin = local_ids.get("base", pinned.base)
         return replace(
             pinned,
             base=base_pin,
             packages=_kept_packages(target, lock, base_pin or ""),
-            builder=local.get("builder", pinned.builder),
+            builder=local_ids.get("builder", pinned.builder),
             folder=self.services.sources.pin(stack.dockerfile.folder) if stack.dockerfile else None,
         )
 
     def sources_only(self, target: Target) -> Pins:
-        return self._pinned(target, [r for r in target.stack.requests if r.section != "images"])
+        """Pin the stack's sources as `complete` does, but resolve none of its images."""
+        keys = [key for key in target.stack.requests if key.section != "images"]
+        return self._pinned(target, keys)
 
     def lockable(self, stack: Stack, held: Container[PinKey] = ()) -> Iterator[tuple[str, PinKey]]:
-        """What belongs in the stack's lock, each with the component that asks for it."""
+        """Yield the name and pin key of each image and component that belongs in the lock.
+
+        A local image is left out, unless its key is in `held`.
+        """
         for name, base in stack.images.items():
             if not base.image.digest and (base.request in held or not self.is_local(base)):
                 yield name, base.request
         for name, component in stack.components.items():
-            if isinstance(source := component.source, Lockable) and not source.stated_pin:
+            source = component.source
+            if isinstance(source, Lockable) and not source.stated_pin:
                 yield name, source.request
 
     def now(self, stack: Stack, name: str) -> str:
-        """What upstream has for the base or for a component."""
-        return (
-            self.base(stack.images[name])
-            if name in stack.images
-            else self.source(stack.components[name])
-        )
+        """Return upstream's current pin for the image or component called `name`."""
+        if name in stack.images:
+            return self.base(stack.images[name])
+        return self.source(stack.components[name])
 
     def is_local(self, base: Base) -> bool:
-        """Whether it is an image of the engine's that came from no registry."""
+        """Tell whether the base is an image in the engine that came from no registry."""
         if base.image not in self._is_local:
             self._is_local[base.image] = origins.is_local(
                 base.image,
@@ -85,11 +92,13 @@ class PinResolver:
         return self._is_local[base.image]
 
     def base(self, base: Base) -> str:
+        """Return the digest that the base's tag names now."""
         if base.request not in self._resolved:
             self._resolved[base.request] = self._base_digest(base)
         return self._resolved[base.request]
 
     def source(self, component: Component) -> str:
+        """Return the commit id or sha256 that the component's source has now."""
         source = component.source
         assert source is not None
         with about(component):
@@ -101,42 +110,45 @@ class PinResolver:
             return self._resolved[source.request]
 
     def warn_of_moves(self, stack: Stack, held: Pins) -> None:
-        """Says where the lock keeps a build from what a tag, a branch or a file is now."""
-        locked = {
-            name: source
-            for name, component in stack.components.items()
-            if isinstance(source := component.source, Lockable)
-            and not source.stated_pin
-            and source.request not in self._resolved
-        }
+        """Warn of each source whose tag, branch or file has changed since it was locked."""
+        locked = {}
+        for name, component in stack.components.items():
+            source = component.source
+            if not isinstance(source, Lockable) or source.stated_pin:
+                continue
+            if source.request not in self._resolved:
+                locked[name] = source
         with ThreadPoolExecutor(8) as pool:
-            found = pool.map(self.services.sources.glance, locked.values())
-        for (name, source), now in zip(locked.items(), found, strict=True):
+            upstream = pool.map(self.services.sources.glance, locked.values())
+        for (name, source), now in zip(locked.items(), upstream, strict=True):
             if now and now != held.sources[name]:
                 message = (
                     f"{name}: {source} has moved to {short(now)}; "
-                    f"this build keeps to the locked {short(held.sources[name])}"
+                    f"this build uses the locked {short(held.sources[name])}"
                 )
                 remedy = f"To follow it, run `imagebuild lock {stack.recipe} --update {name}`."
                 self.services.emit(Warned(Problem(message, remedy=remedy)))
 
-    def _pinned(self, target: Target, requests: Sequence[PinKey]) -> Pins:
-        stack, lock = target.stack, target.locks.read()
+    def _pinned(self, target: Target, keys: Sequence[PinKey]) -> Pins:
+        """Return the stack's pins, after resolving and recording the `keys` that the lock lacks."""
+        stack = target.stack
+        lock = target.locks.read()
         known = stated.known(stack, lock)
-        missing = [request for request in dict.fromkeys(requests) if request not in lock]
+        missing = [key for key in dict.fromkeys(keys) if key not in lock]
         if missing and self.locked:
             remedy = f"Run `imagebuild lock {stack.recipe}`, and commit the lock."
             where = str(target.locks.path)
-            raise SourceError.of(Problem(f"no pin for {r.subject}", where, remedy) for r in missing)
+            problems = [Problem(f"no pin for {key.subject}", where, remedy) for key in missing]
+            raise SourceError.of(problems)
 
-        # What is on this machine first: a missing bundle should not wait for the network.
+        # Local sources go first, so that a missing file is reported before any download.
         built = [each for each in stack.components.values() if each.source]
         built.sort(key=lambda each: each.is_remote)
         sources = {each.name: known.sources.get(each.name) or self.source(each) for each in built}
         for base in stack.images.values():
             if base.request in missing:
                 self.base(base)
-        found = {request: self._resolved[request] for request in missing}
+        found = {key: self._resolved[key] for key in missing}
         if not self.locked:
             target.locks.record(found)
         return replace(stated.known(stack, {**lock, **found}), sources=sources)
@@ -154,9 +166,8 @@ class PinResolver:
             if self.needs_upstream:
                 raise
             if pulled := self._pulled_digest(base):
-                self.services.emit(
-                    Warned(Problem(f"{error}; taking the engine's copy of the base"))
-                )
+                message = f"{error}; using the engine's copy of the base"
+                self.services.emit(Warned(Problem(message)))
                 return pulled
             remedy = f"{remedy} {error.problems[0].remedy or ''}".strip()
             raise RegistryError(
@@ -167,30 +178,31 @@ class PinResolver:
         return digest
 
     def _pulled_digest(self, base: Base) -> str | None:
-        return next(iter(origins.stated_digests(base.image, self.services)), None)
+        digests = origins.stated_digests(base.image, self.services)
+        return digests[0] if digests else None
 
 
 def _kept_packages(target: Target, lock: Lock, base: str) -> dict[str, str]:
-    """Only the pins that a refreshed build has kept hold any."""
-    request = apt.request(target.stack, base)
-    if request not in lock and any(each.section == "packages" for each in lock):
+    """Return the pinned apt versions. Only the pins kept from a refreshed build have any."""
+    key = apt.request(target.stack, base)
+    if key not in lock and any(each.section == "packages" for each in lock):
         raise SourceError(
             "these pins are for other apt packages, or for another base",
             where=target.locks.path,
             remedy="Check out the recipe as it was when they were kept.",
         )
-    return apt.from_pin(lock.get(request, ""))
+    return apt.from_pin(lock.get(key, ""))
 
 
 @contextmanager
 def about(component: Component) -> Iterator[None]:
-    """Makes an error about a source name its component, and the place in the recipe."""
+    """Add the component's name and its place in the recipe to any SourceError raised inside."""
     try:
         yield
     except SourceError as error:
-        raise SourceError.of(
-            replace(
-                p, message=f"{component.name}: {p.message}", where=p.where or str(component.origin)
-            )
-            for p in error.problems
-        ) from None
+        problems = []
+        for problem in error.problems:
+            message = f"{component.name}: {problem.message}"
+            where = problem.where or str(component.origin)
+            problems.append(replace(problem, message=message, where=where))
+        raise SourceError.of(problems) from None

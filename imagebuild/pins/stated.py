@@ -1,4 +1,4 @@
-"""What is pinned already, by the recipe itself or by its lock."""
+"""The pins that are known without asking upstream."""
 
 from imagebuild.pin_types import Lock, Pins
 from imagebuild.recipe.source import Lockable
@@ -6,12 +6,14 @@ from imagebuild.recipe.stack import Stack
 
 
 def known(stack: Stack, lock: Lock) -> Pins:
-    sources = {
-        name: pin
-        for name, component in stack.components.items()
-        if isinstance(source := component.source, Lockable)
-        and (pin := source.stated_pin or lock.get(source.request))
-    }
+    """Return the pins that the recipe itself or its lock states. The recipe takes precedence."""
+    sources = {}
+    for name, component in stack.components.items():
+        source = component.source
+        if isinstance(source, Lockable):
+            pin = source.stated_pin or lock.get(source.request)
+            if pin:
+                sources[name] = pin
     images = {
         name: each.image.digest or lock.get(each.request) for name, each in stack.images.items()
     }

@@ -16,15 +16,16 @@ class Locks(Protocol):
     def path(self) -> Path: ...
 
     def read(self) -> Lock:
-        """Its own pins, over those that it inherits."""
+        """Return the inherited pins and the lock's own pins. Its own take precedence."""
 
     def holder(self, request: PinKey) -> str:
-        """The recipe to update for this pin: the nearest whose lock has it."""
+        """Return the name of the recipe to update for this pin: the nearest whose lock has it."""
 
     def stale(self) -> Sequence[PinKey]:
-        """Its own pins that the recipe no longer asks for."""
+        """Return the lock's own pins that the recipe no longer needs."""
 
-    def record(self, pins: Lock) -> None: ...
+    def record(self, pins: Lock) -> None:
+        """Add `pins` to the lock, unless it is read-only."""
 
 
 @dataclass(frozen=True)

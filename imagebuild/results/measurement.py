@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Timing:
-    """One result group of a row. Bandwidth is in GB/s."""
+    """The in-place or out-of-place columns of a row. Bandwidth is in GB/s."""
 
     placement: str
     time_us: float
@@ -17,6 +17,8 @@ class Timing:
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """The results for one message size."""
+
     size: int
     count: int | None
     type: str
@@ -27,6 +29,8 @@ class Row:
 
 @dataclass(frozen=True)
 class RcclRun:
+    """One run of an rccl-tests program. A log may hold several."""
+
     collective: str | None
     ranks: int | None
     hosts: int
@@ -38,9 +42,11 @@ class RcclRun:
 
 @dataclass(frozen=True)
 class Measurement:
+    """The runs in one log or result file, and how they were judged."""
+
     runs: tuple[RcclRun, ...]
     reasons: tuple[str, ...]
-    """Why it fails. With none, it passes."""
+    """Why the measurement fails. It passes if there are no reasons."""
     causes: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     rccl_version: str | None = None

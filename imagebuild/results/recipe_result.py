@@ -1,4 +1,4 @@
-"""What became of a recipe: its steps, its checks and its tags."""
+"""The result of a command for one recipe: its steps, its checks and its tags."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +43,8 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class Release:
+    """The tags of a released image, and the tiers that were skipped to release it."""
+
     tags: tuple[str, ...]
     immutable_tag: str
     allowed_skips: tuple[Tier, ...]
@@ -63,5 +65,5 @@ class RecipeResult:
     notes: tuple[str, ...] = ()
     moved: tuple[PinChange, ...] = ()
     pins: Lock | None = None
-    """All that a refreshed build was made from."""
+    """The pins that a `--refresh` build used."""
     error: ImagebuildError | None = None
