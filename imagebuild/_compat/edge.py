@@ -5,7 +5,19 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
-from imagebuild.host.disk import encoding_of
+
+def encoding_of(start: bytes) -> str:
+    """Return the encoding, with its byte order, of a text that starts with these four bytes."""
+    # UTF-32's little-endian mark begins with UTF-16's, so UTF-32 is tried first.
+    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        if start.startswith("\ufeff".encode(encoding)):
+            return encoding
+    # Without a mark, UTF-16 shows as a zero byte beside each ASCII letter.
+    if start[1:4:2] == b"\0\0" and start[0]:
+        return "utf-16-le"
+    if start[0:4:2] == b"\0\0" and start[1]:
+        return "utf-16-be"
+    return "utf-8"
 
 
 def lines(path: Path) -> Iterator[str]:

@@ -76,24 +76,6 @@ def exclusively(path: Path) -> Iterator[None]:
         yield
 
 
-def encoding_of(start: bytes) -> str:
-    """Return the encoding, with its byte order, of a text that starts with these four bytes.
-
-    `json.detect_encoding` would not do. It drops the byte order of a text that has a byte-order
-    mark, which `bump` must keep, and it takes a log that starts with zero bytes for UTF-32.
-    """
-    # UTF-32's little-endian mark begins with UTF-16's, so UTF-32 is tried first.
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        if start.startswith("\ufeff".encode(encoding)):
-            return encoding
-    # Without a mark, UTF-16 shows as a zero byte beside each ASCII letter.
-    if start[1:4:2] == b"\0\0" and start[0]:
-        return "utf-16-le"
-    if start[0:4:2] == b"\0\0" and start[1]:
-        return "utf-16-be"
-    return "utf-8"
-
-
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

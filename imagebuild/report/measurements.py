@@ -132,7 +132,9 @@ def _decoded_lines(file: io.BufferedIOBase) -> Iterator[str]:
         file = gzip.GzipFile(fileobj=io.BufferedReader(_Rewound(start, file)))
         start = file.read(4)
     content = io.BufferedReader(_Rewound(start, file))
-    with io.TextIOWrapper(content, disk.encoding_of(start), errors="replace") as text:
+    # A log that was truncated while it was being written begins with zero bytes.
+    encoding = json.detect_encoding(start) if any(start) else "utf-8"
+    with io.TextIOWrapper(content, encoding, errors="replace") as text:
         line = text.readline(_LONGEST_LINE).removeprefix("\ufeff")
         while line:
             yield line

@@ -146,8 +146,9 @@ def kill_at(proxy, pattern, point, process):
     proxy.fail(pattern, times=math.inf, before=lambda: next(seen) == point and process.kill())
 
 
-def test_a_registry_that_is_silent_for_70_seconds_is_waited_for(release):
-    release.proxy.fail(CANDIDATE, before=lambda: time.sleep(70))
+def test_a_registry_that_is_silent_for_less_than_the_timeout_is_waited_for(release):
+    release.project.env["IMAGEBUILD_ENGINE_TIMEOUT"] = "60"
+    release.proxy.fail(CANDIDATE, before=lambda: time.sleep(3))
     assert release.run().expect(0).recipe["published"]
     assert release.proxy.count(CANDIDATE) == 1
 

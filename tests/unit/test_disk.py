@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from imagebuild.host import disk
+from imagebuild.report.measurements import log_lines
 
 
 @pytest.fixture
@@ -41,9 +42,12 @@ def test_a_home_that_cannot_hold_locks_does_not_stop_an_edit(home, tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-def test_a_byte_order_mark_gives_the_encoding_with_its_byte_order(encoding):
-    assert disk.encoding_of("\ufeffbase:".encode(encoding)[:4]) == encoding
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_a_log_is_read_in_its_encoding(tmp_path, encoding, mark):
+    (tmp_path / "log").write_bytes(f"{mark}# nThread 1\n".encode(encoding))
+    assert list(log_lines(tmp_path / "log")) == ["# nThread 1\n"]
 
 
-def test_a_log_that_starts_with_zero_bytes_is_utf_8():
-    assert disk.encoding_of(bytes(4)) == "utf-8"
+def test_a_log_that_starts_with_zero_bytes_is_utf_8(tmp_path):
+    (tmp_path / "log").write_bytes(bytes(7) + b"\n# nThread 1\n")
+    assert list(log_lines(tmp_path / "log"))[-1] == "# nThread 1\n"

@@ -24,7 +24,7 @@ def test_a_gpu_that_cannot_be_opened_is_not_counted(project):
     (root / "dev/dri/renderD128").unlink()
     assert len(sysfs.find(root).gpus) == 1
     (root / "dev/kfd").unlink()
-    assert "/dev/kfd cannot be had" in gpus.why_none(sysfs.find(root), ["gfx950"])
+    assert "/dev/kfd cannot be found" in gpus.why_none(sysfs.find(root), ["gfx950"])
 
 
 @pytest.mark.parametrize(
