@@ -1,4 +1,4 @@
-"""The catalogue: components as data."""
+"""The types of the catalogue, which holds the ready-made component definitions."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -20,9 +20,11 @@ class Script:
 
 @dataclass(frozen=True)
 class Entry:
+    """One component of the catalogue: its component.yaml and its scripts."""
+
     document: Value
     scripts: Mapping[str, Script]
-    """Its `build` and its `install`, where they are files beside it."""
+    """The script files beside component.yaml, under the keys `build` and `install`."""
 
 
 @dataclass(frozen=True)
@@ -30,4 +32,4 @@ class Catalog:
     names: frozenset[str]
     entry: Callable[[str], Entry]
     rules: tuple[RuleSpec, ...]
-    """Those that belong to no one component."""
+    """The version rules that are not part of any component."""

@@ -1,9 +1,9 @@
-"""The `when` of a version rule, a check, or a catalogue entry's case.
+"""Evaluating the `when` of a version rule, a check, or a catalogue entry's case.
 
-A condition names a subject and what must hold of it. The subject is a component, one of its
-options (`ainic.route`), `base.rocm` or `gpu_targets`. What must hold is a range of versions, a
-state (`built`, `from_base`, `present`, `absent`, of `unknown` version), or a value. `|` or a comma
-separates alternatives, and `!` before them asks for a value that is none of them.
+A condition maps a subject to a requirement. The subject is a component, one of its options
+(`ainic.route`), `base.rocm` or `gpu_targets`. The requirement is a range of versions, a value, or
+a state: `built`, `from_base`, `present`, `absent`, or `unknown` for a missing version. `|` or a
+comma separates alternatives, and a leading `!` asks for a value that is none of them.
 """
 
 import re
@@ -12,49 +12,33 @@ from dataclasses import replace
 
 from imagebuild.errors import suggestion
 from imagebuild.recipe import targets, versions
-from imagebuild.recipe.facts import (
-    ABSENT,
-    SWITCH,
-    Fact,
-    Facts,
-    facts_of_component,
-    facts_of_stack,
-    release_of,
-    version_of,
-)
+from imagebuild.recipe.facts import ABSENT, SWITCH, Fact, Facts, facts_of_stack
 from imagebuild.recipe.spec import Conditions
 
-__all__ = [
-    "SWITCH",
-    "Fact",
-    "Facts",
-    "facts_of_component",
-    "facts_of_stack",
-    "hold",
-    "mistakes",
-    "release_of",
-    "undecided",
-    "version_of",
-]
+__all__ = ["facts_of_stack", "hold", "mistakes", "undecided"]
 
 _STATES = ("built", "from_base", "present", "absent", "unknown")
 _STATES_OF_KIND = {"component": _STATES, "rocm": ("present", "absent", "unknown")}
+_KINDS_WITH_VERSIONS = ("component", "rocm", "text")
 _SIGNS = tuple("<>=!~^≥≤")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _REF = re.compile(r"(?=.*[\d/])\w[\w./+~-]*")
 _TWO_VERSIONS = re.compile(r"v?\d+(\.\d+)+(-|\.\.+)v?\d+(\.\d+)+")
-_HOW_TO_RANGE = "Write a version or a range, as in `7.1`, `>=7.1, <7.3` or `<7.0 | >=7.2`."
+_RANGE_REMEDY = "Write a version or a range, as in `7.1`, `>=7.1, <7.3` or `<7.0 | >=7.2`."
 
 
 def hold(conditions: Conditions, facts: Facts) -> bool:
-    """Say whether all of `conditions` are known to hold."""
-    return all(_holds(wanted, facts.get(subject, ABSENT)) for subject, wanted in conditions.items())
+    """Return whether all of `conditions` are known to hold."""
+    return all(
+        _meets_requirement(wanted, facts.get(subject, ABSENT))
+        for subject, wanted in conditions.items()
+    )
 
 
 def undecided(conditions: Conditions, facts: Facts) -> list[str]:
-    """Return the subjects whose missing version leaves it open whether `conditions` hold."""
+    """Return the subjects whose version is missing and would decide whether `conditions` hold."""
     answers = {
-        subject: _holds(wanted, facts.get(subject, ABSENT))
+        subject: _meets_requirement(wanted, facts.get(subject, ABSENT))
         for subject, wanted in conditions.items()
     }
     if False in answers.values():
@@ -65,24 +49,28 @@ def undecided(conditions: Conditions, facts: Facts) -> list[str]:
 def mistakes(
     conditions: Conditions, facts: Facts, components: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    """Yield what could never hold, with a remedy. It would switch a check off without a word."""
+    """Yield a message and a remedy for each condition that could never hold.
+
+    Such a condition would silently switch its check or rule off.
+    """
     known = {"base.rocm", "gpu_targets", *components, *facts}
     for subject, wanted in conditions.items():
-        owner = subject.partition(".")[0]
+        component = subject.partition(".")[0]
         if subject in known:
             fact = facts.get(subject, ABSENT)
-            for choice in _read(wanted, fact)[1]:
-                if remedy := _why_never(choice, fact):
+            _, choices = _parse_requirement(wanted, fact)
+            for choice in choices:
+                if remedy := _remedy_if_impossible(choice, fact):
                     yield f"in this `when`, {subject} cannot be '{choice}'", remedy
-        elif owner not in components or owner in facts:
+        elif component not in components or component in facts:
             remedy = suggestion(subject.lower(), known)
-            yield f"`when` names '{subject}', which is nothing here", remedy
+            yield f"`when` names '{subject}', which is not a known component or option", remedy
 
 
-def _read(wanted: str, fact: Fact) -> tuple[bool, list[str]]:
+def _parse_requirement(wanted: str, fact: Fact) -> tuple[bool, list[str]]:
     """Return whether `wanted` is negated, and its alternatives."""
     wanted = wanted.strip()
-    has_versions = fact.kind in ("component", "rocm", "text")
+    has_versions = fact.kind in _KINDS_WITH_VERSIONS
     is_negated = wanted.startswith("!")
     if wanted.startswith("!=") and has_versions and versions.is_range(wanted):
         is_negated = False
@@ -91,11 +79,14 @@ def _read(wanted: str, fact: Fact) -> tuple[bool, list[str]]:
     if fact.kind == "text" and _is_among(wanted, fact.words):
         return is_negated, [wanted]
     alternatives = (text.strip() for text in re.split(r"\|\|?", wanted))
-    return is_negated, [choice for text in alternatives for choice in _split(text, fact)]
+    return is_negated, [choice for text in alternatives for choice in _split_values(text, fact)]
 
 
-def _split(text: str, fact: Fact) -> list[str]:
-    """Split a list of values. A range stays whole, and so does a mixture, to be refused."""
+def _split_values(text: str, fact: Fact) -> list[str]:
+    """Split a list of values.
+
+    A range stays whole. So does a mix of states and other values, which `mistakes` then rejects.
+    """
     if _is_among(text, (*fact.words, *(fact.choices or ()))):
         return [text]
     is_free_text = fact.kind == "text" and fact.choices is None
@@ -106,30 +97,32 @@ def _split(text: str, fact: Fact) -> list[str]:
     return [text] if has_sign or is_mixed or not parts else parts
 
 
-def _holds(wanted: str, fact: Fact) -> bool | None:
-    """Say whether `wanted` holds, or return None if that depends on a version that is missing."""
-    is_negated, choices = _read(wanted, fact)
+def _meets_requirement(wanted: str, fact: Fact) -> bool | None:
+    """Return whether `wanted` holds, or None if that depends on a missing version."""
+    is_negated, choices = _parse_requirement(wanted, fact)
     if not is_negated:
-        return _is_any(choices, fact)
+        return _matches_any(choices, fact)
     if all(_is_state(choice, fact) for choice in choices):
-        return not _is_any(choices, fact)
+        return not _matches_any(choices, fact)
     if fact.kind in ("targets", "list"):
         singles = (replace(fact, words=frozenset({word})) for word in fact.words)
-        return any(not _is_any(choices, single) for single in singles)
-    answer = _is_any(choices, fact)
+        return any(not _matches_any(choices, single) for single in singles)
+    answer = _matches_any(choices, fact)
     if answer is None:
         return None
-    return not answer and not _has_no_component(fact)
+    return not answer and not _is_component_absent(fact)
 
 
-def _is_any(choices: list[str], fact: Fact) -> bool | None:
-    answers = [_is(choice, fact) for choice in choices]
+def _matches_any(choices: list[str], fact: Fact) -> bool | None:
+    """Return whether one of `choices` matches, or None if that depends on a missing version."""
+    answers = [_matches(choice, fact) for choice in choices]
     if any(answers):
         return True
     return None if None in answers else False
 
 
-def _is(choice: str, fact: Fact) -> bool | None:
+def _matches(choice: str, fact: Fact) -> bool | None:
+    """Return whether one alternative matches, or None if that depends on a missing version."""
     if _is_among(choice, fact.words):
         return True
     if _is_state(choice, fact):
@@ -139,7 +132,7 @@ def _is(choice: str, fact: Fact) -> bool | None:
     if fact.kind == "component" and any(_is_same_commit(choice, word) for word in fact.words):
         return True
     bounds = _as_range(choice, fact)
-    if bounds is None or _has_no_component(fact):
+    if bounds is None or _is_component_absent(fact):
         return False
     return None if fact.version is None else versions.within(fact.version, bounds)
 
@@ -147,7 +140,7 @@ def _is(choice: str, fact: Fact) -> bool | None:
 def _as_range(choice: str, fact: Fact) -> str | None:
     """Return the range that `choice` stands for, or None if it is not about versions."""
     choice = choice.lower()
-    if fact.kind not in ("component", "rocm", "text"):
+    if fact.kind not in _KINDS_WITH_VERSIONS:
         return None
     if versions.is_range(choice):
         return choice
@@ -163,8 +156,8 @@ def _as_range(choice: str, fact: Fact) -> str | None:
     return next(filter(versions.is_range, readings), None)
 
 
-def _why_never(choice: str, fact: Fact) -> str | None:
-    """Return a remedy if no recipe could make `choice` true of this subject."""
+def _remedy_if_impossible(choice: str, fact: Fact) -> str | None:
+    """Return a remedy if no recipe could make `choice` true of this subject, or else None."""
     if _is_among(choice, fact.words) or _is_state(choice, fact):
         return None
     if not choice and fact.kind != "text":
@@ -175,20 +168,21 @@ def _why_never(choice: str, fact: Fact) -> str | None:
         is_known = fact.choices is None or targets.without_features(choice.lower()) in fact.choices
         return None if is_known else suggestion(choice.lower(), fact.choices or ())
     if _TWO_VERSIONS.fullmatch(choice):
-        return _HOW_TO_RANGE
+        return _RANGE_REMEDY
     bounds = _as_range(choice, fact)
     if fact.kind in ("text", "list") and not (bounds and choice.startswith(_SIGNS)):
-        return _why_no_value(choice, fact)
+        return _remedy_if_invalid_value(choice, fact)
     if bounds:
         return "No version meets all of these bounds." if versions.is_empty(bounds) else None
     if fact.kind == "component" and _REF.fullmatch(choice):
         return None
     if fact.kind == "component" and re.fullmatch(r"[\w-]+", choice):
         return suggestion(choice.lower(), {*_STATES, *fact.words})
-    return _HOW_TO_RANGE
+    return _RANGE_REMEDY
 
 
-def _why_no_value(choice: str, fact: Fact) -> str | None:
+def _remedy_if_invalid_value(choice: str, fact: Fact) -> str | None:
+    """Return a remedy if the option can never have the value `choice`, or else None."""
     if fact.choices is not None:
         return None if _is_among(choice, fact.choices) else suggestion(choice, fact.choices)
     if choice.startswith(_SIGNS):
@@ -198,7 +192,7 @@ def _why_no_value(choice: str, fact: Fact) -> str | None:
     return None
 
 
-def _has_no_component(fact: Fact) -> bool:
+def _is_component_absent(fact: Fact) -> bool:
     return not fact.words and fact.states == ABSENT.states
 
 
@@ -214,9 +208,9 @@ def _is_same_commit(first: str, second: str) -> bool:
 
 
 def _is_among(word: str, others: Collection[str]) -> bool:
-    return any(_plain(word) == _plain(other) for other in others)
+    return any(_canonical(word) == _canonical(other) for other in others)
 
 
-def _plain(word: str) -> str:
-    """Return one spelling for a word in either case, with _ or -, and for `yes` and `true`."""
+def _canonical(word: str) -> str:
+    """Return a spelling that ignores case, `_` against `-`, and `yes` against `true`."""
     return SWITCH.get(word.lower(), word.lower().replace("_", "-"))

@@ -1,4 +1,4 @@
-"""YAML as it was typed: every scalar is text, and every value remembers where it stands."""
+"""A YAML document in which every scalar is text and every value knows its file and line."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -22,48 +22,73 @@ class Origin:
         return f"{self.file}:{self.line}" if self.line else str(self.file)
 
     def path_to(self, typed: str) -> Path:
-        """Where a path that was typed here leads."""
+        """Return the path for `typed`. A relative one starts at the folder of this file."""
         path = Path(typed).expanduser() if typed.startswith("~/") else Path(typed)
         return self.file.parent / path if self.file else path
 
 
 @dataclass(frozen=True)
 class Value:
+    """A YAML scalar, list, mapping or null, with the place where it was written."""
+
     data: "str | tuple[Value, ...] | Mapping[str, Value] | None"
     origin: Origin
     is_blank: bool = False
-    """A null for which nothing was typed, as when the lines under a key are commented out."""
+    """True for a key with nothing after it, as opposed to an explicit `null`."""
 
     @property
     def entries(self) -> "Mapping[str, Value]":
-        """The mapping that this is; empty for any other value."""
+        """Return the entries of a mapping, or an empty mapping for any other value."""
         return self.data if isinstance(self.data, Mapping) else {}
+
+    @property
+    def items(self) -> "tuple[Value, ...]":
+        """Return the items of a list, or no items for any other value."""
+        return self.data if isinstance(self.data, tuple) else ()
 
     @property
     def text(self) -> str | None:
         return self.data if isinstance(self.data, str) else None
 
     def get(self, *path: str | int) -> "Value | None":
+        """Return the value at a path of keys and list indexes, or None if there is none."""
         value = self
         for part in path:
-            if isinstance(value.data, tuple) and isinstance(part, int) and part < len(value.data):
-                value = value.data[part]
+            if isinstance(part, int) and part < len(value.items):
+                value = value.items[part]
             elif isinstance(part, str) and part in value.entries:
                 value = value.entries[part]
             else:
                 return None
         return value
 
+    def entries_at(self, *path: str) -> "Mapping[str, Value]":
+        """Return the entries of the mapping at `path`, or none if no mapping is there."""
+        value = self.get(*path)
+        return value.entries if value else {}
+
+    def items_at(self, *path: str) -> "tuple[Value, ...]":
+        """Return the items of the list at `path`, or none if no list is there."""
+        value = self.get(*path)
+        return value.items if value else ()
+
+    def text_at(self, *path: str) -> str | None:
+        """Return the text at `path`, or None if no text is there."""
+        value = self.get(*path)
+        return value.text if value else None
+
     def origin_of(self, *path: str | int) -> Origin:
-        """Where `path` was typed, or else its nearest ancestor."""
-        found = (self.get(*path[:length]) for length in range(len(path), -1, -1))
-        return next(value for value in found if value is not None).origin
+        """Return the origin of the value at `path`, or of its nearest parent if it is missing."""
+        value = self.get(*path)
+        return value.origin if value else self.origin_of(*path[:-1])
 
     def without(self, keys: Iterable[str]) -> "Value":
+        """Return a copy of this mapping that lacks `keys`."""
         unwanted = set(keys)
         return Value({k: v for k, v in self.entries.items() if k not in unwanted}, self.origin)
 
     def plain(self) -> Plain:
+        """Return the data as ordinary strings, lists and dicts, without origins."""
         if isinstance(self.data, Mapping):
             return {key: value.plain() for key, value in self.data.items()}
         if isinstance(self.data, tuple):
@@ -71,7 +96,7 @@ class Value:
         return self.data
 
     def leaves(self, path: tuple[str, ...] = ()) -> "Iterator[tuple[tuple[str, ...], Value]]":
-        """Each value that is not a mapping, with the keys that lead to it."""
+        """Yield each value that is not a mapping, with the keys that lead to it."""
         if not isinstance(self.data, Mapping):
             yield path, self
         for key, value in self.entries.items():
@@ -79,7 +104,7 @@ class Value:
 
 
 def nested(path: Iterable[str], value: Value) -> Value:
-    """A document that holds only `value`, at `path`."""
+    """Return a document that holds only `value`, at `path`."""
     for key in reversed(tuple(path)):
         value = Value({key: value}, value.origin)
     return value

@@ -1,4 +1,4 @@
-"""What is true of a recipe, for each subject that a `when` can name."""
+"""The facts about a recipe that conditions are tested against."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -11,8 +11,10 @@ from imagebuild.recipe.stack import Option, Stack
 
 @dataclass(frozen=True)
 class Fact:
+    """What is known about one subject of a `when`: a component, an option or the platform."""
+
     words: frozenset[str]
-    """Its values, or for a component each name of its source."""
+    """Its values. For a component, these are its version, tag, branch and commit."""
     version: versions.Version | None = None
     kind: Literal["component", "rocm", "targets", "switch", "text", "list"] = "component"
     states: frozenset[str] = frozenset({"present"})
@@ -31,7 +33,7 @@ SWITCH = dict.fromkeys(("true", "yes", "on", "1"), "true") | dict.fromkeys(
 
 
 def release_of(spec: ComponentSpec) -> str | None:
-    """Return what the source is called. `tag: v{version}` with no version is no name."""
+    """Return the component's version, tag, branch or commit, skipping any that has {version}."""
     return next(iter(_names_of_source(spec)), None)
 
 
@@ -42,20 +44,23 @@ def version_of(spec: ComponentSpec) -> versions.Version | None:
 def facts_of_component(
     name: str, spec: ComponentSpec, options: Mapping[str, Option] | None = None
 ) -> dict[str, Fact]:
-    """Describe a component and its options, which are by default those of `spec` as typed."""
+    """Return the facts of a component and its options. `options` defaults to those of `spec`."""
     version = version_of(spec)
     states = {"present", "from_base" if spec.from_base else "built"}
     if version is None:
         states.add("unknown")
     facts = {name: Fact(frozenset(_names_of_source(spec)), version, states=frozenset(states))}
     for option, value in (spec.options if options is None else options).items():
-        choices, pattern = spec.choices.get(option), spec.formats.get(option)
-        facts[f"{name}.{option}"] = replace(_of_option(value), choices=choices, pattern=pattern)
+        facts[f"{name}.{option}"] = replace(
+            _fact_of_option(value),
+            choices=spec.choices.get(option),
+            pattern=spec.formats.get(option),
+        )
     return facts
 
 
 def facts_of_platform(rocm: str | None, gpu_targets: Collection[str]) -> dict[str, Fact]:
-    """Describe `base.rocm` and `gpu_targets`."""
+    """Return the facts of `base.rocm` and `gpu_targets`."""
     version = versions.parse(rocm) if rocm else None
     states = _presence(rocm) if version else _presence(rocm) | {"unknown"}
     return {
@@ -72,7 +77,7 @@ def facts_of_stack(stack: Stack) -> Facts:
 
 
 def when_absent(fact: Fact) -> Fact:
-    """Describe the same subject in a recipe that does not have its component."""
+    """Return `fact` as it would be in a recipe that lacks its component."""
     return replace(fact, words=ABSENT.words, version=None, states=ABSENT.states)
 
 
@@ -81,7 +86,7 @@ def _names_of_source(spec: ComponentSpec) -> list[str]:
     return [text for text in named if text and "{version}" not in text]
 
 
-def _of_option(value: Option) -> Fact:
+def _fact_of_option(value: Option) -> Fact:
     if isinstance(value, bool):
         return Fact(frozenset({str(value).lower()}), kind="switch")
     if isinstance(value, str):

@@ -1,4 +1,4 @@
-"""The kinds of text that a recipe holds. Each refuses what could not stay text where it lands."""
+"""The text types of recipe fields. Each rejects text that is unsafe where the field is used."""
 
 import re
 from collections.abc import Callable
@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BeforeValidator
 
 
 def _matching(pattern: str, expected: str) -> AfterValidator:
+    """Return a validator that requires `pattern`. `expected` describes it in the error."""
+
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(f"{text!r} is not {expected}")
@@ -16,19 +18,20 @@ def _matching(pattern: str, expected: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _tidied(tidy: Callable[[str], object]) -> BeforeValidator:
-    return BeforeValidator(lambda value: tidy(value) if isinstance(value, str) else value)
+def _normalised(normalise: Callable[[str], object]) -> BeforeValidator:
+    """Return a validator that first passes a text value through `normalise`."""
+    return BeforeValidator(lambda value: normalise(value) if isinstance(value, str) else value)
 
 
-def _words(value: object) -> object:
-    """`a, b`, `a;b` and `[a b]` all mean `[a, b]`."""
+def _split_words(value: object) -> object:
+    """Read `a, b`, `a;b` and `[a b]` all as the list `[a, b]`, without repeats."""
     items = [value] if isinstance(value, str) else value
     if isinstance(items, list) and all(isinstance(item, str) for item in items):
         return list(dict.fromkeys(re.findall(r"[^\s,;]+", " ".join(items))))
     return value
 
 
-def _regular_expression(text: str) -> str:
+def _require_regular_expression(text: str) -> str:
     try:
         re.compile(text)
     except re.error as error:
@@ -36,12 +39,14 @@ def _regular_expression(text: str) -> str:
     return text
 
 
-Words = BeforeValidator(_words)
-OneOrMore = _tidied(lambda text: [text])
+Words = BeforeValidator(_split_words)
+OneOrMore = _normalised(lambda text: [text])
 
 Line = Annotated[str, _matching(r"[^\x00-\x08\x0a-\x1f\x7f]{0,8000}", "one line of text")]
 Word = Annotated[
-    str, _tidied(str.strip), _matching(r"[^\s\x00-\x1f-][^\x00-\x1f]{0,1999}", "a name or a path")
+    str,
+    _normalised(str.strip),
+    _matching(r"[^\s\x00-\x1f-][^\x00-\x1f]{0,1999}", "a name or a path"),
 ]
 Name = Annotated[
     str,
@@ -60,22 +65,22 @@ Package = Annotated[
 ]
 GpuTarget = Annotated[
     str,
-    _tidied(str.lower),
+    _normalised(str.lower),
     _matching(r"native|gfx[0-9a-f]{3,4}(:(xnack|sramecc)[+-])*", "a GPU target such as gfx942"),
 ]
 Sha256 = Annotated[
     str,
-    _tidied(lambda text: text.strip().lower().removeprefix("sha256:")),
+    _normalised(lambda text: text.strip().lower().removeprefix("sha256:")),
     _matching(r"[0-9a-f]{64}", "a sha256: that is 64 hexadecimal digits"),
 ]
 Commit = Annotated[
     str,
-    _tidied(lambda text: text.strip().lower()),
+    _normalised(lambda text: text.strip().lower()),
     _matching(r"[0-9a-f]{7,40}", "a commit id: that is 7 to 40 hexadecimal digits"),
 ]
 ImagePath = Annotated[
     str,
-    _tidied(lambda text: text.rstrip("/") or text),
+    _normalised(lambda text: text.rstrip("/") or text),
     _matching(
         r"(/(?!\.\.?(/|$))[A-Za-z0-9._+@{}-]+)+",
         "an absolute path of letters, digits and . _ + @ -",
@@ -83,8 +88,8 @@ ImagePath = Annotated[
 ]
 Subdirectory = Annotated[
     str,
-    _tidied(lambda text: text.removeprefix("./").rstrip("/") + "/"),
+    _normalised(lambda text: text.removeprefix("./").rstrip("/") + "/"),
     _matching(r"((?!\.\.?/|-)[A-Za-z0-9._+@ -]+/)+", "a folder inside the source"),
     AfterValidator(lambda text: text.rstrip("/")),
 ]
-Pattern = Annotated[str, AfterValidator(_regular_expression)]
+Pattern = Annotated[str, AfterValidator(_require_regular_expression)]

@@ -17,96 +17,110 @@ _SHARED_FOLDERS = {"/usr", "/usr/local", "/opt", "/etc", "/var", "/tmp", "/lib",
 
 
 def in_image_order(stack: Stack) -> tuple[Component, ...]:
-    """What changes least comes first, as a node pulls a changed layer and all that follow it."""
-    prefixes = [each for each in stack.components.values() if each.prefix]
-    early = [need for each in prefixes for need in stack.needs_of(each) if not need.prefix]
-    wanted = [*early, *sorted(prefixes, key=lambda each: not each.spec.stable)]
+    """Return the components in layer order, with those that change least first.
+
+    A node must pull a changed layer and every layer after it.
+    """
+    with_prefix = [each for each in stack.components.values() if each.prefix]
+    system_needs = [n for each in with_prefix for n in stack.needs_of(each) if not n.prefix]
+    stable_first = sorted(with_prefix, key=lambda each: not each.spec.stable)
     ordered: dict[str, Component] = {}
-    for component in (*wanted, *stack.components.values()):
+    for component in (*system_needs, *stable_first, *stack.components.values()):
         if component.name not in ordered:
             ordered |= {each.name: each for each in (*stack.needs_of(component), component)}
     return tuple(ordered.values())
 
 
 def own_prefix(stack: Stack, component: Component) -> str | None:
-    """The folder that holds this component alone. One from the base may lie in /usr or in ROCm."""
+    """Return the component's prefix, or None if it is a shared folder of the base, like /usr."""
     shared = component.prefix in _SHARED_FOLDERS or component.prefix == stack.base.rocm_path
     return None if component.from_base and shared else component.prefix
 
 
 def built_prefixes(stack: Stack) -> dict[str, str]:
+    """Return the prefix of each component that is built into one, by the component's name."""
     components = stack.components.values()
     return {each.name: each.prefix for each in components if each.prefix and not each.from_base}
 
 
 def sharing_a_folder(stack: Stack) -> Iterator[tuple[str, str]]:
-    """Pairs of components where one's prefix is, or holds, the other's."""
-    within: dict[PurePosixPath, list[str]] = {}
+    """Yield each pair of components where the first's prefix equals or contains the second's."""
+    names_by_prefix: dict[PurePosixPath, list[str]] = {}
     prefixes = {name: PurePosixPath(prefix) for name, prefix in built_prefixes(stack).items()}
     for name, prefix in prefixes.items():
-        within.setdefault(prefix, []).append(name)
-    for prefix, names in within.items():
+        names_by_prefix.setdefault(prefix, []).append(name)
+    for prefix, names in names_by_prefix.items():
         yield from combinations(names, 2)
         for parent in prefix.parents:
-            yield from ((outer, name) for outer in within.get(parent, ()) for name in names)
+            yield from (
+                (outer, name) for outer in names_by_prefix.get(parent, ()) for name in names
+            )
 
 
 def names(script: str | None, word: str) -> bool:
-    """Whether a script mentions a variable or a file. What it does not, stays out of its key."""
+    """Return whether a script mentions `word`, the name of a variable or of a file."""
     return re.search(rf"(?<![A-Za-z0-9]){re.escape(word)}\b", script or "") is not None
 
 
 def scripts_of(component: Component) -> list[str | None]:
+    """Return all of the component's scripts, including those of its checks."""
     checks = (check.run for check in component.spec.checks)
     return [component.build, component.install, component.spec.finish, *checks]
 
 
 def is_unclaimed(component: Component, file: File) -> bool:
-    """Tell whether no script and no check of the component names the file."""
+    """Return whether no script and no check of the component names the file."""
     return not any(names(script, file.name) for script in scripts_of(component))
 
 
 def gets_file(component: Component, script: str | None, file: File) -> bool:
-    """Tell whether a script gets a file. One that only other scripts name stays out of its key."""
+    """Return whether `script` receives `file`, which then counts towards its key.
+
+    A script receives the files that it names. If it mentions FILES, it also receives those that
+    no script names.
+    """
     return names(script, "FILES" if is_unclaimed(component, file) else file.name)
 
 
 def compiles_gpu_code(component: Component) -> bool:
-    stated = component.spec.gpu
-    return bool(component.build) and (
-        names(component.build, "GPU_TARGETS") if stated is None else stated
-    )
+    """Return whether the build gets GPU_TARGETS: `gpu` says so, or else its script names it."""
+    if not component.build:
+        return False
+    if component.spec.gpu is not None:
+        return component.spec.gpu
+    return names(component.build, "GPU_TARGETS")
 
 
 def check(stack: Stack) -> None:
-    """Raises RecipeError if the components cannot be laid out in one image."""
-    problems = [p for component in stack.components.values() for p in _problems(stack, component)]
-    for pair in sharing_a_folder(stack):
-        for one, other in (pair, pair[::-1]):
-            component = stack.components[one]
+    """Raise RecipeError if the components cannot be laid out in one image."""
+    problems: list[Problem] = []
+    for component in stack.components.values():
+        problems += _component_problems(stack, component)
+    for first, second in sharing_a_folder(stack):
+        for name, other in ((first, second), (second, first)):
+            component = stack.components[name]
             if any(need.name == other for need in stack.needs_of(component)):
-                message = f"{one} needs {other}, and both install into {component.prefix}"
-                problems.append(
-                    Problem(message, str(component.origin), "Give each its own prefix.")
-                )
+                message = f"{name} needs {other}, and both install into {component.prefix}"
+                remedy = "Give each its own prefix."
+                problems.append(Problem(message, str(component.origin), remedy))
     for index, check in enumerate(stack.checks):
         if check.each:
+            message = "only a component's check can have `each`"
             where = str(stack.document.origin_of("checks", index))
-            problems.append(
-                Problem("only a component's check can have `each`", where, "Remove it.")
-            )
+            problems.append(Problem(message, where, "Remove it."))
     if problems:
         raise RecipeError.of(problems)
 
 
-def _problems(stack: Stack, component: Component) -> Iterator[Problem]:
-    name, where = component.name, str(component.origin)
+def _component_problems(stack: Stack, component: Component) -> Iterator[Problem]:
+    name = component.name
+    where = str(component.origin)
     if name in _RESERVED_NAMES:
         yield Problem(f"a component cannot be called '{name}'", where, "Choose another name.")
     prefix = "" if component.from_base else component.prefix or ""
     if prefix in _SHARED_FOLDERS or prefix.split("/")[1:2] == ["imagebuild"]:
         yield Problem(
-            f"{name} cannot have {prefix} as its prefix: other files lie there",
+            f"{name} cannot have {prefix} as its prefix: that folder holds other files",
             where,
             f"Give it a folder of its own, such as /opt/{name}, or make it `kind: system`.",
         )

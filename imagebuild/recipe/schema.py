@@ -1,7 +1,8 @@
 """The JSON Schema of a recipe's file, for editors.
 
-The models describe a recipe once it is merged and all its scalars are text. An editor sees one
-file, in which YAML has numbers, a parent gives what is missing, and null removes.
+The models in spec.py describe a merged recipe whose scalars are all text. An editor sees a single
+file, so this schema is looser: a scalar may be a number, a key may be left to the parent recipe,
+and any value may be null.
 """
 
 from typing import Any
@@ -13,14 +14,15 @@ _SCALAR = ["string", "number", "boolean", "null"]
 
 
 def of_recipes(catalog: Catalog) -> dict[str, Any]:
+    """Return the JSON Schema of a recipe file, with the options of each catalogue component."""
     schema = RecipeSpec.model_json_schema(ref_template="#/definitions/{model}")
-    definitions = {name: _as_typed(each) for name, each in schema.pop("$defs").items()}
-    schema = _as_typed(schema)
+    definitions = {name: _loosened(each) for name, each in schema.pop("$defs").items()}
+    schema = _loosened(schema)
     del schema["required"], definitions["BaseSpec"]["required"]
 
     # `ucx: 1.18.0` is short for `ucx: {version: 1.18.0}`.
     definitions["ComponentSpec"]["type"] = ["object", *_SCALAR]
-    entries = {name: _component(catalog.entry(name)) for name in sorted(catalog.names)}
+    entries = {name: _component_schema(catalog.entry(name)) for name in sorted(catalog.names)}
     schema["properties"]["components"]["properties"] = entries
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -32,34 +34,40 @@ def of_recipes(catalog: Catalog) -> dict[str, Any]:
     }
 
 
-def _as_typed(schema: dict[str, Any]) -> dict[str, Any]:
-    typed = {key: value for key, value in schema.items() if key not in ("title", "default")}
+def _loosened(schema: dict[str, Any]) -> dict[str, Any]:
+    """Return a copy of `schema` that also accepts null, and any scalar in place of text."""
+    loose = {key: value for key, value in schema.items() if key not in ("title", "default")}
     for key in ("items", "additionalProperties"):
-        if isinstance(typed.get(key), dict):
-            typed[key] = _as_typed(typed[key])
-    if "properties" in typed:
-        typed["properties"] = {name: _as_typed(each) for name, each in typed["properties"].items()}
-    if "anyOf" in typed:
-        typed["anyOf"] = [_as_typed(each) for each in typed["anyOf"]]
-    if "enum" in typed:
-        typed["enum"] = [*typed["enum"], None]
-    if kind := typed.get("type"):
-        takes_one = kind == "array" and "$ref" not in typed["items"]
-        others = {"array": ["array", "null"], "object": ["object", "null"], "null": ["null"]}
-        typed["type"] = ["array", *_SCALAR] if takes_one else others.get(kind, _SCALAR)
-    return typed
+        if isinstance(loose.get(key), dict):
+            loose[key] = _loosened(loose[key])
+    if "properties" in loose:
+        loose["properties"] = {name: _loosened(each) for name, each in loose["properties"].items()}
+    if "anyOf" in loose:
+        loose["anyOf"] = [_loosened(each) for each in loose["anyOf"]]
+    if "enum" in loose:
+        loose["enum"] = [*loose["enum"], None]
+    if "type" in loose:
+        loose["type"] = _accepted_types(loose)
+    return loose
 
 
-def _component(entry: Entry) -> dict[str, Any]:
-    declared, description = entry.document.get("options"), entry.document.get("description")
+def _accepted_types(schema: dict[str, Any]) -> list[str]:
+    kind = schema["type"]
+    if kind == "array" and "$ref" not in schema["items"]:
+        return ["array", *_SCALAR]  # A single scalar stands for a list of one.
+    if kind in ("array", "object"):
+        return [kind, "null"]
+    return ["null"] if kind == "null" else _SCALAR
+
+
+def _component_schema(entry: Entry) -> dict[str, Any]:
     options: dict[str, Any] = {}
-    for name, default in declared.entries.items() if declared else ():
-        choices = entry.document.get("choices", name)
-        options[name] = {"default": default.plain()} | (
-            {"examples": choices.plain()} if choices else {}
-        )
+    for name, default in entry.document.entries_at("options").items():
+        options[name] = {"default": default.plain()}
+        if choices := entry.document.get("choices", name):
+            options[name]["examples"] = choices.plain()
     return {
-        "description": (description and description.text) or "",
+        "description": entry.document.text_at("description") or "",
         "allOf": [{"$ref": "#/definitions/ComponentSpec"}],
         "properties": {"options": {"properties": options, "additionalProperties": False}},
     }

@@ -15,6 +15,8 @@ RefKind = Literal["tag", "branch", "commit"]
 
 @dataclass(frozen=True)
 class Download:
+    """An archive at a URL."""
+
     url: str
     mirrors: tuple[str, ...] = ()
     sha256: str | None = None
@@ -24,19 +26,24 @@ class Download:
 
     @property
     def request(self) -> PinKey:
+        """Return the key of this archive in the lock. It holds no credentials."""
         subject = without_credentials(self.url)
         query = self.url.partition("?")[2]
-        if not subject.endswith(query):  # what was taken out may also say which file is meant
+        # The part of the query that was removed may also select the file, so keep a hash of it.
+        if not subject.endswith(query):
             subject += f" {hashlib.sha256(query.encode()).hexdigest()[:8]}"
         return PinKey("archives", subject)
 
     @property
     def stated_pin(self) -> str | None:
+        """Return the pin that the recipe itself gives, if any."""
         return self.sha256
 
 
 @dataclass(frozen=True)
 class PrivateFile:
+    """An archive that the user supplies in a --source-dir."""
+
     name: str
     sha256: str | None = None
 
@@ -54,11 +61,13 @@ class PrivateFile:
 
 @dataclass(frozen=True)
 class GitRef:
+    """A tag, branch or commit of a git repository."""
+
     url: str
     kind: RefKind
     ref: str
     local: Path | None = None
-    """Where `url` leads, if it is a path."""
+    """The repository's folder, if `url` is a local path."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.ref} of {without_secrets(self.url)}"
@@ -70,12 +79,13 @@ class GitRef:
 
     @property
     def stated_pin(self) -> str | None:
+        """Return the commit, if the recipe gives it in full."""
         return self.ref if self.kind == "commit" and len(self.ref) == 40 else None
 
 
 @dataclass(frozen=True)
 class Refs:
-    """The names that a repository has."""
+    """The tags and branches of a git repository."""
 
     tags: Sequence[str] = ()
     branches: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""A recipe once it is resolved: nothing is inherited, defaulted or templated any more."""
+"""A resolved recipe, with its parents, defaults and templates all applied."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,9 +27,9 @@ class Component:
     spec: ComponentSpec
     origin: Origin
     version: str | None
-    """As it fills {version}."""
+    """The text that replaces {version}."""
     release: str | None
-    """What people call this source: its version, tag, branch or commit."""
+    """The name to show for its source: the version, tag, branch or commit."""
     source: Source | None
     subdir: str | None
     patches: tuple[File, ...]
@@ -42,7 +42,7 @@ class Component:
     env: Mapping[str, str]
     options: Mapping[str, Option]
     build_without_locations: str | None = None
-    """`build` as its key has it, where that differs: a mirror must not cost a compile."""
+    """`build` without server addresses. The key uses it, so a new mirror causes no rebuild."""
 
     @property
     def kind(self) -> Kind:
@@ -58,7 +58,7 @@ class Component:
 
     @property
     def variable(self) -> str:
-        """The stem of the variables that dependants find it by, as in RCCL_TESTS_PREFIX."""
+        """Return the name as it begins a variable: RCCL_TESTS, as in RCCL_TESTS_PREFIX."""
         return self.name.upper().replace("-", "_")
 
 
@@ -93,7 +93,7 @@ class Stack:
     env: Mapping[str, str]
     labels: Mapping[str, str]
     components: Mapping[str, Component]
-    """Each comes after all that it needs."""
+    """In dependency order: each component comes after those that it needs."""
     checks: tuple[CheckSpec, ...]
     repository: str | None
     tags: tuple[str, ...]
@@ -105,37 +105,40 @@ class Stack:
 
     @property
     def images(self) -> Mapping[str, Base]:
-        """What it starts from, by the key that names it in a recipe."""
+        """Return the base image and any builder image, by their keys in the recipe."""
         return {"base": self.base} | ({"builder": self.builder} if self.builder else {})
 
     def start_of(self, compiled: Component | None) -> Base:
-        """What a step starts from: a compile from the builder, if there is one."""
+        """Return the builder image for compiling a component, if there is one, or the base."""
         return self.builder if compiled and self.builder else self.base
 
     @property
     def requests(self) -> tuple[PinKey, ...]:
-        """What its lock has to pin: all that the recipe does not pin itself."""
-        sources = (each.source for each in self.components.values())
-        unpinned = (s for s in sources if isinstance(s, Lockable) and s.stated_pin is None)
-        images = (each.request for each in self.images.values() if not each.image.digest)
-        return (*images, *(source.request for source in unpinned))
+        """Return the keys that the lock must pin: each image and source that has no pin yet."""
+        keys = [each.request for each in self.images.values() if not each.image.digest]
+        for component in self.components.values():
+            if isinstance(component.source, Lockable) and component.source.stated_pin is None:
+                keys.append(component.source.request)
+        return tuple(keys)
 
     @property
     def nics(self) -> Mapping[str, str]:
-        """The firmware that the image is made for, by the NIC's driver."""
+        """Return the NIC firmware versions that the image is made for, by driver name."""
         components = self.components.values()
         return {
             each.spec.nic: each.version for each in components if each.spec.nic and each.version
         }
 
     def needs_of(self, component: Component) -> tuple[Component, ...]:
-        """All that `component` needs, directly or not, each after its own needs."""
+        """Return all that `component` needs, directly or not, in dependency order."""
         return tuple(self.components[name] for name in self._all_needs[component.name])
 
     @cached_property
     def _all_needs(self) -> Mapping[str, tuple[str, ...]]:
         found: dict[str, tuple[str, ...]] = {}
         for name, component in self.components.items():
-            reached = (other for need in sorted(component.needs) for other in (*found[need], need))
+            reached: list[str] = []
+            for need in sorted(component.needs):
+                reached += [*found[need], need]
             found[name] = tuple(dict.fromkeys(reached))
         return found

@@ -13,7 +13,7 @@ from imagebuild.oci.reference import TAG, Reference, parse_repository
 from imagebuild.recipe.stack import Stack
 from imagebuild.text.units import short
 
-_FIELD = re.compile(r"\{([^{}]*)\}")
+_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _RESERVED = re.compile(
     r"(candidate|verdict|releases|sbom|sha256)-[0-9a-f]{64}.*|.*-sha256-[0-9a-f]{12}"
 )
@@ -21,7 +21,7 @@ _RESERVED = re.compile(
 
 @dataclass(frozen=True)
 class ImageInfo:
-    """What a tag can say of an image. It is read from the image, which may be an older release."""
+    """The values that tag templates can use. They may come from the labels of an older image."""
 
     recipe: str
     key: str
@@ -30,12 +30,13 @@ class ImageInfo:
 
     @classmethod
     def of_stack(cls, stack: Stack) -> "ImageInfo":
+        """Describe a stack that is not built yet. Its key is all zeros."""
         versions = {name: each.version or each.release for name, each in stack.components.items()}
         return cls(stack.name, "0" * 64, versions)
 
     @classmethod
     def of_labels(cls, labels: Mapping[str, str]) -> "ImageInfo | None":
-        """None if imagebuild did not make the image."""
+        """Describe an image from its labels, or return None if imagebuild did not make it."""
         try:
             manifest = json.loads(labels[MANIFEST_LABEL])
             versions = {name: each["version"] for name, each in manifest["components"].items()}
@@ -46,7 +47,7 @@ class ImageInfo:
 
 @dataclass(frozen=True)
 class Destination:
-    """What the command line says, which goes before what the recipe says."""
+    """The repository and tags that the caller asked for. They override the recipe's `publish`."""
 
     repository: str | None = None
     tags: Sequence[str] = ()
@@ -54,9 +55,10 @@ class Destination:
     date: str = "19700101"
     commit: Callable[[], str | None] = lambda: "0" * 40
     if_changed: bool = False
-    """An image that the last dated tag names gets no other."""
+    """Add no new dated tag if the latest one already points to the image."""
 
     def is_named(self, stack: Stack) -> bool:
+        """Return whether the caller or the recipe names a repository."""
         return bool(self.repository or stack.repository)
 
     def repository_of(self, stack: Stack) -> Reference:
@@ -72,62 +74,71 @@ class Destination:
         )
 
     def tags_of(self, stack: Stack, subject: ImageInfo | None = None) -> tuple[str, ...]:
-        """Without a subject, with a key of zeros: good for finding mistakes."""
-        where = "--tag" if self.tags else stack.document.origin_of("publish", "tags")
+        """Return the tags, filled in from `subject`. Raise RecipeError for an invalid one.
 
-        def filled(name: re.Match[str]) -> str:
-            value = self._value(name[1], subject or ImageInfo.of_stack(stack), where)
+        Without `subject` the key is all zeros, which is enough to validate the templates.
+        """
+        where = "--tag" if self.tags else stack.document.origin_of("publish", "tags")
+        image = subject or ImageInfo.of_stack(stack)
+
+        def fill(placeholder: re.Match[str]) -> str:
+            value = self._placeholder_value(placeholder[1], image, where)
             return re.sub(r"[^\w.-]+", "-", value, flags=re.ASCII)
 
-        tags = tuple(dict.fromkeys(_FIELD.sub(filled, tag) for tag in self.tags or stack.tags))
+        templates = self.tags or stack.tags
+        tags = tuple(dict.fromkeys(_PLACEHOLDER.sub(fill, template) for template in templates))
         for tag in tags:
             if not TAG.fullmatch(tag):
-                remedy = (
-                    "A tag is up to 128 letters, digits and . _ -, and begins with neither . nor -"
-                )
+                remedy = "Use up to 128 letters, digits and . _ -, and do not begin with . or -"
                 raise RecipeError(f"'{tag}' is not a valid tag", where=where, remedy=remedy)
             if _RESERVED.fullmatch(tag):
-                message = f"imagebuild keeps tags like '{tag}' for itself"
-                raise RecipeError(message, where=where, remedy="Choose another.")
+                message = f"tags like '{tag}' are reserved for imagebuild itself"
+                raise RecipeError(message, where=where, remedy="Choose another tag.")
         return tags
 
     def claim(self, stack: Stack, claimed: dict[str, str]) -> None:
-        """Two recipes with one tag would leave it on whichever ended last."""
-        # Keys differ between recipes, and are not known yet.
-        subject = replace(ImageInfo.of_stack(stack), key=sha256(stack.name.encode()).hexdigest())
-        for tag in self.tags_of(stack, subject):
-            other = claimed.setdefault(str(self.repository_of(stack).tagged(tag)), stack.name)
-            if other != stack.name:
-                message = f"{other} and {stack.name} would both be tagged {tag}"
+        """Add the stack's tags to `claimed`. Raise UsageError if another stack has one of them."""
+        # The real key is not known yet. This stand-in also differs from stack to stack.
+        image = replace(ImageInfo.of_stack(stack), key=sha256(stack.name.encode()).hexdigest())
+        for tag in self.tags_of(stack, image):
+            owner = claimed.setdefault(str(self.repository_of(stack).tagged(tag)), stack.name)
+            if owner != stack.name:
+                message = f"{owner} and {stack.name} would both be tagged {tag}"
                 raise UsageError(message, remedy="Put {recipe} in the tag.")
 
     def anywhere(self, stack: Stack) -> "Destination":
-        """With made-up values for what only the machine that releases has."""
-        wanted = (name for tag in self.tags or stack.tags for name in _FIELD.findall(tag))
+        """Return a copy with a dummy date, commit and environment, to validate tags anywhere."""
+        wanted = (name for tag in self.tags or stack.tags for name in _PLACEHOLDER.findall(tag))
         environ = {name.removeprefix("env."): "x" for name in wanted}
         return Destination(self.repository, self.tags, environ)
 
     def latest_like(self, tag: str, existing: Iterable[str]) -> str:
-        """The newest of the tags that differ from this one only by their date; or else itself."""
+        """Return the newest existing tag that differs from `tag` only in its date, or `tag`."""
         pattern = re.compile(r"\d{8}".join(map(re.escape, tag.split(self.date))))
         return max(filter(pattern.fullmatch, existing), default=tag)
 
-    def _value(self, name: str, subject: ImageInfo, where: object) -> str:
-        values = {"recipe": subject.recipe, "key": short(subject.key), "date": self.date}
-        values |= {f"{each}.version": text for each, text in subject.versions.items() if text}
+    def _placeholder_value(self, name: str, image: ImageInfo, where: object) -> str:
+        values = {"recipe": image.recipe, "key": short(image.key), "date": self.date}
+        values |= {f"{each}.version": text for each, text in image.versions.items() if text}
         if name == "commit":
-            value, remedy = (self.commit() or "")[:7], "The recipes are in no git repository."
+            value = (self.commit() or "")[:7]
+            remedy = "Commit the recipes to a git repository, or take {commit} out of the tag."
         elif name.startswith("env."):
-            value, remedy = self.environ.get(name[4:], ""), f"Set {name[4:]}."
+            variable = name.removeprefix("env.")
+            value = self.environ.get(variable, "")
+            remedy = f"Set {variable}."
         else:
-            value, remedy = values.get(name, ""), suggestion(name, [*values, "commit", "env.NAME"])
+            value = values.get(name, "")
+            remedy = suggestion(name, [*values, "commit", "env.NAME"])
         if not value:
-            raise RecipeError(f"a tag cannot be filled with {{{name}}}", where=where, remedy=remedy)
+            raise RecipeError(
+                f"there is no value for {{{name}}} in a tag", where=where, remedy=remedy
+            )
         return value
 
 
 def check(stack: Stack) -> None:
-    """Raises an error for what is wrong with `publish` on any machine."""
+    """Raise an error if the recipe's `publish` is invalid, whichever machine publishes it."""
     anywhere = Destination().anywhere(stack)
     anywhere.tags_of(stack)
     if stack.repository:

@@ -1,4 +1,4 @@
-"""GPU targets: which exist, and when two spellings mean one GPU."""
+"""Listing and comparing GPU targets, such as `gfx942` and `gfx942:xnack-`."""
 
 import re
 from collections.abc import Iterable
@@ -11,19 +11,20 @@ _FEATURES = re.compile(r"(:(xnack|sramecc)[+-])+$")
 
 
 def known(rules: Iterable[RuleSpec]) -> frozenset[str]:
-    """Return the targets that some ROCm has. The catalogue lists them once, in a rule."""
+    """Return every target that ROCm supports, from the catalogue's `unknown-target` rule."""
     lists = (rule.when["gpu_targets"] for rule in rules if rule.name == UNKNOWN_TARGET_RULE)
     return frozenset(re.findall(r"\w+", " ".join(lists)))
 
 
 def without_features(target: str) -> str:
-    """Return gfx942 for `gfx942:xnack-`."""
+    """Strip the feature flags from a target: `gfx942:xnack-` becomes `gfx942`."""
     return _FEATURES.sub("", target)
 
 
 def agree(first: str, second: str) -> bool:
-    """Say whether two targets name one GPU, with no feature on in one and off in the other."""
+    """Return whether two targets name the same GPU and have no conflicting feature flags."""
     if without_features(first) != without_features(second):
         return False
-    settings = {*first.split(":")[1:], *second.split(":")[1:]}
-    return len(settings) == len({setting[:-1] for setting in settings})
+    flags = {*first.split(":")[1:], *second.split(":")[1:]}
+    features = {flag[:-1] for flag in flags}  # `xnack+` and `xnack-` are one feature
+    return len(flags) == len(features)

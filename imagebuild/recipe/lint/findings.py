@@ -1,4 +1,4 @@
-"""What a look at a recipe turns up: errors, which refuse it, and warnings."""
+"""The errors and warnings that linting a recipe produces."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Finding:
         return Problem(self.message, str(self.origin), self.remedy)
 
 
-def settle(findings: Iterable[Finding]) -> list[Problem]:
+def warnings_or_raise(findings: Iterable[Finding]) -> list[Problem]:
     """Return the warnings among `findings`. Raise RecipeError with the errors, if there are any."""
     found = list(dict.fromkeys(findings))
     if errors := [finding.problem for finding in found if finding.is_error]:

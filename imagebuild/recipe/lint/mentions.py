@@ -14,6 +14,8 @@ MAX_BYTES = 32 << 20
 
 @dataclass(frozen=True)
 class Mentions:
+    """The result of a search for words in files."""
+
     files: dict[str, set[str]]
     """The words that each file mentions, by its path in the source."""
     is_complete: bool
@@ -25,12 +27,13 @@ def search(source: LocalPath, words: Collection[str]) -> Mentions:
     if source.is_archive:
         return Mentions({}, is_complete=False)
     found: dict[str, set[str]] = {}
-    bytes_left, is_complete = MAX_BYTES, True
-    for count, path in enumerate(_files(source)):
+    bytes_left = MAX_BYTES
+    is_complete = True
+    for count, path in enumerate(_regular_files(source)):
         if count >= MAX_FILES or bytes_left <= 0:
             return Mentions(found, is_complete=False)
         try:
-            content = _text_of(path, bytes_left)
+            content = _read_unless_binary(path, bytes_left)
         except OSError:
             is_complete = False
             continue
@@ -46,13 +49,14 @@ def in_content(content: bytes, words: Collection[str]) -> set[str]:
     return {word for word in candidates if layout.names(content.decode(errors="replace"), word)}
 
 
-def _text_of(path: Path, limit: int) -> bytes:
+def _read_unless_binary(path: Path, limit: int) -> bytes:
+    """Return about `limit` bytes of a text file, or no bytes if the file is binary."""
     with path.open("rb") as file:
         start = file.read(4096)
         return b"" if b"\0" in start else start + file.read(limit)
 
 
-def _files(source: LocalPath) -> Iterator[Path]:
+def _regular_files(source: LocalPath) -> Iterator[Path]:
     skipped = {folder.resolve() for folder in source.skip}
     for parent, folders, names in os.walk(source.path):
         folders[:] = sorted(

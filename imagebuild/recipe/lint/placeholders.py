@@ -7,27 +7,29 @@ from imagebuild.errors import suggestion
 from imagebuild.recipe import tags
 from imagebuild.recipe.document import Value
 from imagebuild.recipe.lint.findings import Finding
-from imagebuild.recipe.lint.vocabulary import Vocabulary, items, slip_of
+from imagebuild.recipe.lint.vocabulary import Vocabulary, intended_name
 from imagebuild.recipe.resolving.merged_component import MergedComponent
 from imagebuild.recipe.stack import Stack
 
 _PLACEHOLDER = re.compile(r"(?<![$%])\{ *([A-Za-z_][\w.-]*) *\}")
-_OF_SOURCE = ("version", "series")
-_OF_ENV = ("prefix", "version")
-_ALL = ("version", "series", "prefix", "each", "recipe")
+_SOURCE_PLACEHOLDERS = ("version", "series")
+_ENV_PLACEHOLDERS = ("prefix", "version")
+_ALL_PLACEHOLDERS = ("version", "series", "prefix", "each", "recipe")
 
 
-def of_component(merged: MergedComponent, words: Vocabulary) -> Iterator[Finding]:
-    """Yield what would stay unfilled in one component."""
+def check_component(merged: MergedComponent, vocabulary: Vocabulary) -> Iterator[Finding]:
+    """Yield a finding for each placeholder in a component that would stay unfilled."""
     document = merged.document
     for key in ("url", "mirrors", "git", "tag", "branch", "file", "prefix", "from_base"):
-        yield from _unfilled(document.get(key), _OF_SOURCE, is_free_text=False)
-    yield from _unfilled(document.get("path"), _OF_SOURCE)
-    yield from _unfilled(document.get("env"), _OF_ENV)
-    yield from _of_checks(document)
+        yield from _unfilled(document.get(key), _SOURCE_PLACEHOLDERS, is_free_text=False)
+    yield from _unfilled(document.get("path"), _SOURCE_PLACEHOLDERS)
+    yield from _unfilled(document.get("env"), _ENV_PLACEHOLDERS)
+    yield from _in_check_names(document)
     yield from _never_filled(document, "args")
-    for rule in items(document.get("rules")):
-        yield from _unfilled(rule.get("reason"), {"base.rocm", "gpu_targets", *words.components})
+    for rule in document.items_at("rules"):
+        yield from _unfilled(
+            rule.get("reason"), {"base.rocm", "gpu_targets", *vocabulary.components}
+        )
 
     has_prefix = merged.spec.kind == "prefix" or merged.spec.from_base
     for variable, text in merged.spec.env.items():
@@ -38,57 +40,64 @@ def of_component(merged: MergedComponent, words: Vocabulary) -> Iterator[Finding
                 yield Finding(message, document.origin_of("env", variable), remedy)
 
 
-def of_recipe(stack: Stack, words: Vocabulary) -> Iterator[Finding]:
-    """Yield what would stay unfilled outside the components. Raise RecipeError for a bad tag."""
-    # Whether this recipe has a component's version matters only once it is published.
-    subject = tags.ImageInfo(stack.name, "0" * 64, dict.fromkeys(words.components, "1"))
-    tags.Destination().anywhere(stack).tags_of(stack, subject)
+def check_recipe(stack: Stack, vocabulary: Vocabulary) -> Iterator[Finding]:
+    """Yield the unfilled placeholders outside the components. Raise RecipeError for a bad tag."""
+    # Give every component a dummy version: a missing one is an error only when publishing.
+    image = tags.ImageInfo(stack.name, "0" * 64, dict.fromkeys(vocabulary.components, "1"))
+    tags.Destination().anywhere(stack).tags_of(stack, image)
     yield from _unfilled(stack.document.get("base", "rocm_path"), (), is_free_text=False)
-    yield from _of_checks(stack.document)
+    yield from _in_check_names(stack.document)
     yield from _never_filled(stack.document, "env")
     yield from _never_filled(stack.document, "labels")
 
 
-def _of_checks(owner: Value) -> Iterator[Finding]:
-    for check in items(owner.get("checks")):
+def _in_check_names(owner: Value) -> Iterator[Finding]:
+    for check in owner.items_at("checks"):
         name = check.get("name")
-        yield from _unfilled(name, ("each",), is_free_text=not _has_each(check))
-        if name and "{each}" in (name.text or "") and not _has_each(check):
+        has_each = check.text_at("each") is not None
+        yield from _unfilled(name, ("each",), is_free_text=not has_each)
+        if name and "{each}" in (name.text or "") and not has_each:
             message = f"the check '{name.text}' has no `each` to fill its name"
             yield Finding(message, name.origin, "Add `each: OPTION`, or rename the check.")
-
-
-def _has_each(check: Value) -> bool:
-    each = check.get("each")
-    return each is not None and each.text is not None
 
 
 def _unfilled(
     value: Value | None, filled: Collection[str], *, is_free_text: bool = True
 ) -> Iterator[Finding]:
-    """Yield unknown placeholders. Free text may have braces of its own, so only slips count."""
-    for text in _texts(value):
+    """Yield a finding for each placeholder that is not among `filled`.
+
+    Free text may have braces of its own, so there only the likely typos count.
+    """
+    for text in _with_children(value):
         for match in _PLACEHOLDER.finditer(text.text or ""):
             if match[0][1:-1] in filled:
                 continue
-            if not is_free_text or slip_of(match[1], filled) or match[1] in _OF_SOURCE:
-                remedy = suggestion(match[1].lower(), filled) if filled else "Write it out."
+            if (
+                not is_free_text
+                or intended_name(match[1], filled)
+                or match[1] in _SOURCE_PLACEHOLDERS
+            ):
+                remedy = (
+                    suggestion(match[1].lower(), filled) if filled else "Write the value itself."
+                )
                 # In free text, only a misspelling is surely a mistake.
                 is_error = not is_free_text or any(_is_misspelt(match[1], each) for each in filled)
                 yield Finding(f"nothing fills {match[0]} here", text.origin, remedy, is_error)
 
 
 def _is_misspelt(typed: str, name: str) -> bool:
-    return len(typed) <= len(name) + 1 and slip_of(typed, [name]) is not None
+    return len(typed) <= len(name) + 1 and intended_name(typed, [name]) is not None
 
 
 def _never_filled(owner: Value, key: str) -> Iterator[Finding]:
-    for text in _texts(owner.get(key)):
+    """Yield a warning for each placeholder under `key`, where none is ever filled in."""
+    for text in _with_children(owner.get(key)):
         for name in _PLACEHOLDER.findall(text.text or ""):
-            if name in _ALL:
+            if name in _ALL_PLACEHOLDERS:
                 message = f"{{{name}}} is not filled in this `{key}`, and stays as typed"
-                yield Finding(message, text.origin, "Write the value out.", is_error=False)
+                yield Finding(message, text.origin, "Write the value itself.", is_error=False)
 
 
-def _texts(value: Value | None) -> list[Value]:
-    return [value, *items(value), *value.entries.values()] if value else []
+def _with_children(value: Value | None) -> list[Value]:
+    """Return `value` and its direct items or entries."""
+    return [value, *value.items, *value.entries.values()] if value else []

@@ -1,4 +1,4 @@
-"""Loading the catalogue: the shipped entries, and a project's own over them."""
+"""Loading the catalogue from the shipped entries and a project's own."""
 
 from functools import cache
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from imagebuild import resources
 from imagebuild.errors import RecipeError
 from imagebuild.recipe.catalog_types import Catalog, Entry, Script
-from imagebuild.recipe.document import Value
+from imagebuild.recipe.document import Origin, Value
 from imagebuild.recipe.loading import documents
 from imagebuild.recipe.loading.files import Files, read_text
 from imagebuild.recipe.resolving.merge import merge_component
@@ -17,31 +17,41 @@ SHIPPED = resources.DATA / "catalog"
 
 
 def load(files: Files, own: Path) -> Catalog:
-    """An entry in `own` that has a shipped one's name is merged over it."""
-    described: dict[str, list[Path]] = {}
+    """Load the catalogue. An entry in the folder `own` is merged over a shipped one of its name."""
+    descriptions: dict[str, list[Path]] = {}
     for root in (SHIPPED, own):
         for name in files.names(root):
             choices = (root / name / "component.yaml", root / name / "component.yml")
             if found := next(filter(files.is_file, choices), None):
-                described.setdefault(name, []).append(found)
+                descriptions.setdefault(name, []).append(found)
 
     @cache
     def entry(name: str) -> Entry:
-        scripts = {
-            half: Script(path, read_text(files, path).text)
-            for description in described[name]
-            for half in ("build", "install")
-            for path in (description.with_name(f"{half}{end}") for end in (".sh", ".sh.j2"))
-            if files.is_file(path)
-        }
-        return Entry(merge_component(_document(files, path) for path in described[name]), scripts)
+        scripts: dict[str, Script] = {}
+        for path in descriptions[name]:
+            scripts |= _read_scripts(files, path.parent)
+        layers = [_read_description(files, path) for path in descriptions[name]]
+        return Entry(merge_component(layers), scripts)
 
-    listed = documents.read(read_text(files, SHIPPED / "rules.yaml")).data
-    assert isinstance(listed, tuple)
-    return Catalog(frozenset(described), entry, tuple(validate(RuleSpec, rule) for rule in listed))
+    rules = documents.read(read_text(files, SHIPPED / "rules.yaml")).items
+    return Catalog(frozenset(descriptions), entry, tuple(validate(RuleSpec, r) for r in rules))
 
 
-def _document(files: Files, path: Path) -> Value:
+def is_shipped(origin: Origin) -> bool:
+    """Return whether a value comes from imagebuild's own catalogue, which a user cannot edit."""
+    return origin.file is not None and origin.file.is_relative_to(SHIPPED)
+
+
+def _read_scripts(files: Files, folder: Path) -> dict[str, Script]:
+    scripts = {}
+    for key in ("build", "install"):
+        for path in (folder / f"{key}.sh", folder / f"{key}.sh.j2"):
+            if files.is_file(path):
+                scripts[key] = Script(path, read_text(files, path).text)
+    return scripts
+
+
+def _read_description(files: Files, path: Path) -> Value:
     document = documents.read(read_text(files, path))
     if isinstance(document.data, str | tuple):
         remedy = "It takes the keys of a recipe's component."

@@ -1,4 +1,4 @@
-"""Where a project's files are read from: the disk, or a view of it."""
+"""Reading a project's files from the disk, or from a view with unsaved edits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from imagebuild.recipe.loading.text import MAX_BYTES, TextFile
 
 class Files(Protocol):
     def read(self, path: Path, limit: int = -1) -> bytes:
-        """Raises OSError."""
+        """Return up to `limit` bytes of a file, or all of it by default. Raise OSError."""
 
     def is_file(self, path: Path) -> bool: ...
 
     def names(self, folder: Path) -> list[str]:
-        """What the folder holds; nothing, if there is no such folder."""
+        """Return the sorted names in a folder, or an empty list if it does not exist."""
 
 
 class Disk:
@@ -33,7 +33,7 @@ class Disk:
 
 @dataclass(frozen=True)
 class Edited:
-    """`beneath`, as it would be with some files changed."""
+    """A view of `beneath` in which the files in `changes` have new contents."""
 
     beneath: Files
     changes: Mapping[Path, bytes]
@@ -50,7 +50,8 @@ class Edited:
 
 
 def read_text(files: Files, path: Path) -> TextFile:
+    """Read and decode a text file. Raise RecipeError if that fails."""
     try:
         return TextFile.decode(path, files.read(path, MAX_BYTES + 1))
     except OSError as error:
-        raise RecipeError(f"cannot read it: {error.strerror}", where=path) from None
+        raise RecipeError(f"cannot read the file: {error.strerror}", where=path) from None

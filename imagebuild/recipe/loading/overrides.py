@@ -11,22 +11,26 @@ from imagebuild.recipe.resolving.resolve import Overrides
 
 
 def parse(settings: Iterable[str], sources: Iterable[str]) -> Overrides:
-    return Overrides(tuple(map(_setting, settings)), dict(map(_source, sources)))
+    return Overrides(tuple(map(_parse_setting, settings)), dict(map(_parse_source, sources)))
 
 
-def _setting(typed: str) -> tuple[str, Value]:
-    """A value is text, unless it is `null`, or a list or a mapping in YAML's brackets."""
-    path, text = _pair(typed, "--set", "PATH=VALUE, as in --set rccl.tag=rocm-7.1.1")
+def _parse_setting(typed: str) -> tuple[str, Value]:
+    """Parse one `--set`. The value is text, unless it is `null`, `[a, b]` or `{a: b}`."""
+    path, text = _split_pair(typed, "--set", "PATH=VALUE, as in --set rccl.tag=rocm-7.1.1")
     origin = Origin(option=f"--set {path}")
     if path.split(".")[0] == "extends":
-        raise UsageError("a parent cannot be set", where=origin, remedy="Write a child recipe.")
+        raise UsageError(
+            "--set cannot change `extends`",
+            where=origin,
+            remedy="Write a recipe that extends the other parent.",
+        )
     if re.fullmatch(r"null|\[(?!\[? ).*\]|\{(\S+: .*)?\}", text, re.DOTALL):
         return path, Value(documents.parse(text, origin).data, origin)
     return path, Value(text, origin)
 
 
-def _source(typed: str) -> tuple[str, Path]:
-    name, text = _pair(typed, "--source", "NAME=PATH, as in --source rccl=../rccl")
+def _parse_source(typed: str) -> tuple[str, Path]:
+    name, text = _split_pair(typed, "--source", "NAME=PATH, as in --source rccl=../rccl")
     path = Origin().path_to(text)
     if not (text and path.exists()):
         remedy = "Give a directory or an archive."
@@ -34,7 +38,8 @@ def _source(typed: str) -> tuple[str, Path]:
     return name, path
 
 
-def _pair(typed: str, option: str, form: str) -> tuple[str, str]:
+def _split_pair(typed: str, option: str, form: str) -> tuple[str, str]:
+    """Split `NAME=VALUE`. Raise UsageError, showing `form`, if `typed` has another shape."""
     name, equals, text = typed.partition("=")
     if not (equals and all(name.split("."))):
         raise UsageError(f"{option} cannot take '{name}'", remedy=f"Write {form}.")

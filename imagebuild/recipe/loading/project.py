@@ -20,14 +20,13 @@ from imagebuild.recipe.stack import Stack
 SUFFIXES = (".yaml", ".yml")
 MAX_ANCESTORS = 64
 
-_PACKAGE = resources.DATA
-# Inside the package in a wheel, and beside it in a checkout.
-SHIPPED = next(filter(Path.is_dir, (_PACKAGE / "recipes", _PACKAGE.parent / "recipes")))
+# The shipped recipes are inside the package in a wheel, and beside it in a checkout.
+SHIPPED = next(filter(Path.is_dir, (resources.DATA / "recipes", resources.DATA.parent / "recipes")))
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A recipe's file, resolved."""
+    """A recipe file and the stacks that it resolves to."""
 
     lineage: tuple[Path, ...]
     """Its own file, and then its ancestors'."""
@@ -45,44 +44,50 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Project:
+    """A folder of recipes, together with the recipes and the catalogue that imagebuild ships."""
+
     folder: Path = Path("recipes")
     files: Files = field(default_factory=Disk)
     own_folders: tuple[Path, ...] = ()
-    """Where imagebuild writes. They are left out of `path` sources."""
+    """The folders that imagebuild writes to. They are left out of `path` sources."""
     _documents: dict[Path, Value] = field(default_factory=dict, init=False, repr=False)
 
     def seen_through(self, files: Files) -> "Project":
+        """Return the same project, read from `files`."""
         return replace(self, files=files)
 
     def own(self) -> Mapping[str, Path]:
+        """Return the paths of the project's own recipes, by name."""
         return self._own
 
     def available(self) -> Mapping[str, Path]:
-        """The project's own recipes, and the shipped ones that they do not hide."""
+        """Return the project's own recipes, and the shipped ones that they do not hide."""
         return dict(sorted({**self._shipped, **self._own}.items()))
 
     def all(self) -> Mapping[str, Path]:
-        """What `--all` means: the project's own recipes, or with none, the shipped ones."""
+        """Return the recipes for `--all`: the project's own, or the shipped ones if it has none."""
         return self._own or self._shipped
 
     def is_shipped(self, path: Path) -> bool:
         return path.parent == SHIPPED and self.folder.resolve() != SHIPPED.resolve()
 
     def has(self, typed: str) -> bool:
+        """Return whether `typed` names a recipe, or may name one of its matrix variants."""
         return self._file_of(typed) is not None
 
     def has_file(self, typed: str) -> bool:
-        """Tell whether `typed` is a recipe's own name or path, as opposed to a variant's name."""
-        return self._find(typed, Origin(), None) is not None
+        """Return whether `typed` is a recipe's own name or path, and not a variant's name."""
+        return self._find(typed) is not None
 
     def locate(self, typed: str) -> Path:
-        return self._find(typed, Origin(), None) or self.load(typed).path
+        """Return the file of the recipe or variant `typed`. Raise UsageError if there is none."""
+        return self._find(typed) or self.load(typed).path
 
     def load(self, typed: str | Path, overrides: Overrides | None = None) -> Recipe:
-        """The recipe that a name, a matrix variant's name or a path stands for."""
+        """Load a recipe by its name or path, or a single matrix variant by its name."""
         path = self._file_of(str(typed))
         if path is None:
-            message = f"there is no recipe '{typed}' in {self.folder}, nor a shipped one"
+            message = f"there is no recipe '{typed}' in {self.folder} or among the shipped recipes"
             raise UsageError(message, remedy=suggestion(Path(typed).name, self.available()))
         recipe = self._resolve(path, overrides or Overrides())
         if self.has_file(str(typed)):
@@ -93,17 +98,20 @@ class Project:
         raise UsageError(f"there is no recipe or variant '{typed}'", remedy=remedy)
 
     def lineage(self, path: Path) -> tuple[Path, ...]:
+        """Return `path`, then the file that it extends, and so on."""
         found = [path]
-        while (extends := self.document(found[-1]).get("extends")) and extends.text:
-            parent = self._find(extends.text, extends.origin, found[-1])
+        while name := self.document(found[-1]).text_at("extends"):
+            child = found[-1]
+            origin = self.document(child).origin_of("extends")
+            parent = self._find(name, child)
             if parent is None:
-                message = f"there is no recipe '{extends.text}' to extend"
-                remedy = suggestion(extends.text, self.available().keys() - {found[-1].stem})
-                raise RecipeError(message, where=extends.origin, remedy=remedy)
+                message = f"there is no recipe '{name}' to extend"
+                remedy = suggestion(name, self.available().keys() - {child.stem})
+                raise RecipeError(message, where=origin, remedy=remedy)
             if parent.resolve() in map(Path.resolve, found):
                 cycle = " -> ".join(each.stem for each in (*found, parent))
-                message, remedy = f"recipes extend each other in a cycle: {cycle}", "Break it."
-                raise RecipeError(message, where=extends.origin, remedy=remedy)
+                message = f"recipes extend each other in a cycle: {cycle}"
+                raise RecipeError(message, where=origin, remedy="Remove one of these `extends`.")
             if len(found) > MAX_ANCESTORS:
                 message = f"the recipe has more ancestors than the limit of {MAX_ANCESTORS}"
                 raise RecipeError(message, where=path, remedy="Extend an earlier one directly.")
@@ -111,6 +119,7 @@ class Project:
         return tuple(found)
 
     def document(self, path: Path) -> Value:
+        """Return the content of one recipe file, not merged with its ancestors."""
         if path not in self._documents:
             self._documents[path] = _recipe_document(documents.read(read_text(self.files, path)))
         return self._documents[path]
@@ -122,31 +131,41 @@ class Project:
     def _resolve(self, path: Path, overrides: Overrides) -> Recipe:
         if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}", path.stem):
             remedy = "Rename it, with only letters, digits and . _ -"
-            raise RecipeError("the file's name cannot be an image's tag", where=path, remedy=remedy)
+            raise RecipeError(
+                "the file name is not valid as an image tag", where=path, remedy=remedy
+            )
         lineage = self.lineage(path)
-        resolver = Resolver(self.catalog, self.files.read, self._local, overrides)
+        resolver = Resolver(self.catalog, self.files.read, self._local_path, overrides)
         stacks = resolver.stacks(path.stem, [self.document(each) for each in reversed(lineage)])
         if missing := [problem for stack in stacks for problem in _missing_paths(stack)]:
             raise RecipeError.of(missing)
         return Recipe(lineage, stacks)
 
     def _file_of(self, typed: str) -> Path | None:
-        """A variant's name begins with its recipe's."""
-        if path := self._find(typed, Origin(), None):
+        """Return the recipe file for a name or a path, or for a variant's name: `RECIPE-VALUES`."""
+        if path := self._find(typed):
             return path
         if "/" in typed:
             return None
-        begun = (path for name, path in self.available().items() if typed.startswith(f"{name}-"))
         with_matrix = [
-            p for p in begun if any(self.document(e).get("matrix") for e in self.lineage(p))
+            path
+            for name, path in self.available().items()
+            if typed.startswith(f"{name}-") and self._has_matrix(path)
         ]
-        return with_matrix[-1] if with_matrix else None
+        return with_matrix[-1] if with_matrix else None  # The last has the longest name.
 
-    def _local(self, path: Path) -> LocalPath:
+    def _has_matrix(self, path: Path) -> bool:
+        return any(self.document(each).get("matrix") for each in self.lineage(path))
+
+    def _local_path(self, path: Path) -> LocalPath:
         return LocalPath(path, path.is_file(), self.own_folders)
 
-    def _find(self, typed: str, origin: Origin, child: Path | None) -> Path | None:
-        """A recipe that extends its own name extends the shipped one that it hides."""
+    def _find(self, typed: str, child: Path | None = None) -> Path | None:
+        """Return the recipe file for a name or a path, which `child` may give in its `extends`.
+
+        A recipe that extends its own name extends the shipped recipe of that name.
+        """
+        origin = Origin(child)
         is_path = typed.lower().endswith(SUFFIXES)
         name = typed.rpartition(".")[0] if is_path else typed
         choices = [origin.path_to(typed)] if is_path else []
@@ -170,13 +189,14 @@ class Project:
         for path in (folder / name for name in self.files.names(folder)):
             if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):
                 if path.stem in found:
-                    message = f"{found[path.stem].name} and {path.name} are both there"
+                    message = f"{found[path.stem].name} and {path.name} have the same recipe name"
                     raise RecipeError(message, where=folder, remedy="Keep one of them.")
                 found[path.stem] = path
         return found
 
 
 def _recipe_document(document: Value) -> Value:
+    """Check the outline of a recipe file, and drop the top-level keys that have no effect."""
     if not document.entries:
         message = "the file is empty" if not document.data else "a recipe must be a mapping"
         remedy = "It needs at least `base: {image: ...}`, or `extends`."
@@ -185,10 +205,12 @@ def _recipe_document(document: Value) -> Value:
     # As in a Compose file, these keys are there to hold anchors.
     anchors = (key for key in document.entries if key.startswith(("x-", ".")))
     # `components:` with all its lines commented out is not meant to remove the parent's.
-    return document.without([*anchors, *(key for key, v in document.entries.items() if v.is_blank)])
+    blank = (key for key, value in document.entries.items() if value.is_blank)
+    return document.without([*anchors, *blank])
 
 
 def require_known_format(document: Value, what: str) -> None:
+    """Raise RecipeError if a recipe or a lock has a `schema` that this release cannot read."""
     stated = document.get("schema")
     if stated and stated.data is not None and stated.text not in ("1", "1.0"):
         is_newer = re.fullmatch(r"([2-9]|[1-9]\d+)(\.\d+)?", stated.text or "")

@@ -9,7 +9,7 @@ from jinja2 import TemplateError
 
 from imagebuild.errors import Problem, RecipeError
 from imagebuild.host.local_path import LocalPath
-from imagebuild.recipe import conditions, versions
+from imagebuild.recipe import facts, versions
 from imagebuild.recipe.resolving.merged_component import MergedComponent
 from imagebuild.recipe.resolving.options import resolve_options
 from imagebuild.recipe.source import Download, GitRef, PrivateFile, RefKind, Source
@@ -21,39 +21,41 @@ _REFS: tuple[RefKind, ...] = ("tag", "branch", "commit")
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What resolving a component takes from outside it."""
+    """What resolving a component needs from the rest of the recipe and from the project."""
 
     names: frozenset[str]
+    """The names of all the recipe's components."""
     read: Callable[[Path], bytes]
-    """Raises OSError."""
+    """Reads a file, or raises OSError."""
     local: Callable[[Path], LocalPath]
     sources: Mapping[str, Path]
-    """What `--source` gave."""
+    """The paths given with `--source`, by component."""
 
 
 def resolve(merged: MergedComponent, around: Surroundings) -> Component:
-    spec, name = merged.spec, merged.name
-    built = spec.from_base is None
-    needs = _needs(merged, around.names)
+    """Resolve a merged component. Raise RecipeError if its keys do not fit together."""
+    name, spec = merged.name, merged.spec
+    is_built = spec.from_base is None
+    needs = _resolve_needs(merged, around.names)
     options = resolve_options(merged)
-    prefix = _prefix(merged)
-    overridden = built and name in around.sources
-    source = _source(merged, around) if built else None
+    prefix = _resolve_prefix(merged)
+    is_overridden = is_built and name in around.sources
+    source = _resolve_source(merged, around) if is_built else None
     values = {"args": spec.args, "options": options, "needs": needs, "has_source": bool(source)}
-    build = _script(merged, "build", values) if built else None
-    install = _script(merged, "install", values) if built else None
-    if built:
+    build = _render_script(merged, "build", values) if is_built else None
+    install = _render_script(merged, "install", values) if is_built else None
+    if is_built:
         _check_scripts(merged, build, install, source)
     return Component(
         name=name,
         spec=spec,
         origin=merged.document.origin,
         version=merged.version,
-        release=merged.version or conditions.release_of(spec),
+        release=merged.version or facts.release_of(spec),
         source=source,
-        subdir=spec.subdir if source and not overridden else None,
-        patches=_files(merged, "patches", around) if built else (),
-        files=_files(merged, "files", around),
+        subdir=spec.subdir if source and not is_overridden else None,
+        patches=_read_files(merged, "patches", around) if is_built else (),
+        files=_read_files(merged, "files", around),
         prefix=prefix,
         needs=needs,
         build=build,
@@ -63,24 +65,29 @@ def resolve(merged: MergedComponent, around: Surroundings) -> Component:
             for key, text in spec.env.items()
         },
         options=options,
-        build_without_locations=_without_locations(merged, options, values) if built else None,
+        build_without_locations=_render_build_without_locations(merged, options, values)
+        if is_built
+        else None,
     )
 
 
 def warnings(merged: MergedComponent) -> Iterator[Problem]:
-    """What is allowed, and probably not meant."""
+    """Yield a warning for each setting that is allowed but is probably a mistake."""
     document, spec = merged.document, merged.spec
-    ref = next((kind for kind in _REFS[:2] if getattr(spec, kind)), None)
-    if ref and spec.version and not spec.from_base:
-        named = versions.parse(merged.fill(ref, getattr(spec, ref)))
-        if named and ref == "tag" and named != versions.parse(spec.version):
+    if spec.tag and spec.version and not spec.from_base:
+        tag_version = versions.parse(merged.fill("tag", spec.tag))
+        if tag_version and tag_version != versions.parse(spec.version):
             yield Problem(
                 f"{merged.name} has version {spec.version}, but is built from the tag {spec.tag}",
                 str(document.origin_of("version")),
                 "Change the tag instead, or write it with {version}.",
             )
-    own = merged.entry.document.get("checks") if merged.entry else None
-    if own and spec.checks and document.origin_of("checks").file != own.origin.file:
+    entry_checks = merged.entry.document.get("checks") if merged.entry else None
+    if (
+        entry_checks
+        and spec.checks
+        and document.origin_of("checks").file != entry_checks.origin.file
+    ):
         yield Problem(
             f"these checks replace those that the catalogue has for {merged.name}",
             str(document.origin_of("checks")),
@@ -88,7 +95,8 @@ def warnings(merged: MergedComponent) -> Iterator[Problem]:
         )
 
 
-def _needs(merged: MergedComponent, names: frozenset[str]) -> tuple[str, ...]:
+def _resolve_needs(merged: MergedComponent, names: frozenset[str]) -> tuple[str, ...]:
+    """Return the needs that the recipe has. Raise RecipeError if it lacks a required one."""
     spec = merged.spec
     required = () if spec.from_base else spec.needs
     for need in required:
@@ -101,7 +109,7 @@ def _needs(merged: MergedComponent, names: frozenset[str]) -> tuple[str, ...]:
     return tuple(sorted(names.intersection((*spec.needs, *spec.optional_needs))))
 
 
-def _prefix(merged: MergedComponent) -> str | None:
+def _resolve_prefix(merged: MergedComponent) -> str | None:
     spec = merged.spec
     key = "from_base" if spec.from_base else "prefix"
     if spec.kind == "system" and not spec.from_base:
@@ -113,18 +121,20 @@ def _prefix(merged: MergedComponent) -> str | None:
     return prefix
 
 
-def _script(merged: MergedComponent, key: str, values: Mapping[str, object]) -> str | None:
-    """The recipe's own text for `key`, or else the catalogue's script, rendered."""
+def _render_script(merged: MergedComponent, key: str, values: Mapping[str, object]) -> str | None:
+    """Return the recipe's own script for `key`, or else the catalogue's, rendered."""
     own: str | None = getattr(merged.spec, key)
     script = merged.entry.scripts.get(key) if merged.entry else None
     if own is not None or script is None:
         return own if own and own.strip() else None
     if not script.is_template:
         return script.text
-    version = conditions.version_of(merged.spec)
+    version = facts.version_of(merged.spec)
 
-    def version_is(bounds: str) -> bool:
-        """A source of no known version, such as a commit, is taken to be the newest."""
+    def version_is(typed: object) -> bool:
+        """Test the version against a range. An unknown one, as of a commit, counts as newest."""
+        bounds = str(typed)
+        versions.require_range(bounds, where=script.file)
         return versions.within(version, bounds) if version else "<" not in bounds
 
     try:
@@ -132,22 +142,23 @@ def _script(merged: MergedComponent, key: str, values: Mapping[str, object]) -> 
     except TemplateError as error:
         line = getattr(error, "lineno", None)
         where = f"{script.file}:{line}" if line else script.file
-        raise RecipeError(f"the template fails: {error.message}", where=where) from None
+        raise RecipeError(f"cannot render the template: {error.message}", where=where) from None
 
 
-def _without_locations(
+def _render_build_without_locations(
     merged: MergedComponent, options: Mapping[str, Option], values: Mapping[str, object]
 ) -> str | None:
     """Render the build script with each option that names a server replaced by its own name."""
     if not merged.spec.locations:
         return None
     placeholders = {name: name for name in merged.spec.locations}
-    return _script(merged, "build", {**values, "options": {**options, **placeholders}})
+    return _render_script(merged, "build", {**values, "options": {**options, **placeholders}})
 
 
 def _check_scripts(
     merged: MergedComponent, build: str | None, install: str | None, source: Source | None
 ) -> None:
+    """Raise RecipeError if the scripts do not fit the component's kind, source or `args`."""
     name, spec = merged.name, merged.spec
     if spec.kind == "prefix" and install is not None:
         raise merged.error(
@@ -173,12 +184,12 @@ def _check_scripts(
     if spec.args and (spec.build is not None or not takes_args):
         raise merged.error(
             "args",
-            f"nothing in the build of {name} takes `args`",
+            f"{name} has `args`, but its build script does not use them",
             "Write the flags into its `build`.",
         )
 
 
-def _source(merged: MergedComponent, around: Surroundings) -> Source | None:
+def _resolve_source(merged: MergedComponent, around: Surroundings) -> Source | None:
     name, spec = merged.name, merged.spec
     if name in around.sources:
         return around.local(around.sources[name])
@@ -217,15 +228,16 @@ def _git_source(merged: MergedComponent, kind: RefKind | None) -> GitRef | None:
     return GitRef(url, kind, merged.fill(kind, getattr(spec, kind)), local)
 
 
-def _files(merged: MergedComponent, key: str, around: Surroundings) -> tuple[File, ...]:
+def _read_files(merged: MergedComponent, key: str, around: Surroundings) -> tuple[File, ...]:
+    """Read the files that the component lists under `key`, and give each a safe name."""
     files = []
     for index, typed in enumerate(getattr(merged.spec, key)):
         path = merged.document.origin_of(key, index).path_to(typed)
         try:
-            files.append(File(re.sub(r"[^\w.+-]", "_", path.name, flags=re.A), around.read(path)))
+            content = around.read(path)
         except OSError as error:
+            message = f"cannot read {path}: {error.strerror}"
             remedy = "The path is relative to the file that names it."
-            raise merged.error(
-                (key, index), f"cannot read {path}: {error.strerror}", remedy
-            ) from None
+            raise merged.error((key, index), message, remedy) from None
+        files.append(File(re.sub(r"[^\w.+-]", "_", path.name, flags=re.ASCII), content))
     return tuple(files)

@@ -1,4 +1,4 @@
-"""A component as the recipe's layers and its catalogue entry have it, merged and validated."""
+"""A component's catalogue entry, merged with the recipe's layers and validated."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from imagebuild.errors import RecipeError
 from imagebuild.recipe import conditions
 from imagebuild.recipe.catalog_types import Entry
 from imagebuild.recipe.document import Value
-from imagebuild.recipe.lint.vocabulary import items
+from imagebuild.recipe.facts import SWITCH, Facts, facts_of_component
 from imagebuild.recipe.resolving.merge import merge, merge_component
 from imagebuild.recipe.resolving.validate import validate, with_conditions_as_text
 from imagebuild.recipe.spec import ComponentSpec, Conditions, Spec
@@ -28,11 +28,11 @@ class MergedComponent:
     document: Value
     spec: ComponentSpec
     layers: Sequence[Value] = ()
-    """What the recipe says of it, its furthest ancestor first."""
+    """The component's part of each recipe layer, the furthest ancestor first."""
 
     @classmethod
     def of(cls, name: str, entry: Entry | None, layers: Sequence[Value]) -> "MergedComponent":
-        """Merge a component that stands alone, with the cases that apply to it."""
+        """Merge a component, and apply the cases that hold for it without the rest of a recipe."""
         merged = cls.before_cases(name, entry, layers)
         return merged.with_cases(merged.facts)
 
@@ -46,11 +46,11 @@ class MergedComponent:
         spec = validate(ComponentSpec, document, ("components", name))
         return cls(name, entry, document, spec, layers)
 
-    def with_cases(self, facts: conditions.Facts) -> "MergedComponent":
-        """Put the cases that hold between the catalogue entry and the recipe's layers."""
+    def with_cases(self, facts: Facts) -> "MergedComponent":
+        """Apply the cases that hold. They override the catalogue entry, but not the recipe."""
         cases = [
             case.without(["when"])
-            for case in items(self.document.get("cases"))
+            for case in self.document.items_at("cases")
             if conditions.hold(self._when_of(case), facts)
         ]
         return self.before_cases(self.name, self.entry, [*cases, *self.layers]) if cases else self
@@ -66,44 +66,47 @@ class MergedComponent:
 
     @property
     def defaults(self) -> Mapping[str, Value]:
-        """Return the options that its catalogue entry declares."""
-        declared = self.entry.document.get("options") if self.entry else None
-        return declared.entries if declared else {}
+        """Return the options that the catalogue entry declares, with their default values."""
+        return self.entry.document.entries_at("options") if self.entry else {}
 
     @property
-    def facts(self) -> conditions.Facts:
+    def facts(self) -> Facts:
         options = {option: self.option(option) for option in self.defaults}
-        return conditions.facts_of_component(self.name, self.spec, options)
+        return facts_of_component(self.name, self.spec, options)
 
     def option(self, option: str) -> Option:
-        """Return an option in the shape of its default, or as typed if it does not fit that."""
+        """Return an option as a switch, list or text like its default, or as typed if it is not."""
         default = self.defaults[option]
-        typed = self.spec.options.get(option, default.plain() or "")  # null gives the default back
+        typed = self.spec.options.get(option, default.plain() or "")  # null restores the default
         text = typed if isinstance(typed, str) else " ".join(map(str, typed))
         if isinstance(default.data, tuple):
             return tuple(re.findall(r"[^\s,]+", text))
         if not isinstance(typed, str):
             return tuple(map(str, typed))
-        if default.text in ("true", "false") and text.lower() in conditions.SWITCH:
-            return conditions.SWITCH[text.lower()] == "true"
+        if default.text in ("true", "false") and text.lower() in SWITCH:
+            return SWITCH[text.lower()] == "true"
         return text
 
     def error(self, key: str | tuple[str | int, ...], message: str, remedy: str) -> RecipeError:
+        """Return an error that points to the line of `key`, which may be a path of keys."""
         path = (key,) if isinstance(key, str) else key
         origin = self.document.origin_of(*path)
         if self.entry and origin.file == self.entry.document.origin.file:
-            origin = self.document.origin  # the recipe is what the user can mend
+            origin = self.document.origin  # Point to the recipe, which the user can edit.
         return RecipeError(message, where=origin, remedy=remedy)
 
     @property
     def version(self) -> str | None:
+        """Return the version without the leading text that `naming.strip` lists."""
         version = self.spec.version
-        for lead in self.spec.naming.strip:
-            version = version and re.sub(rf"(?i)^{re.escape(lead)}(?=\d)", "", version)
+        if version is None:
+            return None
+        for prefix in self.spec.naming.strip:
+            version = re.sub(rf"(?i)^{re.escape(prefix)}(?=\d)", "", version)
         return version
 
     def fill(self, key: str, text: str) -> str:
-        """`text` with {version} and {series}, its first two numbers, filled in."""
+        """Fill in {version}, and {series} with the version's first two numbers."""
         if not re.search(r"\{(version|series)\}", text):
             return text
         if self.version is None:

@@ -1,67 +1,72 @@
-"""A component's options, held against what its catalogue entry declares."""
+"""Validating a component's options against those that its catalogue entry declares."""
 
 import re
 from collections.abc import Iterator
 
 from imagebuild.errors import RecipeError, suggestion
 from imagebuild.recipe.document import Value
-from imagebuild.recipe.lint.vocabulary import is_shipped, items
+from imagebuild.recipe.loading.catalog import is_shipped
 from imagebuild.recipe.resolving.merged_component import MergedComponent
 from imagebuild.recipe.stack import Option
 from imagebuild.text.secrets import without_credentials
 
 
 def resolve_options(merged: MergedComponent) -> dict[str, Option]:
-    """Return each option in the shape of its default: a switch, a list or text."""
+    """Return each option as a switch, a list or text, like its default."""
     for name, value in _options_named(merged):
         if name not in merged.defaults:
             message = f"{merged.name} has no option '{name}'"
             raise RecipeError(message, where=value.origin, remedy=suggestion(name, merged.defaults))
-    return {option: _option(merged, option, default) for option, default in merged.defaults.items()}
+    return {
+        option: _resolve_option(merged, option, default)
+        for option, default in merged.defaults.items()
+    }
 
 
 def _options_named(merged: MergedComponent) -> Iterator[tuple[str, Value]]:
-    """Yield each place that names an option, in cases that do not apply here too."""
-    for part in (merged.document, *items(merged.document.get("cases"))):
+    """Yield each use of an option's name, even in cases that do not apply."""
+    for part in (merged.document, *merged.document.items_at("cases")):
         for key in ("options", "choices", "formats"):
-            mapping = part.get(key)
-            if mapping:
-                named = mapping.entries.items()
-                yield from ((name, value) for name, value in named if not is_shipped(value.origin))
-        for check in items(part.get("checks")):
+            for name, value in part.entries_at(key).items():
+                if not is_shipped(value.origin):
+                    yield name, value
+        for check in part.items_at("checks"):
             each = check.get("each")
             if each and each.text:
                 yield each.text, each
 
 
-def _option(merged: MergedComponent, option: str, default: Value) -> Option:
+def _resolve_option(merged: MergedComponent, option: str, default: Value) -> Option:
     value = merged.option(option)
     if isinstance(value, bool):
         return value
     if isinstance(value, str):
         if default.text in ("true", "false"):
-            message = f"{merged.name}'s option {option} cannot be '{value}'"
-            raise merged.error(("options", option), message, "Write true or false.")
-        return _allowed(merged, option, value)
+            raise _option_error(merged, option, f"cannot be '{value}'", "Write true or false.")
+        return _checked_value(merged, option, value)
     if not isinstance(default.data, tuple):
-        message = f"{merged.name}'s option {option} is no list"
-        raise merged.error(("options", option), message, "Give one value.")
+        raise _option_error(merged, option, "cannot be a list", "Give one value.")
     if default.data and not value:
-        message = f"{merged.name}'s option {option} is empty"
-        raise merged.error(("options", option), message, "Give at least one value.")
-    return tuple(dict.fromkeys(_allowed(merged, option, word) for word in value))
+        raise _option_error(merged, option, "is empty", "Give at least one value.")
+    return tuple(dict.fromkeys(_checked_value(merged, option, word) for word in value))
 
 
-def _allowed(merged: MergedComponent, option: str, value: str) -> str:
-    choices, pattern = merged.spec.choices.get(option), merged.spec.formats.get(option)
+def _checked_value(merged: MergedComponent, option: str, value: str) -> str:
+    """Return `value` as the option's `choices` spell it. Raise RecipeError if it is not allowed."""
     if value != without_credentials(value):
-        message = f"{merged.name}'s option {option} has a credential, which its script would show"
-        raise merged.error(("options", option), message, "Use a URL that needs none.")
-    message = f"{merged.name}'s option {option} cannot be '{value}'"
+        problem = "has a credential, which its script would show"
+        raise _option_error(merged, option, problem, "Use a URL without credentials.")
+    pattern = merged.spec.formats.get(option)
     if pattern and not re.fullmatch(pattern, value):
-        raise merged.error(("options", option), message, f"It must match /{pattern}/.")
+        raise _option_error(merged, option, f"cannot be '{value}'", f"It must match /{pattern}/.")
+    choices = merged.spec.choices.get(option)
     if choices is None or value in choices:
         return value
-    if (dashed := value.replace("_", "-")) in choices:
+    dashed = value.replace("_", "-")
+    if dashed in choices:
         return dashed
-    raise merged.error(("options", option), message, suggestion(value, choices))
+    raise _option_error(merged, option, f"cannot be '{value}'", suggestion(value, choices))
+
+
+def _option_error(merged: MergedComponent, option: str, problem: str, remedy: str) -> RecipeError:
+    return merged.error(("options", option), f"{merged.name}'s option {option} {problem}", remedy)

@@ -1,11 +1,9 @@
-"""From the layers of a recipe to its stacks: one, or one for each matrix variant."""
+"""Resolving the layers of a recipe to a stack, or to one stack for each matrix variant."""
 
-import math
-import re
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
-from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,28 +12,25 @@ from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.reference import parse_image
 from imagebuild.recipe import facts, layout
 from imagebuild.recipe.catalog_types import Catalog
-from imagebuild.recipe.document import Origin, Value, nested
+from imagebuild.recipe.document import Value, nested
 from imagebuild.recipe.lint import (
+    bandwidth_floors,
+    condition_mistakes,
     findings,
-    floors,
-    mentions,
-    names,
     placeholders,
-    rules,
-    whens,
-    withheld,
+    unknown_names,
+    version_rules,
+    withheld_inputs,
 )
 from imagebuild.recipe.lint.dockerfile import require_built_on_stack
-from imagebuild.recipe.lint.vocabulary import Vocabulary, is_shipped
-from imagebuild.recipe.resolving import component
+from imagebuild.recipe.lint.vocabulary import Vocabulary
+from imagebuild.recipe.resolving import component, matrix
 from imagebuild.recipe.resolving.component import Surroundings
 from imagebuild.recipe.resolving.merge import merge_all
 from imagebuild.recipe.resolving.merged_component import MergedComponent
 from imagebuild.recipe.resolving.validate import validate, with_conditions_as_text
 from imagebuild.recipe.spec import RecipeSpec
 from imagebuild.recipe.stack import Base, Component, OwnDockerfile, Stack
-
-MAX_VARIANTS = 256
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -54,162 +49,123 @@ class Overrides:
 
 @dataclass(frozen=True)
 class Resolver:
+    """Turns the files of a recipe into stacks, with a catalogue and any overrides."""
+
     catalog: Catalog
     read: Callable[[Path], bytes]
     local: Callable[[Path], LocalPath]
     overrides: Overrides = field(default_factory=Overrides)
-    search: withheld.Search = field(default=mentions.search)
 
     def stacks(self, recipe: str, layers: Sequence[Value]) -> tuple[Stack, ...]:
-        """`layers` are the recipe's files, its furthest ancestor first."""
-        changes = [layer_for(path, value) for path, value in self.overrides.values]
-        overridden = {_full_path(path) for path, _ in self.overrides.values}
-        variants = _variants(merge_all([*layers, *changes]).get("matrix"), overridden)
-        return tuple(
-            self._stack(
-                recipe, recipe + suffix, Vocabulary(self.catalog, layers, [*choices, *changes])
-            )
-            for suffix, choices in variants
-        )
+        """Return a stack for each variant. `layers` are the files, the furthest ancestor first."""
+        settings = [matrix.layer_for(path, value) for path, value in self.overrides.values]
+        set_paths = [path for path, _ in self.overrides.values]
+        axes = merge_all([*layers, *settings]).get("matrix")
+        stacks = []
+        for suffix, choices in matrix.variants(axes, set_paths):
+            vocabulary = Vocabulary(self.catalog, layers, [*choices, *settings])
+            stacks.append(self._stack(recipe, recipe + suffix, vocabulary))
+        return tuple(stacks)
 
-    def _stack(self, recipe: str, name: str, words: Vocabulary) -> Stack:
-        problems: list[Problem] = []
-        layers = words.layers
+    def _stack(self, recipe: str, name: str, vocabulary: Vocabulary) -> Stack:
+        layers = vocabulary.layers
         document = with_conditions_as_text(merge_all(layers))
-        listed = document.get("components")
-        # Components are validated one by one, over their catalogue entries.
-        bare = {key: Value({}, v.origin) for key, v in listed.entries.items()} if listed else {}
-        outline = dict(document.entries)
-        if listed and listed.entries:
-            outline["components"] = Value(bare, listed.origin)
-        specs = _gather(
-            [RecipeSpec], lambda s: validate(s, Value(outline, document.origin)), problems
-        )
-        merged_components = _gather(bare, lambda each: self._merged(each, layers), problems)
-        known = _facts(specs, merged_components)
-        merged_components = _gather(
-            merged_components, lambda each: self._with_cases(each, known), problems
-        )
-        # What a slip in a name leads to would only hide the slip, so such a component stops here.
+        names = document.entries_at("components").keys()
+        surroundings = Surroundings(frozenset(names), self.read, self.local, self.overrides.sources)
+
+        # Each stage drops the items that fail, so that one run reports all problems but none that
+        # merely follows from another. `specs` and `bases` hold one item, or none if it failed.
+        problems: list[Problem] = []
         warnings: list[Problem] = []
-        sound = _gather(
-            merged_components, lambda each: _with_sound_names(each, words, warnings), problems
-        )
-        around = Surroundings(frozenset(bare), self.read, self.local, self.overrides.sources)
-        components = _gather(sound, lambda each: component.resolve(each, around), problems)
-        bases = _gather(specs, lambda each: _base(each, document), problems)
+        specs = _try_each([document], _validate_outline, problems)
+        merged = _try_each(names, lambda each: self._merge_component(each, layers), problems)
+        known = _facts_before_cases(specs, merged)
+        merged = _try_each(merged, lambda each: self._apply_cases(each, known), problems)
+        merged = _try_each(merged, lambda each: _check_names(each, vocabulary, warnings), problems)
+        components = _try_each(merged, lambda each: component.resolve(each, surroundings), problems)
+        bases = _try_each(specs, lambda each: _base(each, document), problems)
         if problems:
             raise RecipeError.of(problems)
-        self._check_sources_named(components)
+        self._check_source_overrides(components)
 
-        spec = specs[0]
-        merged = Value(
-            {merged.name: merged.document for merged in merged_components}, document.origin
-        )
+        [spec] = specs
+        [base] = bases
+        component_documents = Value({each.name: each.document for each in merged}, document.origin)
         stack = Stack(
             name=name,
             recipe=recipe,
             description=" ".join((spec.description or "").split()) or None,
-            base=bases[0],
-            dockerfile=self._dockerfile(spec, document),
-            builder=_builder(spec, bases[0], document),
+            base=base,
+            dockerfile=self._read_dockerfile(spec, document),
+            builder=_builder(spec, base, document),
             gpu_targets=tuple(sorted(spec.gpu_targets)),
             apt=spec.apt,
             env=spec.env,
             labels=spec.labels,
-            components=_in_order(components),
+            components=_in_dependency_order(components),
             checks=spec.checks,
             repository=spec.publish.repository,
             tags=spec.publish.tags,
-            document=Value({**document.entries, "components": merged}, document.origin),
-            warnings=(
-                *warnings,
-                *(
-                    warning
-                    for merged in merged_components
-                    for warning in component.warnings(merged)
-                ),
+            document=Value(
+                {**document.entries, "components": component_documents}, document.origin
             ),
         )
+        for each in merged:
+            warnings += component.warnings(each)
         layout.check(stack)
-        warnings = findings.settle(self._findings(stack, merged_components, words, spec.allow))
-        stack = replace(stack, warnings=(*stack.warnings, *warnings))
-        return rules.enforce(stack, self.catalog.rules, spec.allow, words.rules())
+        warnings += findings.warnings_or_raise(_lint(stack, merged, vocabulary, spec.allow))
+        stack = replace(stack, warnings=tuple(warnings))
+        return version_rules.enforce(stack, self.catalog.rules, spec.allow, vocabulary.rules())
 
-    def _merged(self, name: str, layers: Sequence[Value]) -> MergedComponent:
-        own: list[Value] = []
+    def _merge_component(self, name: str, layers: Sequence[Value]) -> MergedComponent:
+        own_layers: list[Value] = []
         for layer in layers:
-            listed, value = layer.get("components"), layer.get("components", name)
-            if (listed and listed.data is None) or (value and value.data is None):
-                own = []
-            elif value and value.text is not None:  # `ucx: 1.18.0`
-                own.append(nested(["version"], value))
+            components = layer.get("components")
+            value = layer.get("components", name)
+            if (components and components.data is None) or (value and value.data is None):
+                own_layers = []  # A null removes what the layers before it said.
+            elif value and value.text is not None:  # `ucx: 1.18.0` is short for its version.
+                own_layers.append(nested(["version"], value))
             elif value:
-                own.append(value)
+                own_layers.append(value)
         entry = self.catalog.entry(name) if name in self.catalog.names else None
-        return MergedComponent.before_cases(name, entry, own)
+        return MergedComponent.before_cases(name, entry, own_layers)
 
-    def _with_cases(self, merged: MergedComponent, known: facts.Facts) -> MergedComponent:
-        name, entry, merged = merged.name, merged.entry, merged.with_cases(known)
-        if not (entry or merged.spec.build or merged.spec.install or merged.spec.from_base):
+    def _apply_cases(self, merged: MergedComponent, known: facts.Facts) -> MergedComponent:
+        """Apply the cases that hold. Raise RecipeError if nothing defines the component."""
+        merged = merged.with_cases(known)
+        name, spec = merged.name, merged.spec
+        if not (merged.entry or spec.build or spec.install or spec.from_base):
             remedy = f"{suggestion(name, self.catalog.names)} Or define it here, with a `build`."
             raise merged.error((), f"'{name}' is not in the catalogue, and has no `build`", remedy)
         return merged
 
-    def _dockerfile(self, spec: RecipeSpec, document: Value) -> OwnDockerfile | None:
+    def _read_dockerfile(self, spec: RecipeSpec, document: Value) -> OwnDockerfile | None:
         if spec.dockerfile is None:
             return None
         origin = document.origin_of("dockerfile")
         path = origin.path_to(spec.dockerfile)
         try:
-            text = self.read(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+            content = self.read(path)
         except OSError as error:
+            message = f"cannot read {path}: {error.strerror}"
             remedy = "Name the file, relative to the recipe."
-            raise RecipeError(
-                f"cannot read {path}: {error.strerror}", where=origin, remedy=remedy
-            ) from None
+            raise RecipeError(message, where=origin, remedy=remedy) from None
+        text = content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n")
         require_built_on_stack(text, path)
         return OwnDockerfile(text, self.local(path.parent).as_context_of(path.name))
 
-    def _findings(
-        self,
-        stack: Stack,
-        merged_components: Sequence[MergedComponent],
-        words: Vocabulary,
-        allowed: Sequence[str],
-    ) -> Iterator[findings.Finding]:
-        """Yield all that the stack would pass over in silence."""
-        yield from names.of_removals(words)
-        yield from names.of_each(stack)
-        yield from placeholders.of_recipe(stack, words)
-        yield from whens.check(stack, merged_components, words, allowed)
-        for merged in merged_components:
-            yield from floors.check(stack, merged, words)
-            resolved, is_known = stack.components[merged.name], _has_shipped_build(merged)
-            yield from withheld.check(stack, resolved, self.search, is_known=is_known)
-
-    def _check_sources_named(self, components: Iterable[Component]) -> None:
+    def _check_source_overrides(self, components: Iterable[Component]) -> None:
         built = {each.name for each in components if each.build}
-        for name in sorted(self.overrides.sources.keys() - built):
+        unknown = self.overrides.sources.keys() - built
+        if unknown:
+            name = min(unknown)
             message = f"the recipe builds no component called '{name}'"
             raise UsageError(message, where=f"--source {name}", remedy=suggestion(name, built))
 
 
-def layer_for(path: str, value: Value) -> Value:
-    """The layer that sets one dotted path, as `--set` and `matrix` name it."""
-    return nested(_full_path(path), value)
-
-
-def _full_path(path: str) -> tuple[str, ...]:
-    first, _, rest = path.partition(".")
-    if first in ("labels", "matrix") and rest:  # their keys have dots of their own
-        return (first, rest)
-    is_top = first in RecipeSpec.model_fields or first == "schema"
-    return tuple(path.split(".")) if is_top else ("components", *path.split("."))
-
-
-def _gather(items: Iterable[T], work: Callable[[T], R], problems: list[Problem]) -> list[R]:
-    """The results of `work`. Its errors go to `problems`, so that all are reported at once."""
+def _try_each(items: Iterable[T], work: Callable[[T], R], problems: list[Problem]) -> list[R]:
+    """Return the result of `work` for each item. Add its errors to `problems`, and carry on."""
     results = []
     for item in items:
         try:
@@ -219,74 +175,54 @@ def _gather(items: Iterable[T], work: Callable[[T], R], problems: list[Problem])
     return results
 
 
-def _facts(
+def _validate_outline(document: Value) -> RecipeSpec:
+    """Validate the recipe with its components left empty. Each of those is validated later."""
+    entries = dict(document.entries)
+    components = document.get("components")
+    if components and components.entries:
+        emptied = {name: Value({}, value.origin) for name, value in components.entries.items()}
+        entries["components"] = Value(emptied, components.origin)
+    return validate(RecipeSpec, Value(entries, document.origin))
+
+
+def _facts_before_cases(
     specs: Sequence[RecipeSpec], merged_components: Iterable[MergedComponent]
 ) -> facts.Facts:
-    """Return what a case can ask about: the recipe as it is before any case applies."""
-    known = {
-        subject: fact for merged in merged_components for subject, fact in merged.facts.items()
-    }
+    """Return the facts that cases are tested against: those of the recipe with no case applied."""
+    known: dict[str, facts.Fact] = {}
+    for merged in merged_components:
+        known |= merged.facts
     for spec in specs:
         known |= facts.facts_of_platform(spec.base.rocm, spec.gpu_targets)
     return known
 
 
-def _with_sound_names(
-    merged: MergedComponent, words: Vocabulary, warnings: list[Problem]
+def _check_names(
+    merged: MergedComponent, vocabulary: Vocabulary, warnings: list[Problem]
 ) -> MergedComponent:
-    """Return `draft` and add to `warnings`. Raise RecipeError for a name that matches nothing."""
-    found = [*names.of_needs(merged, words), *placeholders.of_component(merged, words)]
-    warnings += findings.settle(found)
+    """Return `merged` and add to `warnings`. Raise RecipeError for a bad need or placeholder."""
+    found = [
+        *unknown_names.check_needs(merged, vocabulary),
+        *placeholders.check_component(merged, vocabulary),
+    ]
+    warnings += findings.warnings_or_raise(found)
     return merged
 
 
-def _has_shipped_build(merged: MergedComponent) -> bool:
-    script = merged.entry.scripts.get("build") if merged.entry else None
-    return script is not None and merged.spec.build is None and is_shipped(Origin(script.file))
-
-
-def _check_axes(matrix: Value) -> None:
-    """Raise RecipeError for an axis whose values would make no difference to the variants."""
-    seen: dict[tuple[str, ...], str] = {}
-    for path, values in matrix.entries.items():
-        full = _full_path(path)
-        if full[0] in ("extends", "matrix", "schema"):
-            remedy = "Write a recipe for each value."
-            raise RecipeError(f"a matrix cannot vary {path}", where=values.origin, remedy=remedy)
-        if full[0] == "components" and len(full) == 2:
-            full = (*full, "version")
-        if seen.setdefault(full, path) != path:
-            message = f"the matrix has both {seen[full]} and {path}, which are one value"
-            raise RecipeError(message, where=values.origin, remedy="Keep one of them.")
-
-
-def _variants(
-    matrix: Value | None, overridden: set[tuple[str, ...]]
-) -> Iterator[tuple[str, list[Value]]]:
-    """Each variant's name suffix, and the layers that make it."""
-    if matrix:
-        _check_axes(matrix)
-    axes = {}
-    for path, values in matrix.entries.items() if matrix else ():
-        if not (
-            isinstance(values.data, tuple) and values.data and all(v.text for v in values.data)
-        ):
-            remedy = "Write it as `ainic.version: [A, B]`."
-            raise RecipeError(f"matrix.{path} must list values", where=values.origin, remedy=remedy)
-        if _full_path(path) not in overridden:
-            axes[path] = values.data
-    count = math.prod(map(len, axes.values()))
-    if matrix and count > MAX_VARIANTS:
-        message = f"the matrix has {count} variants, and the limit is {MAX_VARIANTS}"
-        raise RecipeError(message, where=matrix.origin, remedy="Split it into several recipes.")
-    seen = set()
-    for values_ in product(*axes.values()):
-        suffix = "".join("-" + re.sub(r"[^\w.-]+", "-", v.text or "", flags=re.A) for v in values_)
-        if suffix in seen:
-            message = f"two variants of the matrix would both end in '{suffix}'"
-            raise RecipeError(message, where=values_[0].origin, remedy="List each value once.")
-        seen.add(suffix)
-        yield suffix, [layer_for(path, value) for path, value in zip(axes, values_, strict=True)]
+def _lint(
+    stack: Stack,
+    merged_components: Sequence[MergedComponent],
+    vocabulary: Vocabulary,
+    allowed: Sequence[str],
+) -> Iterator[findings.Finding]:
+    """Yield a finding for each part of the recipe that a build would silently ignore."""
+    yield from unknown_names.check_removals(vocabulary)
+    yield from unknown_names.check_each_options(stack)
+    yield from placeholders.check_recipe(stack, vocabulary)
+    yield from condition_mistakes.check(stack, merged_components, vocabulary, allowed)
+    for merged in merged_components:
+        yield from bandwidth_floors.check(stack, merged, vocabulary)
+        yield from withheld_inputs.check(stack, merged)
 
 
 def _base(spec: RecipeSpec, document: Value) -> Base:
@@ -302,8 +238,8 @@ def _builder(spec: RecipeSpec, base: Base, document: Value) -> Base | None:
     return replace(base, image=parse_image(spec.builder, origin), origin=origin)
 
 
-def _in_order(components: Iterable[Component]) -> dict[str, Component]:
-    """Needs first, and otherwise by name: the order in which they were typed changes nothing."""
+def _in_dependency_order(components: Iterable[Component]) -> dict[str, Component]:
+    """Sort components after their needs, and otherwise by name, whatever the recipe's order."""
     by_name = {each.name: each for each in components}
     graph = TopologicalSorter({name: each.needs for name, each in by_name.items()})
     try:

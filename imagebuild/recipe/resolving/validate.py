@@ -1,4 +1,4 @@
-"""Holding a document against the schema, and saying where and how it differs."""
+"""Validating a document against a model, with errors that name the file and the line."""
 
 from dataclasses import replace
 from typing import TypeVar, get_args
@@ -25,18 +25,21 @@ _EXPECTED = {
 
 
 def validate(schema: type[S], document: Value, within: tuple[str, ...] = ()) -> S:
-    """`document` as a `schema`. `within` are the keys that lead to it, for messages."""
+    """Return `document` as an instance of `schema`, or raise RecipeError.
+
+    `within` is the path of keys to the document, which messages show.
+    """
     try:
         return schema.model_validate(document.plain())
     except ValidationError as error:
-        # A list's length is judged by its valid items alone, so a bad item is reported twice.
+        # pydantic counts only a list's valid items, so a bad item also makes it "too short".
         errors = error.errors()
         errors = [each for each in errors if each["type"] != "too_short"] or errors
         raise RecipeError.of(_problem(schema, document, each, within) for each in errors) from None
 
 
 def with_conditions_as_text(owner: Value) -> Value:
-    """Return a recipe or a component in which each list in a condition is text with commas."""
+    """Return a recipe or a component with each list in a condition joined by commas."""
     entries = dict(owner.entries)
     for key, value in entries.items():
         if key in ("checks", "rules", "cases") and isinstance(value.data, tuple):
@@ -51,20 +54,24 @@ def with_conditions_as_text(owner: Value) -> Value:
 def _with_lists_as_text(when: Value) -> Value:
     entries = dict(when.entries)
     for subject, value in entries.items():
-        if isinstance(value.data, tuple) and value.data and all(item.text for item in value.data):
-            entries[subject] = replace(value, data=", ".join(i.text or "" for i in value.data))
+        texts = [item.text or "" for item in value.items]
+        if texts and all(texts):
+            entries[subject] = replace(value, data=", ".join(texts))
     return replace(when, data=entries) if entries else when
 
 
 def _problem(
     schema: type[BaseModel], document: Value, error: ErrorDetails, within: tuple[str, ...]
 ) -> Problem:
-    path, kind = error["loc"], error["type"]
+    """Reword one pydantic error in the terms of the recipe."""
+    path = error["loc"]
+    kind = error["type"]
     where = str(document.origin_of(*path))
     if kind == "extra_forbidden":
-        key, parent = str(path[-1]), _dotted((*within, *path[:-1]))
+        key = str(path[-1])
+        parent = _dotted((*within, *path[:-1]))
         message = f"unknown key '{key}'" + (f" in {parent}" if parent else "")
-        return Problem(message, where, suggestion(key, _keys(schema, path[:-1])))
+        return Problem(message, where, suggestion(key, _allowed_keys(schema, path[:-1])))
     if kind == "missing":
         return Problem(f"{_dotted((*within, *path))} is missing", where, "Add it.")
     while path and document.get(*path) is None:
@@ -85,11 +92,13 @@ def _dotted(path: tuple[str | int, ...]) -> str:
 def _describe(found: object) -> str:
     if isinstance(found, str):
         return repr(found[:60])
-    return "a mapping" if isinstance(found, dict) else "a list" if found is not None else "empty"
+    if found is None:
+        return "empty"
+    return "a mapping" if isinstance(found, dict) else "a list"
 
 
-def _keys(schema: type[BaseModel], path: tuple[str | int, ...]) -> list[str]:
-    """The keys that the mapping at `path` may have."""
+def _allowed_keys(schema: type[BaseModel], path: tuple[str | int, ...]) -> list[str]:
+    """Return the keys that the mapping at `path` may have."""
     parts = iter(path)
     for part in parts:
         annotation = schema.model_fields[str(part)].annotation
@@ -100,5 +109,5 @@ def _keys(schema: type[BaseModel], path: tuple[str | int, ...]) -> list[str]:
             if isinstance(each, type) and issubclass(each, BaseModel)
         )
         if members and type(None) not in members:
-            next(parts, None)  # a list's index, or a mapping's key
+            next(parts, None)  # Skip the list's index or the mapping's key.
     return [field.alias or name for name, field in schema.model_fields.items()]

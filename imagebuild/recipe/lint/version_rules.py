@@ -1,4 +1,4 @@
-"""Version rules: combinations that are known not to work, or not known to."""
+"""Enforcing version rules, which name combinations that are broken or untested."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from imagebuild.errors import Problem, RecipeError, suggestion
 from imagebuild.recipe import conditions
+from imagebuild.recipe.facts import facts_of_stack
 from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.spec import RuleSpec
 from imagebuild.recipe.stack import Stack
@@ -21,32 +22,37 @@ def enforce(
 ) -> Stack:
     """Return `stack` with the warnings that its rules give. Raise RecipeError if it breaks one.
 
-    `elsewhere` names the rules of components that it lacks, which it may still allow.
+    `elsewhere` names the rules of components that the stack lacks. `allow` may list those too.
     """
-    facts = conditions.facts_of_stack(stack)
+    facts = facts_of_stack(stack)
     rules = [*shared, *(rule for each in stack.components.values() for rule in each.spec.rules)]
 
     errors: list[Problem] = []
     warnings = [*stack.warnings]
     for rule in rules:
         excused = rule.name in allowed or any(conditions.hold(c, facts) for c in rule.unless)
-        if not excused and conditions.hold(rule.when, facts):
-            (errors if rule.level == "error" else warnings).append(_problem(stack, rule))
+        if excused or not conditions.hold(rule.when, facts):
+            continue
+        if rule.level == "error":
+            errors.append(_rule_problem(stack, rule))
+        else:
+            warnings.append(_rule_problem(stack, rule))
     if BRANCH_RULE not in allowed:
-        warnings += _branches(stack)
+        warnings += _branch_warnings(stack)
     known = {BRANCH_RULE, *(rule.name for rule in rules)}
     if not known.issuperset(allowed):
-        known.update(elsewhere)
+        known.update(elsewhere)  # Only when needed, since it reads the whole catalogue.
     for name in sorted(set(allowed) - known):
         where = str(stack.document.origin_of("allow"))
         errors.append(Problem(f"no rule is called '{name}'", where, suggestion(name, known)))
     if errors:
-        # A warning that a pair is untried says nothing beside the error that it cannot work.
+        # Drop the warnings: "untested" adds nothing to an error that says "cannot work".
         raise RecipeError.of(errors)
     return replace(stack, warnings=tuple(warnings))
 
 
-def _problem(stack: Stack, rule: RuleSpec) -> Problem:
+def _rule_problem(stack: Stack, rule: RuleSpec) -> Problem:
+    """Describe a broken rule, at the line of the first subject in its `when`."""
     values = {name: each.release or "" for name, each in stack.components.items()}
     values |= {"base.rocm": stack.base.rocm or "", "gpu_targets": ", ".join(stack.gpu_targets)}
     reason = re.sub(r"\{([\w.-]+)\}", lambda name: values.get(name[1], name[0]), rule.reason)
@@ -59,7 +65,7 @@ def _problem(stack: Stack, rule: RuleSpec) -> Problem:
     )
 
 
-def _branches(stack: Stack) -> Iterator[Problem]:
+def _branch_warnings(stack: Stack) -> Iterator[Problem]:
     for component in stack.components.values():
         source = component.source
         if isinstance(source, GitRef) and source.kind == "branch":
