@@ -1,7 +1,7 @@
-"""`bump` and `outdated`."""
+"""Finding newer versions of a recipe's components (`outdated`), and moving to them (`bump`)."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, product
 
 from imagebuild.errors import ImagebuildError, Problem, RecipeError, UsageError
@@ -25,11 +25,13 @@ _MAX_COMBINATIONS = 500
 class NewerVersion:
     version: str
     forbidden: str | None = None
-    """The rule that it would break."""
+    """The message of the version rule that it would break, if any."""
 
 
 @dataclass(frozen=True)
 class Outdated:
+    """The newer versions of a component or the base, or a `note` on why none can be listed."""
+
     component: str
     current: str | None
     newer: tuple[NewerVersion, ...] = ()
@@ -39,56 +41,64 @@ class Outdated:
 
 @dataclass(frozen=True)
 class Bumped:
+    """The unsaved result of a bump, and how it changes the recipe and those that extend it."""
+
     workspace: Workspace
     own: Sequence[Difference]
     followers: Sequence[Difference]
     unaffected: Sequence[str]
-    """Children that name a version of their own."""
+    """The recipes that extend it but do not change, because they name their own version."""
 
 
 def bump(workspace: Workspace, wanted: Mapping[str, str | None], resolver: PinResolver) -> Bumped:
-    """A version of None is the latest that the rules allow. Nothing is saved here."""
-    services, stack = resolver.services, workspace.targets()[0].stack
+    """Edit the recipe to the `wanted` versions and pin them, without saving anything.
+
+    A version of None stands for the latest that the version rules allow.
+    """
+    services = resolver.services
+    stack = workspace.targets()[0].stack
     for name in wanted:
         upstream.require_subject(stack, name)
-        _require_no_axis(stack, name)
-    latest = _latest(workspace, [name for name, typed in wanted.items() if typed is None], services)
-    edits = [
-        *latest,
-        *(_edit(stack, name, typed, services) for name, typed in wanted.items() if typed),
+        _require_not_in_matrix(stack, name)
+    edits = _edits_to_latest(
+        workspace, [name for name, typed in wanted.items() if typed is None], services
+    )
+    edits += [
+        _edit_for_typed(stack, name, typed, services) for name, typed in wanted.items() if typed
     ]
-    edits = [
-        edit
-        for edit in edits
-        if (now := stack.document.get(*edit.path)) is None or now.text != edit.value
-    ]
+    edits = [edit for edit in edits if stack.document.text_at(*edit.path) != edit.value]
     if not edits:
         return Bumped(workspace, (), (), ())
 
     after = workspace.edited(edits)
     after = after.edited(list(_new_checksums(stack, after.targets()[0].stack, resolver)))
-    earlier = {t.stack.name: t for t in (*workspace.targets(), *workspace.descendants())}
-    own = [_settle(earlier[target.stack.name], target, resolver) for target in after.targets()]
-    children = [
-        _settle(earlier[t.stack.name], t, resolver)
-        for t in after.descendants()
-        if t.stack.name in earlier
+    before = {each.stack.name: each for each in (*workspace.targets(), *workspace.descendants())}
+    own = [
+        _pin_and_compare(before[target.stack.name], target, resolver) for target in after.targets()
     ]
-    for warning in _left_to_do(stack, edits):
+    children = [
+        _pin_and_compare(before[target.stack.name], target, resolver)
+        for target in after.descendants()
+        if target.stack.name in before
+    ]
+    for warning in _follow_up_warnings(stack, edits):
         services.emit(Warned(warning))
-    followers = [each for each in children if each.changes]
-    return Bumped(after, own, followers, [each.b for each in children if not each.changes])
+    followers = [child for child in children if child.changes]
+    unaffected = [child.b for child in children if not child.changes]
+    return Bumped(after, own, followers, unaffected)
 
 
 def outdated(workspace: Workspace, stack: Stack, services: Services) -> Iterator[Outdated]:
+    """Yield the newer versions of the base and of each component. One failure stops no other."""
     for name in (BASE, *stack.components):
         try:
-            yield _outdated(workspace, stack, name, services)
+            yield _check_for_newer(workspace, stack, name, services)
         except ImagebuildError as error:
             yield Outdated(name, upstream.current(stack, name), note=str(error), error=error)
 
 
-def _left_to_do(stack: Stack, edits: Sequence[Edit]) -> Iterator[Problem]:
+def _follow_up_warnings(stack: Stack, edits: Sequence[Edit]) -> Iterator[Problem]:
+    """Yield a warning for each line that the user may still have to edit by hand."""
     for edit in edits:
         if edit.path[0] == BASE and stack.base.rocm:
             where = str(stack.document.origin_of("base", "rocm"))
@@ -99,26 +109,30 @@ def _left_to_do(stack: Stack, edits: Sequence[Edit]) -> Iterator[Problem]:
             yield Problem(f"{edit.path[1]} is now a commit of no stated version", remedy=remedy)
 
 
-def _settle(before: Target, after: Target, resolver: PinResolver) -> Difference:
-    """Pins what the bump brought in, and tries the patches on it."""
-    old, new, held = before.stack, after.stack, before.locks.read()
-    # A child may have leant on a pin that its parent has just given up.
-    lock = {request: held[request] for request in new.requests if request in held}
+def _pin_and_compare(before: Target, after: Target, resolver: PinResolver) -> Difference:
+    """Pin the new sources and images, try the patches on them, and return what changed."""
+    old, new = before.stack, after.stack
+    old_lock = before.locks.read()
+    # Keep the pins that are still needed: a child may use one that its parent has just dropped.
+    lock = {request: old_lock[request] for request in new.requests if request in old_lock}
     for name, request in resolver.lockable(new):
         if request not in old.requests and request not in after.locks.read():
             lock[request] = resolver.now(new, name)
     after.locks.record(lock)
-    now = stated.known(new, after.locks.read())
+    pins = stated.known(new, after.locks.read())
     for name, component in new.components.items():
-        if name in now.sources and component.source != old.components[name].source:
-            _try_source(component, now.sources[name], resolver.services)
+        if name in pins.sources and component.source != old.components[name].source:
+            _try_source(component, pins.sources[name], resolver.services)
     return differences.between(
-        Side(old.name, old, stated.known(old, held)), Side(new.name, new, now)
+        Side(old.name, old, stated.known(old, old_lock)), Side(new.name, new, pins)
     )
 
 
 def _try_source(component: Component, pin: str, services: Services) -> None:
-    """A commit that was typed in full has not been looked for yet."""
+    """Fetch and unpack a source, to prove that its patches apply and that its commit exists.
+
+    Skip a source without patches, unless it is a full commit id: pinning never looks that up.
+    """
     source = component.source
     if component.patches or (isinstance(source, GitRef) and source.stated_pin):
         services.emit(Noted(f"{component.name}: trying {source}"))
@@ -129,59 +143,69 @@ def _try_source(component: Component, pin: str, services: Services) -> None:
 
 
 def _new_checksums(old: Stack, new: Stack, resolver: PinResolver) -> Iterator[Edit]:
-    """A sha256 that stands beside the version was the old version's."""
+    """Yield an edit that updates the recipe's `sha256` of each component with a new source."""
     for name, component in new.components.items():
         if component.spec.sha256 and component.source != old.components[name].source:
             yield Edit(("components", name, "sha256"), resolver.source(component))
 
 
-def _edit(stack: Stack, name: str, typed: str, services: Services) -> Edit:
+def _edit_for_typed(stack: Stack, name: str, typed: str, services: Services) -> Edit:
+    """Return the edit for a version, tag, branch or commit that the user gave."""
     if name == BASE:
         return upstream.edit_base(stack, typed)
     component = stack.components[name]
     names_ref = isinstance(component.source, GitRef) and not upstream.is_by_version(component)
-    return upstream.edit_component(
-        component, typed, _refs(component, services) if names_ref else Refs()
-    )
+    refs = _upstream_refs(component, services) if names_ref else Refs()
+    return upstream.edit_component(component, typed, refs)
 
 
-def _latest(workspace: Workspace, names: Sequence[str], services: Services) -> list[Edit]:
-    """The newest releases that the rules allow together. The first that is named has its pick."""
+def _edits_to_latest(workspace: Workspace, names: Sequence[str], services: Services) -> list[Edit]:
+    """Return the edits to the newest releases that the rules allow together.
+
+    Where the rules force a choice, an earlier name in `names` gets the newer release.
+    """
     stack = workspace.targets()[0].stack
     choices: list[list[Edit | None]] = []
     for name in names:
-        if isinstance(newer := _newer(stack, name, services), str):
-            raise UsageError(f"cannot tell the latest {name}: {newer}", remedy="Name the version.")
-        choices.append([*(_listed_edit(stack, name, each) for each in reversed(newer)), None])
-    for tried, combination in enumerate(islice(product(*choices), _MAX_COMBINATIONS)):
+        newer = _newer_releases(stack, name, services)
+        if isinstance(newer, str):
+            message = f"cannot find the latest version of {name}: {newer}"
+            raise UsageError(message, remedy="Name the version.")
+        newest_first = [_edit_for_listed(stack, name, version) for version in reversed(newer)]
+        choices.append([*newest_first, None])  # None keeps the current version.
+    for attempt, combination in enumerate(islice(product(*choices), _MAX_COMBINATIONS)):
         edits = [edit for edit in combination if edit]
-        if not (edits and (why := _forbidden(workspace, edits))):
+        reason = _why_forbidden(workspace, edits) if edits else None
+        if not reason:
             return edits
-        if not tried:
-            services.emit(
-                Warned(Problem(f"passing over {', '.join(e.value for e in edits)}: {why}"))
-            )
-    raise UsageError("the rules forbid the newest combinations", remedy="Name the versions.")
+        if attempt == 0:
+            newest = ", ".join(edit.value for edit in edits)
+            services.emit(Warned(Problem(f"passing over {newest}: {reason}")))
+    message = f"the version rules forbid the {_MAX_COMBINATIONS} newest combinations of versions"
+    raise UsageError(message, remedy="Name the versions.")
 
 
-def _outdated(workspace: Workspace, stack: Stack, name: str, services: Services) -> Outdated:
-    found = Outdated(name, upstream.current(stack, name))
-    if isinstance(newer := _newer(stack, name, services), str):
-        return replace(found, note=newer)
+def _check_for_newer(workspace: Workspace, stack: Stack, name: str, services: Services) -> Outdated:
+    current = upstream.current(stack, name)
+    newer = _newer_releases(stack, name, services)
+    if isinstance(newer, str):
+        return Outdated(name, current, note=newer)
     judged = (
-        NewerVersion(each, _forbidden(workspace, [_listed_edit(stack, name, each)]))
-        for each in newer
+        NewerVersion(version, _why_forbidden(workspace, [_edit_for_listed(stack, name, version)]))
+        for version in newer
     )
-    return replace(found, newer=tuple(judged))
+    return Outdated(name, current, tuple(judged))
 
 
-def _listed_edit(stack: Stack, name: str, version: str) -> Edit:
+def _edit_for_listed(stack: Stack, name: str, version: str) -> Edit:
+    """Return the edit for a version that upstream is known to have."""
     if name == BASE:
         return upstream.edit_base(stack, version)
     return upstream.edit_component(stack.components[name], version, Refs(tags=[version]))
 
 
-def _forbidden(workspace: Workspace, edits: Sequence[Edit]) -> str | None:
+def _why_forbidden(workspace: Workspace, edits: Sequence[Edit]) -> str | None:
+    """Return the first error that the recipe would have after `edits`, or None."""
     try:
         workspace.edited(edits).targets()
     except RecipeError as error:
@@ -189,28 +213,30 @@ def _forbidden(workspace: Workspace, edits: Sequence[Edit]) -> str | None:
     return None
 
 
-def _newer(stack: Stack, name: str, services: Services) -> list[str] | str:
-    """The newer releases, or why there is no telling."""
+def _newer_releases(stack: Stack, name: str, services: Services) -> list[str] | str:
+    """Return the newer releases, oldest first, or a sentence on why they cannot be listed."""
     if name == BASE:
         if PinResolver(services).is_local(stack.base):
             return "it is in no registry"
         return upstream.newer_base_tags(stack, services.registry.tags(stack.base.image))
     component = stack.components[name]
-    spec, source = component.spec, component.source
+    spec = component.spec
+    source = component.source
     if component.from_base:
         return "it comes with the base"
     if not upstream.has_version(component):
         return "it has no version to compare"
-    if isinstance(source, PrivateFile) and (files := services.sources.private_files()):
-        return upstream.newer_named(component, spec.file or "", files)
     if isinstance(source, PrivateFile):
-        return "no --source-dir has any file"
+        files = services.sources.private_files()
+        if not files:
+            return "no --source-dir has any file"
+        return upstream.newer_named(component, spec.file or "", files)
     if source and spec.git:
-        return upstream.newer_tags(component, _refs(component, services).tags)
+        return upstream.newer_tags(component, _upstream_refs(component, services).tags)
     return "it names no git repository to list tags from"
 
 
-def _refs(component: Component, services: Services) -> Refs:
+def _upstream_refs(component: Component, services: Services) -> Refs:
     source = component.source
     repository = (
         source if isinstance(source, GitRef) else GitRef(component.spec.git or "", "tag", "")
@@ -219,10 +245,11 @@ def _refs(component: Component, services: Services) -> Refs:
         return services.sources.refs(repository)
 
 
-def _require_no_axis(stack: Stack, name: str) -> None:
-    matrix = stack.document.get("matrix")
-    for path, values in matrix.entries.items() if matrix else ():
+def _require_not_in_matrix(stack: Stack, name: str) -> None:
+    """Raise UsageError if the matrix sets the version of `name`, since an edit would be lost."""
+    for path, values in stack.document.entries_at("matrix").items():
         subject, _, key = path.removeprefix("components.").partition(".")
         if subject == name and key in ("version", "tag", "branch", "commit", "image"):
             remedy = "Edit that list, and run `imagebuild lock`."
-            raise UsageError(f"the matrix chooses {path}", where=values.origin, remedy=remedy)
+            message = f"cannot bump {name}: the matrix sets {path}"
+            raise UsageError(message, where=values.origin, remedy=remedy)

@@ -1,4 +1,4 @@
-"""What differs between two stacks, either of which may be known only from an image's labels."""
+"""Comparing two stacks. Each comes from a recipe or from an image's labels."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -17,14 +17,17 @@ from imagebuild.text.secrets import without_secrets
 
 Kind = Literal["added", "removed", "upgrade", "downgrade", "changed"]
 Fields = dict[str, dict[str, str]]
-"""By subject, and then by the field's name."""
+"""Values by subject (a component, `base`, `builder` or `recipe`), and then by field name."""
 
 _PINS = ("commit", "sha256")
 
 
 @dataclass(frozen=True)
 class Side:
-    """A recipe with the pins that it has, or an image. Neither, for one that does not exist yet."""
+    """One side of a comparison: a stack with its pins, or an image's labels.
+
+    A side with neither stands for a recipe that does not exist yet.
+    """
 
     name: str
     stack: Stack | None = None
@@ -33,12 +36,9 @@ class Side:
 
     @property
     def manifest(self) -> dict[str, Any]:
-        text = (
-            manifest.render(self.stack, self.pins, {})
-            if self.stack
-            else self.labels.get(MANIFEST_LABEL)
-        )
-        return dict(json.loads(text or "{}"))
+        if self.stack:
+            return dict(json.loads(manifest.render(self.stack, self.pins, {})))
+        return dict(json.loads(self.labels.get(MANIFEST_LABEL) or "{}"))
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,15 @@ class Difference:
     b: str
     changes: tuple[Change, ...]
     rebuilds: Mapping[str, str]
-    """The steps that B has and A has not, with the reason."""
+    """The steps of B that cannot be reused from A, each with the reason."""
     reused: tuple[str, ...]
     warnings: tuple[str, ...]
-    """What the version rules say of B."""
+    """The warnings about B, such as those of the version rules."""
 
 
 def between(a: Side, b: Side) -> Difference:
-    old, new = _inputs(a, b), _inputs(b, a)
+    """Return what changes from `a` to `b`, and which steps that rebuilds."""
+    old, new = _step_inputs(a, b), _step_inputs(b, a)
     rebuilds = {
         step: reasons.reason_to_build(inputs, [old[step]]) if step in old else "new"
         for step, inputs in new.items()
@@ -75,11 +76,11 @@ def between(a: Side, b: Side) -> Difference:
 
 
 def _changes(a: Side, b: Side) -> Iterator[Change]:
-    old, new = _fields(a.manifest), _fields(b.manifest)
-    for side, fields in ((a, old), (b, new)) if a.stack and b.stack else ():
-        assert side.stack is not None
-        for subject, more in _beyond_the_manifest(side.stack).items():
-            fields.setdefault(subject, {}).update(more)
+    old, new = _manifest_fields(a.manifest), _manifest_fields(b.manifest)
+    if a.stack and b.stack:  # An image records only its manifest.
+        for stack, fields in ((a.stack, old), (b.stack, new)):
+            for subject, more in _recipe_only_fields(stack).items():
+                fields.setdefault(subject, {}).update(more)
     for subject in {**new, **old}:
         before, after = old.get(subject, {}), new.get(subject, {})
         if not (before and after) and "version" in {**before, **after}:
@@ -87,12 +88,14 @@ def _changes(a: Side, b: Side) -> Iterator[Change]:
             yield Change(subject, "version", before.get("version"), after.get("version"), kind)
             continue
         for name in {**after, **before}:
-            pair = (before.get(name), after.get(name))
-            if pair[0] != pair[1] and not _follows_version(name, before, after):
-                yield Change(subject, name, *pair, _kind(name, *pair, _naming(subject, a, b)))
+            old_value, new_value = before.get(name), after.get(name)
+            if old_value != new_value and not _is_redundant(name, before, after):
+                kind = _kind_of_change(name, old_value, new_value, _naming(subject, a, b))
+                yield Change(subject, name, old_value, new_value, kind)
 
 
-def _fields(described: Mapping[str, Any]) -> Fields:
+def _manifest_fields(described: Mapping[str, Any]) -> Fields:
+    """Return the fields of a manifest that are worth comparing."""
     if not described:
         return {}
     recipe = {name: described.get(name) for name in ("gpu_targets", "apt")}
@@ -103,41 +106,59 @@ def _fields(described: Mapping[str, Any]) -> Fields:
             f"{each['name']} ({each['sha256'][:8]})" for each in component.get("patches", ())
         ]
         subjects[name] = component | {"version": component["version"] or "any", "patches": patches}
-        subjects[name] |= dict.fromkeys(("key", "image", "digest"))
-    return {subject: dict(_flat(values)) for subject, values in subjects.items()}
+        subjects[name] |= dict.fromkeys(("key", "image", "digest"))  # None leaves a field out.
+    return {subject: dict(_flatten(values)) for subject, values in subjects.items()}
 
 
-def _flat(values: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, str]]:
+def _flatten(values: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, str]]:
+    """Yield the dotted name and the text of each value that is not empty."""
     for name, value in values.items():
         if isinstance(value, Mapping):
-            yield from _flat(value, f"{within}{name}.")
+            yield from _flatten(value, f"{within}{name}.")
         elif value not in (None, [], (), False):
             yield within + name, " ".join(value) if isinstance(value, list | tuple) else str(value)
 
 
-def _beyond_the_manifest(stack: Stack) -> Fields:
+def _recipe_only_fields(stack: Stack) -> Fields:
+    """Return the fields that a recipe has and a manifest does not record."""
+    allowed = stack.document.get("allow")
     recipe = {
         "publish": {"repository": stack.repository, "tags": stack.tags},
         "labels": stack.labels,
+        "checks": {check.title: check.hash[:8] for check in definitions.of_stack(stack)},
+        "allow": allowed.plain() if allowed else None,
     }
-    recipe |= {"checks": {check.title: check.hash[:8] for check in definitions.of_stack(stack)}}
-    allowed = stack.document.get("allow")
-    fields = {"recipe": dict(_flat({**recipe, "allow": allowed and allowed.plain()}))}
+    fields = {"recipe": dict(_flatten(recipe))}
     for name, component in stack.components.items():
-        spec, is_git = component.spec, isinstance(component.source, GitRef)
-        place = without_secrets((spec.git if is_git else spec.url or spec.file or spec.path) or "")
-        own = {"source": place or None, "subdir": spec.subdir, "env": component.env}
-        fields[name] = dict(_flat(own | {"build_apt": spec.build_apt, "run_apt": spec.run_apt}))
+        spec = component.spec
+        if isinstance(component.source, GitRef):
+            location = spec.git
+        else:
+            location = spec.url or spec.file or spec.path
+        values = {
+            "source": without_secrets(location) if location else None,
+            "subdir": spec.subdir,
+            "env": component.env,
+            "build_apt": spec.build_apt,
+            "run_apt": spec.run_apt,
+        }
+        fields[name] = dict(_flatten(values))
     return fields
 
 
-def _follows_version(name: str, before: Mapping[str, str], after: Mapping[str, str]) -> bool:
-    """A tag that only repeats the version says nothing new, nor a version that is the commit."""
+def _is_redundant(name: str, before: Mapping[str, str], after: Mapping[str, str]) -> bool:
+    """Return whether a changed field only repeats another, as a tag may repeat the version."""
     if name == "version":
         return all(fields.get("version") == fields.get("commit") for fields in (before, after))
-    said = ((fields.get(name), fields.get("version")) for fields in (before, after))
-    repeats = all(text is None or (version and text.endswith(version)) for text, version in said)
-    return name in ("tag", "branch") and repeats and before.get("version") != after.get("version")
+    if name not in ("tag", "branch") or before.get("version") == after.get("version"):
+        return False
+    return all(
+        _repeats_version(fields.get(name), fields.get("version")) for fields in (before, after)
+    )
+
+
+def _repeats_version(ref: str | None, version: str | None) -> bool:
+    return ref is None or bool(version and ref.endswith(version))
 
 
 def _naming(subject: str, *sides: Side) -> NamingSpec:
@@ -145,36 +166,44 @@ def _naming(subject: str, *sides: Side) -> NamingSpec:
     return next((stack.components[subject].spec.naming for stack in stacks), NamingSpec())
 
 
-def _kind(name: str, a: str | None, b: str | None, naming: NamingSpec) -> Kind:
+def _kind_of_change(name: str, a: str | None, b: str | None, naming: NamingSpec) -> Kind:
     if a is None or b is None:
         return "added" if a is None else "removed"
     if name == "image" and a.rpartition(":")[0] == b.rpartition(":")[0]:
-        name, a, b = "version", a.rpartition(":")[2], b.rpartition(":")[2]
+        # Two tags of one repository compare as versions.
+        return _kind_of_change("version", a.rpartition(":")[2], b.rpartition(":")[2], naming)
     old, new = versions.of_release(a, naming), versions.of_release(b, naming)
     if name not in ("version", "rocm") or not (old and new) or old == new:
         return "changed"
     return "upgrade" if new > old else "downgrade"
 
 
-def _inputs(side: Side, other: Side) -> Mapping[str, Mapping[str, str]]:
-    """What is not pinned is taken to be what the other side has under the same name."""
+def _step_inputs(side: Side, other: Side) -> Mapping[str, Mapping[str, str]]:
+    """Return the inputs of each step of `side`, by the step's name.
+
+    An image or a source that has no pin borrows that of `other`, if their names or versions match.
+    """
     if side.stack is None:
         return keys.recorded_inputs(side.labels)
     own, theirs = side.manifest, other.manifest
 
     def image_pin(key: str) -> str | None:
-        ours, twin = own.get(key, {}), theirs.get(key, {})
-        assumed = twin.get("digest") if twin.get("image") == ours.get("image") else None
-        return str(ours["digest"] or assumed or ours["image"]) if ours else None
+        ours, counterpart = own.get(key, {}), theirs.get(key, {})
+        borrowed = (
+            counterpart.get("digest") if counterpart.get("image") == ours.get("image") else None
+        )
+        return str(ours["digest"] or borrowed or ours["image"]) if ours else None
 
     sources = {}
     for name, component in side.stack.components.items():
-        twin = theirs.get("components", {}).get(name, {})
-        is_same = twin.get("version") == own["components"][name]["version"]
-        assumed = next((twin[pin] for pin in _PINS if is_same and twin.get(pin)), None)
-        unknown = (
+        counterpart = theirs.get("components", {}).get(name, {})
+        is_same = counterpart.get("version") == own["components"][name]["version"]
+        borrowed = next(
+            (counterpart[pin] for pin in _PINS if is_same and counterpart.get(pin)), None
+        )
+        stand_in = (
             component.source.request.subject if isinstance(component.source, Lockable) else "local"
         )
-        sources[name] = side.pins.sources.get(name) or assumed or unknown
+        sources[name] = side.pins.sources.get(name) or borrowed or stand_in
     pins = Pins(image_pin("base") or "", sources, image_pin("builder"), side.pins.folder)
     return {each.name: each.inputs for each in keys.keyed_steps(side.stack, pins)}

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Edit:
+    """Sets the key at `path` to `value`."""
+
     path: tuple[str, ...]
     value: str
     replaces: tuple[str, ...] = ()
-    """Keys beside it that it takes the place of."""
+    """The keys of the same mapping to remove, such as `tag` when `commit` is set."""

@@ -1,4 +1,4 @@
-"""What `bump` may ask of a recipe with unsaved changes."""
+"""The interface through which `bump` edits and saves a recipe."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,12 +11,14 @@ from imagebuild.update.edit import Edit
 class Workspace(Protocol):
     """A recipe with changes that are not saved yet. Its methods raise RecipeError."""
 
-    def targets(self) -> Sequence[Target]: ...
+    def targets(self) -> Sequence[Target]:
+        """Return the recipe's stacks, each with its lock."""
 
     def descendants(self) -> Sequence[Target]:
-        """Of the recipes that extend it, parents first."""
+        """Return the targets of the recipes that extend this one, parents first."""
 
-    def edited(self, edits: Sequence[Edit]) -> "Workspace": ...
+    def edited(self, edits: Sequence[Edit]) -> "Workspace":
+        """Return a new workspace with `edits` applied."""
 
     def save(self, root: Path, *, render_new: bool, dry_run: bool = False) -> Sequence[Path]:
-        """Writes recipes and locks, and renders under `root`: all or nothing."""
+        """Write the recipes and locks, and render under `root`. On an error, write nothing."""

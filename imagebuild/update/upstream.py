@@ -1,4 +1,4 @@
-"""Moving a component or the base to another release: which there are, and what to edit."""
+"""Picking the newer releases among upstream's names, and making the edit that moves to one."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,16 +13,19 @@ from imagebuild.update.edit import Edit
 BASE = "base"
 
 _REFS = ("tag", "branch", "commit")
-_NAME = re.compile(r"(\D*)(\d+(?:\.\d+)*)(.*)")
+# The groups are the leading text, the dotted numbers and the suffix, as in `rocm-` `7.1.0` `-rc1`.
+_RELEASE_NAME = re.compile(r"(\D*)(\d+(?:\.\d+)*)(.*)")
 
 
 def require_subject(stack: Stack, name: str) -> None:
+    """Raise UsageError unless `name` is `base` or a component of the stack."""
     if name != BASE and name not in stack.components:
         remedy = suggestion(name, [BASE, *stack.components])
         raise UsageError(f"{stack.recipe} has no component '{name}'", remedy=remedy)
 
 
 def current(stack: Stack, name: str) -> str | None:
+    """Return the release that the stack now has of a component or of the base."""
     if name == BASE:
         return stack.base.image.tag or stack.base.image.target
     return stack.components[name].release
@@ -33,94 +36,117 @@ def has_version(component: Component) -> bool:
 
 
 def is_by_version(component: Component) -> bool:
-    """Whether `version` is what chooses its source, and not a label beside a ref."""
+    """Return whether `version` selects the source, and is not just a label beside a fixed ref."""
     spec = component.spec
-    chooser = spec.url or spec.file or spec.tag or spec.branch or spec.commit
-    return component.from_base or chooser is None or "{version}" in chooser
+    source_name = spec.url or spec.file or spec.tag or spec.branch or spec.commit
+    return component.from_base or source_name is None or "{version}" in source_name
 
 
 def edit_base(stack: Stack, typed: str) -> Edit:
+    """Return the edit that sets the base to `typed`: a whole image name, or only a tag."""
     if not re.search(r"[/:]", typed):
-        as_typed = stack.document.get("base", "image")
-        name = re.sub(r"(:[^/:@]+)?(@.*)?$", "", (as_typed and as_typed.text) or "", count=1)
-        typed = f"{name}:{typed}"
+        image = stack.document.text_at("base", "image") or ""
+        repository = re.sub(r"(:[^/:@]+)?(@.*)?$", "", image, count=1)
+        typed = f"{repository}:{typed}"
     parse_image(typed, None)
     return Edit(("base", "image"), typed)
 
 
 def edit_component(component: Component, typed: str, refs: Refs) -> Edit:
-    """`refs` are upstream's, for a component that names a ref of its own."""
-    path, spec = ("components", component.name), component.spec
-    is_commit = re.fullmatch(r"(?i)[0-9a-f]{7,40}", typed) and typed not in (
-        *refs.tags,
-        *refs.branches,
-    )
-    if is_commit and spec.git and (len(typed) == 40 or not typed.isdigit()):
+    """Return the edit that moves a component to the version, tag, branch or commit `typed`.
+
+    `refs` are upstream's tags and branches. Only a component with a fixed ref needs them.
+    """
+    path = ("components", component.name)
+    spec = component.spec
+    if spec.git and _is_commit(typed, refs):
         return Edit((*path, "commit"), typed.lower(), (*_REFS, "version", "url", "sha256"))
     if is_by_version(component):
-        lead = next(
-            (lead for lead in spec.naming.strip if re.match(rf"{re.escape(lead)}\d", typed)), ""
-        )
-        return Edit((*path, "version"), typed.removeprefix(lead))
+        prefixes = (each for each in spec.naming.strip if re.match(rf"{re.escape(each)}\d", typed))
+        return Edit((*path, "version"), typed.removeprefix(next(prefixes, "")))
     if not isinstance(component.source, GitRef):
         raise UsageError(
             f"the source of {component.name} does not follow its version",
             where=component.origin,
             remedy="Write {version} into its url or file.",
         )
-    kind, ref = _ref_named(component, typed, refs)
+    kind, ref = _find_ref(component, typed, refs)
     return Edit((*path, kind), ref, (*_REFS, "version"))
 
 
 def newer_tags(component: Component, names: Iterable[str]) -> list[str]:
-    """Upstream's tags of the same family, oldest first, as `bump` takes them."""
+    """Return the newer releases among the tags that are named like its own, oldest first."""
     spec = component.spec
     if is_by_version(component):
         return newer_named(component, spec.tag or "v{version}", names)
-    own = _NAME.fullmatch(spec.tag or "")
-    leads = {own[1]} if own and versions.parse(spec.tag or "") else set(spec.naming.strip)
-    return _newer(
-        component, (name for name in names if (n := _NAME.fullmatch(name)) and n[1] in leads)
+    own = _RELEASE_NAME.fullmatch(spec.tag or "")
+    prefixes = {own[1]} if own and versions.parse(spec.tag or "") else set(spec.naming.strip)
+    matches = map(_RELEASE_NAME.fullmatch, names)
+    return _newer_releases(
+        component, (match[0] for match in matches if match and match[1] in prefixes)
     )
 
 
 def newer_named(component: Component, template: str, names: Iterable[str]) -> list[str]:
-    """The versions that fill `template` to give one of `names`."""
+    """Return the newer versions that fill `template` to give one of `names`, oldest first."""
     pattern = re.escape(template).replace(r"v\{version\}", r"v?\{version\}")
     pattern = pattern.replace(r"\{version\}", r"(v?\d.*)").replace(r"\{series\}", r"[\d.]+")
     found = (re.fullmatch(pattern, name) for name in names)
-    return _newer(component, (each[1] for each in found if each and each.lastindex))
+    return _newer_releases(component, (each[1] for each in found if each and each.lastindex))
 
 
 def newer_base_tags(stack: Stack, names: Iterable[str]) -> list[str]:
-    """Only tags of the same shape: `v25.9_gfx950` is not followed by `v25.10_gfx942`."""
-    own = _NAME.fullmatch(stack.base.image.tag or "")
-    now = versions.parse(f"v{own[2]}") if own else None
-    if not (own and now):
+    """Return the newer tags that differ from the base's only in their numbers, oldest first.
+
+    So `v25.10_gfx942` is not offered as an update of `v25.9_gfx950`.
+    """
+    own = _RELEASE_NAME.fullmatch(stack.base.image.tag or "")
+    own_version = versions.parse(f"v{own[2]}") if own else None
+    if not (own and own_version):
         return []
-    alike = (
-        n for name in names if (n := _NAME.fullmatch(name)) and n.group(1, 3) == own.group(1, 3)
-    )
-    found = ((versions.parse(f"v{name[2]}"), name[0]) for name in alike)
-    return [name for _, name in sorted((v, name) for v, name in found if v and v > now)]
+    newer = []
+    for name in names:
+        match = _RELEASE_NAME.fullmatch(name)
+        if match and match.group(1, 3) == own.group(1, 3):
+            version = versions.parse(f"v{match[2]}")
+            if version and version > own_version:
+                newer.append((version, name))
+    return [name for _, name in sorted(newer)]
 
 
-def _newer(component: Component, names: Iterable[str]) -> list[str]:
+def _is_commit(typed: str, refs: Refs) -> bool:
+    if typed in refs.tags or typed in refs.branches:
+        return False
+    if typed.isdigit() and len(typed) != 40:  # More likely a version, such as 20250101.
+        return False
+    return re.fullmatch(r"(?i)[0-9a-f]{7,40}", typed) is not None
+
+
+def _newer_releases(component: Component, names: Iterable[str]) -> list[str]:
+    """Return the names that are newer than the component, oldest first, without pre-releases."""
     naming = component.spec.naming
-    now = versions.of_release(component.release, naming)
-    found = ((versions.of_release(name, naming), name) for name in set(names))
-    later = ((version, name) for version, name in found if version and now and version > now)
-    return [name for version, name in sorted(later) if not versions.is_prerelease(version)]
+    own_version = versions.of_release(component.release, naming)
+    if own_version is None:
+        return []
+    newer = []
+    for name in set(names):
+        version = versions.of_release(name, naming)
+        if version and version > own_version and not versions.is_prerelease(version):
+            newer.append((version, name))
+    return [name for _, name in sorted(newer)]
 
 
-def _ref_named(component: Component, typed: str, refs: Refs) -> tuple[RefKind, str]:
-    """People leave out the `v` or the `rocm-`, or add one."""
-    spec, bare = component.spec, re.sub(r"^v(?=\d)", "", typed)
-    own = _NAME.fullmatch(spec.tag or spec.branch or "")
-    leads = (own[1] if own else "", *spec.naming.strip, "v", "")
+def _find_ref(component: Component, typed: str, refs: Refs) -> tuple[RefKind, str]:
+    """Find the tag or branch that `typed` means, with or without a prefix like `v` or `rocm-`."""
+    spec = component.spec
+    bare = re.sub(r"^v(?=\d)", "", typed)
+    own = _RELEASE_NAME.fullmatch(spec.tag or spec.branch or "")
+    prefixes = (own[1] if own else "", *spec.naming.strip, "v", "")
     kinds: list[tuple[RefKind, Sequence[str]]] = [("tag", refs.tags), ("branch", refs.branches)]
-    for name in (typed, *(lead + bare for lead in leads)):
-        for kind, known in reversed(kinds) if spec.branch else kinds:
+    if spec.branch:
+        kinds.reverse()
+    for name in (typed, *(prefix + bare for prefix in prefixes)):
+        for kind, known in kinds:
             if name in known:
                 return kind, name
     remedy = suggestion(typed, [*refs.tags, *refs.branches])

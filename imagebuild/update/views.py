@@ -10,7 +10,7 @@ from imagebuild.recipe.loading.project import SUFFIXES
 
 @dataclass(frozen=True)
 class Watched:
-    """Remembers what was read from `beneath`, to tell later whether someone has changed it."""
+    """A view of `beneath` that remembers what was read, to detect later changes."""
 
     beneath: Files
     _contents: dict[tuple[Path, int], bytes] = field(default_factory=dict, init=False, repr=False)
@@ -27,7 +27,7 @@ class Watched:
         return self._names.setdefault(folder, self.beneath.names(folder))
 
     def changed(self) -> Path | None:
-        """Return a file that is not as it was read, or a folder that has other recipes now."""
+        """Return a file that changed since it was read, or a folder whose recipes did."""
         for path, was_file in self._is_file.items():
             if self.beneath.is_file(path) != was_file:
                 return path
@@ -42,7 +42,7 @@ class Watched:
 
 @dataclass(frozen=True)
 class Redirected:
-    """Reads each path from where `there` says that it lies."""
+    """A view of `beneath` that maps each path through `there` before it reads."""
 
     beneath: Files
     there: Callable[[Path], Path]
@@ -58,7 +58,7 @@ class Redirected:
 
 
 def with_changes(files: Files, changes: Mapping[Path, bytes]) -> Files:
-    """Show `files` with `changes`, by whichever relative or absolute path a file is asked for."""
+    """Return a view of `files` with `changes`, which match relative and absolute paths alike."""
 
     def as_changed(path: Path) -> Path:
         alike = (each for each in changes if each.name == path.name)

@@ -1,4 +1,4 @@
-"""Changes to a recipe, held in memory with all that follows from them until they are saved."""
+"""Holding the edits to a recipe and its locks in memory, and saving them all at once."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,14 +24,14 @@ T = TypeVar("T")
 
 
 class Overtaken(SourceError):
-    """Someone has changed a file between the time it was read and the time to save."""
+    """Another process changed a file after it was read and before the changes were saved."""
 
 
 def transaction(project: Project, change: Callable[[Project], T]) -> T:
     """Call `change`, which saves a Workspace of the project that it is given.
 
-    If a file that it read is changed before it saves, it is called again on the new files.
-    So no run loses another's pins or edits, and none waits for another's downloads.
+    If a file that it read changes before it saves, call it again on the new files. That way no run
+    loses another's pins or edits, and none waits for another's downloads.
     """
 
     def attempt() -> T:
@@ -45,6 +45,8 @@ def transaction(project: Project, change: Callable[[Project], T]) -> T:
 
 @dataclass(frozen=True)
 class _StagedLock(LockFile):
+    """A lock file that records its pins in `changes` instead of on the disk."""
+
     changes: dict[Path, bytes] = field(default_factory=dict)
 
     def record(self, pins: Lock) -> None:
@@ -54,6 +56,8 @@ class _StagedLock(LockFile):
 
 @dataclass(frozen=True)
 class Workspace:
+    """The recipe at `path` in the project `saved`, with `changes` that are not written yet."""
+
     saved: Project
     path: Path
     changes: dict[Path, bytes] = field(default_factory=dict)
@@ -65,7 +69,10 @@ class Workspace:
         return [target for recipe in self._descendants for target in self._targets(recipe)]
 
     def edited(self, edits: Sequence[Edit]) -> "Workspace":
-        """A shipped recipe is not changed. The project gets one of that name that extends it."""
+        """Return a workspace with `edits` applied.
+
+        A shipped recipe is never changed: the project gets a recipe of that name which extends it.
+        """
         if self.saved.is_shipped(self.path):
             path = self.saved.folder / self.path.name
             file = TextFile(path, f"schema: 1\nextends: {path.stem}\n")
@@ -81,9 +88,11 @@ class Workspace:
             return self._save(root, render_new=render_new, dry_run=True)
         with self._exclusively():
             files = self.saved.files
-            if isinstance(files, views.Watched) and (changed := files.changed()):
+            changed = files.changed() if isinstance(files, views.Watched) else None
+            if changed:
+                message = "another process changed it while this command ran"
                 remedy = "Run this again when nothing else writes to it."
-                raise Overtaken("it was changed meanwhile", where=changed, remedy=remedy)
+                raise Overtaken(message, where=changed, remedy=remedy)
             return self._save(root, render_new=render_new, dry_run=False)
 
     @contextmanager
@@ -105,14 +114,19 @@ class Workspace:
             for name, folder in rendered.folders(self._project, recipe).items()
             if render_new or (root / name).is_dir()
         }
-        drifted = [path / name for path, f in folders.items() for name in rendered.drift(f, path)]
+        drifted: list[Path] = []
+        changed_folders = []
+        for path, folder in folders.items():
+            if names := rendered.drift(folder, path):
+                drifted += [path / name for name in names]
+                changed_folders.append(path)
         if not dry_run:
             with disk.all_or_nothing([*self.changes, *drifted]):
                 for path, content in self.changes.items():
                     disk.write(path, content)
                 for path, folder in folders.items():
                     rendered.write(folder, path)
-        return [*self.changes, *(p for p in folders if any(d.is_relative_to(p) for d in drifted))]
+        return [*self.changes, *changed_folders]
 
     @cached_property
     def _project(self) -> Project:
@@ -124,14 +138,17 @@ class Workspace:
 
     @cached_property
     def _descendants(self) -> list[Recipe]:
-        """Parents first. One that was broken before is no concern of this change."""
+        """Return the recipes that extend this one, parents first.
+
+        Raise RecipeError if the changes break one. Skip one that was already broken.
+        """
         found = []
         for path in self._project.own().values():
             try:
                 if self.path.resolve() in map(Path.resolve, self._project.lineage(path)[1:]):
                     found.append(self._project.load(path))
             except RecipeError as error:
-                if _loads(self.saved, path):
+                if _can_load(self.saved, path):
                     named = (
                         replace(p, message=f"in {path.stem}: {p.message}") for p in error.problems
                     )
@@ -143,7 +160,7 @@ class Workspace:
         return [Target(stack, lock) for stack in recipe.stacks]
 
 
-def _loads(project: Project, path: Path) -> bool:
+def _can_load(project: Project, path: Path) -> bool:
     try:
         project.load(path)
     except ImagebuildError:
