@@ -139,7 +139,7 @@ def test_floors_are_found_by_the_judge_and_not_by_the_components_name(project):
         ("[]", "{}", 0, "would never run"),
         ('""', "{}", 0, "would never run"),
         ("true", "{}", 2, "a switch"),
-        ("one", "{}", 0, "no list"),
+        ("one", "{}", 0, "not a list"),
         ("[]", "{a.modes: present}", 0, ""),
     ],
 )
