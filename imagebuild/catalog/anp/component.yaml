@@ -58,6 +58,7 @@ rules:
 
 # Launchers put ROCm's lib first, and that is where a base has its own plugin.
 finish: |
+  #!/usr/bin/env bash
   for plugin in "$PREFIX"/lib/librccl-*.so; do
       other=$ROCM_PATH/lib/${plugin##*/}
       [[ ! -e $other || $other -ef $plugin ]] || ln --symbolic --force "$plugin" "$other"

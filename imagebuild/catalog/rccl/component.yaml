@@ -34,7 +34,9 @@ cases:
   - when: {rccl: ">=7.0|unknown"}
     build_apt: [g++, make, cmake, git, perl, python3, libfmt-dev]
 
-finish: bash "$FILES/copies.sh" --replace
+finish: |
+  #!/usr/bin/env bash
+  bash "$FILES/copies.sh" --replace
 files: [gpu-code.sh, copies.sh]
 checks:
   - name: GPU code
