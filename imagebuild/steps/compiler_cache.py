@@ -1,38 +1,55 @@
-"""A compiler cache, added around a step's fragment. It is in no key, since it changes no result."""
+"""Adding a compiler cache to a compile. It is in no key, since it does not change the result."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from imagebuild import resources
 from imagebuild.oci.names import CCACHE_STAGE
+from imagebuild.steps.operations import AddFiles, AddFolder, From, Operation, last_run
 from imagebuild.steps.step import KeyedStep, Step
 
 _FOLDER = "/imagebuild-ccache"
 _SCRIPT = "with-ccache.sh"
+_MAX_TAG_LENGTH = 128
 
 
 def suits(keyed: KeyedStep) -> bool:
+    """Tell whether the step compiles a source and its component allows a compiler cache."""
     component = keyed.step.component
     return bool(component and component.source and component.spec.ccache)
 
 
 def tags(keyed: KeyedStep, recipe: str) -> tuple[str, str]:
-    """This recipe's last compile of the component, and then any recipe's."""
-    return f"ccache-{keyed.name}-of-{recipe}"[:128], f"ccache-{keyed.name}"
+    """Return the tag of this recipe's cache for the component, and the tag that recipes share."""
+    return f"ccache-{keyed.name}-of-{recipe}"[:_MAX_TAG_LENGTH], f"ccache-{keyed.name}"
 
 
 def files() -> Mapping[str, bytes]:
+    """Return the files that the compiler cache adds to the build context."""
     return {f"scripts/{_SCRIPT}": resources.script(_SCRIPT)}
 
 
-def around(fragment: str, step: Step, earlier: str | None) -> str:
-    """`earlier` is the image of the cache to start from."""
-    fragment = fragment.replace("\nCOPY ", f"\nCOPY scripts/{_SCRIPT} ", 1)
-    copies = f"COPY --from={CCACHE_STAGE}.earlier / /\n" * bool(earlier)
-    at = fragment.rindex("\nRUN ") + 1
-    run, _, outputs = fragment[at:].partition("\nFROM ")
-    mode = "CCACHE_DEPEND=1 " if step.component and step.component.spec.ccache_depend else ""
-    run = re.sub(r"bash (\S+)/_compile\.sh", rf"{mode}bash \1/{_SCRIPT} {_FOLDER} \g<0>", run)
-    kept = f"\nFROM scratch AS {CCACHE_STAGE}\nCOPY --from={step.name}.build {_FOLDER} {_FOLDER}\n"
-    start = f"FROM {earlier} AS {CCACHE_STAGE}.earlier\n" * bool(earlier)
-    return f"{start}{fragment[:at]}{copies}{run}{kept}\nFROM {outputs}"
+def added_to(operations: Sequence[Operation], step: Step, earlier: str | None) -> list[Operation]:
+    """Return the operations with the compile run through ccache, and the cache kept as a stage.
+
+    `earlier` is the image of the cache to start from, if there is one.
+    """
+    position, run = last_run(operations)
+    before = list(operations[:position])
+
+    scripts = next(each for each in before if isinstance(each, AddFiles))
+    before[before.index(scripts)] = replace(scripts, unkeyed_files=files())
+    if earlier:
+        stage = f"{CCACHE_STAGE}.earlier"
+        before = [From(earlier, stage), *before, AddFolder("/", "/", stage)]
+
+    command = ("bash", f"{scripts.folder}/{_SCRIPT}", _FOLDER, *run.command)
+    if step.component and step.component.spec.ccache_depend:
+        command = ("CCACHE_DEPEND=1", *command)
+    return [
+        *before,
+        replace(run, command=command),
+        From("scratch", CCACHE_STAGE),
+        AddFolder(_FOLDER, _FOLDER, f"{step.name}.build"),
+        *operations[position + 1 :],
+    ]

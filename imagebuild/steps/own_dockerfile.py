@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from imagebuild.recipe.layout import FINAL
 from imagebuild.recipe.stack import OwnDockerfile
+from imagebuild.steps.operations import Verbatim
 from imagebuild.steps.step import Step
 from imagebuild.text import dockerfile
 
@@ -15,31 +15,23 @@ _CLASSIC_FLAGS = ("--chown", "--from")
 
 
 def step(own: OwnDockerfile) -> Step:
+    """Return the step that builds the user's Dockerfile."""
     text = own.text.rstrip() + "\n"
-    return Step(
-        STEP,
-        text,
-        {},
-        (STEP,),
-        {FINAL: FINAL},
-        own=own,
-        needs_buildkit=_needs_buildkit(text),
-    )
+    return Step(STEP, (Verbatim(text),), (STEP,), own=own, needs_buildkit=_needs_buildkit(text))
 
 
 def volume_at_risk(
     text: str, volumes: Iterable[str], workdir: str, environment: Iterable[str] = ()
 ) -> str | None:
-    """Give a VOLUME of the base that a RUN may write to. The classic builder would discard that."""
+    """Return a VOLUME of the base that a RUN may write to. The classic builder drops such data."""
     instructions = list(dockerfile.instructions(text))
     if not any(each.keyword == "RUN" for each in instructions):
         return None
-    named = [" ".join(each.words) for each in instructions if each.keyword != "VOLUME"]
+    arguments = [" ".join(each.words) for each in instructions if each.keyword != "VOLUME"]
+    mentioned = "\n".join([workdir, *environment, *arguments])
     for volume in volumes:
-        pattern = rf"(?<![\w.-]){re.escape(volume.rstrip('/'))}(?![\w.-])"
-        if volume.rstrip("/") != "/tmp" and re.search(
-            pattern, "\n".join([workdir, *environment, *named])
-        ):
+        path = volume.rstrip("/")
+        if path != "/tmp" and re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w.-])", mentioned):
             return volume
     return None
 

@@ -1,8 +1,7 @@
-"""The whole stack as one Dockerfile, which needs no imagebuild."""
+"""The whole stack as one Dockerfile, which builds without imagebuild."""
 
-import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -12,35 +11,50 @@ from imagebuild.pin_types import Pins
 from imagebuild.recipe.layout import FINAL
 from imagebuild.recipe.source import Download, GitRef, PrivateFile
 from imagebuild.recipe.stack import Base, Component, Stack
-from imagebuild.steps import derive, manifest
-from imagebuild.steps.step import Step
+from imagebuild.steps import derive, manifest, rendering
+from imagebuild.steps.operations import (
+    AddFolder,
+    AddUserPath,
+    From,
+    Operation,
+    Run,
+    SetLabels,
+    add_scripts,
+    files_of,
+)
+from imagebuild.steps.step import BASE_STAGE, Step
 from imagebuild.text.quoting import Code
 from imagebuild.text.secrets import without_credentials
 
 Folder = Mapping[str, bytes | LocalPath]
-"""Files by their relative path: their content, or what to copy there."""
+"""Files by their relative path. Each value is the content, or a local path to copy."""
+
+_REF_PREFIXES = {"tag": "refs/tags/", "branch": "refs/heads/", "commit": ""}
 
 
 def render(stack: Stack, pins: Pins) -> Folder:
-    """A folder that plain `docker build` builds: the same fragments, behind stages that fetch."""
+    """Return a folder for plain `docker build`: every step, and stages that fetch the sources."""
     folder: dict[str, bytes | LocalPath] = {}
-    sections, private = [], []
+    sections = []
+    private = []
     labels = manifest.labels(stack, pins)
     in_place = derive.image_steps(stack, pins, manifest.render(stack, pins, {}), labels)
     for step in (*derive.compile_steps(stack), *in_place):
         folder |= step.files
-        text = step.fragment + derive.label(step.labels)
+        text = rendering.render([*step.operations, SetLabels(step.labels)])
         if step.component and step.component.source:
-            fetch = _Fetch.of(step.component, pins.sources.get(step.name))
-            text = fetch.stage(step.component) + text
-            folder |= fetch.files(step.component)
+            fetch = _how_to_fetch(step.component, pins.sources.get(step.name))
+            source_stage = list(_source_stage(step.component, fetch))
+            text = f"{rendering.render(source_stage)}\n{text}"
+            folder |= files_of(source_stage)
+            folder |= _source_files(step.component)
             if fetch.private:
                 private.append(Code(fetch.private))
         sections.append((Code(_heading(step)), Code(text)))
 
     folder["Dockerfile"] = resources.render(
         "standalone",
-        title=Code(": ".join(filter(None, (stack.name, stack.description)))),
+        title=Code(f"{stack.name}: {stack.description}" if stack.description else stack.name),
         private=private,
         has_own=stack.dockerfile is not None,
         base=_pinned(stack.base, pins.base),
@@ -56,65 +70,77 @@ def render(stack: Stack, pins: Pins) -> Folder:
 class _Fetch:
     """How _fetch.sh gets one source."""
 
-    arguments: tuple[str, ...]
-    given: tuple[str, str] | None = None
-    """What to copy in for it: its path in the context, and its name in the stage."""
+    method: str
+    arguments: tuple[str, ...] = ()
+    copy: AddUserPath | None = None
+    """What to copy from the build context first, if the source cannot be downloaded."""
     private: str = ""
     """What the user has to put in private/."""
 
-    @classmethod
-    def of(cls, component: Component, pin: str | None) -> "_Fetch":
-        source, name = component.source, component.name
-        match source:
-            case Download():
-                urls = [u for u in (source.url, *source.mirrors) if u == without_credentials(u)]
-                if public := [url for url in urls if url.lower().startswith("http")]:
-                    return cls(("download", pin or "unpinned", *public))
-                given = (f"private/{name}.archive", "archive")
-                return cls(("archive", pin or "unpinned"), given, f"{name}.archive (from {source})")
-            case PrivateFile():
-                file = PurePath(source.name).name
-                return cls(("archive", pin or "unpinned"), (f"private/{file}", "archive"), file)
-            case GitRef():
-                refs = {"tag": "refs/tags/", "branch": "refs/heads/", "commit": ""}
-                wanted = pin or refs[source.kind] + source.ref
-                tag = (source.ref,) if source.kind == "tag" else ()
-                if re.match(r"(https?|git)://[^/@]+/", source.url):
-                    return cls(("git", source.url, wanted, *tag))
-                # A path, or a URL that takes credentials: neither can be had inside a build.
-                clone = f"git clone --mirror {without_credentials(source.url)} private/{name}.git"
-                arguments = ("git", f"{derive.home_of(component)}/git", wanted, *tag)
-                return cls(arguments, (f"private/{name}.git", "git"), f"{name}.git ({clone})")
-            case LocalPath(is_archive=True):
-                return cls(("archive", "unpinned"), (f"components/{name}/source", "archive"))
-            case _:
-                return cls(("directory",), (f"components/{name}/source", "source"))
 
-    def stage(self, component: Component) -> str:
-        home = derive.home_of(component)
-        given = self.given and [self.given[0].replace("$", r"\$"), f"{home}/{self.given[1]}"]
-        return resources.render(
-            "source",
-            name=component.name,
-            home=home,
-            copy_scripts=Code(derive.copy_scripts(home, _FETCH_HELPERS).text),
-            patches=bool(component.patches),
-            given=Code(json.dumps(given)) if given else None,
-            subdir=component.subdir,
-            arguments=Code(f"{self.arguments[0]} {derive.wrapped(self.arguments[1:])}".strip()),
-        )
-
-    def files(self, component: Component) -> Folder:
-        own = f"components/{component.name}"
-        files: dict[str, bytes | LocalPath] = {**derive.copy_scripts("", _FETCH_HELPERS).files}
-        for number, patch in enumerate(component.patches, 1):
-            files[f"{own}/patches/{number:03}-{patch.name}"] = patch.content
-        if isinstance(component.source, LocalPath):
-            files[f"{own}/source"] = component.source
-        return files
+def _how_to_fetch(component: Component, pin: str | None) -> _Fetch:
+    source = component.source
+    name = component.name
+    home = derive.home_of(component)
+    checksum = pin or "unpinned"
+    match source:
+        case Download():
+            public = [url for url in (source.url, *source.mirrors) if _is_public(url)]
+            if public:
+                return _Fetch("download", (checksum, *public))
+            copy = AddUserPath(f"private/{name}.archive", f"{home}/archive")
+            return _Fetch("archive", (checksum,), copy, f"{name}.archive (from {source})")
+        case PrivateFile():
+            file = PurePath(source.name).name
+            copy = AddUserPath(f"private/{file}", f"{home}/archive")
+            return _Fetch("archive", (checksum,), copy, file)
+        case GitRef():
+            revision = [pin or _REF_PREFIXES[source.kind] + source.ref]
+            if source.kind == "tag":
+                revision.append(source.ref)
+            if re.match(r"(https?|git)://[^/@]+/", source.url):
+                return _Fetch("git", (source.url, *revision))
+            # A build can reach neither a local path nor a URL that needs credentials.
+            clone = f"git clone --mirror {without_credentials(source.url)} private/{name}.git"
+            copy = AddUserPath(f"private/{name}.git", f"{home}/git")
+            return _Fetch("git", (copy.target, *revision), copy, f"{name}.git ({clone})")
+        case LocalPath(is_archive=True):
+            copy = AddUserPath(f"components/{name}/source", f"{home}/archive")
+            return _Fetch("archive", ("unpinned",), copy)
+        case _:
+            copy = AddUserPath(f"components/{name}/source", f"{home}/source")
+            return _Fetch("directory", (), copy)
 
 
-_FETCH_HELPERS = ("_fetch.sh", "_apt-install.sh")
+def _is_public(url: str) -> bool:
+    return url.lower().startswith("http") and url == without_credentials(url)
+
+
+def _source_stage(component: Component, fetch: _Fetch) -> Iterator[Operation]:
+    """Yield the operations of the stage that fetches and patches a component's source."""
+    home = derive.home_of(component)
+    yield From(BASE_STAGE, f"{component.name}.source")
+    yield add_scripts(home, ["_fetch.sh", "_apt-install.sh"])
+    if component.patches:
+        yield AddFolder(f"components/{component.name}/patches", f"{home}/patches")
+    if fetch.copy:
+        yield fetch.copy
+    yield Run(
+        ("bash", f"{home}/_fetch.sh", fetch.method),
+        inline_variables={"SUBDIR": component.subdir} if component.subdir else {},
+        arguments=fetch.arguments,
+    )
+
+
+def _source_files(component: Component) -> Folder:
+    """Return a component's patches, and its source if that is a local path."""
+    folder = f"components/{component.name}"
+    files: dict[str, bytes | LocalPath] = {}
+    for number, patch in enumerate(component.patches, 1):
+        files[f"{folder}/patches/{number:03}-{patch.name}"] = patch.content
+    if isinstance(component.source, LocalPath):
+        files[f"{folder}/source"] = component.source
+    return files
 
 
 def _heading(step: Step) -> str:

@@ -1,35 +1,65 @@
-"""A step: one engine call, from its own rendered Dockerfile."""
+"""A step: the operations that the engine builds in one call."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from imagebuild.oci.names import (
-    LOCAL_REGISTRY,
-)
+from imagebuild.oci.names import LOCAL_REGISTRY
+from imagebuild.recipe.layout import FINAL
 from imagebuild.recipe.stack import Component, OwnDockerfile
+from imagebuild.steps import rendering
+from imagebuild.steps.operations import AddLayer, From, Operation, files_of, last_run
+
+BASE_STAGE = "image.base"
+BUILDER_STAGE = "image.builder"
 
 
 @dataclass(frozen=True)
 class Step:
     name: str
-    fragment: str
-    """Its stages of the Dockerfile."""
-    files: Mapping[str, bytes]
-    """The scripts that the fragment copies, by their path in the build context."""
+    operations: tuple[Operation, ...]
     outputs: tuple[str, ...]
     """The stages to keep as images. The last is the step's result."""
-    imports: Mapping[str, str] = field(default_factory=dict)
-    """The stages of other steps that the fragment names, each with the step that makes it."""
     component: Component | None = None
-    """What it compiles. A step without one runs in place, on the image so far."""
+    """The component that it compiles. A step without one runs in place, on the image so far."""
     labels: Mapping[str, str] = field(default_factory=dict)
     script: str = ""
-    """Where its component's script lies in the container, if it runs one."""
-    variables: Mapping[str, str] = field(default_factory=dict)
-    """What that script is told."""
+    """The path in the container of its build or install script, if it runs one."""
     own: OwnDockerfile | None = None
-    """If it is the user's Dockerfile, which is then the whole fragment."""
+    """The user's Dockerfile, if this is the step that builds it."""
     needs_buildkit: bool = False
+
+    @cached_property
+    def fragment(self) -> str:
+        """The operations as Dockerfile text, which the step's key hashes."""
+        return rendering.render(self.operations)
+
+    @cached_property
+    def files(self) -> Mapping[str, bytes]:
+        """The files that the step copies, by their path in the build context."""
+        return files_of(self.operations)
+
+    @cached_property
+    def imports(self) -> Mapping[str, str]:
+        """The stages of other steps that this one uses, each with the step that makes it."""
+        if self.own:
+            return {FINAL: FINAL}
+        found = {}
+        for operation in self.operations:
+            match operation:
+                case From(parent) if parent not in (BASE_STAGE, BUILDER_STAGE, "scratch"):
+                    found[parent] = parent
+                case AddLayer(stage, step):
+                    found[stage] = step
+        return found
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """The environment variables that `script` gets."""
+        if not self.script:
+            return {}
+        _, run = last_run(self.operations)
+        return run.variables
 
 
 @dataclass(frozen=True)
@@ -37,15 +67,16 @@ class KeyedStep:
     step: Step
     key: str
     inputs: Mapping[str, str]
-    """All that the key was made from."""
+    """Everything that the key was computed from."""
 
     @property
     def name(self) -> str:
         return self.step.name
 
     def image(self, stage: str | None = None) -> str:
-        """The local name of one of its outputs; by default, of its result."""
+        """Return the local image name of one of the step's outputs, by default of its result."""
         return f"{self.repository(stage)}:{self.key}"
 
     def repository(self, stage: str | None = None) -> str:
+        """Return that name without its tag."""
         return f"{LOCAL_REGISTRY}/{stage or self.step.outputs[-1]}"

@@ -1,60 +1,98 @@
-"""The Dockerfile of one step. The classic builder runs every stage of a file, needed or not."""
+"""The Dockerfile of one step.
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+Each step has its own, because the classic builder runs every stage of a file, needed or not.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from imagebuild.oci.names import INPUTS_LABEL, KEY_LABEL, STEP_LABEL
 from imagebuild.recipe.layout import FINAL
-from imagebuild.steps import compiler_cache, derive, keys
-from imagebuild.steps.step import KeyedStep
-from imagebuild.text.quoting import for_dockerfile
+from imagebuild.steps import compiler_cache, keys, rendering
+from imagebuild.steps.operations import (
+    AddFolder,
+    AddSource,
+    From,
+    InstallPackages,
+    Operation,
+    Run,
+    SetLabels,
+    SetUser,
+)
+from imagebuild.steps.step import BASE_STAGE, BUILDER_STAGE, KeyedStep, Step
 
 
 @dataclass(frozen=True)
 class Start:
-    """What a step starts from on one machine. None of it is in a key."""
+    """The images and settings that a step is built with on one machine. None is in its key."""
 
     base: str
     user: str = ""
+    """The base's user. Steps run as root, and the final image goes back to this user."""
     stages: Mapping[str, str] = field(default_factory=dict)
     """The image of each stage that another step made."""
     jobs: int | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     with_ccache: bool = False
     ccache: str | None = None
-    """The image of an earlier compile's cache."""
+    """The image that holds the compiler cache of an earlier compile."""
 
 
 def render(keyed: KeyedStep, start: Start) -> str:
-    """The step's fragment, behind stages that stand for what other steps made."""
-    step = keyed.step
-    own = {STEP_LABEL: step.name, KEY_LABEL: keyed.key, INPUTS_LABEL: keys.canonical(keyed.inputs)}
-    if step.own:
-        return step.fragment + derive.label({**start.labels, **own})
-    text = f"FROM {start.base} AS {derive.BUILDER_STAGE if step.component else derive.BASE_STAGE}\n"
-    text += "USER 0\n" * bool(start.user)
-    text += "".join(f"FROM {start.stages[stage]} AS {stage}\n" for stage in step.imports)
-
-    # The host has fetched the source, and it comes straight from the context.
-    fragment = re.sub(r"(?m)^COPY --from=\S+\.source ", "COPY ", step.fragment)
-    if start.jobs and step.component:
-        fragment = re.sub(
-            r"(?m)^RUN (--mount\S+ )*(?=PREFIX=)", rf"\g<0>JOBS={start.jobs} ", fragment
-        )
-    for output in step.outputs[1:]:  # each says what it was made from, and not only the last
-        stage = f"\nFROM scratch AS {output}\n"
-        fragment = fragment.replace(stage, derive.label(own) + stage)
-    if start.with_ccache:
-        fragment = compiler_cache.around(fragment, step, start.ccache)
-
-    if step.name == FINAL and start.user:
-        fragment += f"USER {for_dockerfile(start.user)}\n"
-    return text + fragment + derive.label({**step.labels, **start.labels, **own})
+    """Return the Dockerfile that builds the step."""
+    return rendering.render(operations_to_build(keyed, start))
 
 
 def until_script(keyed: KeyedStep, start: Start) -> tuple[str, str]:
-    """As `render`, but it ends before the step's script runs. Also gives its last stage."""
-    text = render(keyed, start)
-    text = text[: text.rindex("\nRUN ")] + "\n"
-    return text, re.findall(r"(?m)^FROM \S+ AS (\S+)$", text)[-1]
+    """Return a Dockerfile that stops before the step's script, and the name of its last stage."""
+    operations = operations_to_build(keyed, start)
+    runs = [i for i, each in enumerate(operations) if isinstance(each, Run | InstallPackages)]
+    before_script = operations[: max(runs)]
+    stages = [each.stage for each in before_script if isinstance(each, From)]
+    return rendering.render(before_script), stages[-1]
+
+
+def operations_to_build(keyed: KeyedStep, start: Start) -> list[Operation]:
+    """Return the step's operations, with all that is added after its key is computed."""
+    step = keyed.step
+    identity = {
+        STEP_LABEL: step.name,
+        KEY_LABEL: keyed.key,
+        INPUTS_LABEL: keys.canonical(keyed.inputs),
+    }
+    if step.own:
+        return [*step.operations, SetLabels({**start.labels, **identity})]
+
+    operations = list(_adapted(step, start.jobs, identity))
+    if start.with_ccache:
+        operations = compiler_cache.added_to(operations, step, start.ccache)
+    if step.name == FINAL and start.user:
+        operations.append(SetUser(start.user))
+    labels = SetLabels({**step.labels, **start.labels, **identity})
+    return [*_starting_stages(step, start), *operations, labels]
+
+
+def _starting_stages(step: Step, start: Start) -> Iterator[Operation]:
+    """Yield a stage for the base, and one for each image of another step that this one uses."""
+    yield From(start.base, BUILDER_STAGE if step.component else BASE_STAGE)
+    if start.user:
+        yield SetUser("0")
+    for stage in step.imports:
+        yield From(start.stages[stage], stage)
+
+
+def _adapted(step: Step, jobs: int | None, identity: Mapping[str, str]) -> Iterator[Operation]:
+    """Yield the step's operations with the host's source, JOBS, and labels on every output."""
+    for operation in step.operations:
+        match operation:
+            case AddSource(folder=folder):
+                # The host has fetched the source and put it in the build context.
+                yield AddFolder(folder, folder)
+            case Run(is_compile=True) if jobs:
+                variables = {"JOBS": str(jobs), **operation.inline_variables}
+                yield replace(operation, inline_variables=variables)
+            case From(stage=stage) if stage in step.outputs[1:]:
+                yield SetLabels(identity)  # This labels the output that ends here.
+                yield operation
+            case _:
+                yield operation

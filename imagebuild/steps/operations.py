@@ -1,0 +1,142 @@
+"""The operations that a step is made of. `rendering.py` writes each as a Dockerfile instruction."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from imagebuild import resources
+
+
+@dataclass(frozen=True)
+class From:
+    """Start a stage on `parent`, which is an image or an earlier stage."""
+
+    parent: str
+    stage: str
+
+
+@dataclass(frozen=True)
+class AddFiles:
+    """Copy files into `folder`. Each is given by its path in the build context."""
+
+    folder: str
+    files: Mapping[str, bytes]
+    unkeyed_files: Mapping[str, bytes] = field(default_factory=dict)
+    """Files added after the key was computed. They are written first, and are never wrapped."""
+
+
+@dataclass(frozen=True)
+class AddLayer:
+    """Copy the whole of a stage that another step made.
+
+    It is copied root to root, so the layer keeps its digest from one image to the next.
+    """
+
+    stage: str
+    step: str
+
+
+@dataclass(frozen=True)
+class AddSource:
+    """Copy a component's patched source into `folder`, from the stage that fetched it."""
+
+    stage: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class AddFolder:
+    """Copy a folder from `stage`, or from the build context if no stage is given."""
+
+    source: str
+    target: str
+    stage: str | None = None
+
+
+@dataclass(frozen=True)
+class AddUserPath:
+    """Copy a user's file or folder from the build context. Its name may hold any character."""
+
+    source: str
+    target: str
+
+
+@dataclass(frozen=True)
+class InstallPackages:
+    """Install apt packages, with the helper scripts that are in `folder`."""
+
+    packages: tuple[str, ...]
+    folder: str
+    build_only: bool = False
+    """True in a compile's stage, which is thrown away and so needs no guard and no cleanup."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """Run a command in a container."""
+
+    command: tuple[str, ...]
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Written one to a line."""
+    inline_variables: Mapping[str, str] = field(default_factory=dict)
+    """Written ahead of `variables`, on the first line."""
+    arguments: tuple[str, ...] = ()
+    """More words of the command, written on lines of their own."""
+    secrets: tuple[str, ...] = ()
+    is_compile: bool = False
+
+
+@dataclass(frozen=True)
+class SetEnv:
+    """Change the image's variables. `environment.assignments` says how the changes combine."""
+
+    changes: tuple[Mapping[str, str], ...]
+
+
+@dataclass(frozen=True)
+class SetLabels:
+    labels: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class SetUser:
+    user: str
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Dockerfile text that a user wrote. It is passed on as it is."""
+
+    text: str
+
+
+AddsLayer = AddFiles | AddLayer | AddSource | AddFolder | AddUserPath | InstallPackages | Run
+"""The operations that each add one layer to the image."""
+Operation = From | AddsLayer | SetEnv | SetLabels | SetUser | Verbatim
+
+
+def add_scripts(
+    folder: str, helpers: Iterable[str], others: Mapping[str, bytes] | None = None
+) -> AddFiles:
+    """Return one operation that copies the named helper scripts and `others` into `folder`.
+
+    They share an operation because, on some storage drivers, each one costs a walk of the image.
+    """
+    files = {f"scripts/{name}": resources.script(name) for name in sorted(helpers)}
+    return AddFiles(folder, {**files, **(others or {})})
+
+
+def files_of(operations: Iterable[Operation]) -> dict[str, bytes]:
+    """Return the files that the operations copy, by their path in the build context."""
+    files: dict[str, bytes] = {}
+    for operation in operations:
+        if isinstance(operation, AddFiles):
+            files |= {**operation.unkeyed_files, **operation.files}
+    return files
+
+
+def last_run(operations: Sequence[Operation]) -> tuple[int, Run]:
+    """Return the position and the value of the last Run, which is the one for a step's script."""
+    for position, operation in reversed(list(enumerate(operations))):
+        if isinstance(operation, Run):
+            return position, operation
+    raise ValueError("the step runs no script")
