@@ -50,7 +50,7 @@ class Step(metaclass=_AlsoNewSteps):
 
     @property
     def operations(self) -> tuple[Operation, ...]:
-        return _read(self.fragment)
+        return _read(self.fragment, compiles=self.component is not None)
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,11 @@ def copy_scripts(
 
 def around(fragment: str, step: NewStep, earlier: str | None) -> str:
     """Return the fragment of a compile with a compiler cache added."""
-    return rendering.render(compiler_cache.added_to(_read(fragment), step, earlier))
+    operations = _read(fragment, compiles=True)
+    return rendering.render(compiler_cache.added_to(operations, step, earlier))
 
 
-def _read(fragment: str) -> tuple[Operation, ...]:
+def _read(fragment: str, *, compiles: bool) -> tuple[Operation, ...]:
     """Return operations that render as exactly `fragment`.
 
     Only the instructions that today's code looks for get a type. The rest stay verbatim.
@@ -88,7 +89,7 @@ def _read(fragment: str) -> tuple[Operation, ...]:
     position = 0
     for instruction in dockerfile.instructions(fragment):
         position += len(instruction.text)
-        for guess in _guesses(instruction):
+        for guess in _guesses(instruction, compiles=compiles):
             text = rendering.render([guess])
             if instruction.text.endswith(text):
                 comments = instruction.text.removesuffix(text)
@@ -99,7 +100,7 @@ def _read(fragment: str) -> tuple[Operation, ...]:
     return (*operations, Verbatim(fragment[position:]))
 
 
-def _guesses(instruction: dockerfile.Instruction) -> Iterator[Operation]:
+def _guesses(instruction: dockerfile.Instruction, *, compiles: bool) -> Iterator[Operation]:
     """Yield the operations that an instruction may stand for, the most exact first."""
     match instruction.keyword, instruction.flags, instruction.words:
         case "FROM", (), (parent, "AS", stage):
@@ -112,11 +113,11 @@ def _guesses(instruction: dockerfile.Instruction) -> Iterator[Operation]:
             yield AddFiles(folder.removesuffix("/"), {}, unkeyed_files=files)
         case "RUN", _, _:
             if found := re.search(r"(?ms)^RUN (.*)\n", instruction.text):
-                yield from _run_guesses(found[1])
+                yield from _run_guesses(found[1], compiles=compiles)
                 yield Run((Code(found[1]),))
 
 
-def _run_guesses(text: str) -> Iterator[Run]:
+def _run_guesses(text: str, *, compiles: bool) -> Iterator[Run]:
     try:
         words = shlex.split(text.replace("\\\n", " "))
     except ValueError:
@@ -130,5 +131,5 @@ def _run_guesses(text: str) -> Iterator[Run]:
             variables=dict(pairs[inline:]),
             inline_variables=dict(pairs[:inline]),
             secrets=secrets,
-            is_compile=words[0].startswith("PREFIX=") if words else False,
+            is_compile=compiles and "PREFIX" in dict(pairs[:1]),
         )

@@ -58,7 +58,7 @@ def wrapped(words: Iterable[str]) -> Code:
     return Code(" ".join(f"\\\n    {line}" for line in lines))
 
 
-def _text(operation: Operation) -> str:
+def _text(operation: Operation) -> str:  # noqa: C901 - one flat case for each operation
     match operation:
         case From("scratch", stage):
             return f"\nFROM scratch AS {stage}\n"
