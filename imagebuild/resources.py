@@ -11,10 +11,12 @@ DATA = Path(__file__).parent
 
 @cache
 def script(name: str) -> bytes:
+    """Return the content of a file in scripts/."""
     return (DATA / "scripts" / name).read_bytes()
 
 
 def render(template_name: str, /, **values: object) -> Code:
+    """Fill in a template of templates/. A value is quoted for the shell unless it is `Code`."""
     return Code(template(_template_text(template_name)).render(values))
 
 

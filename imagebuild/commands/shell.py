@@ -23,11 +23,16 @@ def prepare(
     cache: Cache | None,
     resolver: PinResolver,
 ) -> tuple[str, Job]:
-    """A throwaway image, and what to run in it. What the step builds on is built first."""
-    stack, services = target.stack, resolver.services
-    tasks, pins = TaskLog(services, stack.name), resolver.complete(target)
+    """Build a step up to its script. Return that temporary image and the job to run in it.
+
+    The steps that it depends on are built first.
+    """
+    stack = target.stack
+    services = resolver.services
+    tasks = TaskLog(services, stack.name)
+    pins = resolver.complete(target)
     planner = Planner(services.engine, cache)
-    keyed = _chosen(planner.plan(stack, pins), name)
+    keyed = _choose_step(planner.plan(stack, pins), name)
     plan = planner.plan(stack, pins, planning.waits_for(stack, keyed))
     with ExitStack() as sources:
         executor = Executor(services, BuildOptions(cache=cache, offline=resolver.offline), sources)
@@ -38,21 +43,31 @@ def prepare(
         trees = preparing.unpacked_sources([keyed], pins, tasks, sources)
         bases = preparing.surveyed_bases(stack, [keyed], tasks, offline=resolver.offline)
         image = StepBuilder(plan, tasks, bases, trees).build_until_script(keyed)
-    env = {**keyed.step.variables, "SCRIPT": keyed.step.script, "COMMAND": command or ""}
-    subdir = keyed.step.component and keyed.step.component.subdir
-    return image, Job(resources.script("shell.sh"), env | {"SUBDIR": subdir or ""})
+    step = keyed.step
+    subdir = step.component.subdir if step.component else None
+    env = {
+        **step.variables,
+        "SCRIPT": step.script,
+        "COMMAND": command or "",
+        "SUBDIR": subdir or "",
+    }
+    return image, Job(resources.script("shell.sh"), env)
 
 
-def _chosen(plan: Plan, name: str | None) -> KeyedStep:
-    """With no name, the step that a failed build stopped at."""
-    scripted = {each: keyed for each, keyed in plan.steps.items() if keyed.step.script}
+def _choose_step(plan: Plan, name: str | None) -> KeyedStep:
+    """Return the named step or, with no name, the step that a failed build stopped at."""
+    scripted = {keyed.name: keyed for keyed in plan.steps.values() if keyed.step.script}
     if name is None:
         unbuilt = {keyed.name for keyed in plan.to_build}
-        waiting = {each: planning.waits_for(plan.stack, scripted[each]) for each in scripted}
-        ready = [each for each in scripted if each in unbuilt and not unbuilt & waiting[each]]
+        ready = [
+            keyed.name
+            for keyed in scripted.values()
+            if keyed.name in unbuilt and unbuilt.isdisjoint(planning.waits_for(plan.stack, keyed))
+        ]
         if len(ready) != 1:
             raise UsageError(
-                "name the step", remedy=f"Choose from: {', '.join(ready or scripted)}."
+                "cannot tell which step to open, so name the step",
+                remedy=f"Choose from: {', '.join(ready or scripted)}.",
             )
         name = ready[0]
     if name not in scripted:

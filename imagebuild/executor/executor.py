@@ -1,4 +1,4 @@
-"""The steps of all the recipes of one run. Those that have a step in common share it."""
+"""Running the steps of all the recipes of one run. A step that recipes share is built once."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -35,65 +35,59 @@ class BuildOptions:
 
 class Executor:
     def __init__(self, services: Services, build_options: BuildOptions, sources: ExitStack) -> None:
-        self._services, self._build_options, self._sources = services, build_options, sources
+        self._services = services
+        self._options = build_options
+        self._sources = sources
         self._trees: dict[str, Path] = {}
         self._work: dict[str, Work] = {}
         self._outcomes: dict[str, Outcome] = {}
 
     def add(self, plan: Plan, tasks: TaskLog) -> None:
-        """Fetches and patches its sources, and surveys its base, before anything compiles."""
-        build_options = self._build_options
+        """Queue a plan's work. Its sources and bases are checked now, before anything compiles."""
         self._services.host.mark_used(keyed.key for keyed in plan.steps.values())
         for name, step in plan.actions.items():
             if step.action == "cached" and name not in plan.to_pull:
                 self._services.emit(Ended(tasks.name_of(name), step))
         preparing.require_secrets(plan.to_build, self._services.host.environ)
         to_upload = self._to_upload(plan)
-        lacking = [keyed for keyed in plan.to_build if keyed.key not in self._trees]
-        self._trees |= preparing.unpacked_sources(lacking, plan.pins, tasks, self._sources)
-        bases = preparing.surveyed_bases(
-            plan.stack, plan.to_build, tasks, offline=build_options.offline
-        )
-        preparing.require_room_for_layers(plan.stack, plan.steps.values(), plan.to_build, bases)
-        compiler = StepBuilder(
-            plan, tasks, bases, self._trees, build_options.cache, build_options.with_ccache
-        )
-        for reason in dict.fromkeys(map(compiler.buildkit_reason, plan.to_build)):
-            self._services.engine.require_builder(reason)
+        builder = self._prepare(plan, tasks)
 
         for name, planned in plan.actions.items():
             keyed = plan.steps[name]
             if name in plan.to_pull:
-                pull = partial(self._pull, plan, keyed, tasks)
-                self._work.setdefault(
-                    keyed.key, Work(partial(self._attempt, planned, pull), is_light=True)
-                )
+                pull = partial(self._attempt, planned, partial(self._pull, plan, keyed, tasks))
+                self._work.setdefault(keyed.key, Work(pull, is_light=True))
             elif planned.action == "build":
-                self._work.setdefault(keyed.key, self._build(compiler, keyed, to_upload))
+                self._work.setdefault(keyed.key, self._build_work(builder, keyed, to_upload))
             if keyed in to_upload:
-                upload = Work(
-                    partial(self._upload, compiler, keyed), frozenset({keyed.key}), is_light=True
-                )
-                self._work.setdefault(f"upload {keyed.key}", upload)
+                upload = partial(self._upload, builder, keyed)
+                work = Work(upload, after=frozenset({keyed.key}), is_light=True)
+                self._work.setdefault(f"upload {keyed.key}", work)
 
     def run(self) -> None:
+        """Run all the queued work. A step's failure is recorded, and `require_built` raises it."""
         if self._work:
             engine = self._services.engine.describe()
             # Even on two cores, one step's configure or link leaves room for another.
-            parallel = self._build_options.parallel or min(4, max(2, engine.cores // 4))
+            parallel = self._options.parallel or min(4, max(2, engine.cores // 4))
             scheduling.run(self._work, parallel, engine.memory_gb, self._services.engine)
 
     def require_built(self, plan: Plan) -> None:
+        """Raise the errors of the plan's steps, if any failed."""
         outcomes = (self._outcomes.get(step.key) for step in plan.actions.values())
         error = joined(outcome.error for outcome in outcomes if outcome)
         if error and (plan.to_build or plan.to_pull):
             raise error
 
     def results(self, plan: Plan) -> tuple[StepResult, ...]:
-        results, causes = [], {}
-        for name, result in plan.actions.items():
-            if (result.action == "build" or name in plan.to_pull) and result.key in self._outcomes:
-                result = self._outcomes[result.key].result
+        """Return what became of each of the plan's steps."""
+        results = []
+        causes = {}  # For each step that was not built, the step whose failure is to blame.
+        for name, planned in plan.actions.items():
+            result = planned
+            has_work = planned.action == "build" or name in plan.to_pull
+            if has_work and planned.key in self._outcomes:
+                result = self._outcomes[planned.key].result
             if result.action == "failed":
                 causes[name] = name
             elif result.action == "build":
@@ -104,81 +98,85 @@ class Executor:
             results.append(result)
         return tuple(results)
 
+    def _prepare(self, plan: Plan, tasks: TaskLog) -> StepBuilder:
+        """Fetch the plan's sources, check its bases and the engine, and return its builder."""
+        options = self._options
+        lacking = [keyed for keyed in plan.to_build if keyed.key not in self._trees]
+        self._trees |= preparing.unpacked_sources(lacking, plan.pins, tasks, self._sources)
+        bases = preparing.surveyed_bases(plan.stack, plan.to_build, tasks, offline=options.offline)
+        preparing.require_room_for_layers(plan.stack, plan.steps.values(), plan.to_build, bases)
+        builder = StepBuilder(plan, tasks, bases, self._trees, options.cache, options.with_ccache)
+        for reason in dict.fromkeys(map(builder.buildkit_reason, plan.to_build)):
+            self._services.engine.require_builder(reason)
+        return builder
+
     def _to_upload(self, plan: Plan) -> list[KeyedStep]:
-        """What is to be compiled, and what this machine has compiled before and the cache lacks."""
-        cache, engine = self._build_options.cache, self._services.engine
+        """Return the compiles to upload: new ones, and earlier ones that the cache lacks."""
+        cache = self._options.cache
         if cache is None or cache.read_only:
             return []
-        compiles = (plan.steps[name] for name in plan.actions if name not in plan.to_pull)
-        lacking = [
-            keyed
-            for keyed in compiles
-            if keyed.step.component
-            and (
-                plan.actions[keyed.name].action == "build"
-                or (
-                    planning.is_built(keyed, engine)
-                    and not cache.find(keyed, plan.stack.base.platform)
-                )
-            )
-        ]
-        if lacking:
+        to_upload = []
+        for name, planned in plan.actions.items():
+            keyed = plan.steps[name]
+            if name in plan.to_pull or not keyed.step.component:
+                continue
+            if planned.action == "build" or (
+                planning.is_built(keyed, self._services.engine)
+                and not cache.find(keyed, plan.stack.base.platform)
+            ):
+                to_upload.append(keyed)
+        if to_upload:
             cache.require_push_access()
-        return lacking
+        return to_upload
 
-    def _build(self, compiler: StepBuilder, keyed: KeyedStep, to_upload: list[KeyedStep]) -> Work:
-        plan, engine = compiler.plan, self._services.engine.describe()
-        jobs = self._build_options.jobs or max(
-            1, min(engine.cores, int(engine.memory_gb / _GB_PER_JOB))
-        )
+    def _build_work(
+        self, builder: StepBuilder, keyed: KeyedStep, to_upload: list[KeyedStep]
+    ) -> Work:
+        plan = builder.plan
+        engine = self._services.engine.describe()
+        jobs = self._options.jobs or max(1, min(engine.cores, int(engine.memory_gb / _GB_PER_JOB)))
         after = {plan.steps[name].key for name in planning.waits_for(plan.stack, keyed)}
-        if keyed.name == FINAL:  # its manifest names their digests
+        if keyed.name == FINAL:  # Its manifest records the digests of the uploads.
             after |= {f"upload {each.key}" for each in to_upload}
-        run = partial(self._attempt, plan.actions[keyed.name], partial(compiler.build, keyed, jobs))
-        if (component := keyed.step.component) is None:
+        run = partial(self._attempt, plan.actions[keyed.name], partial(builder.build, keyed, jobs))
+        if keyed.step.component is None:
             return Work(run, frozenset(after))
-        spec = component.spec
+        spec = keyed.step.component.spec
         return Work(run, frozenset(after), spec.minutes, spec.memory_gb, spec.alone)
 
     def _pull(self, plan: Plan, keyed: KeyedStep, tasks: TaskLog) -> Outcome:
-        assert self._build_options.cache is not None
+        cache = self._options.cache
+        assert cache is not None
         planned = plan.actions[keyed.name]
         with tasks.start(keyed.name) as task, tasks.exclusively(keyed.key, task):
             if not planning.is_built(keyed, self._services.engine):
-                self._build_options.cache.pull(
-                    keyed, plan.to_pull[keyed.name], plan.stack.base.platform, task.output
-                )
+                cache.pull(keyed, plan.to_pull[keyed.name], plan.stack.base.platform, task.output)
             task.result = replace(planned, began=task.began, seconds=task.seconds, log=task.log)
             return Outcome(task.result)
 
-    def _upload(self, compiler: StepBuilder, keyed: KeyedStep) -> bool:
-        """A failure here costs others a compile, and this run nothing."""
-        cache, tasks, outcome = (
-            self._build_options.cache,
-            compiler.tasks,
-            self._outcomes.get(keyed.key),
-        )
+    def _upload(self, builder: StepBuilder, keyed: KeyedStep) -> bool:
+        """Upload a compile to the cache. A failure is only a warning, as this run has the image."""
+        cache = self._options.cache
         assert cache is not None
+        outcome = self._outcomes.get(keyed.key)
+        was_compiled = outcome is not None and outcome.result.action == "built"
+        ccache_tags = builder.ccache_tags(keyed)
         try:
             with (
-                tasks.start(f"upload {keyed.name}") as task,
-                tasks.exclusively(f"upload-{keyed.key}", task),
+                builder.tasks.start(f"upload {keyed.name}") as task,
+                builder.tasks.exclusively(f"upload-{keyed.key}", task),
             ):
                 cache.upload(keyed, task.output)
-                if (
-                    outcome
-                    and outcome.result.action == "built"
-                    and (tags := compiler.ccache_tags(keyed))
-                ):
-                    cache.upload_ccache(tags, task.output)
+                if was_compiled and ccache_tags:
+                    cache.upload_ccache(ccache_tags, task.output)
+        except Interrupted:
+            pass
         except (ImagebuildError, OSError) as error:
-            if not isinstance(error, Interrupted):
-                self._services.emit(
-                    Warned(Problem(f"{keyed.name} did not reach the cache: {error}"))
-                )
+            self._services.emit(Warned(Problem(f"{keyed.name} did not reach the cache: {error}")))
         return True
 
     def _attempt(self, planned: StepResult, work: Callable[[], Outcome]) -> bool:
+        """Do a step's work, record its outcome, and return whether it succeeded."""
         try:
             outcome = work()
         except (ImagebuildError, OSError) as error:

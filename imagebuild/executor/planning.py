@@ -21,6 +21,8 @@ from imagebuild.steps.step import KeyedStep
 
 @dataclass(frozen=True)
 class Plan:
+    """The steps of one stack, and for each whether it is to be built, pulled or left alone."""
+
     stack: Stack
     pins: Pins
     steps: Mapping[str, KeyedStep]
@@ -29,7 +31,7 @@ class Plan:
 
     @property
     def final(self) -> KeyedStep:
-        return [*self.steps.values()][-1]
+        return list(self.steps.values())[-1]
 
     @property
     def to_build(self) -> list[KeyedStep]:
@@ -41,14 +43,20 @@ class Planner:
     engine: Engine
     cache: Cache | None = None
     published: Mapping[str, Inputs] = field(default_factory=dict)
-    """The inputs of an earlier release's steps. A fresh runner has nothing else to compare with."""
+    """The inputs of the last release's steps, so that a fresh machine can say what changed."""
 
     def plan(self, stack: Stack, pins: Pins, goals: Iterable[str] | None = None) -> Plan:
-        """Each step is looked for here, then in the cache, and only if a later one needs it."""
+        """Decide what to do for each step that `goals` need. The default goal is the last step.
+
+        A needed step is looked for on this machine and then in the cache, and otherwise built.
+        """
         steps = {each.name: each for each in keys.keyed_steps(stack, pins)}
-        needed, actions, to_pull = set([*steps][-1:] if goals is None else goals), {}, {}
-        for name in sorted(needed - steps.keys()):
+        needed = {list(steps)[-1]} if goals is None else set(goals)
+        if unknown := needed - steps.keys():
+            name = min(unknown)
             raise UsageError(f"{stack.name} has no step '{name}'", remedy=suggestion(name, steps))
+        actions = {}
+        to_pull = {}
         for name, keyed in reversed(steps.items()):
             if name not in needed or is_built(keyed, self.engine):
                 actions[name] = StepResult(name, keyed.key, "cached", reasons.CACHED)
@@ -63,7 +71,7 @@ class Planner:
         return Plan(stack, pins, steps, shown, to_pull)
 
     def earlier_inputs(self, keyed: KeyedStep) -> Iterator[Inputs]:
-        """Of the last release, and then of this machine's builds, newest first."""
+        """Yield the step's inputs in the last release, and then in local builds, newest first."""
         if keyed.name in self.published:
             yield self.published[keyed.name]
         for image in self.engine.images(keyed.repository()):
@@ -77,7 +85,7 @@ class Planner:
 
 
 def of_published(stack: Stack, pins: Pins, keyed: Sequence[KeyedStep]) -> Plan:
-    """The plan for an image that the registry has."""
+    """Return the plan for an image that the registry already has, which builds nothing."""
     actions = {
         each.name: StepResult(each.name, each.key, "cached", reasons.PUBLISHED) for each in keyed
     }
@@ -85,12 +93,16 @@ def of_published(stack: Stack, pins: Pins, keyed: Sequence[KeyedStep]) -> Plan:
 
 
 def waits_for(stack: Stack, keyed: KeyedStep) -> set[str]:
-    """The steps whose images it uses. The last also compares the files of those that may clash."""
+    """Return the names of the steps that must be built before this one.
+
+    The final step also waits for components that share a folder, to compare their files.
+    """
     may_clash = layout.sharing_a_folder(stack) if keyed.name == FINAL else ()
     return {*keyed.step.imports.values(), *(name for pair in may_clash for name in pair)}
 
 
 def is_built(keyed: KeyedStep, engine: Engine) -> bool:
+    """Tell whether the engine has every output of the step, made from the same inputs."""
     images = (engine.image(keyed.image(stage)) for stage in keyed.step.outputs)
     inputs = keys.canonical(keyed.inputs)
     return all(image and image.labels.get(INPUTS_LABEL) == inputs for image in images)

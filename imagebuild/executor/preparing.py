@@ -1,4 +1,4 @@
-"""What a build needs before its first step. All of it can fail quickly."""
+"""Fetching sources and inspecting bases before the first step, so that a build fails early."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
@@ -21,36 +21,45 @@ from imagebuild.text import excerpt
 def unpacked_sources(
     keyed_steps: Iterable[KeyedStep], pins: Pins, tasks: TaskLog, cleanup: ExitStack
 ) -> dict[str, Path]:
-    """Give each step's patched source, or its Dockerfile's folder, by its key.
+    """Return each step's patched source, or the folder of its Dockerfile, by the step's key.
 
-    These are private copies: a file that is saved during the build does not reach it.
+    These are private copies, so a file that is saved during the build does not affect it.
     """
-    sources, trees, keyed_steps = tasks.services.sources, {}, list(keyed_steps)
+    sources = tasks.services.sources
+    trees = {}
+    components = {}
     for keyed in keyed_steps:
         if keyed.step.own:
             snapshot = sources.snapshot(keyed.step.own.folder, pins.folder or "")
             trees[keyed.key] = cleanup.enter_context(snapshot)
-    having = [(k.key, each) for k in keyed_steps if (each := k.step.component) and each.source]
-    # What is on this machine first: a missing bundle should not wait for the network.
-    for key, component in sorted(having, key=lambda pair: pair[1].is_remote):
+        elif keyed.step.component and keyed.step.component.source:
+            components[keyed.key] = keyed.step.component
+    # Local sources come first, so that a missing file is reported before any download.
+    for key, component in sorted(components.items(), key=lambda pair: pair[1].is_remote):
         tasks.services.emit(Noted(f"{component.name}: preparing {component.source}"))
         with about(component):
-            sources.fetch(component, pin := pins.sources[component.name])
+            pin = pins.sources[component.name]
+            sources.fetch(component, pin)
             trees[key] = cleanup.enter_context(sources.unpacked(component, pin))
     return trees
 
 
 def require_secrets(keyed_steps: Iterable[KeyedStep], environ: Mapping[str, str]) -> None:
+    """Raise UsageError if a secret that one of the steps needs is not set."""
     for component in filter(None, (keyed.step.component for keyed in keyed_steps)):
-        for name in (name for name in component.spec.secrets if not environ.get(name)):
-            message = f"{component.name} needs the secret {name}"
-            raise UsageError(message, where=component.origin, remedy="Set that variable.")
+        for name in component.spec.secrets:
+            if not environ.get(name):
+                raise UsageError(
+                    f"{component.name} needs the secret {name}",
+                    where=component.origin,
+                    remedy=f"Set the environment variable {name}.",
+                )
 
 
 def surveyed_bases(
     stack: Stack, keyed_steps: Iterable[KeyedStep], tasks: TaskLog, *, offline: bool
 ) -> dict[str, Image]:
-    """What the steps start from, by its pin, once it is known that they can be built on it."""
+    """Pull the steps' base images, check that they suit the stack, and return them by pin."""
     wanted = {keyed.inputs["base"]: stack.start_of(keyed.step.component) for keyed in keyed_steps}
     images = {pin: pulled(base, pin, tasks, offline=offline) for pin, base in wanted.items()}
     for pin, base in wanted.items():
@@ -64,15 +73,17 @@ def require_room_for_layers(
     to_build: Iterable[KeyedStep],
     bases: Mapping[str, Image],
 ) -> None:
+    """Raise RecipeError if a step in `to_build` would give an image too many layers."""
     added = depth.layers_added(keyed.step for keyed in steps)
     for keyed in sorted(to_build, key=lambda keyed: -added[keyed.name]):
-        base, image = stack.start_of(keyed.step.component), bases[keyed.inputs["base"]]
+        base = stack.start_of(keyed.step.component)
+        image = bases[keyed.inputs["base"]]
         depth.require_room(base, image.layers, keyed.name, added[keyed.name])
 
 
 def _survey(stack: Stack, base: Base, image: Image, tasks: TaskLog) -> None:
     if image.platform != base.platform:
-        message = f"the base is for {image.platform}, and the recipe for {base.platform}"
+        message = f"the base is for {image.platform}, but the recipe is for {base.platform}"
         raise RecipeError(message, where=base.origin, remedy="Set base.platform.")
     found: list[str] = []
     try:

@@ -11,7 +11,7 @@ from imagebuild.engine.interface import Build, BuildFailure, Image
 from imagebuild.errors import EngineError, ImagebuildError, Problem, RegistryError, StepError
 from imagebuild.events import Warned
 from imagebuild.executor import planning
-from imagebuild.executor.cache import Cache, Entry
+from imagebuild.executor.cache import Cache
 from imagebuild.executor.planning import Plan
 from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.names import CCACHE_REPOSITORY, CCACHE_STAGE, LOCAL_REGISTRY
@@ -46,15 +46,18 @@ class StepBuilder:
     with_ccache: bool = False
 
     def build(self, keyed: KeyedStep, jobs: int) -> Outcome:
-        services, planned = self.tasks.services, self.plan.actions[keyed.name]
+        """Build the step, unless another run has built it in the meantime."""
+        planned = self.plan.actions[keyed.name]
         with (
             self.tasks.start(keyed.name, planned.reason) as task,
             self.tasks.exclusively(keyed.key, task),
         ):
-            if planning.is_built(keyed, services.engine):
+            if planning.is_built(keyed, self.tasks.services.engine):
                 task.result = replace(planned, action="cached", reason="built by another run")
                 return Outcome(task.result)
-            error = (self._clash() if keyed.name == FINAL else None) or self._run(keyed, jobs, task)
+            error = self._file_clash() if keyed.name == FINAL else None
+            if error is None:
+                error = self._run(keyed, jobs, task)
             task.result = replace(
                 planned,
                 action="failed" if error else "built",
@@ -65,36 +68,40 @@ class StepBuilder:
             return Outcome(task.result, error)
 
     def build_until_script(self, keyed: KeyedStep) -> str:
-        """The name of an image in which the step's script has yet to run."""
+        """Build the step up to its script, and return the name of that image."""
         text, stage = step_dockerfile.until_script(keyed, self._start(keyed))
         name = f"{LOCAL_REGISTRY}/image.shell:{uuid.uuid4().hex}"
         with self.tasks.start(keyed.name, "setting up its container") as task:
             job = self._job(keyed, text, keyed.step.files, {stage: name})
             if failure := self.tasks.services.engine.build(job, task.output):
-                raise _explained(failure, task, None)
+                raise _step_error(failure, task, None)
         return name
 
     def ccache_tags(self, keyed: KeyedStep) -> tuple[str, ...]:
-        uses_one = self.with_ccache and compiler_cache.suits(keyed)
-        return compiler_cache.tags(keyed, self.plan.stack.name) if uses_one else ()
+        """Return the tags of the step's compiler cache, or none if it uses no cache."""
+        if self.with_ccache and compiler_cache.suits(keyed):
+            return compiler_cache.tags(keyed, self.plan.stack.name)
+        return ()
 
     def buildkit_reason(self, keyed: KeyedStep) -> str | None:
-        """Say why the classic builder will not do for a step."""
-        step, base = keyed.step, self.bases[keyed.inputs["base"]]
+        """Return why the step needs BuildKit, or None if the classic builder can build it."""
+        step = keyed.step
         if step.own and step.needs_buildkit:
             return "the recipe's Dockerfile has BuildKit's syntax"
         if step.needs_buildkit:
             return f"{step.name} has secrets"
-        if step.own and (
-            volume := own_dockerfile.volume_at_risk(
-                step.fragment, base.volumes, base.workdir, base.environment
+        if step.own:
+            base = self.bases[keyed.inputs["base"]]
+            volume = own_dockerfile.volume_at_risk(
+                step.own.text, base.volumes, base.workdir, base.environment
             )
-        ):
-            return f"the recipe's Dockerfile may write to the base's VOLUME {volume}"
+            if volume:
+                return f"the recipe's Dockerfile may write to the base's VOLUME {volume}"
         return None
 
     def _run(self, keyed: KeyedStep, jobs: int, task: Task) -> StepError | None:
-        start, files = replace(self._start(keyed), jobs=jobs), dict(keyed.step.files)
+        start = replace(self._start(keyed), jobs=jobs)
+        files = dict(keyed.step.files)
         names = {stage: keyed.image(stage) for stage in keyed.step.outputs}
         if keyed.name == FINAL:
             files["manifest.json"] = manifest.with_images(
@@ -112,15 +119,19 @@ class StepBuilder:
             failure = self.tasks.services.engine.build(job, task.output)
         for warning in _warnings(keyed, task):
             self.tasks.services.emit(Warned(warning))
-        shell = (
-            f"imagebuild shell {self.plan.stack.name} {keyed.name}" if keyed.step.script else None
-        )
-        return _explained(failure, task, shell) if failure else None
+        if failure is None:
+            return None
+        shell = f"imagebuild shell {self.plan.stack.name} {keyed.name}"
+        return _step_error(failure, task, shell if keyed.step.script else None)
 
     @contextmanager
     def _ccache(self, keyed: KeyedStep, task: Task) -> Iterator[str | None]:
-        """The id of the compiler cache to start from. Once a newer one has its name, it goes."""
-        engine, tags = self.tasks.services.engine, self.ccache_tags(keyed)
+        """Yield the image id of the compiler cache to start from, or None if there is none.
+
+        That image is removed afterwards, if the build has replaced it.
+        """
+        engine = self.tasks.services.engine
+        tags = self.ccache_tags(keyed)
         if not tags:
             yield None
             return
@@ -130,27 +141,28 @@ class StepBuilder:
                 try:
                     self.cache.pull_ccache(tags, self.plan.stack.base.platform, task.output)
                 except RegistryError as error:
-                    self.tasks.services.emit(
-                        Warned(Problem(f"{keyed.name} has no compiler cache: {error}"))
-                    )
+                    self._warn(f"{keyed.name} compiles without an earlier compiler cache: {error}")
             earlier = engine.image(own)
             yield earlier.id if earlier else None
             if earlier and self._id(own) != earlier.id:
-                with suppress(EngineError):  # another recipe's name is on it too
+                with suppress(EngineError):  # Another recipe may still use it.
                     engine.remove(earlier.id, only_unnamed=True)
             self.tasks.services.host.mark_used([tags[0]])
 
     def _start(self, keyed: KeyedStep) -> Start:
-        imports, base = keyed.step.imports.items(), self.bases[keyed.inputs["base"]]
-        stages = {stage: self._id(self.plan.steps[maker].image(stage)) for stage, maker in imports}
+        base = self.bases[keyed.inputs["base"]]
+        stages = {
+            stage: self._id(self.plan.steps[step_name].image(stage))
+            for stage, step_name in keyed.step.imports.items()
+        }
         return Start(base.id, base.user, stages)
 
     def _job(
         self, keyed: KeyedStep, text: str, files: Mapping[str, bytes], names: Mapping[str, str]
     ) -> Build:
-        step, component = keyed.step, keyed.step.component
+        component = keyed.step.component
         job = Build(text, files, {}, names, needs_buildkit=bool(self.buildkit_reason(keyed)))
-        if step.own:
+        if keyed.step.own:
             images = {STACK_ARGUMENT: self._id(self.plan.steps[FINAL].image())}
             folder = LocalPath(self.trees[keyed.key])
             return replace(job, names={"": keyed.image()}, images=images, folder=folder)
@@ -160,37 +172,41 @@ class StepBuilder:
         return replace(job, secrets=component.spec.secrets if component else ())
 
     def _images_used(self) -> dict[str, dict[str, str | None]]:
-        """Each component's image, and its digest if the cache has that very one."""
+        """Return each component's image id, and its digest if the cache has the same image."""
         used: dict[str, dict[str, str | None]] = {}
         for name, keyed in self.plan.steps.items():
             if keyed.step.component and (image := self.tasks.services.engine.image(keyed.image())):
-                entry = self.plan.to_pull.get(name) or self._in_cache(keyed)
-                found = entry[keyed.step.outputs[-1]] if entry else None
-                is_same = found and image.id in (found.id, found.digest)
-                used[name] = {
-                    "image": image.id,
-                    "digest": found.digest if found and is_same else None,
-                }
+                used[name] = {"image": image.id, "digest": self._cached_digest(keyed, image)}
         return used
 
-    def _in_cache(self, keyed: KeyedStep) -> Entry | None:
-        try:
-            return self.cache.find(keyed, self.plan.stack.base.platform) if self.cache else None
-        except RegistryError as error:
-            message = f"the manifest names no digest for {keyed.name}: {error}"
-            self.tasks.services.emit(Warned(Problem(message)))
+    def _cached_digest(self, keyed: KeyedStep, image: Image) -> str | None:
+        """Return the digest of the step's result in the cache, if that is the same as `image`."""
+        entry = self.plan.to_pull.get(keyed.name)
+        if not entry and self.cache:
+            try:
+                entry = self.cache.find(keyed, self.plan.stack.base.platform)
+            except RegistryError as error:
+                self._warn(f"the manifest names no digest for {keyed.name}: {error}")
+        if not entry:
             return None
+        found = entry[keyed.step.outputs[-1]]
+        return found.digest if image.id in (found.id, found.digest) else None
+
+    def _warn(self, message: str) -> None:
+        self.tasks.services.emit(Warned(Problem(message)))
 
     def _id(self, name: str) -> str:
         return id_of(name, self.tasks.services.engine)
 
-    def _clash(self) -> StepError | None:
-        stack, engine = self.plan.stack, self.tasks.services.engine
+    def _file_clash(self) -> StepError | None:
+        """Return an error if two components install the same file."""
+        stack = self.plan.stack
+        engine = self.tasks.services.engine
         prefixes = layout.built_prefixes(stack)
         for pair in layout.sharing_a_folder(stack):
             one, other = (set(engine.files(self.plan.steps[n].image(), prefixes[n])) for n in pair)
             if both := sorted(one & other):
-                more = f" and {len(both) - 1} more" if both[1:] else ""
+                more = f" and {len(both) - 1} more" if len(both) > 1 else ""
                 return StepError(
                     f"{pair[0]} and {pair[1]} both install {both[0]}{more}",
                     where=stack.components[pair[1]].origin,
@@ -200,27 +216,30 @@ class StepBuilder:
 
 
 def _warnings(keyed: KeyedStep, task: Task) -> Iterator[Problem]:
-    """Give what imagebuild's own scripts have noted in a step's log."""
+    """Yield the warnings that imagebuild's own scripts wrote to a step's log."""
     packages = []
     for line in task.lines():
         if line.startswith(_WARNING):
             yield Problem(excerpt.printable(line.removeprefix(_WARNING)), task.name)
         elif line.startswith(_MOVED_PACKAGE):
             packages.append(excerpt.printable(line.removeprefix(_MOVED_PACKAGE)))
-    if packages and keyed.step.component is None:  # a compile's stage is thrown away
+    if packages and keyed.step.component is None:  # In a compile, they do not reach the image.
         message = f"step {task.name} changed packages that the image already had"
         yield Problem(message, details=tuple(packages))
 
 
-def _explained(failure: BuildFailure, task: Task, shell: str | None) -> StepError:
-    details = excerpt.of_failure(task.lines()) + [failure.message] * (not failure.status)
+def _step_error(failure: BuildFailure, task: Task, shell: str | None) -> StepError:
+    """Return the error for a failed build. `shell` is the command that opens the step, if any."""
+    message = f"step {task.name} failed"
+    details = excerpt.of_failure(task.lines())
+    if failure.status:
+        message += f" with exit status {failure.status}"
+    else:
+        details = [*details, failure.message]
     task.output(f"{failure.message}\n")
     remedy = "Finished steps are kept."
     if failure.status == _KILLED:
         remedy = "It was killed, probably for lack of memory. Try a lower --jobs, or `alone: true`."
     elif shell:
         remedy += f" To look around in this one, run `{shell}`."
-    message = f"step {task.name} failed" + f" with exit status {failure.status}" * bool(
-        failure.status
-    )
     return StepError(message, where=task.log, remedy=remedy, details=details)

@@ -1,4 +1,4 @@
-"""Judging a base before anything is compiled on it, from what survey-base.sh finds there."""
+"""Checking that a base suits a stack, from the output of survey-base.sh, before any compile."""
 
 from imagebuild import resources
 from imagebuild.errors import Problem, RecipeError
@@ -8,7 +8,8 @@ from imagebuild.recipe.stack import Stack
 
 
 def job(stack: Stack) -> Job:
-    # What a system component that it needs may yet unpack is left to the checks.
+    """Return the job that inspects the base."""
+    # Skip a component that needs a system component, whose install script may yet create it.
     from_base = {
         each.name: each.prefix
         for each in stack.components.values()
@@ -24,26 +25,29 @@ def job(stack: Stack) -> Job:
 
 
 def judge(stack: Stack, output: str) -> list[Problem]:
-    """Warnings about the base. Raises RecipeError if the stack cannot be built on it."""
-    errors, rocm_seen = [], False
-    stated, where = stack.base.rocm, str(stack.document.origin_of("base", "rocm"))
+    """Return warnings about the base, or raise RecipeError if the stack cannot be built on it."""
+    errors = []
+    rocm_seen = False
+    stated = stack.base.rocm
+    where = str(stack.document.origin_of("base", "rocm"))
     for line in output.splitlines():
         match line.split(" ", 2):
             case ["taken", name, why]:
                 remedy = f"Give {name} a `prefix` of its own, or use the base's with `from_base`."
                 errors.append(Problem(f"{name}: {why}", str(stack.components[name].origin), remedy))
             case ["absent", name, path]:
-                message = f"{name} is to come from the base, which has no {path}"
+                message = f"{name} should come from the base, which has no {path}"
                 remedy = "A new base may have moved it. Correct `from_base`, or build it."
                 errors.append(Problem(message, str(stack.components[name].origin), remedy))
-            case ["rocm", found, teller] if found[:1].isdigit():
+            case ["rocm", found, evidence] if found[:1].isdigit():
                 rocm_seen = True
                 if stated and not versions.same_line(stated, found):
-                    message = f"base.rocm is {stated}, but the image has ROCm {found} ({teller})"
-                    errors.append(Problem(message, where, "Correct it: the version rules use it."))
+                    message = f"base.rocm is {stated}, but the image has ROCm {found} ({evidence})"
+                    remedy = "Correct base.rocm, because the version rules use it."
+                    errors.append(Problem(message, where, remedy))
     if errors:
         raise RecipeError.of(errors)
     if stated and not rocm_seen:
-        message = f"the base does not say which ROCm it has, so {stated} is taken on trust"
+        message = f"the base does not say which ROCm it has, so {stated} is assumed"
         return [Problem(message, where, f"Is base.rocm_path right? It is {stack.base.rocm_path}.")]
     return []

@@ -13,40 +13,50 @@ _INPUT = "package "
 
 
 def of_components(components: Iterable[Component]) -> Iterator[str]:
-    return (package for each in components if not each.from_base for package in each.spec.run_apt)
+    """Yield the run-time packages of the components that do not come from the base."""
+    for component in components:
+        if not component.from_base:
+            yield from component.spec.run_apt
 
 
 def of_image(stack: Stack) -> list[str]:
+    """Return the packages to install in the image, sorted."""
     return sorted({*stack.apt, *of_components(stack.components.values())})
 
 
 def request(stack: Stack, base: str) -> PinKey:
-    """What apt has to add depends on what the base has."""
+    """Return the key of the packages' pin. It names the base, which decides what apt must add."""
     return PinKey("packages", f"{' '.join(of_image(stack))} on {base}")
 
 
 def job(stack: Stack) -> Job:
+    """Return a job that prints the versions that apt would install on the base."""
     helper = {"_apt-install.sh": resources.script("_apt-install.sh")}
     env = {"PACKAGES": " ".join(of_image(stack))}
     return Job(resources.script("resolve-apt.sh"), env, helper, as_root=True, with_proxies=True)
 
 
 def resolved(output: Iterable[str]) -> dict[str, str]:
-    """The versions in what `job` printed."""
-    return dict(sorted((found[1], found[2]) for found in map(_INSTALLED.match, output) if found))
+    """Return each package's version from the output of `job`."""
+    matches = filter(None, map(_INSTALLED.match, output))
+    return dict(sorted((found[1], found[2]) for found in matches))
 
 
 def as_words(versions: Mapping[str, str]) -> list[str]:
+    """Return the versions as apt's NAME=VERSION arguments."""
     return [f"{name}={version}" for name, version in versions.items()]
 
 
 def from_pin(pin: str) -> dict[str, str]:
+    """Return the versions in a pin, which holds NAME=VERSION words."""
     return dict(word.split("=", 1) for word in pin.split())
 
 
 def as_inputs(versions: Mapping[str, str]) -> dict[str, str]:
+    """Return the versions as inputs of a key."""
     return {_INPUT + name: version for name, version in versions.items()}
 
 
 def from_inputs(inputs: Mapping[str, str]) -> dict[str, str]:
+    """Return the versions that the inputs of a key hold."""
     return {name.removeprefix(_INPUT): v for name, v in inputs.items() if name.startswith(_INPUT)}

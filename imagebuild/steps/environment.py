@@ -10,14 +10,14 @@ _SEARCH_PATHS = {"PATH": "bin", "LD_LIBRARY_PATH": "lib"}
 
 
 def for_script(stack: Stack, component: Component) -> dict[str, str]:
-    """What a component's build, install and checks are all told."""
+    """Return the variables that a component's build script, install script and checks all get."""
     variables = {"PREFIX": component.prefix} if component.prefix else {}
     variables |= {"VERSION": component.version or "", "ROCM_PATH": stack.base.rocm_path}
     return variables | prefixes(stack.needs_of(component))
 
 
 def options(component: Component) -> dict[str, str]:
-    """Give each of a component's options as a variable, such as OPTION_MIN_BYTES."""
+    """Return each of a component's options as a variable, such as OPTION_MIN_BYTES."""
     return {option_variable(name): _as_text(value) for name, value in component.options.items()}
 
 
@@ -32,11 +32,12 @@ def _as_text(option: Option) -> str:
 
 
 def prefixes(components: Iterable[Component]) -> dict[str, str]:
+    """Return a variable such as UCX_PREFIX for each component that has a prefix."""
     return {f"{each.variable}_PREFIX": each.prefix for each in components if each.prefix}
 
 
 def changes(stack: Stack, components: Iterable[Component]) -> list[Mapping[str, str]]:
-    """What each of `components` does to the image's variables, in order."""
+    """Return the changes that the components make to the image's variables, in order."""
     found: list[Mapping[str, str]] = []
     for component in components:
         if prefix := layout.own_prefix(stack, component):
@@ -46,33 +47,42 @@ def changes(stack: Stack, components: Iterable[Component]) -> list[Mapping[str, 
 
 
 def assignments(changes: Iterable[Mapping[str, str]]) -> list[Code]:
-    """The words of one ENV instruction that makes all of `changes`.
+    """Return the words of one ENV instruction that makes all of `changes`.
 
-    Values are text. The one exception: between colons, a variable's own name (`/x:$PYTHONPATH`)
-    stands for its value so far. A search path that does not say so goes ahead of that value.
+    Values are literal text, with one exception: between colons, the variable's own name (as in
+    `/x:$PYTHONPATH`) stands for its value so far. A PATH or LD_LIBRARY_PATH that does not name
+    itself is put ahead of its value so far.
     """
-    values: dict[str, list[str | None]] = {}  # None is what the image had before
+    values: dict[str, list[str | None]] = {}  # None stands for the value that the image had.
     for change in changes:
         for name, text in change.items():
-            own_name = (f"${name}", f"${{{name}}}")
-            entries = text.split(":")
-            if name in _SEARCH_PATHS and not set(own_name) & set(entries):
-                entries.append(own_name[0])
-            so_far = values.get(name, [None])
-            values[name] = [
-                part for entry in entries for part in (so_far if entry in own_name else [entry])
-            ]
+            values[name] = _entries(name, text, values.get(name, [None]))
     return [Code(f"{name}={_value(name, entries)}") for name, entries in values.items()]
 
 
+def _entries(name: str, text: str, so_far: list[str | None]) -> list[str | None]:
+    """Split a value at its colons, and put `so_far` where it names the variable itself."""
+    references = {f"${name}", f"${{{name}}}"}
+    written = text.split(":")
+    entries: list[str | None] = []
+    for entry in written:
+        if entry in references:
+            entries += so_far
+        else:
+            entries.append(entry)
+    if name in _SEARCH_PATHS and references.isdisjoint(written):
+        entries += so_far
+    return entries
+
+
 def _value(name: str, entries: list[str | None]) -> str:
+    """Join the entries as an ENV value, in which None becomes the image's earlier value."""
     if None not in entries:
         return for_dockerfile(":".join(entry or "" for entry in entries))
     position = entries.index(None)
     # An empty entry in a search path means the current directory, so none may be left.
-    before, after = (
-        ":".join(filter(None, part)) for part in (entries[:position], entries[position:])
-    )
+    before = ":".join(filter(None, entries[:position]))
+    after = ":".join(filter(None, entries[position:]))
     if before:
         rest = for_dockerfile(f":{after}") if after else ""
         return f"{for_dockerfile(before)}${{{name}:+:${name}}}{rest}"

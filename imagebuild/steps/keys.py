@@ -1,4 +1,4 @@
-"""Keys: a step is rendered, and then all that can change its result is hashed."""
+"""Keys: each step's key is a hash of everything that can change its result."""
 
 import hashlib
 import json
@@ -17,8 +17,8 @@ from imagebuild.steps.step import KeyedStep, Step
 
 KEY_FORMAT = "1"
 
-# A helper script that was edited, and still builds the same, stays in keys under its earlier
-# digest. Any further edit changes every key, unless it is entered here too.
+# Helper scripts that were edited without changing what they build: new digest -> digest in keys.
+# Any further edit of a helper script changes every key, unless it is entered here too.
 _BUILDS_THE_SAME_AS = {
     # _compile.sh
     "d570e4749517ff08e8a0894561b0457b02a830bdf629f7b4682104743cd04880": (
@@ -33,7 +33,7 @@ _COMMAND_SUBSTITUTION = re.compile(rb"\$\((?!\()|`")
 
 
 def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
-    """All of the stack's steps, each after those that it builds on. `pins` must be complete."""
+    """Return the stack's steps with their keys, in build order. `pins` must be complete."""
     assert pins.base is not None
     common = {"key format": KEY_FORMAT, "platform": stack.base.platform, "base": pins.base}
     keyed: dict[str, KeyedStep] = {}
@@ -47,8 +47,9 @@ def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
 
     for step in derive.compile_steps(stack):
         add(step)
-    described = manifest.render(stack, pins, {name: each.key for name, each in keyed.items()})
-    for step in derive.image_steps(stack, pins, described, manifest.labels(stack, pins)):
+    compile_keys = {name: each.key for name, each in keyed.items()}
+    content = manifest.render(stack, pins, compile_keys)
+    for step in derive.image_steps(stack, pins, content, manifest.labels(stack, pins)):
         add(step)
     if stack.dockerfile:
         add(own_dockerfile.step(stack.dockerfile))
@@ -56,27 +57,32 @@ def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
 
 
 def canonical(inputs: Mapping[str, str]) -> str:
+    """Return the inputs as the JSON text that is hashed and stored in labels."""
     return json.dumps(dict(inputs), sort_keys=True, separators=(",", ":"))
 
 
 def labels(steps: Iterable[KeyedStep]) -> dict[str, str]:
-    """For the final image, so that it can be compared with a recipe without being pulled."""
+    """Return labels with each step's inputs, to compare a recipe with an image without a pull."""
     return {f"{INPUTS_LABEL}.{each.name}": canonical(each.inputs) for each in steps}
 
 
 def recorded_inputs(labels: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
-    """The reverse of `labels`. Those of a base that imagebuild made are inherited, and left out."""
+    """Return each step's inputs from the labels of an image.
+
+    Labels that the image only inherits, from a base that imagebuild made, are left out.
+    """
     found: dict[str, Mapping[str, str]] = {}
 
     def add(name: str) -> None:
         with suppress(KeyError, ValueError):
             inputs = json.loads(labels[f"{INPUTS_LABEL}.{name}"])
-            for earlier in (key.removeprefix("step ") for key in inputs if key.startswith("step ")):
-                if earlier not in found:
+            for key in inputs:
+                earlier = key.removeprefix("step ")
+                if key.startswith("step ") and earlier not in found:
                     add(earlier)
             found[name] = inputs
 
-    with suppress(RecursionError):
+    with suppress(RecursionError):  # Damaged labels may name each other in a circle.
         add(labels.get(STEP_LABEL, FINAL))
     return found
 
@@ -111,7 +117,7 @@ def _component_inputs(stack: Stack, component: Component, pins: Pins) -> dict[st
         inputs[f"components/{component.name}/build.sh"] = _digest(script)
     if component.patches:
         inputs["patches"] = _digest(" ".join(_digest(patch.content) for patch in component.patches))
-    # The fragment and the script hold these too. They stand here so that a plan can name them.
+    # The Dockerfile and the script cover these too. They are listed so that a plan can name them.
     if component.version:
         inputs["version"] = component.version
     if component.spec.args:

@@ -17,16 +17,15 @@ SCHEMA_VERSION = 1
 
 
 def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
-    """The manifest. It holds no date and no source's URL, so that neither makes one image two."""
-    manifest = {
+    """Return the manifest. It omits dates and source URLs, so that neither changes the key."""
+    manifest: dict[str, object] = {
         "schema": SCHEMA_VERSION,
         "recipe": stack.name,
         "base": {"image": str(stack.base.image), "digest": pins.base, "rocm": stack.base.rocm},
-        **(
-            {"builder": {"image": str(stack.builder.image), "digest": pins.builder}}
-            if stack.builder
-            else {}
-        ),
+    }
+    if stack.builder:
+        manifest["builder"] = {"image": str(stack.builder.image), "digest": pins.builder}
+    manifest |= {
         "gpu_targets": stack.gpu_targets,
         "apt": sorted(stack.apt),
         "env": dict(sorted(stack.env.items())),
@@ -34,14 +33,14 @@ def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
             name: _describe(component, pins.sources.get(name), keys.get(name))
             for name, component in sorted(stack.components.items())
         },
-        # Stays last: _finish.sh fills it in with what is really installed.
+        # This must stay last: _finish.sh fills it in with the installed packages.
         "packages": {},
     }
     return without_credentials(json.dumps(manifest, indent=2) + "\n").encode()
 
 
 def with_images(manifest: bytes, images: Mapping[str, Mapping[str, str | None]]) -> bytes:
-    """Adds which image of each component was used. That differs between builds of one key."""
+    """Return the manifest with each component's image added. Builds of one key differ in this."""
     described = json.loads(manifest)
     for name, image in images.items():
         described["components"][name] |= image
@@ -49,14 +48,15 @@ def with_images(manifest: bytes, images: Mapping[str, Mapping[str, str | None]])
 
 
 def as_label(manifest: bytes) -> dict[str, str]:
-    """So that a registry can be asked what an image holds."""
+    """Return the manifest as a label, which can be read from a registry without a pull."""
     return {MANIFEST_LABEL: json.dumps(json.loads(manifest), separators=(",", ":"))}
 
 
 def labels(stack: Stack, pins: Pins) -> dict[str, str]:
+    """Return the standard OCI labels of the image, followed by the recipe's own."""
     standard = {
         "title": stack.name,
-        # Even when empty, or the base's would be taken for this image's.
+        # Set even when empty, or the image would inherit the base's description.
         "description": stack.description or "",
         "base.name": str(stack.base.image),
         "base.digest": pins.base or "",
@@ -66,13 +66,16 @@ def labels(stack: Stack, pins: Pins) -> dict[str, str]:
 
 
 def as_built(stack: Stack, manifest: Mapping[str, Any]) -> Stack:
-    """`stack` with the places and targets of an image, which may be from an earlier recipe."""
+    """Return `stack` with the prefixes, versions and GPU targets that an image's manifest records.
+
+    The image may have been built from an earlier state of the recipe.
+    """
     components = dict(stack.components)
     for name in components.keys() & manifest["components"].keys():
-        now, built = components[name], manifest["components"][name]
-        components[name] = replace(
-            now, prefix=built["prefix"], version=now.version and built["version"]
-        )
+        component = components[name]
+        built = manifest["components"][name]
+        version = built["version"] if component.version else component.version
+        components[name] = replace(component, prefix=built["prefix"], version=version)
     return replace(stack, components=components, gpu_targets=tuple(manifest["gpu_targets"]))
 
 
