@@ -1,4 +1,4 @@
-"""What GitHub Actions takes from a job: annotations, folded logs, a summary and outputs."""
+"""Output for GitHub Actions: annotations, folded logs, a summary and outputs."""
 
 import json
 import os
@@ -27,29 +27,32 @@ def is_running() -> bool:
 
 
 def as_text(text: str) -> str:
-    """The runner obeys commands in any output, and a build's is not to be trusted with that."""
+    """Break up workflow commands in the text, so that a build's output cannot steer the runner."""
     return _COMMAND.sub(r"\g<0> ", text) if is_running() else text
 
 
 def annotation(level: str, problem: Problem) -> str:
-    """The line that shows a problem on the run's page, and at its place in a pull request."""
-    place, message = "", str(problem)
+    """Return the line that shows a problem on the run's page and in a pull request's diff."""
+    place = ""
+    message = str(problem)
     if found := _IN_A_FILE.fullmatch(problem.where or ""):
-        with suppress(ValueError):  # a shipped recipe, or the catalogue
+        with suppress(ValueError):  # The file is outside the workspace, as shipped recipes are.
             workspace = Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
             file = str(Path(found[1]).resolve().relative_to(workspace))
             file = _escaped(file).replace(":", "%3A").replace(",", "%2C")
-            place, message = f" file={file},line={found[2]}", problem.message
+            place = f" file={file},line={found[2]}"
+            message = problem.message
     lines = filter(None, (message, problem.remedy))
     return f"::{level}{place}::" + "%0A".join(map(_escaped, lines))
 
 
 def folded(title: str, log: Path) -> str:
-    """In one piece, once its step has ended: groups cannot overlap, and steps do."""
+    """Return the end of a finished step's log as one group, because groups cannot overlap."""
     last: deque[tuple[int, str]] = deque()
     with suppress(OSError):
         last = deque(enumerate(logs.lines(log)), FOLDED_LINES)
-    lines = [f"(the first {last[0][0]} lines are in {log})"] if last and last[0][0] else []
+    left_out = last[0][0] if last else 0
+    lines = [f"(the first {left_out} lines are in {log})"] if left_out else []
     lines += (printable(line, 2000) for _, line in last)
     return "\n".join([f"::group::{_escaped(title)}", *map(as_text, lines), "::endgroup::"])
 
@@ -60,13 +63,13 @@ def summarise(markdown: Iterable[str]) -> None:
 
 
 def set_outputs(results: Sequence["RecipeResult"]) -> None:
-    """`images` is a matrix of those that were uploaded; `unverified`, of those lacking a check."""
+    """Set the step's outputs.
+
+    `images` lists the uploaded images, and `unverified` those with a check that has not passed.
+    """
     uploaded = [result for result in results if result.repository and not result.error]
     unverified = [r for r in uploaded if any(check.result != "pass" for check in r.checks)]
-    outputs = [
-        f"{name}={json.dumps([{'recipe': each.name, 'digest': each.digest} for each in listed])}"
-        for name, listed in (("images", uploaded), ("unverified", unverified))
-    ]
+    outputs = [f"images={_as_matrix(uploaded)}", f"unverified={_as_matrix(unverified)}"]
     if len(results) == len(uploaded) == 1:
         [only] = uploaded
         outputs += [f"digest={only.digest}", f"image={only.repository}@{only.digest}"]
@@ -75,8 +78,12 @@ def set_outputs(results: Sequence["RecipeResult"]) -> None:
         _append("GITHUB_OUTPUT", [*outputs, f"published={json.dumps(is_published)}"])
 
 
+def _as_matrix(results: Sequence["RecipeResult"]) -> str:
+    return json.dumps([{"recipe": result.name, "digest": result.digest} for result in results])
+
+
 def _append(variable: str, lines: Iterable[str]) -> None:
-    """A job in a container may have the variable, and not the file's folder."""
+    """Append to the file that the variable names. In a container, its folder may be missing."""
     if (path := os.environ.get(variable)) and os.access(Path(path).parent, os.W_OK):
         with Path(path).open("a", encoding="utf-8", errors="replace") as file:
             file.writelines(f"{line}\n" for line in lines)

@@ -30,7 +30,7 @@ class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
-        except KeyboardInterrupt as interrupt:  # Typer would exit without a word
+        except KeyboardInterrupt as interrupt:  # Typer would exit with no message.
             raise expected(interrupt) from None
 
 
@@ -42,10 +42,26 @@ app = typer.Typer(
 )
 app.command("list")(inspecting.list_recipes)
 for _command in (
-    *(generating.init, inspecting.show, inspecting.lint, generating.render, generating.schema),
-    *(building.plan, building.build, releasing.verify, releasing.promote, releasing.sbom),
-    *(pinning.bump, pinning.outdated, pinning.lock, pinning.fetch, inspecting.diff),
-    *(judging.judge, judging.compare, judging.doctor, building.shell, collecting.gc),
+    generating.init,
+    inspecting.show,
+    inspecting.lint,
+    generating.render,
+    generating.schema,
+    building.plan,
+    building.build,
+    releasing.verify,
+    releasing.promote,
+    releasing.sbom,
+    pinning.bump,
+    pinning.outdated,
+    pinning.lock,
+    pinning.fetch,
+    inspecting.diff,
+    judging.judge,
+    judging.compare,
+    judging.doctor,
+    building.shell,
+    collecting.gc,
 ):
     app.command()(_command)
 
@@ -74,18 +90,20 @@ def imagebuild(
 
     \b
     Exit codes:
-      0 done   1 the answer is no   2 usage or recipe   3 source or lock
+      0 done   1 drift or regression   2 usage or recipe   3 source or lock
       4 a step failed   5 a check failed   6 engine or registry   130 interrupted
     """
 
 
 def main() -> NoReturn:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            signal.signal(number, _interrupt)
+    """Run the command line, and exit."""
+    signal.signal(signal.SIGINT, _interrupt)
+    signal.signal(signal.SIGTERM, _interrupt)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Under nohup, it stays ignored.
+        signal.signal(signal.SIGHUP, _interrupt)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # Together, a fifth of a short command's time.
+    # Skipping plugins and garbage collection saves a fifth of a short command's time.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     gc.set_threshold(50_000)
     code = run(sys.argv[1:])
@@ -94,9 +112,9 @@ def main() -> NoReturn:
 
 
 def run(arguments: Sequence[str]) -> int:
-    """The exit code."""
+    """Run one command, and return its exit code."""
     debug = "--debug" in arguments
-    words = _tidied(arguments) or ["--help"]
+    words = _normalised(arguments) or ["--help"]
     command = typer.main.get_command(app)
     error: ImagebuildError
     try:
@@ -117,18 +135,23 @@ def run(arguments: Sequence[str]) -> int:
     return error.exit_code
 
 
-def _tidied(arguments: Sequence[str]) -> list[str]:
-    """What the parser cannot take as it is typed.
+def _normalised(arguments: Sequence[str]) -> list[str]:
+    """Rewrite the arguments into the form that the parser takes.
 
     `--debug`, `--json` and `--recipes DIR` may stand on either side of the command, and `--update`
     is a flag whose optional value is read as a word of its own.
     """
-    split = (word.split("=", 1) if word.startswith("--update=") else [word] for word in arguments)
-    words = [word for each in split for word in each if word != "--debug"]
+    words = []
+    for word in arguments:
+        if word.startswith("--update="):
+            words += word.split("=", 1)
+        elif word != "--debug":
+            words.append(word)
     count = 0
     while count < len(words) and words[count].partition("=")[0] in ("--json", "--recipes"):
         count += 2 if words[count] == "--recipes" else 1
-    return [*words[count : count + 1], *words[:count], *words[count + 1 :]]
+    shared, rest = words[:count], words[count:]
+    return [*rest[:1], *shared, *rest[1:]]
 
 
 def _interrupt(number: int, frame: object) -> None:

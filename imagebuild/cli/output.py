@@ -1,4 +1,4 @@
-"""Answers go to standard output, and all else to standard error."""
+"""Print answers to standard output, and everything else to standard error."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import typer
 
 from imagebuild.cli import github
 from imagebuild.errors import ImagebuildError, Problem
+from imagebuild.events import Event, Noted, Warned
 
 
 def reply(
@@ -17,7 +18,7 @@ def reply(
     text: Iterable[str] = (),
     error: ImagebuildError | None = None,
 ) -> None:
-    """A command's whole answer. With an error, it ends the command."""
+    """Print a command's answer as JSON or as text. With an error, print that too, and exit."""
     if as_json:
         failure = {"error": error.as_document()} if error else {}
         typer.echo(json.dumps({"schema": 1, **document, **failure}, indent=2, default=str))
@@ -30,6 +31,15 @@ def reply(
         raise typer.Exit(error.exit_code)
 
 
+def emit(event: Event) -> None:
+    """Print a note or a warning, for commands that run no task and so need no progress display."""
+    match event:
+        case Noted(text):
+            note(text)
+        case Warned(problem):
+            warn([problem])
+
+
 def note(text: str) -> None:
     typer.echo(github.as_text(text), err=True)
 
@@ -40,12 +50,18 @@ def warn(problems: Iterable[Problem]) -> None:
 
 
 def styled(level: str, problem: Problem) -> str:
-    lines = [f"{coloured(level + ':', 'red' if level == 'error' else 'yellow')} {problem.message}"]
-    lines += [f"  at {problem.where}"] if problem.where else []
+    """Format an error or a warning, with an annotation when running in GitHub Actions."""
+    label = coloured(f"{level}:", "red" if level == "error" else "yellow")
+    lines = [f"{label} {problem.message}"]
+    if problem.where:
+        lines.append(f"  at {problem.where}")
     lines += [f"  | {line}" for line in problem.details]
-    lines += [f"  {problem.remedy}"] if problem.remedy else []
-    annotations = [github.annotation(level, problem)] if github.is_running() else []
-    return "\n".join([*map(github.as_text, lines), *annotations])
+    if problem.remedy:
+        lines.append(f"  {problem.remedy}")
+    lines = [github.as_text(line) for line in lines]
+    if github.is_running():
+        lines.append(github.annotation(level, problem))
+    return "\n".join(lines)
 
 
 def coloured(text: str, colour: str) -> str:
@@ -58,6 +74,7 @@ def is_terminal() -> bool:
 
 
 def table(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:
+    """Return the rows as lines with aligned columns."""
     listed = list(rows)
     widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
     return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in listed]

@@ -1,4 +1,4 @@
-"""Showing a workflow's events: live on a terminal, and as plain lines anywhere else."""
+"""Show a command's events: live on a terminal, and as plain lines anywhere else."""
 
 import os
 import threading
@@ -16,7 +16,7 @@ from imagebuild.text.excerpt import printable
 from imagebuild.text.units import duration
 
 HEARTBEAT = 60
-"""Seconds between signs of life in a CI log. A link can be silent for ten minutes."""
+"""Seconds between progress lines in a CI log. A linker can be silent for ten minutes."""
 
 _COLOURS = {"built": "green", "pass": "green", "failed": "red", "fail": "red", "skip": "yellow"}
 
@@ -28,6 +28,8 @@ class _Running:
 
 
 class Progress:
+    """Writes a line for each event, and keeps track of the tasks that are running."""
+
     def __init__(self, write: Callable[[str], None], *, is_live: bool) -> None:
         self._write = write
         self._is_live = is_live
@@ -53,11 +55,12 @@ class Progress:
                     self._say(_ended(task, result))
 
     def beat(self) -> None:
+        """Write a line for each running task, to show that it is still alive."""
         for task, elapsed, line in self.running():
             self._say(f"{'...':8}{task} ({elapsed}): {line}")
 
     def running(self) -> list[tuple[str, str, str]]:
-        """Each task with its elapsed time and its latest line."""
+        """Return each running task with its elapsed time and its latest line."""
         now = time.monotonic()
         return [
             (task, duration(now - each.began), printable(each.line, 160))
@@ -70,12 +73,11 @@ class Progress:
 
 def _ended(task: str, result: StepResult | CheckResult) -> str:
     if isinstance(result, StepResult):
-        word, detail = (
-            str(result.action),
-            result.reason if result.log and result.action != "failed" else "",
-        )
+        word = str(result.action)
+        detail = result.reason if result.log and result.action != "failed" else ""
     else:
-        word, detail = result.result, result.detail.partition("\n")[0]
+        word = result.result
+        detail = result.detail.partition("\n")[0]
     took = f" ({duration(result.seconds)})" if result.seconds else ""
     status = output.coloured(f"{word:8}", _COLOURS.get(word, "blue"))
     return f"{status}{task}{took}" + (f": {detail}" if detail else "")
@@ -83,16 +85,19 @@ def _ended(task: str, result: StepResult | CheckResult) -> str:
 
 @contextmanager
 def shown() -> Iterator[Callable[[Event], None]]:
-    with _live() if output.is_terminal() and not os.environ.get("CI") else _plain() as progress:
+    """Yield the function that shows events, until the context ends."""
+    is_live = output.is_terminal() and not os.environ.get("CI")
+    with _live() if is_live else _plain() as progress:
         yield progress.emit
 
 
 @contextmanager
 def _plain() -> Iterator[Progress]:
     def write(line: str) -> None:
-        typer.echo(f"{line}\n", err=True, nl=False)  # in one piece, as threads share it
+        typer.echo(f"{line}\n", err=True, nl=False)  # One write, so threads do not mix lines.
 
-    progress, over = Progress(write, is_live=False), threading.Event()
+    progress = Progress(write, is_live=False)
+    over = threading.Event()
 
     def beat() -> None:
         while not over.wait(HEARTBEAT):
@@ -117,19 +122,11 @@ def _live() -> Iterator[Progress]:
     )
 
     def rows() -> Group:
-        return Group(
-            *(
-                Text.assemble(
-                    (f"{elapsed:8}", "cyan"),
-                    task,
-                    "  ",
-                    (line, "dim"),
-                    no_wrap=True,
-                    overflow="ellipsis",
-                )
-                for task, elapsed, line in progress.running()
-            )
-        )
+        lines = []
+        for task, elapsed, line in progress.running():
+            parts = ((f"{elapsed:8}", "cyan"), f"{task}  ", (line, "dim"))
+            lines.append(Text.assemble(*parts, no_wrap=True, overflow="ellipsis"))
+        return Group(*lines)
 
     with Live(console=console, get_renderable=rows, transient=True, redirect_stdout=False):
         yield progress

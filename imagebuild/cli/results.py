@@ -1,55 +1,42 @@
-"""Ending a command that worked on recipes: its evidence, and its answer as JSON or as text."""
+"""Print the outcome of `plan`, `build`, `verify` and `promote`, as JSON or as text."""
 
-from collections.abc import Iterator, Sequence
-
+from imagebuild import _compat
 from imagebuild.cli import github, output
-from imagebuild.cli.loading import Loaded
-from imagebuild.errors import Problem, expected, joined
-from imagebuild.host.interface import Host
-from imagebuild.pins import locks
-from imagebuild.report import documents, evidence, summary
-from imagebuild.results.recipe_result import RecipeResult
+from imagebuild.commands.outcome import Outcome
+from imagebuild.errors import Problem, expected
+from imagebuild.report import documents, summary
 
 
-def reply(as_json: bool, loaded: Loaded, results: Sequence[RecipeResult], host: Host) -> None:
-    results = _with_unloaded(loaded, results)
+def print_results(as_json: bool, outcome: Outcome) -> None:
+    """Print a summary of each recipe, and pass the results on to GitHub Actions."""
+    results = outcome.results
     try:
         github.set_outputs(results)
         github.summarise(line for result in results for line in summary.markdown(result))
-        for result in results:
-            if result.pins is not None:
-                locks.keep(result.pins, host.log_folder(result.name))
-        folder = evidence.write(results, host)
-    except OSError as error:  # it must not hide the outcome, least of all that tags have moved
-        output.warn([Problem(f"cannot keep the evidence: {expected(error)}")])
-        folder = None
-    text = [line for result in results for line in _summary(result)]
-    text += [f"evidence: {folder}"] * bool(text and folder)
-    document = documents.run(results) | {"evidence": folder}
-    output.reply(as_json, document, text, joined(result.error for result in results))
+    except OSError as error:
+        # Only warn: the user must still learn the outcome, above all if tags have moved.
+        output.warn([Problem(f"cannot write the GitHub outputs or summary: {expected(error)}")])
+    text = []
+    for result in results:
+        if result.steps or result.image:
+            text.append(f"{result.name}: {'failed' if result.error else 'ok'}")
+            text += output.table(summary.facts(result), "  ")
+    if text and outcome.evidence:
+        text.append(f"evidence: {outcome.evidence}")
+    document = documents.run(results) | {"evidence": outcome.evidence}
+    output.reply(as_json, document, text, outcome.error)
 
 
-def reply_with_plans(as_json: bool, loaded: Loaded, results: Sequence[RecipeResult]) -> None:
-    results = _with_unloaded(loaded, results)
-    text = (line for result in results for line in _planned(result))
-    output.reply(as_json, documents.run(results), text, joined(result.error for result in results))
+def print_plans(as_json: bool, outcome: Outcome) -> None:
+    """Print each recipe's steps, with what a build would do with each."""
+    text = []
+    for result in outcome.results:
+        if result.steps:
+            count = sum(step.action == "build" for step in result.steps)
+            text.append(f"{result.name}: {count} of {len(result.steps)} steps to build")
+            rows = [(step.action, step.name, step.key[:12], step.reason) for step in result.steps]
+            text += output.table(rows, "  ")
+    output.reply(as_json, documents.run(outcome.results), text, outcome.error)
 
 
-def _with_unloaded(loaded: Loaded, results: Sequence[RecipeResult]) -> list[RecipeResult]:
-    return [*(RecipeResult(name, error=error) for name, error in loaded.errors.items()), *results]
-
-
-def _planned(result: RecipeResult) -> Iterator[str]:
-    if result.steps:
-        count = sum(step.action == "build" for step in result.steps)
-        yield f"{result.name}: {count} of {len(result.steps)} steps to build"
-        yield from output.table(
-            ((s.action, s.name, s.key[:12], s.reason) for s in result.steps), "  "
-        )
-
-
-def _summary(result: RecipeResult) -> Iterator[str]:
-    if not (result.steps or result.image):
-        return
-    yield f"{result.name}: {'failed' if result.error else 'ok'}"
-    yield from output.table(summary.facts(result), "  ")
+_compat.serve_old_names(__name__)

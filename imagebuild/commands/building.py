@@ -1,155 +1,173 @@
-"""`build`: pin, plan, compile, check and publish. One recipe's failure stops no other."""
+"""`build`, `plan` and `shell`."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
-from functools import partial
+from pathlib import Path
 from typing import Literal
 
-from imagebuild.checks.checker import Checker, CheckOptions
-from imagebuild.errors import ImagebuildError, expected
-from imagebuild.events import Noted
-from imagebuild.executor import planning
-from imagebuild.executor.executor import BuildOptions, Executor
-from imagebuild.executor.planning import Plan, Planner
-from imagebuild.pin_types import Pins
-from imagebuild.pins import refreshing
-from imagebuild.pins.refreshing import Refresher
+from imagebuild.commands import loading, options, outcome, pipeline, planning, wiring
+from imagebuild.commands.affected import load_affected
+from imagebuild.commands.outcome import Outcome
+from imagebuild.commands.shell import prepare
+from imagebuild.engine.docker_engine import Builder
+from imagebuild.errors import UsageError
+from imagebuild.events import Emit
+from imagebuild.executor.executor import BuildOptions
 from imagebuild.pins.resolver import PinResolver
-from imagebuild.pins.target import Target
-from imagebuild.recipe import tags
-from imagebuild.recipe.layout import APT
-from imagebuild.release import verdicts
-from imagebuild.release.publication import Publication
-from imagebuild.release.releaser import Releaser
-from imagebuild.results.recipe_result import RecipeResult
-from imagebuild.results.tier import Tier
-from imagebuild.steps import keys
-from imagebuild.tasks import ResultBuilder, TaskLog
-
-
-@dataclass(frozen=True)
-class BuildRequest:
-    publish: Literal["candidate", "release"] | None = None
-    destination: tags.Destination = field(default_factory=tags.Destination)
-    allow_skip: tuple[Tier, ...] = ()
-    check_options: CheckOptions = field(default_factory=CheckOptions)
-    build_options: BuildOptions = field(default_factory=BuildOptions)
-    only: tuple[str, ...] = ()
-    """Steps to build in place of the whole image."""
-    refresh: bool = False
+from imagebuild.recipe.loading import overrides
 
 
 def build(
-    targets: Sequence[Target], options: BuildRequest, resolver: PinResolver
-) -> list[RecipeResult]:
-    services = resolver.services
-    with ExitStack() as sources:
-        executor = Executor(services, options.build_options, sources)
-        refresher, runs = Refresher(resolver) if options.refresh else None, []
-        for target in targets:
-            tasks = TaskLog(services, target.stack.name, among_others=len(targets) > 1)
-            runs.append(_Run(target, options, resolver, refresher, executor, tasks))
-        claimed_tags: dict[str, str] = {}
-        unfinished = list(runs)
-        try:
-            for run in runs:
-                run.attempt(partial(run.prepare, claimed_tags))
-            executor.run()
-            sources.close()
-            while unfinished:
-                unfinished[0].attempt(unfinished[0].finish)
-                del unfinished[0]
-        except KeyboardInterrupt as interrupt:
-            for run in unfinished:
-                run.report.fail(expected(interrupt))
-    return [run.result() for run in runs]
-
-
-class _Run:
-    """One recipe on its way."""
-
-    def __init__(
-        self,
-        target: Target,
-        options: BuildRequest,
-        resolver: PinResolver,
-        refresher: Refresher | None,
-        executor: Executor,
-        tasks: TaskLog,
-    ) -> None:
-        self.report = ResultBuilder(target.stack.name)
-        self._target, self._options = target, options
-        self._resolver, self._refresher = resolver, refresher
-        self._executor, self._tasks = executor, tasks
-        self._checker = Checker(target.stack, tasks, options.check_options)
-        self._plan: Plan | None = None
-        self._publication = options.publish and Publication(
-            self._checker,
-            Releaser(target.stack, options.destination, tasks),
-            self.report,
-            options.publish == "release",
-            options.allow_skip,
+    emit: Emit,
+    recipes: Sequence[str] | None,
+    *,
+    every: bool = False,
+    changed_since: str | None,
+    push: bool,
+    candidate: bool,
+    repository: str | None,
+    tags: Sequence[str] | None,
+    allow_skip: Sequence[str] | None,
+    sign: str | None,
+    refresh: bool,
+    pins: Path | None,
+    cache: str | None,
+    cache_read_only: bool,
+    ccache: bool | None,
+    only: Sequence[str] | None,
+    settings: Sequence[str] | None,
+    sources: Sequence[str] | None,
+    source_dirs: Sequence[Path] | None,
+    locked: bool,
+    offline: bool,
+    network: str | None,
+    parallel: int | None,
+    jobs: int | None,
+    builder: Builder | None,
+    launcher: str | None,
+    privileged: bool,
+    evidence: Path | None,
+    folder: Path,
+    via_api: bool = False,
+) -> Outcome:
+    """Build and check the recipes, and publish them with `push` or `candidate`."""
+    options.at_most_one(push=push, candidate=candidate)
+    options.at_most_one(refresh=refresh, pins=pins)
+    options.at_most_one(refresh=refresh, offline=offline)
+    publish: Literal["release", "candidate"] | None = None
+    if push or candidate:
+        publish = "release" if push else "candidate"
+    if only and publish:
+        raise UsageError(
+            "--step makes no image to publish",
+            remedy="Leave out --push and --candidate. To share the step's result, give --cache.",
+        )
+    if sign is not None and not push:
+        raise UsageError(
+            "--sign needs --push, because only a release is signed",
+            remedy="Add --push, or give --sign to `imagebuild promote`.",
         )
 
-    def attempt(self, stage: Callable[[], None]) -> None:
+    project = loading.open_project(emit, folder)
+    changes = overrides.parse(settings or (), sources or ())
+    allowed = options.skippable(allow_skip)
+    check_options = wiring.check_options(launcher, privileged=privileged)
+    loaded = load_affected(emit, project, recipes, every, changes, changed_since, only_one=via_api)
+    # If a recipe that was named does not load, build nothing. With --all, build the others.
+    to_build = [] if recipes and loaded.errors else loaded.recipes
+    targets = wiring.targets(project, to_build, writable=not (changes or refresh), pins=pins)
+
+    services = wiring.services(
+        emit,
+        source_dirs,
+        network=network,
+        offline=offline,
+        evidence=evidence,
+        builder=builder,
+        sign=sign,
+        via_api=via_api,
+    )
+    shared = wiring.cache(None if offline else cache, services, read_only=cache_read_only)
+    if ccache is None:
+        ccache = bool(cache)
+    request = pipeline.BuildRequest(
+        publish=publish,
+        destination=wiring.destination(repository, tags, folder, if_changed=refresh),
+        allow_skip=allowed,
+        check_options=check_options,
+        build_options=BuildOptions(parallel, jobs, shared, ccache, offline),
+        only=tuple(only or ()),
+        refresh=refresh,
+    )
+    resolver = PinResolver(services, locked or bool(pins), offline, needs_upstream=refresh)
+    results = pipeline.build_targets(targets, request, resolver)
+    return outcome.with_evidence(emit, loaded, results, services.host)
+
+
+def plan(
+    emit: Emit,
+    recipes: Sequence[str] | None,
+    *,
+    every: bool = False,
+    changed_since: str | None,
+    cache: str | None,
+    repository: str | None,
+    pins: Path | None,
+    settings: Sequence[str] | None,
+    sources: Sequence[str] | None,
+    source_dirs: Sequence[Path] | None,
+    locked: bool,
+    offline: bool,
+    folder: Path,
+    via_api: bool = False,
+) -> tuple[Outcome, list[planning.MatrixJob]]:
+    """Return what a build would do, and the compiles that it lacks as CI jobs."""
+    project = loading.open_project(emit, folder)
+    changes = overrides.parse(settings or (), sources or ())
+    loaded = load_affected(emit, project, recipes, every, changes, changed_since, only_one=via_api)
+    targets = wiring.targets(project, loaded.recipes, writable=False, pins=pins)
+    services = wiring.services(emit, source_dirs, offline=offline)
+    resolver = PinResolver(services, locked or bool(pins), offline)
+    shared = wiring.cache(None if offline else cache, services)
+    destination = wiring.destination(repository, None, folder)
+    previews = [planning.preview(target, destination, shared, resolver) for target in targets]
+    results = [result for result, _ in previews]
+    plans = [each for _, each in previews if each]
+    return outcome.without_evidence(loaded, results), list(planning.matrix(plans))
+
+
+def shell(
+    emit: Emit,
+    recipe: str,
+    step: str | None,
+    *,
+    command: str | None,
+    cache: str | None,
+    settings: Sequence[str] | None,
+    sources: Sequence[str] | None,
+    source_dirs: Sequence[Path] | None,
+    offline: bool,
+    network: str | None,
+    folder: Path,
+) -> Callable[[], int]:
+    """Build the step up to its script. Return a function that runs the shell there.
+
+    That function takes over the terminal, so call it once progress is no longer shown. It
+    returns the shell's exit status.
+    """
+    project = loading.open_project(emit, folder)
+    changes = overrides.parse(settings or (), sources or ())
+    loaded = loading.load_recipes(emit, project, [recipe], overrides=changes)
+    if loaded.error:
+        raise loaded.error
+    services = wiring.services(emit, source_dirs, network=network, offline=offline)
+    [(target, _)] = wiring.variants(project, loaded, services, only_one=True)
+    shared = wiring.cache(None if offline else cache, services)
+    image, job = prepare(target, step, command, shared, PinResolver(services, offline=offline))
+
+    def run_shell() -> int:
         try:
-            if self.report.result.error is None:
-                stage()
-        except (ImagebuildError, OSError) as error:
-            self.report.fail(expected(error))
+            return services.engine.interact(image, job)
+        finally:
+            services.engine.remove(image)
 
-    def prepare(self, claimed_tags: dict[str, str]) -> None:
-        """Does all that can fail quickly, so that nothing compiles in vain."""
-        stack, services, publication = self._target.stack, self._tasks.services, self._publication
-        if publication:
-            publication.claim_tags(claimed_tags)
-        if publication and publication.is_release:
-            publication.refuse_if_unchecked(self._key_as_locked)
-        pins = self._pins(self._resolver)
-        steps = keys.keyed_steps(stack, pins)
-        self.report.update(key=steps[-1].key)
-        if publication and publication.look_for(steps[-1].key):
-            services.emit(Noted(f"{stack.name} is in the registry already"))
-            self._plan = planning.of_published(stack, pins, steps)
-            return
-        self._resolver.warn_of_moves(stack, pins)
-        earlier = publication.releaser.last_inputs() if publication else {}
-        planner = Planner(services.engine, self._options.build_options.cache, earlier)
-        self._plan = planner.plan(stack, pins, self._options.only or None)
-        if self._refresher and APT in self._plan.steps:
-            moved = refreshing.package_moves(
-                pins.packages, planner.earlier_inputs(self._plan.steps[APT])
-            )
-            self.report.update(moved=(*self.report.result.moved, *moved))
-        self._executor.add(self._plan, self._tasks)
-
-    def finish(self) -> None:
-        assert self._plan is not None
-        self._executor.require_built(self._plan)
-        final, publication = self._plan.final, self._publication
-        if publication:
-            if publication.candidate is None:
-                self.report.update(image=final.image())
-                publication.check_and_upload(final)
-            publication.complete()
-        elif not self._options.only:
-            self.report.update(image=final.image())
-            results = self._checker.run(self._checker.checks, final.image(), in_registry=False)
-            self.report.update(checks=tuple(results), notes=self._checker.notes(results))
-            verdicts.require_no_failure(results)
-
-    def result(self) -> RecipeResult:
-        steps = self._executor.results(self._plan) if self._plan else ()
-        return replace(self.report.result, steps=steps)
-
-    def _pins(self, resolver: PinResolver) -> Pins:
-        if self._refresher is None:
-            return resolver.complete(self._target)
-        refreshed = self._refresher.refresh(self._target, self._tasks)
-        self.report.update(moved=refreshed.moved, pins=refreshed.lock)
-        return refreshed.pins
-
-    def _key_as_locked(self) -> str:
-        pins = self._pins(replace(self._resolver, locked=True))
-        return keys.keyed_steps(self._target.stack, pins)[-1].key
+    return run_shell

@@ -1,27 +1,43 @@
-"""`gc`: removing what imagebuild made, the longest unused first."""
+"""`gc`: remove what imagebuild made, least recently used first."""
 
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from imagebuild.commands import options, wiring
 from imagebuild.errors import EngineError, Problem
-from imagebuild.events import Warned
+from imagebuild.events import Emit, Warned
 from imagebuild.host.interface import StoredItem
 from imagebuild.services import Services
 
 _RECENT = 3600
-"""For size alone, nothing younger is removed: a build may be using it."""
+"""--max-size removes nothing that was used in this many seconds: a build may still need it."""
+
+
+def gc(
+    emit: Emit, *, older_than: str | None, max_size: str | None, any_home: bool, dry_run: bool
+) -> list[StoredItem]:
+    """Remove unused images, sources and logs. Return what was removed, or would be."""
+    if not (older_than or max_size):
+        older_than = "30d"
+    age = options.seconds(older_than) if older_than else None
+    limit = options.size(max_size) if max_size else None
+    services = wiring.services(emit)
+    chosen = choose(services, age, limit, any_home=any_home)
+    return chosen if dry_run else list(remove(chosen, services))
 
 
 def choose(
     services: Services, older_than: float | None, max_size: int | None, *, any_home: bool
 ) -> list[StoredItem]:
-    used, now = services.host.used(), time.time()
-    images = [
-        replace(image, used=max(image.used, used.get(tag, 0)))
-        for image in services.engine.kept()
-        if (tag := image.name.rpartition(":")[2]) in used or any_home
-    ]
+    """Return the items that are too old, and as many more as the size limit needs."""
+    used = services.host.used()
+    now = time.time()
+    images = []
+    for image in services.engine.kept():
+        tag = image.name.rpartition(":")[2]
+        if tag in used or any_home:
+            images.append(replace(image, used=max(image.used, used.get(tag, 0))))
     everything = sorted([*images, *services.host.kept()], key=lambda each: each.used)
     excess = sum(each.size for each in everything) - max_size if max_size is not None else 0
     chosen = []
@@ -34,7 +50,7 @@ def choose(
 
 
 def remove(chosen: Sequence[StoredItem], services: Services) -> Iterator[StoredItem]:
-    """Gives what is gone. An image that anyone else's container uses stays."""
+    """Remove the items, and yield each that is gone. An image that is in use stays."""
     for each in chosen:
         try:
             if each.kind == "image":

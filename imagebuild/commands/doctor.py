@@ -1,25 +1,33 @@
-"""`doctor`: whether this host can build and test."""
+"""`doctor`: say whether this host can build and test."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from imagebuild.checks import gpus
+from imagebuild.commands import loading, wiring
 from imagebuild.engine.interface import EngineFacts
-from imagebuild.errors import EngineError, RegistryError
+from imagebuild.errors import AnswerIsNo, EngineError, ImagebuildError, RegistryError, SourceError
+from imagebuild.events import Emit
 from imagebuild.host.job import Job
+from imagebuild.host.retrying import Transient
 from imagebuild.oci.names import MANIFEST_LABEL
-from imagebuild.oci.reference import Reference
+from imagebuild.oci.reference import Reference, parse_image
 from imagebuild.pins import origins, stated
 from imagebuild.pins.target import Target
+from imagebuild.recipe.loading import overrides
 from imagebuild.services import Services
+from imagebuild.sources import git
 from imagebuild.steps import manifest
 
 _UNPACKED = 2.5
 """Roughly how many times larger a base is in the engine than in the registry."""
 _WORKING_ROOM_GB = 10
+_OLDEST_GIT = (2, 32)
 
 
 @dataclass(frozen=True)
@@ -29,9 +37,39 @@ class Diagnosis:
     detail: str
 
 
+@dataclass(frozen=True)
+class Examined:
+    findings: list[Diagnosis]
+    error: ImagebuildError | None
+
+
+def doctor(
+    emit: Emit,
+    recipe: str | None,
+    *,
+    image: str | None,
+    settings: Sequence[str] | None,
+    folder: Path,
+) -> Examined:
+    """Examine this host, for a recipe or an image if one is given."""
+    project = loading.open_project(emit, folder)
+    target = None
+    if recipe:
+        loaded = project.load(recipe, overrides.parse(settings or (), ()))
+        target = wiring.targets(project, [loaded], writable=False)[0]
+    reference = parse_image(image, "--image") if image else None
+    findings = list(examine(wiring.services(emit), target, reference))
+    failed = [finding.name for finding in findings if finding.result == "fail"]
+    if not failed:
+        return Examined(findings, None)
+    kind = EngineError if "engine" in failed else AnswerIsNo
+    return Examined(findings, kind(f"this host is not fit to build and test: {', '.join(failed)}"))
+
+
 def examine(
     services: Services, target: Target | None, image: Reference | None
 ) -> Iterator[Diagnosis]:
+    """Yield a diagnosis of the engine, the disk, the programs, the GPUs and the NICs."""
     try:
         engine = services.engine.describe()
     except EngineError as error:
@@ -41,23 +79,20 @@ def examine(
         size = f"{engine.cores} cores, {engine.memory_gb:.0f} GB of memory"
         yield Diagnosis("engine", "pass", f"Docker {engine.version}, {size}")
         yield _disk(services, engine, target)
-    for program in ("git", "patch"):
-        found = services.host.program(program)
-        yield Diagnosis(
-            program, "pass" if found else "warn", found or "not installed; some sources need it"
-        )
+    yield _git(services)
+    yield _program(services, "patch")
 
-    hardware, targets = services.host.hardware(), target.stack.gpu_targets if target else ()
-    why = gpus.why_none(hardware, targets)
-    counted = Counter(gpu.target for gpu in hardware.gpus)
-    listed = ", ".join(f"{count} x {name}" for name, count in counted.items())
-    yield Diagnosis(
-        "gpu", "warn" if why else "pass", f"{why}: gpu checks are skipped" if why else listed
-    )
+    hardware = services.host.hardware()
+    if why := gpus.why_none(hardware, target.stack.gpu_targets if target else ()):
+        yield Diagnosis("gpu", "warn", f"{why}: gpu checks are skipped")
+    else:
+        counted = Counter(gpu.target for gpu in hardware.gpus)
+        yield Diagnosis("gpu", "pass", ", ".join(f"{n} x {name}" for name, n in counted.items()))
     nics = ", ".join(f"{nic.name} ({nic.firmware})" for nic in hardware.nics)
     yield Diagnosis("rdma", "pass" if nics else "warn", nics or "no RDMA device on this host")
 
-    wanted, installed = target.stack.nics if target else {}, ""
+    wanted = target.stack.nics if target else {}
+    installed = ""
     if image and engine:
         wanted, installed = _nics_of(image, services)
         if not wanted:
@@ -65,17 +100,42 @@ def examine(
                 "nic version", "warn", f"{image} does not say which NIC version it is for"
             )
     for matches, text in gpus.against_firmware(hardware, wanted):
-        result: Literal["pass", "warn", "fail"] = (
-            "warn" if matches is None else "pass" if matches else "fail"
-        )
-        yield Diagnosis("nic version", result, text + installed)
+        if matches is None:
+            yield Diagnosis("nic version", "warn", text + installed)
+        else:
+            yield Diagnosis("nic version", "pass" if matches else "fail", text + installed)
+
+
+def _program(services: Services, name: str) -> Diagnosis:
+    if path := services.host.program(name):
+        return Diagnosis(name, "pass", path)
+    return Diagnosis(name, "warn", "not installed; some sources need it")
+
+
+def _git(services: Services) -> Diagnosis:
+    installed = _program(services, "git")
+    if installed.result != "pass":
+        return installed
+    path = installed.detail
+    needed = "git sources need {}.{} or later".format(*_OLDEST_GIT)
+    try:
+        version = re.search(rb"(\d+)\.(\d+)", git.run("--version", timeout=10))
+    except (SourceError, Transient, OSError):
+        version = None
+    if version is None:
+        return Diagnosis("git", "warn", f"{path} does not say its version; {needed}")
+    major, minor = map(int, version.groups())
+    if (major, minor) < _OLDEST_GIT:
+        return Diagnosis("git", "warn", f"{path} is version {major}.{minor}; {needed}: upgrade it")
+    return installed
 
 
 def _disk(services: Services, engine: EngineFacts, target: Target | None) -> Diagnosis:
     free = services.host.free_gb(engine.root) if engine.root else None
     if free is None:
         return Diagnosis("disk", "warn", "the engine's disk cannot be seen from here")
-    needed, detail = float(_WORKING_ROOM_GB), f"{free:.0f} GB free in {engine.root}"
+    needed = float(_WORKING_ROOM_GB)
+    detail = f"{free:.0f} GB free in {engine.root}"
     if target:
         base = target.stack.base
         pin = stated.known(target.stack, target.locks.read()).base
@@ -87,7 +147,9 @@ def _disk(services: Services, engine: EngineFacts, target: Target | None) -> Dia
             return Diagnosis("disk", "warn", f"{detail}; the base's size is unknown: {error}")
         if not (is_here or found):
             return Diagnosis(
-                "disk", "fail", f"{detail}; the base {reference} is nowhere to be found"
+                "disk",
+                "fail",
+                f"{detail}; the base {reference} is neither in the engine nor in its registry",
             )
         size = found.size * _UNPACKED / 1e9 if found else 0
         needed += size
@@ -100,21 +162,22 @@ def _disk(services: Services, engine: EngineFacts, target: Target | None) -> Dia
 
 
 def _nics_of(image: Reference, services: Services) -> tuple[Mapping[str, str], str]:
-    """The NIC versions that an image is for, and which packages it has for them."""
-    said: list[str] = []
+    """Return the NIC versions that an image is for, and its packages for them as text."""
+    manifest_text: list[str] = []
     image = origins.as_published(image, services)
     if services.engine.image(str(image)):
-        services.engine.run(str(image), Job(f"cat {manifest.PATH}".encode()), said.append)
+        services.engine.run(str(image), Job(f"cat {manifest.PATH}".encode()), manifest_text.append)
     elif published := services.registry.inspect(image, "linux/amd64"):
-        said.append(published.labels.get(MANIFEST_LABEL, ""))
+        manifest_text.append(published.labels.get(MANIFEST_LABEL, ""))
     else:
         raise RegistryError(f"{image} is neither in the engine nor in its registry")
     try:
-        described = json.loads("".join(said))
+        described = json.loads("".join(manifest_text))
     except ValueError:
         return {}, ""
     for_nics = [each for each in described["components"].values() if each.get("nic")]
-    names = (name for each in for_nics for name in each["records"] if name in described["packages"])
-    packages = ", ".join(f"{name} {described['packages'][name]}" for name in names)
+    installed = described["packages"]
+    names = [name for each in for_nics for name in each["records"] if name in installed]
+    packages = ", ".join(f"{name} {installed[name]}" for name in names)
     nics = {each["nic"]: each["version"] for each in for_nics if each["version"]}
     return nics, f" ({packages})" if packages else ""

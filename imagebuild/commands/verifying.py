@@ -1,4 +1,4 @@
-"""`verify` and `promote`: the halves of a release that come after `build --candidate`."""
+"""Verify or promote one image: the steps of a release after `build --candidate`."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from imagebuild.checks import definitions
 from imagebuild.checks.checker import Checker, CheckOptions
 from imagebuild.checks.definitions import Check
+from imagebuild.commands.options import HARDWARE_TIERS
 from imagebuild.errors import CheckError, Problem, UsageError
 from imagebuild.events import Warned
 from imagebuild.oci.reference import Reference
@@ -26,7 +27,7 @@ _TO_RUN_THEM = "Run this on a host that can run them, or choose others with --ti
 
 @dataclass(frozen=True)
 class CandidateSelector:
-    """Which candidate is meant."""
+    """Selects a candidate by its digest or, without one, by the recipe's current key."""
 
     destination: tags.Destination
     digest: str | None = None
@@ -40,13 +41,16 @@ def verify_image(
     check_options: CheckOptions,
     tasks: TaskLog,
 ) -> RecipeResult:
-    """Checks any image. Nothing is recorded, since nothing says that it is the recipe's."""
-    checker, report = Checker(target.stack, tasks, check_options), ResultBuilder(target.stack.name)
+    """Run the checks on any image. Record nothing, since it may not be the recipe's image."""
+    checker = Checker(target.stack, tasks, check_options)
+    report = ResultBuilder(target.stack.name)
     with report.guarded():
         report.update(image=str(image))
         listed = _in_tiers(checker, tiers, allowed)
         if not listed:
-            raise UsageError(f"{target.stack.name} has no check to run", remedy="Give it one.")
+            raise UsageError(
+                f"{target.stack.name} has no check to run", remedy="Add `checks` to the recipe."
+            )
         image = origins.as_published(image, tasks.services)
         report.update(digest=image.digest)
         results = run_on(image, listed, checker)
@@ -55,7 +59,7 @@ def verify_image(
     return report.result
 
 
-def verify(
+def verify_candidate(
     target: Target,
     selector: CandidateSelector,
     tiers: Collection[Tier],
@@ -63,6 +67,7 @@ def verify(
     check_options: CheckOptions,
     tasks: TaskLog,
 ) -> RecipeResult:
+    """Run the checks of those tiers on the candidate, and store the verdict beside it."""
     report = ResultBuilder(target.stack.name)
     with report.guarded():
         releaser = Releaser(target.stack, selector.destination, tasks)
@@ -79,7 +84,7 @@ def verify(
     return report.result
 
 
-def promote(
+def promote_candidate(
     target: Target,
     selector: CandidateSelector,
     allowed: Collection[Tier],
@@ -87,7 +92,9 @@ def promote(
     tasks: TaskLog,
     claimed_tags: dict[str, str],
 ) -> RecipeResult:
-    listed, report = definitions.of_stack(target.stack), ResultBuilder(target.stack.name)
+    """Move the release tags to the candidate, in its own repository or in `to`."""
+    listed = definitions.of_stack(target.stack)
+    report = ResultBuilder(target.stack.name)
     with report.guarded():
         releaser = Releaser(target.stack, selector.destination, tasks)
         selector.destination.claim(target.stack, claimed_tags)
@@ -100,12 +107,13 @@ def promote(
 
 
 def _in_tiers(checker: Checker, tiers: Collection[Tier], allowed: Collection[Tier]) -> list[Check]:
-    """Give the checks of those tiers. Refuse a run that would not test what was asked."""
-    name, present = checker.stack.name, {check.tier for check in checker.checks}
+    """Return the checks of those tiers. Refuse a run that would not test what was asked."""
+    name = checker.stack.name
+    present = {check.tier for check in checker.checks}
     listed = [check for check in checker.checks if check.tier in tiers]
-    if set(tiers) != set(TIERS):  # they were named with --tier
+    if set(tiers) != set(TIERS):  # They were named with --tier.
         for tier in tiers:
-            needs_hardware = tier in ("gpu", "fabric") and tier not in allowed
+            needs_hardware = tier in HARDWARE_TIERS and tier not in allowed
             if tier not in present and (needs_hardware or not listed):
                 raise UsageError(
                     f"{name} has no {tier} check, so --tier {tier} would test nothing",
@@ -119,6 +127,7 @@ def _in_tiers(checker: Checker, tiers: Collection[Tier], allowed: Collection[Tie
 def _find(
     target: Target, selector: CandidateSelector, releaser: Releaser, report: ResultBuilder
 ) -> Candidate:
+    """Return the selected candidate, and put its key and digest in the report."""
     if selector.digest:
         candidate = releaser.by_digest(selector.digest)
     else:
@@ -127,7 +136,8 @@ def _find(
         key = keys.keyed_steps(target.stack, pins)[-1].key
         if (found := releaser.by_key(key)) is None:
             raise CheckError(
-                f"{releaser.repository} has no candidate of {target.stack.name} as it stands",
+                f"no candidate in {releaser.repository} matches the current recipe and lock "
+                f"of {target.stack.name}",
                 remedy="Run `imagebuild build --candidate`, or name an earlier one with --digest.",
             )
         candidate = found

@@ -1,1 +1,4 @@
-"""The commands. Each imports what it needs when it runs, so that none pays for the others."""
+"""Each command's arguments, help text and printing. The work is in `imagebuild.commands`.
+
+A command imports its work inside its function, so that the others start quickly.
+"""

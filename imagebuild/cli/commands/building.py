@@ -1,13 +1,14 @@
 """`build`, `plan` and `shell`."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option, echo
 
 from imagebuild.cli import options as opt
-from imagebuild.errors import UsageError
+from imagebuild.cli import progress
+from imagebuild.commands.options import VARIABLES
 
 
 def build(
@@ -15,34 +16,42 @@ def build(
     every: opt.All = False,
     changed_since: opt.ChangedSince = None,
     push: Annotated[
-        bool, Option("--push", help="Publish it, once its checks have passed.")
+        bool, Option("--push", help="Publish the image once its checks have passed.")
     ] = False,
     candidate: Annotated[
-        bool, Option("--candidate", help="Upload it without release tags, for `verify` elsewhere.")
+        bool,
+        Option(
+            "--candidate", help="Upload the image without release tags, for `verify` elsewhere."
+        ),
     ] = False,
     repository: opt.Repository = None,
     tags: opt.Tags = None,
     allow_skip: opt.AllowSkip = None,
     sign: opt.Sign = None,
     refresh: Annotated[
-        bool, Option("--refresh", help="Follow branches, the base's tag and apt. The locks stay.")
+        bool,
+        Option(
+            "--refresh", help="Use the newest branch commits, base and apt packages. Write no lock."
+        ),
     ] = False,
     pins: opt.KeptPins = None,
     cache: opt.Cache = None,
     cache_read_only: Annotated[
-        bool, Option("--cache-read-only", help="Take from the cache, and add nothing to it.")
+        bool, Option("--cache-read-only", help="Read from --cache, but upload nothing to it.")
     ] = False,
     ccache: Annotated[
         bool | None,
         Option(
             "--ccache/--no-ccache",
-            help="Keep a compiler cache. By default, with --cache.",
+            help="Use a compiler cache. It is on by default with --cache.",
             show_default=False,
         ),
     ] = None,
     only: Annotated[
         list[str] | None,
-        Option("--step", metavar="STEP", help="Build only this, and what it needs."),
+        Option(
+            "--step", metavar="STEP", help="Build only this step and what it needs. Repeatable."
+        ),
     ] = None,
     settings: opt.Settings = None,
     sources: opt.Sources = None,
@@ -50,12 +59,18 @@ def build(
     locked: opt.Locked = False,
     offline: opt.Offline = False,
     network: opt.Network = None,
-    parallel: Annotated[int | None, Option(min=1, metavar="N", help="Steps at once.")] = None,
-    jobs: Annotated[int | None, Option(min=1, metavar="N", help="$JOBS in each step.")] = None,
+    parallel: Annotated[
+        int | None, Option(min=1, metavar="N", help="How many steps to build at once.")
+    ] = None,
+    jobs: Annotated[
+        int | None, Option(min=1, metavar="N", help="Compile jobs in each step ($JOBS).")
+    ] = None,
     builder: Annotated[
         Literal["sdk", "buildx"] | None,
         Option(
-            envvar="IMAGEBUILD_BUILDER", help="By default the SDK's, unless a step needs BuildKit."
+            metavar="sdk|buildx",
+            envvar=VARIABLES["builder"],
+            help="The builder. By default sdk, unless a step needs BuildKit.",
         ),
     ] = None,
     launcher: opt.Launcher = None,
@@ -73,44 +88,42 @@ def build(
       imagebuild build v25.11-ainic --set rccl.tag=rocm-7.1.1 --source anp=../amd-anp
       imagebuild build --all --push --refresh --tag '{recipe}-{date}'
     """
-    from imagebuild.cli import affected, loading, results, wiring
-    from imagebuild.commands import building as workflow
-    from imagebuild.executor.executor import BuildOptions
-    from imagebuild.pins.resolver import PinResolver
-    from imagebuild.recipe.loading import overrides
+    from imagebuild.cli import results
+    from imagebuild.commands import building
 
-    opt.at_most_one(push=push, candidate=candidate)
-    opt.at_most_one(refresh=refresh, pins=pins)
-    opt.at_most_one(refresh=refresh, offline=offline)
-    if only and (push or candidate):
-        raise UsageError(
-            "--step makes no image to publish", remedy="Share its result with --cache."
+    with progress.shown() as emit:
+        outcome = building.build(
+            emit,
+            recipes,
+            every=every,
+            changed_since=changed_since,
+            push=push,
+            candidate=candidate,
+            repository=repository,
+            tags=tags,
+            allow_skip=allow_skip,
+            sign=sign,
+            refresh=refresh,
+            pins=pins,
+            cache=cache,
+            cache_read_only=cache_read_only,
+            ccache=ccache,
+            only=only,
+            settings=settings,
+            sources=sources,
+            source_dirs=source_dirs,
+            locked=locked,
+            offline=offline,
+            network=network,
+            parallel=parallel,
+            jobs=jobs,
+            builder=builder,
+            launcher=launcher,
+            privileged=privileged,
+            evidence=evidence,
+            folder=folder,
         )
-    if sign is not None and not push:
-        raise UsageError("only a release is signed", remedy="Give --sign to `promote`, or --push.")
-    project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
-    chosen = workflow.BuildRequest(
-        publish="release" if push else "candidate" if candidate else None,
-        destination=wiring.destination(repository, tags, folder, if_changed=refresh),
-        allow_skip=opt.skippable(allow_skip),
-        check_options=wiring.check_options(launcher, privileged=privileged),
-        only=tuple(only or ()),
-        refresh=refresh,
-    )
-    loaded = affected.load(project, recipes, every, changes, changed_since)
-    # A slip among names that were typed is worth stopping for. A nightly goes on.
-    sound = [] if recipes and loaded.errors else loaded.recipes
-    targets = wiring.targets(project, sound, writable=not (changes or refresh), pins=pins)
-    with wiring.services(
-        source_dirs, network=network, offline=offline, evidence=evidence, builder=builder, sign=sign
-    ) as services:
-        shared = wiring.cache(None if offline else cache, services, read_only=cache_read_only)
-        build_options = BuildOptions(
-            parallel, jobs, shared, bool(cache) if ccache is None else ccache, offline
-        )
-        resolver = PinResolver(services, locked or bool(pins), offline, needs_upstream=refresh)
-        built = workflow.build(targets, replace(chosen, build_options=build_options), resolver)
-    results.reply(as_json, loaded, built, services.host)
+    results.print_results(as_json, outcome)
 
 
 def plan(
@@ -139,34 +152,39 @@ def plan(
       imagebuild plan v25.11-ainic
       imagebuild plan v25.11-ainic --set ucx.version=1.18.0
     """
-    from imagebuild.cli import affected, loading, results, wiring
-    from imagebuild.commands import preview
-    from imagebuild.pins.resolver import PinResolver
-    from imagebuild.recipe.loading import overrides
+    from imagebuild.cli import results
+    from imagebuild.commands import building
 
-    project, changes = loading.project(folder), overrides.parse(settings or (), sources or ())
-    loaded = affected.load(project, recipes, every, changes, changed_since)
-    targets = wiring.targets(project, loaded.recipes, writable=False, pins=pins)
-    with wiring.services(source_dirs, offline=offline) as services:
-        resolver = PinResolver(services, locked or bool(pins), offline)
-        shared = wiring.cache(None if offline else cache, services)
-        destination = wiring.destination(repository, None, folder)
-        found = [preview.preview(target, destination, shared, resolver) for target in targets]
-    planned = [result for result, _ in found]
-    if matrix and not (loaded.errors or any(result.error for result in planned)):
-        jobs = preview.matrix(each for _, each in found if each)
+    with progress.shown() as emit:
+        outcome, jobs = building.plan(
+            emit,
+            recipes,
+            every=every,
+            changed_since=changed_since,
+            cache=cache,
+            repository=repository,
+            pins=pins,
+            settings=settings,
+            sources=sources,
+            source_dirs=source_dirs,
+            locked=locked,
+            offline=offline,
+            folder=folder,
+        )
+    if matrix and not outcome.error:
         echo(json.dumps({"include": [asdict(job) for job in jobs]}))
     else:
-        results.reply_with_plans(as_json, loaded, planned)
+        results.print_plans(as_json, outcome)
 
 
 def shell(
     recipe: opt.OneRecipe,
     step: Annotated[
-        str | None, Argument(metavar="[STEP]", help="By default, the one that failed.")
+        str | None, Argument(metavar="[STEP]", help="The step. By default, the one that failed.")
     ] = None,
     command: Annotated[
-        str | None, Option("--command", "-c", help="Run this bash, and exit.")
+        str | None,
+        Option("--command", "-c", metavar="BASH", help="Run this bash command, and exit."),
     ] = None,
     cache: opt.Cache = None,
     settings: opt.Settings = None,
@@ -185,20 +203,20 @@ def shell(
       imagebuild shell v25.11-ainic anp
       imagebuild shell v25.11-ainic ucx -c './configure --help'
     """
-    from imagebuild.cli import loading, wiring
-    from imagebuild.commands.shell import prepare
-    from imagebuild.pins.resolver import PinResolver
-    from imagebuild.recipe.loading import overrides
+    from imagebuild.commands import building
 
-    project = loading.project(folder)
-    loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
-    if loaded.error:
-        raise loaded.error
-    with wiring.services(source_dirs, network=network, offline=offline) as services:
-        [(target, _)] = wiring.each(project, loaded, services, only_one=True)
-        shared = wiring.cache(None if offline else cache, services)
-        image, job = prepare(target, step, command, shared, PinResolver(services, offline=offline))
-    try:
-        raise Exit(services.engine.interact(image, job))
-    finally:
-        services.engine.remove(image)
+    with progress.shown() as emit:
+        run_shell = building.shell(
+            emit,
+            recipe,
+            step,
+            command=command,
+            cache=cache,
+            settings=settings,
+            sources=sources,
+            source_dirs=source_dirs,
+            offline=offline,
+            network=network,
+            folder=folder,
+        )
+    raise Exit(run_shell())

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from imagebuild.cli import options as opt
-from imagebuild.cli import output
+from imagebuild.cli import output, progress
 from imagebuild.text.units import size_text
 
 
@@ -17,11 +17,17 @@ def gc(
     ] = None,
     max_size: Annotated[
         str | None,
-        Option(metavar="SIZE", help="Remove the longest unused until the rest fits: 50G."),
+        Option(
+            metavar="SIZE",
+            help="Remove the least recently used until the rest fits in this size: 50G.",
+        ),
     ] = None,
     any_home: Annotated[
         bool,
-        Option("--any-home", help="Also the images of other users and other IMAGEBUILD_HOMEs."),
+        Option(
+            "--any-home",
+            help="Also remove the images of other users and other IMAGEBUILD_HOME folders.",
+        ),
     ] = False,
     dry_run: opt.DryRun = False,
     as_json: opt.Json = False,
@@ -33,14 +39,12 @@ def gc(
       imagebuild gc --older-than 14d --dry-run
       imagebuild gc --max-size 50G
     """
-    from imagebuild.cli import wiring
     from imagebuild.commands import collecting
 
-    age = opt.seconds(older_than or "30d") if older_than or not max_size else None
-    limit = opt.size(max_size) if max_size else None
-    with wiring.services() as services:
-        chosen = collecting.choose(services, age, limit, any_home=any_home)
-        gone = chosen if dry_run else list(collecting.remove(chosen, services))
+    with progress.shown() as emit:
+        gone = collecting.gc(
+            emit, older_than=older_than, max_size=max_size, any_home=any_home, dry_run=dry_run
+        )
     total = sum(each.size for each in gone)
     text = output.table((each.kind, size_text(each.size), each.name) for each in gone)
     text.append(

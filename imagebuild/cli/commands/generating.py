@@ -1,17 +1,20 @@
 """`init`, `schema` and `render`. None needs a network or an engine."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option, echo
 
 from imagebuild.cli import options as opt
 from imagebuild.cli import output
-from imagebuild.errors import AnswerIsNo, Problem
 
 
 def init(
     recipe: Annotated[
-        str, Argument(metavar="[RECIPE]", help="A shipped recipe.", autocompletion=opt.recipe_names)
+        str,
+        Argument(
+            metavar="[RECIPE]", help="The shipped recipe to copy.", autocompletion=opt.recipe_names
+        ),
     ] = "v25.11-ainic",
     root: opt.Output = opt.DOCKERFILES,
     folder: opt.Folder = opt.RECIPES,
@@ -23,25 +26,12 @@ def init(
     Example:
       imagebuild init v25.10-ainic
     """
-    from imagebuild.commands import starting
-    from imagebuild.host import disk
-    from imagebuild.recipe.loading.project import Project
-    from imagebuild.update import rendered
+    from imagebuild.commands import generating
 
-    files = starting.files(Project(folder), recipe)
-    with disk.all_or_nothing(files):
-        for path, content in files.items():
-            disk.write(path, content)
-        project = Project(folder)
-        recipes = [project.load(path) for path in files if path.suffix == ".yaml"]
-        folders = {
-            root / n: f for each in recipes for n, f in rendered.folders(project, each).items()
-        }
-        for path, wanted in folders.items():
-            rendered.write(wanted, path)
-    text = [f"wrote {path}" for path in (*files, *folders)]
+    written = generating.init(recipe, root=root, folder=folder)
+    text = [f"wrote {path}" for path in written]
     text.append(f"Next, run `imagebuild lock {recipe}` and `imagebuild build {recipe}`.")
-    output.reply(as_json, {"files": [*files, *folders]}, text)
+    output.reply(as_json, {"files": written}, text)
 
 
 def schema(folder: opt.Folder = opt.RECIPES, as_json: opt.Json = False) -> None:
@@ -56,16 +46,17 @@ def schema(folder: opt.Folder = opt.RECIPES, as_json: opt.Json = False) -> None:
     Example:
       imagebuild schema > recipes/recipe.schema.json
     """
-    from imagebuild.cli import loading
-    from imagebuild.commands import starting
+    from imagebuild.commands import generating
 
-    echo(starting.schema_text(loading.project(folder)), nl=False)
+    echo(generating.schema(output.emit, folder=folder), nl=False)
 
 
 def render(
     recipes: opt.Recipes = None,
     every: opt.All = False,
-    check: Annotated[bool, Option("--check", help="Write nothing; exit 1 on drift.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="Write nothing. Exit 1 if a rendered file is out of date.")
+    ] = False,
     settings: opt.Settings = None,
     sources: opt.Sources = None,
     root: opt.Output = opt.DOCKERFILES,
@@ -79,31 +70,21 @@ def render(
       imagebuild render v25.11-ainic
       imagebuild render --all --check
     """
-    from imagebuild.cli import loading
-    from imagebuild.recipe.loading import overrides
-    from imagebuild.update import rendered
+    from imagebuild.commands import generating
 
-    project = loading.project(folder, root)
-    loaded = loading.load(project, recipes, every, overrides.parse(settings or (), sources or ()))
-    folders = {
-        n: f for recipe in loaded.recipes for n, f in rendered.folders(project, recipe).items()
-    }
-    if every and not loaded.errors:
-        folders |= {name: {} for name in rendered.names_under(root) if name not in folders}
-
-    listed, text, problems = [], [], []
-    for name, wanted in folders.items():
-        changed = rendered.drift(wanted, root / name)
-        status = "ok" if not changed else "drift" if check else "written" if wanted else "removed"
-        if changed and check:
-            remedy = (
-                f"Run `imagebuild render {name if wanted else '--all'}`, and commit the result."
-            )
-            message = "is not what its recipe renders" if wanted else "has no recipe any more"
-            problems.append(Problem(f"{root / name} {message}", None, remedy, tuple(changed[:20])))
-        elif changed:
-            rendered.write(wanted, root / name)
-        listed.append({"name": name, "path": root / name, "status": status, "changed": changed})
-        text.append(f"{root / name}: {'up to date' if status == 'ok' else status}")
-    error = loaded.error or (AnswerIsNo.of(problems) if problems else None)
-    output.reply(as_json, {"recipes": listed}, text, error)
+    rendered = generating.render(
+        output.emit,
+        recipes,
+        every=every,
+        check=check,
+        settings=settings,
+        sources=sources,
+        root=root,
+        folder=folder,
+    )
+    text = [
+        f"{each.path}: {'up to date' if each.status == 'ok' else each.status}"
+        for each in rendered.folders
+    ]
+    listed = [asdict(each) for each in rendered.folders]
+    output.reply(as_json, {"recipes": listed}, text, rendered.error)

@@ -9,16 +9,16 @@ from typer import Argument, Option
 
 from imagebuild.checks.rccl_tests import comparison
 from imagebuild.cli import options as opt
-from imagebuild.cli import output
-from imagebuild.errors import AnswerIsNo, CheckError, EngineError, Problem, UsageError
-from imagebuild.results.measurement import Measurement
+from imagebuild.cli import output, progress
+from imagebuild.results.measurement import Measurement, RcclRun
 from imagebuild.text.units import size_text
 
-_BAR = 24
+_BAR_WIDTH = 24
 
 
 def _percent(typed: str) -> float:
-    if not 0 <= (value := float(str(typed).removesuffix("%"))) <= 100:
+    value = float(str(typed).removesuffix("%"))
+    if not 0 <= value <= 100:
         raise ValueError(typed)
     return value
 
@@ -30,10 +30,14 @@ def judge(
     ],
     networks: Annotated[
         list[str] | None,
-        Option("--net", metavar="NAME", help="Every rank must have used this network."),
+        Option(
+            "--net",
+            metavar="NAME",
+            help="Fail unless every rank used this network. Repeat it to accept several.",
+        ),
     ] = None,
     min_busbw: Annotated[
-        float, Option(min=0, metavar="GB/S", help="A floor for the peak bus bandwidth.")
+        float, Option(min=0, metavar="GB/S", help="Fail if the peak bus bandwidth is below this.")
     ] = 0,
     as_json: opt.Json = False,
 ) -> None:
@@ -45,14 +49,12 @@ def judge(
       imagebuild judge results.csv.gz
       all_reduce_perf -b 8 -e 1G -f 2 -g 8 | imagebuild judge - --min-busbw 300
     """
-    from imagebuild.checks.rccl_tests import verdict
-    from imagebuild.report import documents, measurements
+    from imagebuild.commands import judging
+    from imagebuild.report import documents
 
-    measured = measurements.judge(log, verdict.Requirements(min_busbw, tuple(networks or ())))
-    causes = " ".join(f"Likely cause: {cause}." for cause in measured.causes) or None
-    failure = CheckError("the run fails", where=log, details=measured.reasons, remedy=causes)
-    document = documents.measurement(measured) if as_json else {}
-    output.reply(as_json, document, _judged(measured), failure if measured.reasons else None)
+    judged = judging.judge(log, networks=networks, min_busbw=min_busbw)
+    document = documents.measurement(judged.measurement) if as_json else {}
+    output.reply(as_json, document, _verdict_lines(judged.measurement), judged.error)
 
 
 def compare(
@@ -60,17 +62,21 @@ def compare(
     b: Annotated[Path, Argument(metavar="B", help="The later result.")],
     tolerance: Annotated[
         float,
-        Option(parser=_percent, metavar="PERCENT", help="The loss that is no regression yet."),
+        Option(
+            parser=_percent,
+            metavar="PERCENT",
+            help="How much slower B may be before it is a regression.",
+        ),
     ] = 5,
     min_size: Annotated[
-        str, Option(metavar="SIZE", help="Judge only from this size, such as 1M.")
+        str, Option(metavar="SIZE", help="Judge only messages of at least this size, such as 1M.")
     ] = "0",
     html: Annotated[
-        Path | None, Option(metavar="FILE", help="Also write a page with a plot.")
+        Path | None, Option(metavar="FILE", help="Also write an HTML page with a plot.")
     ] = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Set two results side by side, size by size. A regression exits 1.
+    """Compare the bandwidth of two results, size by size. A regression exits 1.
 
     Each is an rccl-tests log or result file, an evidence folder, or the JSON of judge, build
     or verify. - is standard input.
@@ -80,41 +86,25 @@ def compare(
       imagebuild compare rccl-7.1.0.log rccl-7.2.0.log
       imagebuild compare last-night/ tonight/ --min-size 1M --html compare.html
     """
-    from imagebuild.host import disk
-    from imagebuild.report import measurements
-    from imagebuild.report.html import of_comparison
+    from imagebuild.commands import judging
 
-    before, after = measurements.read_both(a, b)
-    old, new = comparison.all_curves(before), comparison.all_curves(after)
-    points = list(comparison.compare(old, new, tolerance, opt.size(min_size)))
-    failures = [reason for each in after.values() for reason in each.reasons]
-    if not old or not (failures or any(point.judged for point in points)):
-        message = (
-            f"{a} and {b} have no measurement in common" if old else f"{a} holds no measurement"
-        )
-        raise UsageError(
-            message,
-            details=[reason for each in before.values() for reason in each.reasons],
-            remedy="Compare runs of one collective over the same sizes, from --min-size up.",
-        )
-    output.warn(Problem(doubt) for doubt in comparison.doubts(before, after, points))
-
-    slower, judged = sum(p.regressed for p in points), sum(p.judged for p in points)
-    summary = f"{slower} of {judged} sizes are slower by more than {tolerance:g}%"
-    summary = f"B fails, and {summary}" if failures else summary
-    if html:
-        disk.write(html, of_comparison([str(a), str(b)], points, summary).encode(errors="replace"))
-    regressed = bool(slower or failures)
-    rows = [asdict(point) | {"change": point.change} for point in points]
-    document = {"regression": regressed, "tolerance": tolerance, "reasons": failures, "rows": rows}
-    text = [f"A: {a}", f"B: {b}", *_side_by_side(points), *[summary] * (not regressed)]
-    error = AnswerIsNo(f"regression: {summary}", details=failures) if regressed else None
-    output.reply(as_json, document, text, error)
+    compared = judging.compare(output.emit, a, b, tolerance=tolerance, min_size=min_size, html=html)
+    document = {
+        "regression": compared.error is not None,
+        "tolerance": tolerance,
+        "reasons": compared.failures,
+        "rows": [asdict(point) | {"change": point.change} for point in compared.points],
+    }
+    text = [f"A: {a}", f"B: {b}", *_side_by_side(compared.points)]
+    if not compared.error:  # The error has the summary in it.
+        text.append(compared.summary)
+    output.reply(as_json, document, text, compared.error)
 
 
 def doctor(
     recipe: Annotated[
-        str | None, Argument(metavar="[RECIPE]", help="Judge the host for this recipe.")
+        str | None,
+        Argument(metavar="[RECIPE]", help="Check the host against what this recipe needs."),
     ] = None,
     image: Annotated[
         str | None, Option(metavar="REF", help="Compare the host's NICs with this image.")
@@ -130,45 +120,40 @@ def doctor(
       imagebuild doctor v25.11-ainic
       imagebuild doctor --image registry.example.org/ml/primus:v25.11-ainic
     """
-    from imagebuild.cli import loading, wiring
-    from imagebuild.commands.doctor import examine
-    from imagebuild.oci.reference import parse_image
-    from imagebuild.recipe.loading import overrides
+    from imagebuild.commands.doctor import doctor as examine_host
 
-    project = loading.project(folder)
-    loaded = [project.load(recipe, overrides.parse(settings or (), ()))] if recipe else []
-    target = next(iter(wiring.targets(project, loaded, writable=False)), None)
-    with wiring.services() as services:
-        findings = list(examine(services, target, parse_image(image, "--image") if image else None))
-    failed = [finding.name for finding in findings if finding.result == "fail"]
-    kind = EngineError if "engine" in failed else AnswerIsNo
-    error = kind(f"this host is not fit: {', '.join(failed)}") if failed else None
-    rows = output.table((each.result, each.name, each.detail) for each in findings)
-    output.reply(as_json, {"findings": [asdict(each) for each in findings]}, rows, error)
+    with progress.shown() as emit:
+        examined = examine_host(emit, recipe, image=image, settings=settings, folder=folder)
+    text = output.table((each.result, each.name, each.detail) for each in examined.findings)
+    document = {"findings": [asdict(each) for each in examined.findings]}
+    output.reply(as_json, document, text, examined.error)
 
 
-def _judged(measured: Measurement) -> Iterator[str]:
+def _verdict_lines(measured: Measurement) -> Iterator[str]:
     rows = [
         ("RCCL", measured.rccl_version),
         ("library", measured.rccl_path),
         ("network", measured.net),
     ]
-    for run in measured.runs[:50]:
-        said = [
-            f"{len(run.rows)} rows",
-            run.ranks and f"{run.ranks} ranks",
-            run.hosts > 1 and f"{run.hosts} nodes",
-        ]
-        for name, value in (
-            ("peak algbw", run.peak_algbw if run.ranks == 1 else None),
-            ("peak busbw", run.peak_busbw),
-            ("average busbw", run.avg_busbw),
-        ):
-            said.append(value is not None and f"{name} {value:g} GB/s")
-        rows.append((run.collective or "run", ", ".join(str(each) for each in said if each)))
+    rows += [(run.collective or "run", _figures(run)) for run in measured.runs[:50]]
     rows += [("note", note) for note in measured.notes]
     yield "fail" if measured.reasons else "pass"
     yield from output.table(((name, text) for name, text in rows if text), "  ")
+
+
+def _figures(run: RcclRun) -> str:
+    figures = [f"{len(run.rows)} rows"]
+    if run.ranks:
+        figures.append(f"{run.ranks} ranks")
+    if run.hosts > 1:
+        figures.append(f"{run.hosts} nodes")
+    bandwidths = {
+        "peak algbw": run.peak_algbw if run.ranks == 1 else None,
+        "peak busbw": run.peak_busbw,
+        "average busbw": run.avg_busbw,
+    }
+    figures += [f"{name} {value:g} GB/s" for name, value in bandwidths.items() if value is not None]
+    return ", ".join(figures)
 
 
 def _side_by_side(points: Sequence[comparison.Point]) -> Iterator[str]:
@@ -177,10 +162,20 @@ def _side_by_side(points: Sequence[comparison.Point]) -> Iterator[str]:
         peak = max(max(point.a, point.b or 0) for point in own) or 1
         yield f"\n{curve}\n{'size':>8}{'A GB/s':>10}{'B GB/s':>10}{'change':>9}"
         for point in own:
-            a, b = (round(_BAR * value / peak) for value in (point.a, point.b or 0))
-            bar = ("#" * min(a, b) + "-" * (a - b) + "+" * (b - a)).ljust(_BAR)
-            after = "" if point.b is None else f"{point.b:.2f}"
-            change = "" if point.change is None else f"{point.change:+.1f}%"
-            mark = "regression" if point.regressed else "not in B" if point.b is None else ""
-            figures = f"{size_text(point.size):>8}{point.a:10.2f}{after:>10}{change:>9}"
-            yield f"{figures}  {bar}  {mark}".rstrip()
+            yield _point_line(point, peak)
+
+
+def _point_line(point: comparison.Point, peak: float) -> str:
+    """Return one size's figures and a bar: # is what both reach, - is lost, and + is gained."""
+    a = round(_BAR_WIDTH * point.a / peak)
+    b = round(_BAR_WIDTH * (point.b or 0) / peak)
+    bar = "#" * min(a, b) + "-" * max(a - b, 0) + "+" * max(b - a, 0)
+    after = "" if point.b is None else f"{point.b:.2f}"
+    change = "" if point.change is None else f"{point.change:+.1f}%"
+    mark = ""
+    if point.regressed:
+        mark = "regression"
+    elif point.b is None:
+        mark = "not in B"
+    figures = f"{size_text(point.size):>8}{point.a:10.2f}{after:>10}{change:>9}"
+    return f"{figures}  {bar:<{_BAR_WIDTH}}  {mark}".rstrip()

@@ -1,17 +1,19 @@
 """`verify`, `promote` and `sbom`."""
 
-import re
 from typing import Annotated
 
 from typer import Argument, Option, echo
 
 from imagebuild.cli import options as opt
-from imagebuild.errors import UsageError
-from imagebuild.results.tier import TIERS
+from imagebuild.cli import progress
 
 Digest = Annotated[
     str | None,
-    Option(metavar="SHA256", help="The candidate, from the build's output. Otherwise by its key."),
+    Option(
+        metavar="SHA256",
+        help="The candidate's digest, from the build's output. "
+        "By default, the candidate that matches the recipe and its lock.",
+    ),
 ]
 
 
@@ -19,7 +21,8 @@ def verify(
     recipe: opt.OneRecipe,
     digest: Digest = None,
     image: Annotated[
-        str | None, Option(metavar="REF", help="Check any image, and record nothing.")
+        str | None,
+        Option(metavar="REF", help="Check this image instead of a candidate, and record nothing."),
     ] = None,
     tier: Annotated[
         list[str] | None, Option("--tier", metavar="TIER", help="Run only these tiers. Repeatable.")
@@ -43,34 +46,27 @@ def verify(
       imagebuild verify mine --digest "$DIGEST" --tier fabric --launcher slurm
       imagebuild verify v26.5-ainic --image registry.example.org/ml/primus:rc1
     """
-    from imagebuild.cli import loading, results, wiring
-    from imagebuild.commands import verifying
-    from imagebuild.oci.reference import parse_image
-    from imagebuild.recipe.loading import overrides
+    from imagebuild.cli import results
+    from imagebuild.commands import releasing
 
-    opt.at_most_one(digest=digest, image=image)
-    project, check_options = (
-        loading.project(folder),
-        wiring.check_options(launcher, privileged=privileged),
-    )
-    loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
-    selector = verifying.CandidateSelector(
-        wiring.destination(repository, None, folder), _digest(digest)
-    )
-    tiers, allowed = opt.tiers(tier, "--tier") or TIERS, opt.skippable(allow_skip)
-    if image and not tier:  # nothing is published, so only a tier that was asked for is needed
-        allowed = ("gpu", "fabric")
-    named = parse_image(image, "--image") if image else None
-    with wiring.services(network=network, evidence=evidence) as services:
-        verified = [
-            verifying.verify_image(target, named, tiers, allowed, check_options, tasks)
-            if named
-            else verifying.verify(target, selector, tiers, allowed, check_options, tasks)
-            for target, tasks in wiring.each(
-                project, loaded, services, only_one=bool(digest or image)
-            )
-        ]
-    results.reply(as_json, loaded, verified, services.host)
+    with progress.shown() as emit:
+        outcome = releasing.verify(
+            emit,
+            recipe,
+            digest=digest,
+            image=image,
+            tier=tier,
+            repository=repository,
+            allow_skip=allow_skip,
+            launcher=launcher,
+            privileged=privileged,
+            settings=settings,
+            sources=sources,
+            network=network,
+            evidence=evidence,
+            folder=folder,
+        )
+    results.print_results(as_json, outcome)
 
 
 def promote(
@@ -82,7 +78,11 @@ def promote(
     ] = None,
     tags: opt.Tags = None,
     if_changed: Annotated[
-        bool, Option("--if-changed", help="Add no {date} tag if the last one names this image.")
+        bool,
+        Option(
+            "--if-changed",
+            help="Add no {date} tag if the latest such tag is on this image already.",
+        ),
     ] = False,
     allow_skip: opt.AllowSkip = None,
     sign: opt.Sign = None,
@@ -101,23 +101,26 @@ def promote(
       imagebuild promote v25.11-ainic --digest "$DIGEST"
       imagebuild promote v25.11-ainic --digest "$DIGEST" --to registry.example.org/prod/primus
     """
-    from imagebuild.cli import loading, results, wiring
-    from imagebuild.commands import verifying
-    from imagebuild.oci.reference import parse_repository
-    from imagebuild.recipe.loading import overrides
+    from imagebuild.cli import results
+    from imagebuild.commands import releasing
 
-    project = loading.project(folder)
-    loaded = loading.load(project, [recipe], False, overrides.parse(settings or (), sources or ()))
-    destination = wiring.destination(repository, tags, folder, if_changed=if_changed)
-    selector = verifying.CandidateSelector(destination, _digest(digest))
-    allowed, other = opt.skippable(allow_skip), parse_repository(to, "--to") if to else None
-    claimed_tags: dict[str, str] = {}
-    with wiring.services(evidence=evidence, sign=sign) as services:
-        promoted = [
-            verifying.promote(target, selector, allowed, other, tasks, claimed_tags)
-            for target, tasks in wiring.each(project, loaded, services, only_one=bool(digest))
-        ]
-    results.reply(as_json, loaded, promoted, services.host)
+    with progress.shown() as emit:
+        outcome = releasing.promote(
+            emit,
+            recipe,
+            digest=digest,
+            repository=repository,
+            to=to,
+            tags=tags,
+            if_changed=if_changed,
+            allow_skip=allow_skip,
+            sign=sign,
+            settings=settings,
+            sources=sources,
+            evidence=evidence,
+            folder=folder,
+        )
+    results.print_results(as_json, outcome)
 
 
 def sbom(
@@ -130,20 +133,8 @@ def sbom(
     Example:
       imagebuild sbom registry.example.org/ml/primus:v25.11-ainic > sbom.cdx.json
     """
-    from imagebuild.cli import wiring
-    from imagebuild.oci.reference import parse_image
-    from imagebuild.release.releaser import stored_sbom
+    from imagebuild.commands import releasing
 
-    with wiring.services() as services:
-        echo(stored_sbom(parse_image(image, None), services.registry).decode(), nl=False)
-
-
-def _digest(typed: str | None) -> str | None:
-    """An empty one is refused: it is what a CI job passes when the build gave none."""
-    if typed is None:
-        return None
-    if found := re.fullmatch(r"(?:.*@)?(?:sha256:)?([0-9a-f]{64})", typed.strip().lower()):
-        return f"sha256:{found[1]}"
-    raise UsageError(
-        f"'{typed}' is not a digest", remedy="Write sha256: and 64 hexadecimal digits."
-    )
+    with progress.shown() as emit:
+        document = releasing.sbom(emit, image)
+    echo(document, nl=False)

@@ -1,20 +1,17 @@
-"""Putting a project, the adapters and a workflow together."""
+"""Turn a command's options into the objects that the packages below work with."""
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from imagebuild import _compat
 from imagebuild.checks import launchers
 from imagebuild.checks.checker import CheckOptions
-from imagebuild.cli import progress
-from imagebuild.cli.loading import Loaded
+from imagebuild.commands.loading import Loaded, require_one_variant
 from imagebuild.engine.connection import is_remote
 from imagebuild.engine.docker_engine import Builder, DockerEngine
-from imagebuild.errors import UsageError
+from imagebuild.events import Emit
 from imagebuild.executor.cache import Cache
 from imagebuild.host.machine import Machine, default_home
 from imagebuild.oci.cosign import Cosign
@@ -30,8 +27,16 @@ from imagebuild.sources.store import Store
 from imagebuild.tasks import TaskLog
 
 
-@contextmanager
+class _MachineWithoutArguments(Machine):
+    """Keeps the command line of a program that uses the API, and its secrets, out of evidence."""
+
+    @property
+    def arguments(self) -> Sequence[str]:
+        return ()
+
+
 def services(
+    emit: Emit,
     source_dirs: Sequence[Path] | None = None,
     *,
     network: str | None = None,
@@ -39,26 +44,23 @@ def services(
     evidence: Path | None = None,
     builder: Builder | None = None,
     sign: str | None = None,
-) -> Iterator[Services]:
-    """The real world, with progress shown for as long as the context lasts."""
+    via_api: bool = False,
+) -> Services:
+    """Return the real engine, registries, source store and host."""
     home = default_home()
-    with progress.shown() as emit:
-        engine = DockerEngine(emit, network, builder)
-        store = Store(home, [path.expanduser() for path in source_dirs or ()], emit, offline)
-        signer = None if sign is None else Cosign.with_key(sign, home, engine.is_insecure)
-        yield Services(
-            engine,
-            Registries(emit, engine.is_insecure),
-            store,
-            Machine(home, evidence, is_remote()),
-            emit,
-            signer,
-        )
+    engine = DockerEngine(emit, network, builder)
+    store = Store(home, [path.expanduser() for path in source_dirs or ()], emit, offline)
+    signer = None if sign is None else Cosign.with_key(sign, home, engine.is_insecure)
+    machine = _MachineWithoutArguments if via_api else Machine
+    host = machine(home, evidence, is_remote())
+    return Services(engine, Registries(emit, engine.is_insecure), store, host, emit, signer)
 
 
 def targets(
     project: Project, recipes: Iterable[Recipe], *, writable: bool, pins: Path | None = None
 ) -> list[Target]:
+    """Pair each stack with its recipe's lock, or with the pins that --pins names."""
+
     def locks(recipe: Recipe, stack: str) -> Locks:
         if pins is None:
             return LockFile(project, recipe, writable)
@@ -67,22 +69,20 @@ def targets(
     return [Target(stack, locks(each, stack.name)) for each in recipes for stack in each.stacks]
 
 
-def each(
+def variants(
     project: Project, loaded: Loaded, services: Services, *, only_one: bool
 ) -> list[tuple[Target, TaskLog]]:
-    """The variants of one recipe, for commands that leave its lock alone."""
+    """Return each variant of one recipe, with a read-only lock and a log for its tasks."""
+    if only_one:
+        require_one_variant(loaded.stacks)
     found = targets(project, loaded.recipes, writable=False)
-    if only_one and found[1:]:
-        names = ", ".join(target.stack.name for target in found)
-        raise UsageError(
-            "one image cannot be all the variants of a matrix", remedy=f"Name one: {names}."
-        )
     return [(target, TaskLog(services, target.stack.name, len(found) > 1)) for target in found]
 
 
 def destination(
     repository: str | None, tags: Sequence[str] | None, folder: Path, *, if_changed: bool = False
 ) -> Destination:
+    """Return where to publish, with today's date and the project's commit for tag templates."""
     today = time.strftime("%Y%m%d", time.gmtime())
     return Destination(
         repository, tags or (), os.environ, today, partial(git.head, folder), if_changed
@@ -90,13 +90,12 @@ def destination(
 
 
 def check_options(launcher: str | None, *, privileged: bool) -> CheckOptions:
+    """Return the options for running checks, with the launcher's template read."""
     return CheckOptions(privileged, launchers.find(launcher) if launcher else None)
 
 
 def cache(repository: str | None, services: Services, *, read_only: bool = True) -> Cache | None:
-    return (
-        Cache(parse_repository(repository, "--cache"), read_only, services) if repository else None
-    )
-
-
-_compat.serve_old_names(__name__)
+    """Return the shared cache that --cache names, if it names one."""
+    if not repository:
+        return None
+    return Cache(parse_repository(repository, "--cache"), read_only, services)

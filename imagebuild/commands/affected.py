@@ -1,0 +1,96 @@
+"""`--changed-since`: find the recipes that a branch has changed, through whichever file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from imagebuild import resources
+from imagebuild.checks import definitions
+from imagebuild.commands import sides
+from imagebuild.commands.loading import Loaded, load_recipes, require_one_variant
+from imagebuild.commands.options import DOCKERFILES
+from imagebuild.errors import ImagebuildError
+from imagebuild.events import Emit, Noted
+from imagebuild.recipe.loading.project import Project, Recipe
+from imagebuild.recipe.resolving.resolve import Overrides
+from imagebuild.sources import git
+from imagebuild.update.differences import Difference, Side, between
+
+# The scripts and templates that imagebuild itself runs in every recipe's steps and checks.
+_OWN_SCRIPTS = [resources.DATA / name for name in ("scripts", "templates")]
+
+
+def load_affected(
+    emit: Emit,
+    project: Project,
+    names: Sequence[str] | None,
+    every: bool,
+    overrides: Overrides,
+    revision: str | None,
+    *,
+    only_one: bool = False,
+) -> Loaded:
+    """Load recipes. With a revision, keep only the changed ones, and take no name to mean all."""
+    if revision is not None and not names:
+        every = True
+    loaded = load_recipes(emit, project, names, every, overrides)
+    if only_one:
+        require_one_variant(loaded.stacks)
+    if revision is None:
+        return loaded
+    changed = {difference.b for difference in since(project, loaded, revision)}
+    if not changed:
+        emit(Noted(f"no recipe has changed since {revision}"))
+    recipes = []
+    for recipe in loaded.recipes:
+        if stacks := tuple(stack for stack in recipe.stacks if stack.name in changed):
+            recipes.append(replace(recipe, stacks=stacks))
+    return replace(loaded, recipes=recipes)
+
+
+def since(project: Project, loaded: Loaded, revision: str) -> Iterator[Difference]:
+    """Yield a difference for each stack that has changed since this branch left `revision`."""
+    start = git.fork_point(project.folder, revision)
+    # An upgrade of imagebuild shows only in the files that it has rendered.
+    rendered_again = git.changed_in(DOCKERFILES, start)
+    with git.revision(project.folder, start, whole=True) as there:
+        scripts_changed = any(
+            there(folder) != folder and git.changed_in(folder, start) for folder in _OWN_SCRIPTS
+        )
+        for recipe in loaded.recipes:
+            for before, now in _before_and_now(project, recipe, revision, there):
+                found = between(before, now)
+                if (
+                    found.changes
+                    or found.rebuilds
+                    or scripts_changed
+                    or now.name in rendered_again
+                    or _unkeyed(before) != _unkeyed(now)
+                ):
+                    yield found
+
+
+def _before_and_now(
+    project: Project, recipe: Recipe, revision: str, there: Callable[[Path], Path]
+) -> Iterator[tuple[Side, Side]]:
+    """Pair each of the recipe's stacks with what it was at `revision`."""
+    is_found_by_name = project.available().get(recipe.name) == recipe.path
+    name = recipe.name if is_found_by_name else str(recipe.path)
+    try:
+        before = sides.earlier(project, name, revision, there)
+        now = sides.of_recipe(project, name)
+    except ImagebuildError:
+        # The recipe was broken then, or its lock is broken now. Either way it counts as changed.
+        before = []
+        now = [Side(stack.name, stack) for stack in recipe.stacks]
+    by_name = {side.stack.name: side for side in before if side.stack}
+    for side in now:
+        yield by_name.get(side.name, Side(f"{side.name}@{revision}")), side
+
+
+def _unkeyed(side: Side) -> object:
+    """Return the parts of a recipe that no key covers: checks, NIC versions and secrets."""
+    if side.stack is None:
+        return None
+    secrets = {name: each.spec.secrets for name, each in side.stack.components.items()}
+    return definitions.of_stack(side.stack), side.stack.nics, secrets

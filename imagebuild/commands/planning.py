@@ -1,0 +1,133 @@
+"""The first half of a build, which is all that `plan` runs: pins, keys, registry and plan."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from imagebuild.checks import definitions
+from imagebuild.errors import Problem, RegistryError
+from imagebuild.events import Warned
+from imagebuild.executor import planning
+from imagebuild.executor.cache import Cache
+from imagebuild.executor.planning import Plan, Planner
+from imagebuild.pin_types import Pins
+from imagebuild.pins import refreshing
+from imagebuild.pins.refreshing import Refresher
+from imagebuild.pins.resolver import PinResolver
+from imagebuild.pins.target import Target
+from imagebuild.recipe import tags
+from imagebuild.recipe.layout import APT
+from imagebuild.recipe.stack import Stack
+from imagebuild.release import verdicts
+from imagebuild.release.releaser import Candidate, Releaser
+from imagebuild.results.recipe_result import RecipeResult
+from imagebuild.steps import keys
+from imagebuild.tasks import ResultBuilder, TaskLog
+
+
+@dataclass(frozen=True)
+class InRegistry:
+    """What the registry holds for an image's key."""
+
+    candidate: Candidate | None = None
+    last_inputs: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """If there is no candidate: the inputs of the last release, to explain each rebuild."""
+
+
+@dataclass(frozen=True)
+class RecipePlanner:
+    """Plans one recipe, for `plan` and for `build`."""
+
+    target: Target
+    resolver: PinResolver
+    cache: Cache | None
+    tasks: TaskLog
+    report: ResultBuilder
+    refresher: Refresher | None = None
+
+    def plan(
+        self, look_up: Callable[[str], InRegistry], only: tuple[str, ...] = ()
+    ) -> tuple[Plan, Candidate | None]:
+        """Return the plan, and the candidate if `look_up` finds one for the image's key."""
+        stack = self.target.stack
+        pins = self._pins(self.resolver)
+        steps = keys.keyed_steps(stack, pins)
+        found = look_up(steps[-1].key)
+        if found.candidate:
+            return planning.of_published(stack, pins, steps), found.candidate
+        planner = Planner(self.tasks.services.engine, self.cache, found.last_inputs)
+        plan = planner.plan(stack, pins, only or None)
+        self.resolver.warn_of_moves(stack, pins)
+        if self.refresher and APT in plan.steps:
+            moved = refreshing.package_moves(pins.packages, planner.earlier_inputs(plan.steps[APT]))
+            self.report.update(moved=(*self.report.result.moved, *moved))
+        return plan, None
+
+    def key_as_locked(self) -> str:
+        """Return the image's key, or fail if the lock lacks a pin."""
+        pins = self._pins(replace(self.resolver, locked=True))
+        return keys.keyed_steps(self.target.stack, pins)[-1].key
+
+    def _pins(self, resolver: PinResolver) -> Pins:
+        if self.refresher is None:
+            return resolver.complete(self.target)
+        refreshed = self.refresher.refresh(self.target, self.tasks)
+        self.report.update(moved=refreshed.moved, pins=refreshed.lock)
+        return refreshed.pins
+
+
+def preview(
+    target: Target, destination: tags.Destination, cache: Cache | None, resolver: PinResolver
+) -> tuple[RecipeResult, Plan | None]:
+    """Return what a build of the target would do. After an error there is no plan."""
+    report = ResultBuilder(target.stack.name)
+    planner = RecipePlanner(
+        target, resolver, cache, TaskLog(resolver.services, target.stack.name), report
+    )
+    plan = None
+    with report.guarded():
+        plan, candidate = planner.plan(partial(_look_up, target.stack, destination, resolver))
+        report.update(key=plan.final.key, steps=tuple(plan.actions.values()))
+        if candidate:
+            report.update(image=str(candidate.image), digest=candidate.image.digest)
+        elif not plan.to_build:
+            report.update(image=plan.final.image())
+    return report.result, plan
+
+
+def _look_up(
+    stack: Stack, destination: tags.Destination, resolver: PinResolver, key: str
+) -> InRegistry:
+    """Look for a candidate that has failed no check. A registry error is only a warning."""
+    if resolver.offline or not destination.is_named(stack):
+        return InRegistry()
+    releaser = Releaser(stack, destination, TaskLog(resolver.services, stack.name))
+    try:
+        found = releaser.by_key(key)
+        if found and not verdicts.failures(found.verdict, definitions.of_stack(stack)):
+            return InRegistry(found)
+        return InRegistry(last_inputs=releaser.last_inputs())
+    except RegistryError as error:
+        resolver.services.emit(Warned(Problem(f"{error}; planning as if nothing were published")))
+        return InRegistry()
+
+
+@dataclass(frozen=True)
+class MatrixJob:
+    """A compile that a CI job can run once the jobs of all earlier waves have filled the cache."""
+
+    recipe: str
+    step: str
+    key: str
+    wave: int
+
+
+def matrix(plans: Iterable[Plan]) -> Iterator[MatrixJob]:
+    """Yield each missing compile once, however many recipes share it."""
+    waves: dict[str, int] = {}
+    for plan in plans:
+        for keyed in plan.to_build:
+            if keyed.step.component and keyed.key not in waves:
+                needs = (plan.steps[name].key for name in keyed.step.imports.values())
+                waves[keyed.key] = 1 + max((waves.get(key, 0) for key in needs), default=0)
+                yield MatrixJob(plan.stack.name, keyed.name, keyed.key, waves[keyed.key])
