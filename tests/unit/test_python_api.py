@@ -1,0 +1,278 @@
+"""The Python API, as far as it goes without an engine."""
+
+import inspect
+import json
+import pickle
+import pkgutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import typer
+
+import imagebuild
+from imagebuild.api.results import Result, from_document
+from imagebuild.cli.main import app
+from imagebuild.commands import judging
+from imagebuild.commands.options import VARIABLES
+from imagebuild.errors import CheckError
+from imagebuild.events import Started, Warned
+from imagebuild.pin_types import PinChange
+from imagebuild.report import documents
+from imagebuild.results.recipe_result import CheckResult, RecipeResult, Release, StepResult
+from tests.contract import fixture_files
+from tests.contract.commands import Session
+from tests.contract.registry import Registry
+from tests.support import logs
+from tests.support.project import ROOT
+from tests.support.python_api import examples, inside
+from tests.support.sources import Repo
+
+COMMANDS = typer.main.get_command(app).commands
+FUNCTIONS = ["load", "plan", "build", "verify", "promote", "diff"]
+
+
+@pytest.fixture
+def session(tmp_path):
+    """The recipe `plain` and a registry in memory, in a project with no engine."""
+    with Registry() as registry:
+        made = Session(tmp_path, registry, {})
+        with inside(made.project):
+            yield made
+
+
+def publish(session, verdict):
+    """Store a candidate of `plain`, and return its repository."""
+    verdicts = fixture_files.released("documents")["verdict"]
+    session.publish("app", verdicts[verdict], session.keyed[-1].key)
+    return f"{session.registry.address}/app"
+
+
+def failure(function, *arguments, **options):
+    with pytest.raises(imagebuild.Error) as raised:
+        function(*arguments, **options)
+    return raised.value
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_keywords_are_the_commands_options(name):
+    command = COMMANDS["show" if name == "load" else name]
+    options = {
+        option.opts[0].removeprefix("--").replace("-", "_"): option
+        for option in command.params
+        if option.param_type_name == "option"
+    }
+    left_out = {"json", "markdown", "matrix", "all"}
+    if name == "diff":
+        left_out.add("changed_since")
+    parameters = inspect.signature(getattr(imagebuild, name)).parameters.values()
+    keywords = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+    assert keywords.pop("on_event") is None
+    assert keywords == {key: each.default for key, each in options.items() if key not in left_out}
+    assert {key: options[key].envvar for key in keywords} == {
+        key: VARIABLES.get(key) for key in keywords
+    }
+
+
+def test_attributes_are_the_json_keys_at_every_depth(tmp_path):
+    log = tmp_path / "all_reduce.log"
+    log.write_text(logs.log())
+    measurement = judging.judge(log, networks=None, min_busbw=0).measurement
+    full = RecipeResult(
+        "app",
+        steps=(StepResult("a", "key", "built", "new", 1.0, 2.0, log),),
+        checks=(CheckResult("c", "gpu", "pass", "", measurement=measurement),),
+        release=Release(("r:t",), "r:i", ("fabric",), True),
+        moved=(PinChange("a", "main", "old", "new"),),
+        error=CheckError("failed", details=["why"]),
+    )
+    [document] = json.loads(json.dumps(documents.run([full])))["recipes"]
+    result = from_document(Result, document)
+    assert asdict(result) == document
+    assert result.checks[0].measurement.rows[-1].results[0].busbw > 0
+
+
+@pytest.mark.parametrize("code", examples(with_engine=False), ids=lambda code: str(len(code)))
+def test_the_examples_run(project, code):
+    with inside(project):
+        namespace = {}
+        exec(code, namespace)
+    assert namespace["imagebuild"] is imagebuild
+
+
+def test_load_and_diff_give_what_the_commands_give(session):
+    project = session.project
+    shown = project.run("show", "v25.11-ainic", "--set=apt=[jq]", "--json").recipe
+    assert asdict(imagebuild.load("v25.11-ainic", set="apt=[jq]")) == shown
+    path = project.recipe(name="next", extends="plain", components={"tool": {"version": "2"}})
+    [compared] = project.run("diff", "plain", "next", "--json").json["diffs"]
+    assert compared["changes"]
+    assert asdict(imagebuild.diff("plain", path)) == compared
+
+
+def test_a_candidate_is_verified_and_promoted_in_a_thread_and_in_silence(session, capfd):
+    repository = publish(session, "skipped")
+    launcher = session.project.write("launcher.sh", "echo done\n")
+    events = []
+
+    def release():
+        options = {"repository": repository, "on_event": events.append}
+        planned = imagebuild.plan("plain", **options)
+        verified = imagebuild.verify("plain", tier="fabric", launcher=launcher, **options)
+        return planned, verified, imagebuild.promote("plain", tag="v1", allow_skip="gpu", **options)
+
+    with ThreadPoolExecutor(1) as pool:
+        planned, verified, promoted = pool.submit(release).result()
+    assert capfd.readouterr() == ("", "")
+    assert any(isinstance(event, Started) for event in events)
+    assert {step.action for step in planned.steps} == {"cached"}
+    assert ("across nodes", "pass") in [(check.name, check.result) for check in verified.checks]
+    assert (promoted.status, promoted.published) == ("ok", True)
+    assert (promoted.digest, promoted.tags) == (planned.digest, [f"{repository}:v1"])
+    printed = session.project.run("plan", "plain", "--repository", repository, "--json").recipe
+    assert asdict(planned) == printed
+
+
+def test_a_published_image_is_released_by_build_with_no_engine(session):
+    repository = publish(session, "passed")
+    result = imagebuild.build("plain", push=True, repository=repository)
+    assert (result.key, result.tags) == (session.keyed[-1].key, [f"{repository}:plain"])
+
+
+def test_a_failure_has_its_exit_code_and_its_result(session):
+    error = failure(imagebuild.promote, "plain", repository=publish(session, "failed"))
+    assert (error.exit_code, error.result.status, error.result.error.exit_code) == (5, "failed", 5)
+    assert "fail" in [check.result for check in error.result.checks]
+    copy = pickle.loads(pickle.dumps(error))
+    assert (str(copy), copy.exit_code, copy.result) == (str(error), 5, error.result)
+
+
+def test_evidence_is_written_without_the_programs_arguments(session):
+    with mock.patch.object(sys, "argv", ["nightly.py", "--login", "s3cret"]):
+        error = failure(imagebuild.build, "plain", evidence="out")
+    assert (error.exit_code, error.result.key) == (6, session.keyed[-1].key)
+    assert json.loads(Path("out/result.json").read_text())["recipes"] == [asdict(error.result)]
+    assert "s3cret" not in Path("out/environment.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"push": "no"}, "push"),
+        ({"parallel": 0}, "parallel"),
+        ({"jobs": "2"}, "jobs"),
+        ({"builder": "kaniko"}, "buildx"),
+        ({"tag": [1]}, "tag"),
+        ({"set": {"tool.version": 1.20}}, "set"),
+        ({"set": "tool.version"}, "PATH=VALUE"),
+        ({"on_event": "print"}, "on_event"),
+        ({"recipes": "absent"}, "not a directory"),
+        ({"push": True, "candidate": True}, "--push and --candidate"),
+        ({"push": True, "step": "tool"}, "--step"),
+        ({"sign": "key"}, "--sign"),
+        ({"refresh": True, "offline": True}, "--refresh and --offline"),
+        ({"allow_skip": "cpu"}, "--allow-skip cannot take 'cpu'"),
+    ],
+)
+def test_a_bad_value_is_a_usage_error(session, options, words):
+    error = failure(imagebuild.build, "plain", **options)
+    assert (error.exit_code, error.result) == (2, None)
+    assert words in str(error)
+
+
+def test_an_unknown_keyword_is_a_type_error():
+    with pytest.raises(TypeError, match=r"build\(\).*'tags'"):
+        imagebuild.build("plain", tags=["v1"])
+
+
+def test_variables_give_defaults_and_keywords_override_them(session, monkeypatch):
+    monkeypatch.setenv("IMAGEBUILD_REPOSITORY", publish(session, "passed"))
+    assert imagebuild.plan("plain").digest
+    assert failure(imagebuild.plan, "plain", repository="Not A Repository").exit_code == 2
+    monkeypatch.setenv("IMAGEBUILD_BUILDER", "kaniko")
+    assert "IMAGEBUILD_BUILDER" in str(failure(imagebuild.build, "plain"))
+
+    component = {"file": "bundle.tar", "build": "true"}
+    session.project.recipe(extends="plain", components={"bundle": component})
+    for name in ("first", "second"):
+        Path(name).mkdir()
+    monkeypatch.setenv("IMAGEBUILD_SOURCE_DIR", "first:second")
+    said = str(failure(imagebuild.plan, "app"))
+    assert ("first" in said, "second" in said, "first:second" in said) == (True, True, False)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_matrix_is_refused_with_the_names_of_its_variants(session, name):
+    session.project.recipe(extends="plain", matrix={"env.A": ["1", "2"]})
+    arguments = ["plain", "app"] if name == "diff" else ["app"]
+    error = failure(getattr(imagebuild, name), *arguments)
+    assert (error.exit_code, error.problems[0].remedy) == (2, "Name one: app-1, app-2.")
+    assert imagebuild.load("app-2").name == "app-2"
+
+
+def test_an_unchanged_recipe_gives_a_result_with_no_steps(session):
+    Repo(session.project.folder).commit()
+    result = imagebuild.build("plain", changed_since="main")
+    assert (result.name, result.status, result.steps) == ("plain", "ok", [])
+
+
+def test_plan_only_warns_of_a_registry_error(session):
+    events = []
+    verdicts = fixture_files.released("documents")["verdict"]
+    unreadable = verdicts["passed"].replace('"schema": 1', '"schema": 99')
+    session.publish("app", unreadable, session.keyed[-1].key)
+    repository = f"{session.registry.address}/app"
+    error = failure(imagebuild.plan, "plain", repository=repository, on_event=events.append)
+    [warning] = [event.problem for event in events if isinstance(event, Warned)]
+    assert "planning as if nothing were published" in warning.message
+    assert "engine" in str(error)
+
+
+@pytest.mark.parametrize("raised", [ValueError("mine"), BrokenPipeError()])
+def test_an_exception_of_on_event_reaches_the_caller(session, raised):
+    repository = publish(session, "passed")
+    on_event = mock.Mock(side_effect=raised)
+    with pytest.raises(type(raised)) as caught:
+        imagebuild.build("plain", push=True, repository=repository, on_event=on_event)
+    assert (caught.value, on_event.call_count) == (raised, 1)
+    assert "plain" not in session.registry.tags("app")
+
+
+def test_an_interrupt_is_not_an_error(session):
+    on_event = mock.Mock(side_effect=KeyboardInterrupt)
+    with pytest.raises(KeyboardInterrupt):
+        imagebuild.build(
+            "plain", push=True, repository=publish(session, "passed"), on_event=on_event
+        )
+
+
+def test_a_fault_is_an_error_with_its_cause(session):
+    with mock.patch("imagebuild.commands.loading.open_project", side_effect=ZeroDivisionError):
+        error = failure(imagebuild.load, "plain")
+    assert (error.exit_code, type(error.__cause__)) == (70, ZeroDivisionError)
+
+
+def test_importing_is_lazy(project):
+    program = """
+import sys, imagebuild
+assert not {"typer", "rich", "docker", "pydantic", "imagebuild.api"} & sys.modules.keys()
+assert "build" in dir(imagebuild) and not hasattr(imagebuild, "absent")
+imagebuild.load("v25.11-ainic")
+assert not {"typer", "rich", "docker"} & sys.modules.keys()
+import imagebuild.commands.building, imagebuild.commands.releasing
+assert not {"typer", "rich"} & sys.modules.keys()
+"""
+    env = project.environment(PYTHONPATH=str(ROOT))
+    ran = subprocess.run(
+        [sys.executable, "-c", program], cwd=project.folder, env=env, capture_output=True
+    )
+    assert (ran.returncode, ran.stderr) == (0, b"")
+
+
+def test_no_module_hides_a_function():
+    modules = {module.name for module in pkgutil.iter_modules(imagebuild.__path__)}
+    assert not modules & set(imagebuild.__all__)
