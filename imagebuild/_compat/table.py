@@ -36,6 +36,9 @@ MODULES = {
     "adapters.retrying": "host.retrying",
     "adapters.store": "sources.store",
     "adapters.tar_stream": "engine.tar_stream",
+    "cli.affected": "commands.affected",
+    "cli.loading": "commands.loading",
+    "cli.wiring": "commands.wiring",
     "core.apt": "steps.apt",
     "core.checks": "checks.definitions",
     "core.compiler_cache": "steps.compiler_cache",
@@ -73,7 +76,7 @@ MODULES = {
     "core.reports.units": "text.units",
     "core.resolve": "recipe.resolving.resolve",
     "core.resources": "resources",
-    "core.rules": "recipe.lint.rules",
+    "core.rules": "recipe.lint.version_rules",
     "core.sbom": "release.sbom",
     "core.schema": "recipe.schema",
     "core.standalone": "steps.standalone",
@@ -114,10 +117,10 @@ MODULES = {
     "project.overrides": "recipe.loading.overrides",
     "project.recipes": "recipe.loading.project",
     "project.rendered": "update.rendered",
-    "project.starting": "commands.starting",
+    "project.starting": "commands.generating",
     "project.text": "recipe.loading.text",
     "project.workspace": "update.workspace",
-    "workflows.build": "commands.building",
+    "workflows.build": "commands.pipeline",
     "workflows.bumping": "update.bumping",
     "workflows.caching": "executor.cache",
     "workflows.checking": "checks.checker",
@@ -129,7 +132,7 @@ MODULES = {
     "workflows.pinning": "pins.resolver",
     "workflows.planning": "executor.planning",
     "workflows.preparing": "executor.preparing",
-    "workflows.preview": "commands.preview",
+    "workflows.preview": "commands.planning",
     "workflows.publishing": "release.publication",
     "workflows.refreshing": "pins.refreshing",
     "workflows.releasing": "release.releaser",
@@ -143,11 +146,39 @@ MODULES = {
 
 NAMES = {
     "adapters.git": {"check_out": "sources.checkout.check_out"},
-    "cli.wiring": {"ports": "cli.wiring.services", "site": "cli.wiring.check_options"},
+    "adapters.host": {
+        "default_home": "host.home.default_home",
+        "scratch_folder": "host.home.scratch_folder",
+    },
+    "cli.affected": {"load": "_compat.commands.load_affected"},
+    "cli.differences": {
+        "sides": "_compat.commands.sides",
+        "paired": "commands.sides.paired",
+        "of_recipe": "commands.sides.of_recipe",
+        "earlier": "commands.sides.earlier",
+    },
+    "cli.loading": {"project": "_compat.commands.project", "load": "_compat.commands.load"},
+    "cli.options": {
+        "at_most_one": "commands.options.at_most_one",
+        "tiers": "commands.options.tiers",
+        "skippable": "commands.options.skippable",
+        "size": "commands.options.size",
+        "seconds": "commands.options.seconds",
+    },
+    "cli.results": {
+        "reply": "_compat.commands.reply",
+        "reply_with_plans": "_compat.commands.reply_with_plans",
+    },
+    "cli.wiring": {
+        "ports": "_compat.commands.ports",
+        "each": "commands.wiring.variants",
+        "site": "commands.wiring.check_options",
+    },
     "core.checks": {"Finding": "checks.definitions.CheckOutcome"},
     "core.compiler_cache": {
         "STAGE": "oci.names.CCACHE_STAGE",
         "REPOSITORY": "oci.names.CCACHE_REPOSITORY",
+        "around": "_compat.steps.around",
     },
     "core.conditions": {
         "Fact": "recipe.facts.Fact",
@@ -166,6 +197,19 @@ NAMES = {
     },
     "core.pins": {"short": "text.units.short"},
     "core.rccl_tests.verdict": {"Demands": "checks.rccl_tests.verdict.Requirements"},
+    "core.resolve": {
+        "MAX_VARIANTS": "recipe.resolving.matrix.MAX_VARIANTS",
+        "layer_for": "recipe.resolving.matrix.layer_for",
+    },
+    "core.steps": {
+        "BASE_STAGE": "steps.step.BASE_STAGE",
+        "BUILDER_STAGE": "steps.step.BUILDER_STAGE",
+        "Piece": "_compat.steps.Piece",
+        "copy_scripts": "_compat.steps.copy_scripts",
+        "instruction": "steps.rendering.instruction",
+        "label": "steps.rendering.label",
+        "wrapped": "steps.rendering.wrapped",
+    },
     "core.tags": {
         "Subject": "recipe.tags.ImageInfo",
         "candidate": "release.own_tags.candidate",
@@ -174,7 +218,16 @@ NAMES = {
         "parse_repository": "oci.reference.parse_repository",
         "parse_image": "oci.reference.parse_image",
     },
-    "disk": {"walk_source": "host.local_path.walk_source", "digest": "host.local_path.digest"},
+    "core.verdicts": {
+        "require_no_failure_left_behind": "_compat.release.require_no_failure_left_behind",
+        "skips_used": "_compat.release.skips_used",
+    },
+    "disk": {
+        "lines": "_compat.edge.lines",
+        "encoding_of": "_compat.edge.encoding_of",
+        "walk_source": "host.local_path.walk_source",
+        "digest": "host.local_path.digest",
+    },
     "model.lock": {"Request": "pin_types.PinKey", "Move": "pin_types.PinChange"},
     "model.measurement": {"Run": "results.measurement.RcclRun"},
     "model.source": {
@@ -191,6 +244,7 @@ NAMES = {
         "CONTAINER_LABEL": "oci.names.CONTAINER_LABEL",
         "APT": "recipe.layout.APT",
         "FINAL": "recipe.layout.FINAL",
+        "Step": "_compat.steps.Step",
     },
     "ports": {
         "Emit": "events.Emit",
@@ -211,7 +265,11 @@ NAMES = {
         "Host": "host.interface.Host",
         "Ports": "services.Services",
     },
-    "workflows.build": {"Options": "commands.building.BuildRequest"},
+    "project.starting": {"files": "commands.generating.first_files"},
+    "workflows.build": {
+        "Options": "commands.pipeline.BuildRequest",
+        "build": "commands.pipeline.build_targets",
+    },
     "workflows.checking": {"Site": "checks.checker.CheckOptions"},
     "workflows.compiling": {"Compiler": "executor.step_builder.StepBuilder"},
     "workflows.doctor": {"Finding": "commands.doctor.Diagnosis"},
@@ -225,6 +283,8 @@ NAMES = {
     },
     "workflows.verifying": {
         "Choice": "commands.verifying.CandidateSelector",
+        "verify": "commands.verifying.verify_candidate",
+        "promote": "commands.verifying.promote_candidate",
         "check_candidate": "release.candidate_checks.check_candidate",
         "run_on": "release.candidate_checks.run_on",
     },
@@ -249,7 +309,7 @@ ARGUMENTS = {
 
 CLASSES = [
     "checks.checker.Checker",
-    "commands.building.BuildRequest",
+    "commands.pipeline.BuildRequest",
     "executor.cache.Cache",
     "executor.executor.Executor",
     "pins.refreshing.Refresher",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from imagebuild.errors import UsageError, suggestion
-from imagebuild.results.tier import TIERS, Tier
+from imagebuild.results.tier import SKIPPABLE_TIERS, TIERS, Tier
 
 RECIPES = Path("recipes")
 DOCKERFILES = Path("dockerfiles")
@@ -21,7 +21,6 @@ VARIABLES = {
 }
 """The environment variable that gives each option its default."""
 
-HARDWARE_TIERS: tuple[Tier, ...] = ("gpu", "fabric")
 """The tiers that not every host can run. Only these may be skipped."""
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -49,7 +48,7 @@ def tiers(
 
 def skippable(typed: Iterable[str] | None) -> tuple[Tier, ...]:
     """Parse the values of --allow-skip."""
-    return tiers(typed, "--allow-skip", HARDWARE_TIERS)
+    return tiers(typed, "--allow-skip", SKIPPABLE_TIERS)
 
 
 def digest(typed: str | None) -> str | None:

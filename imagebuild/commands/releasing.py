@@ -9,7 +9,7 @@ from imagebuild.events import Emit
 from imagebuild.oci.reference import parse_image, parse_repository
 from imagebuild.recipe.loading import overrides
 from imagebuild.release.releaser import stored_sbom
-from imagebuild.results.tier import TIERS
+from imagebuild.results.tier import SKIPPABLE_TIERS, TIERS
 
 
 def verify(
@@ -42,7 +42,7 @@ def verify(
     allowed = options.skippable(allow_skip)
     if image and not tier:
         # Nothing is published, so a skip is an error only in a tier that --tier asked for.
-        allowed = options.HARDWARE_TIERS
+        allowed = SKIPPABLE_TIERS
     reference = parse_image(image, "--image") if image else None
 
     services = wiring.services(emit, network=network, evidence=evidence, via_api=via_api)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from imagebuild.checks import definitions
 from imagebuild.checks.checker import Checker, CheckOptions
 from imagebuild.checks.definitions import Check
-from imagebuild.commands.options import HARDWARE_TIERS
 from imagebuild.errors import CheckError, Problem, UsageError
 from imagebuild.events import Warned
 from imagebuild.oci.reference import Reference
@@ -18,7 +17,7 @@ from imagebuild.release import verdicts
 from imagebuild.release.candidate_checks import check_candidate, run_on
 from imagebuild.release.releaser import Candidate, Releaser
 from imagebuild.results.recipe_result import RecipeResult
-from imagebuild.results.tier import TIERS, Tier
+from imagebuild.results.tier import SKIPPABLE_TIERS, TIERS, Tier
 from imagebuild.steps import keys, manifest
 from imagebuild.tasks import ResultBuilder, TaskLog
 
@@ -113,7 +112,7 @@ def _in_tiers(checker: Checker, tiers: Collection[Tier], allowed: Collection[Tie
     listed = [check for check in checker.checks if check.tier in tiers]
     if set(tiers) != set(TIERS):  # They were named with --tier.
         for tier in tiers:
-            needs_hardware = tier in HARDWARE_TIERS and tier not in allowed
+            needs_hardware = tier in SKIPPABLE_TIERS and tier not in allowed
             if tier not in present and (needs_hardware or not listed):
                 raise UsageError(
                     f"{name} has no {tier} check, so --tier {tier} would test nothing",

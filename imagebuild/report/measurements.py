@@ -16,7 +16,6 @@ from typing import Any
 
 from imagebuild.checks.rccl_tests import formats, verdict
 from imagebuild.errors import UsageError
-from imagebuild.host import disk
 from imagebuild.report import documents
 from imagebuild.results.measurement import Measurement
 

@@ -73,6 +73,8 @@ def test_no_engine_is_a_clear_error_that_leaves_evidence(project, tmp_path):
 
 
 def test_a_traceback_needs_debug(project):
-    with mock.patch("imagebuild.cli.loading.project", side_effect=ZeroDivisionError("a fault")):
+    with mock.patch(
+        "imagebuild.commands.loading.open_project", side_effect=ZeroDivisionError("a fault")
+    ):
         assert "Traceback" not in project.run("list").expect(70, "a fault", "--debug").err
         project.run("list", "--debug").expect(70, "Traceback")
