@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Engine tests mostly wait for the engine, so there are more workers than cores.
 WORKERS ?= 8
 
-.PHONY: demo demo-full test test-real test-containerd test-podman benchmark lint clean
+.PHONY: demo demo-full test test-unit coverage test-real test-containerd test-podman benchmark lint clean
 
 demo: .venv/demo-ready
 	$(BIN)/python -m demo.quick .cache/sources
@@ -16,6 +16,13 @@ test: .venv/ready
 	$(BIN)/python -m tests.support.images
 	$(BIN)/python -m tests.support.programs
 	$(BIN)/pytest --numprocesses $(WORKERS)
+
+test-unit: .venv/ready
+	$(BIN)/python -m tests.support.programs
+	$(BIN)/pytest --numprocesses auto tests/unit tests/contract
+
+coverage:
+	PYTEST_ADDOPTS=--cov $(MAKE) test
 
 test-real: .venv/ready demo-full
 	$(BIN)/pytest tests/real

@@ -16,8 +16,8 @@ from imagebuild.recipe.resolving.resolve import Overrides
 from imagebuild.sources import git
 from imagebuild.update.differences import Difference, Side, between
 
-# The scripts and templates that imagebuild itself runs in every recipe's steps and checks.
-_OWN_SCRIPTS = [resources.DATA / name for name in ("scripts", "templates")]
+# What imagebuild itself puts into every recipe's steps and checks.
+_OWN_SCRIPTS = [resources.DATA / name for name in ("scripts", "steps", "templates")]
 
 
 def load_affected(

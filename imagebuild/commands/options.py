@@ -21,8 +21,6 @@ VARIABLES = {
 }
 """The environment variable that gives each option its default."""
 
-"""The tiers that not every host can run. Only these may be skipped."""
-
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _BYTES = {"": 1, "K": 1024, "M": 1024**2, "G": 1024**3, "T": 1024**4}
 

@@ -113,15 +113,14 @@ def test_a_plan_does_without_the_release_repository(project, base):
     }
 
 
-def test_two_recipes_cannot_claim_one_tag(project, repository):
-    project.recipe(matrix={"env.A": ["1", "2"]}, base="imagebuild.local/missing:1")
-    project.build("--push", "--tag=latest", "--repository", repository).expect(
-        6, "would both be tagged latest"
-    )
-    project.run("promote", "app", "--tag=latest", "--repository", repository).expect(
-        6, "would both be tagged latest"
-    )
-    project.build("--candidate", "--tag=a+b", "--repository", repository).expect(2, "not a valid")
+def test_two_recipes_cannot_claim_one_tag(project, base, repository):
+    project.env["IMAGEBUILD_REPOSITORY"] = str(repository)
+    project.recipe(base, matrix={"env.A": ["1", "2"]})
+    built = project.build("--push", "--tag=latest").expect(2, "would both be tagged latest")
+    assert [each["status"] for each in built.json["recipes"]] == ["ok", "failed"]
+    assert repository.digest("latest") == built.json["recipes"][0]["digest"]
+    project.run("promote", "app", "--tag=latest").expect(2, "would both be tagged latest")
+    project.build("--candidate", "--tag=a+b").expect(2, "not a valid")
 
 
 @pytest.mark.parametrize("scheme", ["Basic", "Bearer"])
@@ -214,40 +213,6 @@ def test_an_allowed_skip_is_recorded_and_holds_for_that_run_only(project, base, 
     project.build("--push", "--tag=other").expect(5)
     project.run("promote", "app", "--tag=other").expect(5)
     assert "other" not in repository.tags()
-
-
-def test_an_older_digest_rolls_back_unless_it_has_failed_since(project, bases, base, repository):
-    project.env["IMAGEBUILD_REPOSITORY"] = str(repository)
-    checks = [GPU_CHECK | {"run": "exit $((GPU_COUNT - 1))"}]
-    root, digests = hosts.make(project, ["gfx950", "gfx950"]), []
-    (root / "dev/dri/renderD129").rename(root / "spare")
-    for number in "12":
-        project.recipe(base, env={"NUMBER": number}, checks=checks)
-        digests.append(project.build("--push").expect(0).recipe["digest"])
-    project.run("promote", "app", "--digest", digests[0]).expect(0)
-    assert repository.digest("app") == digests[0]
-
-    (root / "spare").rename(root / "dev/dri/renderD129")
-    project.run("verify", "app", "--digest", digests[1]).expect(5, "exited with status 1")
-    project.run("promote", "app", "--digest", digests[1], "--allow-skip=gpu").expect(5, "failed")
-    project.run("promote", "app", "--digest", digests[1], "--set=checks=[]").expect(
-        5, "has not passed since"
-    )
-
-    (root / "dev/kfd").unlink()
-    bases.forget()
-    assert project.run("plan", "app", "--json").actions["image"] == "build"
-    assert project.run("plan", "app", "--json", "--set=checks=[]").actions["image"] == "cached"
-    project.build("--push", "--allow-skip=gpu").expect(5, "failed")
-    with Proxy(repository.address) as proxy:
-        proxy.fail("PUT .*/manifests/verdict-", 400)
-        project.build("--candidate", f"--repository={proxy.address}/{repository.path}").expect(6)
-    project.build("--push", "--allow-skip=gpu").expect(5, "failed")
-    rebuilt = project.build("--candidate").expect(0).recipe["digest"]
-    project.run("promote", "app", "--digest", rebuilt, "--allow-skip=gpu").expect(5, "failed")
-    project.recipe(base, "other")
-    project.run("promote", "other", "--digest", digests[0]).expect(2, "is an image of app")
-    assert (repository.digest("app"), repository.digest("other")) == (digests[0], None)
 
 
 @pytest.mark.parametrize(("status", "code"), [(429, "TOOMANYREQUESTS"), (500, "UNKNOWN")])

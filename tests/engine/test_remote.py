@@ -4,7 +4,6 @@ import signal
 import certifi
 import pytest
 
-from imagebuild.engine.connection import is_remote
 from tests.support import remote
 from tests.support.project import component, finished
 
@@ -63,23 +62,3 @@ def test_ssh_keeps_its_logins_and_its_refusal_is_told(project, base, tmp_path):
         assert len((tmp_path / "logins").read_text()) <= 10
         env["DOCKER_HOST"] = env["DOCKER_HOST"].replace("root@", "nobody@")
         project.build(**env).expect(6, "answers at ssh://nobody@", "Permission denied")
-
-
-@pytest.mark.parametrize("address", ["me:hunter2@127.0.0.1", "127.0.0.1:port", "[::1", "me@"])
-def test_a_bad_ssh_address_is_refused_and_not_repeated(project, address):
-    refused = project.run("gc", "--dry-run", DOCKER_HOST=f"ssh://{address}")
-    assert "hunter2" not in refused.expect(6, "ssh://USER@HOST:PORT").err + refused.out
-
-
-@pytest.mark.parametrize(
-    ("address", "is_far"),
-    [
-        ("ssh://me@builder.invalid", True),
-        ("tcp://builder.invalid:2376", True),
-        ("tcp://127.0.0.1:2376", False),
-        ("unix:///run/user/1000/docker.sock", False),
-    ],
-)
-def test_this_hosts_gpus_count_only_for_an_engine_on_it(monkeypatch, address, is_far):
-    monkeypatch.setenv("DOCKER_HOST", address)
-    assert is_remote() == is_far

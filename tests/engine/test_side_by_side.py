@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from tests.support.project import component, finished
@@ -6,15 +8,31 @@ from tests.support.sources import archive, sha256
 SLOW = 'sleep 3; touch "$PREFIX/file"'
 
 
-@pytest.mark.parametrize(
-    ("needs", "together"), [({}, True), ({"alone": True}, False), ({"memory_gb": 9999}, False)]
-)
-def test_steps_run_together_if_they_fit_and_else_the_longest_first(project, base, needs, together):
-    entries = {"short": component(SLOW, memory_gb=0), "long": component(SLOW, minutes=9, **needs)}
+def request(web, path):
+    """Return a script that asks `web` for `path`, and waits for the answer."""
+    host, port = web.address.split(":")
+    return f"""
+        exec 3<>/dev/tcp/{host}/{port}
+        printf 'GET /{path} HTTP/1.0\\r\\n\\r\\n' >&3
+        head -n 1 <&3 >"$PREFIX/file"
+    """
+
+
+def test_steps_that_fit_run_together(project, base, web):
+    both = threading.Barrier(2, timeout=120)
+    web.fail("GET /meet", 200, times=2, before=both.wait)
+    step = component(request(web, "meet"), memory_gb=0)
+    project.recipe(base, components={"a": step, "b": step})
+    project.build("--step=a", "--step=b", "--network=host").expect(0)
+    assert (web.count("GET /meet"), both.broken) == (2, False)
+
+
+@pytest.mark.parametrize("needs", [{"alone": True}, {"memory_gb": 9999}])
+def test_steps_that_do_not_fit_run_in_turn_and_the_longest_first(project, base, needs):
+    entries = {"short": component(memory_gb=0), "long": component(minutes=9, **needs)}
     project.recipe(base, components=entries)
-    built = project.build("--step=short", "--step=long").expect(0)
-    short, long = map(built.step, entries)
-    assert (short["began"] < long["began"] + long["seconds"] - 1) == together
+    said = project.build("--step=short", "--step=long").expect(0).err
+    assert said.index("built   long") < said.index("start   short")
 
 
 def test_recipes_share_a_missing_step(project, base):

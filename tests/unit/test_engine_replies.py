@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from imagebuild.engine.connection import is_remote
 from imagebuild.engine.docker_engine import DockerEngine
 from imagebuild.engine.interface import Build, BuildFailure, Image
 from imagebuild.errors import RegistryError
@@ -80,3 +81,23 @@ def test_a_failure_that_is_only_in_error_detail_fails_a_build(docker29):
     docker29.stream = (200, [{"aux": "dGV4dA=="}, {"aux": {"ID": DIGEST}}, failure])
     build = Build("FROM a\n", {}, {}, {"": "b:1"})
     assert DockerEngine(print).build(build, print) == BuildFailure("it failed", 7)
+
+
+@pytest.mark.parametrize("address", ["me:hunter2@127.0.0.1", "127.0.0.1:port", "[::1", "me@"])
+def test_a_bad_ssh_address_is_refused_and_not_repeated(project, address):
+    refused = project.run("gc", "--dry-run", DOCKER_HOST=f"ssh://{address}")
+    assert "hunter2" not in refused.expect(6, "ssh://USER@HOST:PORT").err + refused.out
+
+
+@pytest.mark.parametrize(
+    ("address", "is_far"),
+    [
+        ("ssh://me@builder.invalid", True),
+        ("tcp://builder.invalid:2376", True),
+        ("tcp://127.0.0.1:2376", False),
+        ("unix:///run/user/1000/docker.sock", False),
+    ],
+)
+def test_this_hosts_gpus_count_only_for_an_engine_on_it(monkeypatch, address, is_far):
+    monkeypatch.setenv("DOCKER_HOST", address)
+    assert is_remote() == is_far

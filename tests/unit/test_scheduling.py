@@ -4,9 +4,13 @@ from unittest import mock
 import pytest
 
 from imagebuild.commands import collecting
+from imagebuild.engine.interface import Engine
 from imagebuild.executor import scheduling
 from imagebuild.executor.scheduling import Work
-from imagebuild.host.interface import StoredItem
+from imagebuild.host.interface import Host, StoredItem
+from imagebuild.oci.interface import Registry
+from imagebuild.services import Services
+from imagebuild.sources.interface import Sources
 
 
 def test_the_longest_chain_starts_first_and_a_failure_blocks_only_its_dependants():
@@ -22,7 +26,7 @@ def test_the_longest_chain_starts_first_and_a_failure_blocks_only_its_dependants
         "d": work("d", 7),
         "e": work("e", 1, "d"),
     }
-    scheduling.run(pieces, 1, 8, mock.Mock())
+    scheduling.run(pieces, 1, 8, mock.create_autospec(Engine))
     assert order == ["a", "b", "d", "c"]
 
 
@@ -41,19 +45,25 @@ def test_steps_run_together_only_if_they_fit(first, together):
         lambda: seen.append(second_began.wait(60 if together else 0.2)) or True, minutes=9, **first
     )
     scheduling.run(
-        {"a": waits, "b": Work(lambda: second_began.set() or True, memory_gb=2)}, 2, 8, mock.Mock()
+        {"a": waits, "b": Work(lambda: second_began.set() or True, memory_gb=2)},
+        2,
+        8,
+        mock.create_autospec(Engine),
     )
     assert (seen, second_began.is_set()) == ([together], True)
 
 
 def test_gc_by_size_takes_the_longest_unused_until_the_rest_fits():
-    ports = mock.Mock()
-    ports.host.used.return_value = {"old-but-used": 50, "old": 1}
-    ports.engine.kept.return_value = [
+    engine, registry, sources, host = (
+        mock.create_autospec(kind, instance=True) for kind in (Engine, Registry, Sources, Host)
+    )
+    services = Services(engine, registry, sources, host, print)
+    services.host.used.return_value = {"old-but-used": 50, "old": 1}
+    services.engine.kept.return_value = [
         StoredItem("image", f"a:{tag}", 10, 1) for tag in ("old-but-used", "old", "theirs")
     ]
-    ports.host.kept.return_value = [StoredItem("source", "newer", 10, 20)]
-    assert [each.name for each in collecting.choose(ports, None, 15, any_home=False)] == [
+    services.host.kept.return_value = [StoredItem("source", "newer", 10, 20)]
+    assert [each.name for each in collecting.choose(services, None, 15, any_home=False)] == [
         "a:old",
         "newer",
     ]
