@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import ClassVar, Self
 
@@ -18,6 +18,15 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.where}: {self.message}" if self.where else self.message
+
+    def as_document(self) -> dict[str, object]:
+        """Return the problem as it appears in JSON output."""
+        return {
+            "message": self.message,
+            "where": self.where,
+            "remedy": self.remedy,
+            "details": self.details,
+        }
 
 
 class ImagebuildError(Exception):
@@ -42,7 +51,7 @@ class ImagebuildError(Exception):
 
     def as_document(self) -> dict[str, object]:
         """Return the error as it appears in JSON output."""
-        problems = [asdict(problem) for problem in self.problems]
+        problems = [problem.as_document() for problem in self.problems]
         return {"exit_code": self.exit_code, "message": str(self), "problems": problems}
 
     @classmethod

@@ -13,6 +13,7 @@ from imagebuild.checks import linkage
 from imagebuild.checks.rccl_tests import verdict
 from imagebuild.host.job import Exit, Job
 from imagebuild.recipe import conditions, layout
+from imagebuild.recipe.facts import facts_of_stack
 from imagebuild.recipe.spec import CheckSpec
 from imagebuild.recipe.stack import Component, Stack
 from imagebuild.results.measurement import Measurement
@@ -81,7 +82,7 @@ class Check:
 
 def of_stack(stack: Stack) -> tuple[Check, ...]:
     """Return the checks that apply to the stack, cheapest tier first."""
-    facts = conditions.facts_of_stack(stack)
+    facts = facts_of_stack(stack)
     checks = list(_linkage(stack))
     for component in (*stack.components.values(), None):
         specs = component.spec.checks if component else stack.checks

@@ -7,7 +7,7 @@ from pathlib import Path
 from imagebuild.commands.options import DOCKERFILES, RECIPES
 from imagebuild.errors import ImagebuildError, Problem, UsageError, joined
 from imagebuild.events import Emit, Warned
-from imagebuild.host.machine import default_home
+from imagebuild.host.home import default_home
 from imagebuild.recipe.loading.project import SUFFIXES, Project, Recipe
 from imagebuild.recipe.resolving.resolve import Overrides
 from imagebuild.recipe.stack import Stack

@@ -13,7 +13,8 @@ from imagebuild.engine.connection import is_remote
 from imagebuild.engine.docker_engine import Builder, DockerEngine
 from imagebuild.events import Emit
 from imagebuild.executor.cache import Cache
-from imagebuild.host.machine import Machine, default_home
+from imagebuild.host.home import default_home
+from imagebuild.host.machine import Machine
 from imagebuild.oci.cosign import Cosign
 from imagebuild.oci.reference import parse_repository
 from imagebuild.oci.registry import Registries

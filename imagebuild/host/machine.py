@@ -15,11 +15,9 @@ from typing import Literal
 from imagebuild.events import Output
 from imagebuild.host import disk, launcher, searching, sysfs
 from imagebuild.host.hardware import Hardware
-from imagebuild.host.home import default_home, locked, scratch_folder
+from imagebuild.host.home import locked
 from imagebuild.host.interface import StoredItem
 from imagebuild.host.job import Exit
-
-__all__ = ["Machine", "default_home", "scratch_folder"]
 
 _STORED: dict[Literal["source", "logs", "scratch"], str] = {
     "source": "sources/*/*",

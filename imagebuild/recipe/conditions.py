@@ -12,10 +12,8 @@ from dataclasses import replace
 
 from imagebuild.errors import suggestion
 from imagebuild.recipe import targets, versions
-from imagebuild.recipe.facts import ABSENT, SWITCH, Fact, Facts, facts_of_stack
+from imagebuild.recipe.facts import ABSENT, SWITCH, Fact, Facts
 from imagebuild.recipe.spec import Conditions
-
-__all__ = ["facts_of_stack", "hold", "mistakes", "undecided"]
 
 _STATES = ("built", "from_base", "present", "absent", "unknown")
 _STATES_OF_KIND = {"component": _STATES, "rocm": ("present", "absent", "unknown")}

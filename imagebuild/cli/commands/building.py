@@ -1,7 +1,6 @@
 """`build`, `plan` and `shell`."""
 
 import json
-from dataclasses import asdict
 from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option, echo
@@ -172,7 +171,11 @@ def plan(
             folder=folder,
         )
     if matrix and not outcome.error:
-        echo(json.dumps({"include": [asdict(job) for job in jobs]}))
+        listed = [
+            {"recipe": job.recipe, "step": job.step, "key": job.key, "wave": job.wave}
+            for job in jobs
+        ]
+        echo(json.dumps({"include": listed}))
     else:
         results.print_plans(as_json, outcome)
 

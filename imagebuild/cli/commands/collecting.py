@@ -1,6 +1,5 @@
 """`gc`."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Option
@@ -50,8 +49,8 @@ def gc(
     text.append(
         f"{'would remove' if dry_run else 'removed'} {len(gone)} items, {size_text(total)} in all"
     )
-    output.reply(
-        as_json,
-        {"removed": [asdict(each) for each in gone], "bytes": total, "dry_run": dry_run},
-        text,
-    )
+    removed = [
+        {"kind": each.kind, "name": each.name, "size": each.size, "used": each.used}
+        for each in gone
+    ]
+    output.reply(as_json, {"removed": removed, "bytes": total, "dry_run": dry_run}, text)

@@ -1,6 +1,5 @@
 """`init`, `schema` and `render`. None needs a network or an engine."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option, echo
@@ -86,5 +85,8 @@ def render(
         f"{each.path}: {'up to date' if each.status == 'ok' else each.status}"
         for each in rendered.folders
     ]
-    listed = [asdict(each) for each in rendered.folders]
+    listed = [
+        {"name": each.name, "path": each.path, "status": each.status, "changed": each.changed}
+        for each in rendered.folders
+    ]
     output.reply(as_json, {"recipes": listed}, text, rendered.error)

@@ -1,6 +1,5 @@
 """`list`, `lint`, `show` and `diff`."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
@@ -55,7 +54,7 @@ def lint(
     linted = inspecting.lint(output.emit, recipes, every=every, settings=settings, folder=folder)
     listed: list[dict[str, object]] = []
     for stack in linted.stacks:
-        warnings = [asdict(warning) for warning in stack.warnings]
+        warnings = [warning.as_document() for warning in stack.warnings]
         listed.append({"name": stack.name, "status": "ok", "warnings": warnings})
     for name, error in linted.errors.items():
         listed.append({"name": name, "status": "failed", "error": error.as_document()})

@@ -1,7 +1,6 @@
 """`judge`, `compare` and `doctor`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -93,7 +92,7 @@ def compare(
         "regression": compared.error is not None,
         "tolerance": tolerance,
         "reasons": compared.failures,
-        "rows": [asdict(point) | {"change": point.change} for point in compared.points],
+        "rows": [_point_document(point) for point in compared.points],
     }
     text = [f"A: {a}", f"B: {b}", *_side_by_side(compared.points)]
     if not compared.error:  # The error has the summary in it.
@@ -125,8 +124,11 @@ def doctor(
     with progress.shown() as emit:
         examined = examine_host(emit, recipe, image=image, settings=settings, folder=folder)
     text = output.table((each.result, each.name, each.detail) for each in examined.findings)
-    document = {"findings": [asdict(each) for each in examined.findings]}
-    output.reply(as_json, document, text, examined.error)
+    findings = [
+        {"name": each.name, "result": each.result, "detail": each.detail}
+        for each in examined.findings
+    ]
+    output.reply(as_json, {"findings": findings}, text, examined.error)
 
 
 def _verdict_lines(measured: Measurement) -> Iterator[str]:
@@ -179,3 +181,15 @@ def _point_line(point: comparison.Point, peak: float) -> str:
         mark = "not in B"
     figures = f"{size_text(point.size):>8}{point.a:10.2f}{after:>10}{change:>9}"
     return f"{figures}  {bar:<{_BAR_WIDTH}}  {mark}".rstrip()
+
+
+def _point_document(point: comparison.Point) -> dict[str, object]:
+    return {
+        "curve": point.curve,
+        "size": point.size,
+        "a": point.a,
+        "b": point.b,
+        "judged": point.judged,
+        "regressed": point.regressed,
+        "change": point.change,
+    }

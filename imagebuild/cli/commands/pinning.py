@@ -1,7 +1,6 @@
 """`bump`, `outdated`, `lock` and `fetch`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -151,7 +150,7 @@ def lock(
     listed = []
     text: list[str] = []
     for name, pins in answer.found.items():
-        listed.append({"name": name, "pins": [asdict(pin) for pin in pins]})
+        listed.append({"name": name, "pins": [_pin_document(pin) for pin in pins]})
         text += _lock_lines(name, pins, check)
     output.reply(as_json, {"recipes": listed}, text, answer.error)
 
@@ -205,8 +204,19 @@ def _lock_lines(name: str, pins: Sequence["Pin"], check: bool) -> Iterator[str]:
         yield from output.table(rows, "  ")
 
 
+def _pin_document(pin: "Pin") -> dict[str, object]:
+    return {
+        "component": pin.component,
+        "subject": pin.subject,
+        "status": pin.status,
+        "locked": pin.locked,
+        "upstream": pin.upstream,
+        "recipe": pin.recipe,
+    }
+
+
 def _outdated_document(found: "Outdated") -> dict[str, object]:
-    newer = [asdict(release) for release in found.newer]
+    newer = [{"version": each.version, "forbidden": each.forbidden} for each in found.newer]
     return {"name": found.component, "current": found.current, "newer": newer, "note": found.note}
 
 
