@@ -68,13 +68,14 @@ class Checker:
             return self._run(check, image)
 
         parallel = [check for check in listed if check.tier in ("static", "cpu")]
+        in_turn = [check for check in listed if check.tier not in ("static", "cpu")]
         with threads(self.tasks.services.engine, _PARALLEL_CHECKS) as pool:
             results = list(pool.map(run_or_skip, parallel))
         if any(check.tier == "gpu" and not self.why_skipped(check) for check in listed):
             with self.tasks.start("gpu state") as task:
                 job = self._with_gpus(Job(resources.script("gpu-state.sh")))
                 self._in_container(job, image, task)
-        return results + [run_or_skip(check) for check in listed[len(parallel) :]]
+        return results + [run_or_skip(check) for check in in_turn]
 
     def notes(self, results: Sequence[CheckResult]) -> tuple[str, ...]:
         """Return notes on the NIC if no fabric check tested it. Warn of a firmware mismatch."""
