@@ -19,9 +19,11 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-        return getattr(importlib.import_module("imagebuild.api"), name)
+        if name in __all__:
+            return getattr(importlib.import_module("imagebuild.api"), name)
+        if name in ("api", "events"):
+            return importlib.import_module(f"imagebuild.{name}")
+        return _compat.old_name(__name__, name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

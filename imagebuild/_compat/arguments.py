@@ -7,18 +7,27 @@ from functools import cache, wraps
 from operator import attrgetter
 from typing import Any
 
+from imagebuild._compat import steps
 from imagebuild._compat.table import ARGUMENTS, CLASSES
 
 
-def accepting_old_names(value: object) -> object:
+def accepting_old_names(value: object, module: str, name: str) -> object:
     """Return a function that also takes its old argument names, or any other value as it is."""
     _extend_classes()
-    return _with_old_arguments(value) if inspect.isfunction(value) else value
+    if not inspect.isfunction(value):
+        return value
+    translated = _with_old_arguments(value)
+    if translated is not value:
+        # pickle looks a function up by these.
+        translated.__module__ = module
+        translated.__qualname__ = name
+    return translated
 
 
 @cache
 def _extend_classes() -> None:
     """Change the classes in place, so that objects which imagebuild makes have the names too."""
+    steps.let_new_steps_be_replaced()
     for path in CLASSES:
         module, _, name = path.rpartition(".")
         kind = getattr(importlib.import_module(f"imagebuild.{module}"), name)

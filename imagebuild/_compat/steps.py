@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import Any
 
 from imagebuild.recipe.stack import Component, OwnDockerfile
 from imagebuild.steps import compiler_cache, rendering
@@ -21,6 +22,7 @@ from imagebuild.steps.step import Step as NewStep
 from imagebuild.text import dockerfile
 from imagebuild.text.quoting import Code
 
+_DERIVED_FIELDS = ("fragment", "files", "imports", "variables")
 _SECRET = re.compile(r"--mount=type=secret,id=(\w+),required=true")
 _ASSIGNMENT = re.compile(r"\w+=")
 
@@ -64,6 +66,20 @@ class Piece:
     def __add__(self, other: "Piece") -> "Piece":
         files = {**self.files, **other.files}
         return Piece(self.text + other.text, files, {**self.imports, **other.imports})
+
+
+def let_new_steps_be_replaced() -> None:
+    """Let `dataclasses.replace` change the fields that today's Step derives from its operations."""
+    initialize = NewStep.__init__
+
+    def initialize_with_old_fields(self: NewStep, *args: Any, **kwargs: Any) -> None:
+        changes = {name: kwargs.pop(name) for name in _DERIVED_FIELDS if name in kwargs}
+        initialize(self, *args, **kwargs)
+        if changes:
+            vars(self).update({name: getattr(self, name) for name in _DERIVED_FIELDS} | changes)
+            vars(self)["operations"] = _read(self.fragment, compiles=self.component is not None)
+
+    NewStep.__init__ = initialize_with_old_fields  # type: ignore[method-assign]
 
 
 def copy_scripts(

@@ -223,8 +223,8 @@ NAMES = {
         "skips_used": "_compat.release.skips_used",
     },
     "disk": {
-        "lines": "_compat.edge.lines",
-        "encoding_of": "_compat.edge.encoding_of",
+        "lines": "_compat.disk.lines",
+        "encoding_of": "_compat.disk.encoding_of",
         "walk_source": "host.local_path.walk_source",
         "digest": "host.local_path.digest",
     },

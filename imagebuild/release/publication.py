@@ -93,8 +93,7 @@ class Publication:
                 (check, result) for check, result in failures if self.checker.why_skipped(check)
             ]
             if self.is_release:
-                decision = rule.decide(checks, self._best_case(found.verdict), self.allowed)
-                rule.enforce(decision, _TO_SPLIT)
+                verdicts.require_no_failure(result for _, result in self._standing)
         self.releaser.tasks.services.registry.require_push_access(self.releaser.repository)
         return None
 

@@ -53,7 +53,7 @@ class Step:
                     found[stage] = step
         return found
 
-    @property
+    @cached_property
     def variables(self) -> Mapping[str, str]:
         """The environment variables that `script` gets."""
         if not self.script:

@@ -112,16 +112,9 @@ def test_a_candidate_is_reused_until_it_fails(publication):
     assert replace(publication).look_for(KEY) is None
 
 
-@pytest.mark.parametrize(
-    ("outcomes", "message"),
-    [
-        ({"gpu": "fail"}, "check 'gpu' failed: recorded"),
-        ({"cpu": "fail", "dropped": "fail"}, "check 'dropped' failed on this digest"),
-    ],
-)
-def test_a_failure_that_a_rebuild_cannot_clear_stops_only_a_release(publication, outcomes, message):
-    record(publication, **outcomes)
-    with pytest.raises(CheckError, match=message):
+def test_a_failure_that_a_rebuild_cannot_clear_stops_only_a_release(publication):
+    record(publication, gpu="fail")
+    with pytest.raises(CheckError, match="check 'gpu' failed: recorded"):
         replace(publication, allowed=("gpu",)).look_for(KEY)
     assert replace(publication, is_release=False).look_for(KEY) is None
 
