@@ -19,7 +19,6 @@ OUR_PROGRAM = 'mkdir "$PREFIX/bin"; echo "echo ours" >"$PREFIX/bin/x"; chmod +x 
 def test_apt_removes_nothing_and_reports_what_it_moves(project, bases, web):
     packages = ["Package: verbs\nVersion: 1", "Package: provider\nVersion: 1\nDepends: verbs (= 1)"]
     apt_repository(web.folder, packages)
-    project.env["IMAGEBUILD_NETWORK"] = "host"
     base = bases.new(f"RUN echo 'deb [trusted=yes] {web.url} ./' >/etc/apt/sources.list", "tools")
     project.recipe(base, apt=["provider"])
     project.recipe(project.build().expect(0).recipe["image"], apt=["tool"])
@@ -43,7 +42,6 @@ def test_a_new_packages_damaged_dependency_is_repaired_but_not_a_deliberate_dele
     project, bases, web
 ):
     apt_repository(web.folder, ["Package: greeter\nVersion: 1\nDepends: hello, python3"])
-    project.env["IMAGEBUILD_NETWORK"] = "host"
     marker = "/usr/lib/python3*/EXTERNALLY-MANAGED"
     base = bases.new(
         f"""RUN apt-get update && apt-get install -y hello && rm /usr/bin/hello {marker}

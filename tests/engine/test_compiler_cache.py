@@ -15,7 +15,7 @@ def name(bases):
 def test_it_travels_to_other_runners_and_recipes_and_changes_no_key(
     project, bases, name, cache, builder
 ):
-    project.env |= builder
+    project.env |= builder | {"IMAGEBUILD_NETWORK": "bridge"}  # which gives new host names
     for each in "abc":
         project.write(f"recipes/src/{each}.c", f"int {each} = 1;\n")
     project.write("recipes/b.patch", patch("b.c", "int b = 1;", "int b = 2;"))

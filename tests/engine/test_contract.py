@@ -19,6 +19,11 @@ STACK = {
 CHECK = {"name": "reads", "run": "cat /etc/app", "expect": "wheel"}
 
 
+@pytest.fixture(autouse=True)
+def default_network(project):
+    del project.env["IMAGEBUILD_NETWORK"]
+
+
 def test_a_stack_on_a_base_that_was_never_pushed_is_built_checked_and_released(
     project, bases, engine, repository, cache
 ):

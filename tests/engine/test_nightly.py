@@ -64,7 +64,6 @@ def test_a_nightly_takes_up_apt_updates_and_its_pins_bring_them_back(project, ba
     ]
     apt_repository(web.folder, packages)
     base = bases.new(f"RUN echo 'deb [trusted=yes] {web.url} ./' >/etc/apt/sources.list", "tools")
-    project.env["IMAGEBUILD_NETWORK"] = "host"
     project.recipe(base, apt=["tool", "bash"], components={"a": component()})
     first = project.build("--refresh").expect(0)
     assert set(project.build("--refresh").expect(0).actions.values()) == {"cached"}

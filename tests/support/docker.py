@@ -135,7 +135,9 @@ def _tar(files):
 def run(name, script, **options):
     """The output of bash in an image. It must succeed."""
     command = ["bash", "-euo", "pipefail", "-c", script]
-    container = client().containers.run(name, command, entrypoint="", detach=True, **options)
+    container = client().containers.run(
+        name, command, entrypoint="", detach=True, network_mode="none", **options
+    )
     try:
         status, said = container.wait()["StatusCode"], container.logs().decode()
     finally:

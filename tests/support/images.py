@@ -7,6 +7,7 @@ import hashlib
 import re
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -32,12 +33,17 @@ def image(name):
         digest.update(file.name.encode() + file.read_bytes())
     tag = f"imagebuild.local/test-{name}:{digest.hexdigest()[:12]}"
     if not engine.has(tag):
-        with FileLock(Path(tempfile.gettempdir(), "imagebuild-test-images.lock")):
+        with _lock("debian"):
+            debian.ensure_image()
+        with _lock(name):
             if not engine.has(tag):
-                debian.ensure_image()
                 print(f"Building {tag}", file=sys.stderr)
                 engine.build(folder, tag, **parents)
     return tag
+
+
+def _lock(name):
+    return FileLock(Path(tempfile.gettempdir(), f"imagebuild-test-image-{name}.lock"))
 
 
 def remove():
@@ -51,5 +57,6 @@ if __name__ == "__main__":
     if "--remove" in sys.argv:
         remove()
     else:
-        for each in FOLDERS.keys() - {"dockerd"}:  # only `make test-containerd` needs that one
-            image(each)
+        # The vendor's base takes longest. Only `make test-containerd` needs dockerd.
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(image, ["vendor", *sorted(FOLDERS.keys() - {"vendor", "dockerd"})]))

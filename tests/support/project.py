@@ -72,6 +72,8 @@ class Project:
         self.env = {
             "IMAGEBUILD_HOME": str(self.home),
             "IMAGEBUILD_HOST_ROOT": str(folder / "host"),
+            # A network of its own for each container costs the engine a seventh more time.
+            "IMAGEBUILD_NETWORK": "host",
             "IMAGEBUILD_RETRY_WAIT": "0.01",
             "GIT_CONFIG_GLOBAL": str(folder / "gitconfig"),
             "DOCKER_CONFIG": str(folder / "docker"),
