@@ -230,5 +230,6 @@ def test_buildx_leaves_a_continuation_line_as_it_is_and_refuses_a_named_network(
     project.write("app/Dockerfile", "ARG STACK\nFROM $STACK\nRUN echo >/text \\\nFROM here\n")
     project.recipe(base, dockerfile="../app/Dockerfile")
     project.build("--network=mine").expect(2, "cannot build on the network 'mine'")
+    project.build("--network=mine", "--builder=sdk").expect(6, "docker network ls")
     built = project.build("--network=bridge").expect(0)
     assert docker.run(built.recipe["image"], "cat /text") == "FROM here"
