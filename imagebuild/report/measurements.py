@@ -131,8 +131,10 @@ def _decoded_lines(file: io.BufferedIOBase) -> Iterator[str]:
         file = gzip.GzipFile(fileobj=io.BufferedReader(_Rewound(start, file)))
         start = file.read(4)
     content = io.BufferedReader(_Rewound(start, file))
-    # A log that was truncated while it was being written begins with zero bytes.
-    encoding = json.detect_encoding(start) if any(start) else "utf-8"
+    encoding = json.detect_encoding(start)
+    # Without a byte-order mark that is a guess, and a log may begin with binary noise.
+    if encoding.endswith(("-le", "-be")) and start.count(0) not in (2, 3):
+        encoding = "utf-8"
     with io.TextIOWrapper(content, encoding, errors="replace") as text:
         line = text.readline(_LONGEST_LINE).removeprefix("\ufeff")
         while line:

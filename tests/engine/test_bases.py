@@ -41,14 +41,16 @@ def test_a_build_package_whose_files_were_deleted_is_installed_again(project, ba
 def test_a_new_packages_damaged_dependency_is_repaired_but_not_a_deliberate_deletion(
     project, bases, web
 ):
-    apt_repository(web.folder, ["Package: greeter\nVersion: 1\nDepends: hello, python3"])
-    marker = "/usr/lib/python3*/EXTERNALLY-MANAGED"
+    apt_repository(web.folder, ["Package: greeter\nVersion: 1\nDepends: hello, jq"])
+    # jq stands for Python, whose marker the base has deleted. A new copy would not list it.
+    marker, listed = "/usr/lib/python3/EXTERNALLY-MANAGED", "/var/lib/dpkg/info/jq.list"
     base = bases.new(
-        f"""RUN apt-get update && apt-get install -y hello && rm /usr/bin/hello {marker}
-        RUN echo 'deb [trusted=yes] {web.url} ./' >/etc/apt/sources.list.d/own.list""",
-        "toolchain",
+        f"""RUN apt-get update && apt-get install -y hello jq && rm /usr/bin/hello \\
+         && echo {marker} >>{listed} \\
+         && echo 'deb [trusted=yes] {web.url} ./' >/etc/apt/sources.list.d/own.list""",
+        "tools",
     )
-    script = f'hello >"$PREFIX/said"; test ! -e {marker}'
+    script = f'hello >"$PREFIX/said"; grep {marker} {listed}'
     project.recipe(base, components={"a": component(script, build_apt=["greeter"])})
     assert "Hello" in docker.run(project.build().expect(0).recipe["image"], "cat /opt/a/said")
 
