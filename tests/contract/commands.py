@@ -10,7 +10,6 @@ import tempfile
 from pathlib import Path
 
 from imagebuild.core import keys
-
 from tests.contract import documents, fixture_files, stacks
 from tests.contract.registry import Registry
 from tests.support.project import Project

@@ -2,14 +2,13 @@
 
 import json
 
+from imagebuild import __version__
 from imagebuild.core import checks, keys, manifest, sbom, tags, verdicts
 from imagebuild.model.lock import Request
 from imagebuild.model.reference import Reference
 from imagebuild.model.step import KEY_LABEL, STEP_LABEL
 from imagebuild.model.verdict import Released, Releases, Verdict
 from imagebuild.project import locks
-
-from imagebuild import __version__
 from tests.contract import stacks
 
 DIGEST = "sha256:" + "d" * 64

@@ -7,11 +7,10 @@ from functools import cache
 from hashlib import sha256
 
 from imagebuild.core import checks, compiler_cache, keys, pins, step_dockerfile
+from imagebuild.errors import RecipeError
 from imagebuild.model.lock import Pins
 from imagebuild.project.locks import LockFile
 from imagebuild.project.recipes import Project
-
-from imagebuild.errors import RecipeError
 from tests.contract.fixture_files import HERE
 
 OWN = HERE / "recipes"

@@ -3,11 +3,11 @@
 import json
 
 import pytest
+
 from imagebuild.core import checks, keys, tags, verdicts
 from imagebuild.model.verdict import Releases, Verdict
 from imagebuild.project import locks, recipes
 from imagebuild.project.files import Disk
-
 from tests.contract import documents, fixture_files, stacks
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -38,6 +38,7 @@ def test_a_build_package_whose_files_were_deleted_is_installed_again(project, ba
     docker.run(built, "grep Hello /opt/a/said; test ! -e /usr/bin/hello")
 
 
+@pytest.mark.slow
 def test_a_new_packages_damaged_dependency_is_repaired_but_not_a_deliberate_deletion(
     project, bases, web
 ):
@@ -73,6 +74,7 @@ def test_what_is_written_to_a_volume_is_kept_by_buildkit_and_else_refused(projec
 
 
 @pytest.mark.parametrize("folder", ["lib64", "lib/x86_64-linux-gnu"])
+@pytest.mark.slow
 def test_a_library_outside_lib_is_the_one_that_loads(project, bases, folder):
     base = bases.new(f"{THEIR_LIBRARY}\nENV LD_LIBRARY_PATH=/theirs/lib", "tools")
     ours = f"$PREFIX/{folder}"
@@ -86,6 +88,7 @@ def test_a_library_outside_lib_is_the_one_that_loads(project, bases, folder):
     assert "warning" not in built.err
 
 
+@pytest.mark.slow
 def test_a_login_shell_gets_ours_and_each_other_way_past_ours_is_told(project, bases):
     base = bases.new(
         f"""{THEIR_LIBRARY}
@@ -134,6 +137,7 @@ def test_roots_scripts_get_roots_home(project, bases):
     assert docker.run(built, "cat /etc/home; ls -A ~; echo ~") == "/root\n/home/app"
 
 
+@pytest.mark.slow
 def test_the_users_home_stays_the_users_and_in_reach(project, bases):
     base = bases.new(
         """ENV HOME=/home/app HF_HOME=/home/app/.cache/huggingface

@@ -133,6 +133,7 @@ def test_apt_packages_reach_only_the_stage_that_they_are_for(project, bases):
     assert docker.manifest(image)["packages"].keys() == {"jq", "numactl"}
 
 
+@pytest.mark.slow
 def test_every_kind_of_source_builds_also_with_plain_docker(project, bases, web, tmp_path):
     inner, outer = Repo(tmp_path / "inner"), Repo(tmp_path / "outer")
     inner.commit({"file": "submodule\n"})

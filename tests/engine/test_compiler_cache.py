@@ -12,6 +12,7 @@ def name(bases):
     return f"c{bases.mark}"
 
 
+@pytest.mark.slow
 def test_it_travels_to_other_runners_and_recipes_and_changes_no_key(
     project, bases, name, cache, builder
 ):
@@ -46,6 +47,7 @@ def test_a_new_base_reuses_it_only_with_the_same_toolchain(project, bases, name)
 
 
 @pytest.mark.parametrize(("depend", "hits"), [(False, "2 / 2"), (True, "1 / 2")])
+@pytest.mark.slow
 def test_depend_mode_skips_the_preprocessor(project, bases, name, depend, hits):
     project.write("recipes/src/a.c", '#include "a.h"\nint a = 1;\n')
     project.write("recipes/src/b.c", "int b = 1;\n")

@@ -114,6 +114,7 @@ def release(project, base, repository):
         yield made
 
 
+@pytest.mark.slow
 def test_sigkill_at_eight_points_of_the_build(release):
     """Each is a moment after some line of progress, up to the one that begins the push."""
     lines = release.run().expect(0).err.partition("start   push")[0].count("\n")
@@ -130,6 +131,7 @@ def test_sigkill_at_eight_points_of_the_build(release):
 
 
 @pytest.mark.parametrize("pattern", ["", "PUT .*/manifests/"], ids=["any", "each manifest"])
+@pytest.mark.slow
 def test_sigkill_at_eight_requests(release, pattern):
     for _ in range(2):  # the second run finds layers to mount, as those after it will
         release.run().expect(0)
@@ -162,6 +164,7 @@ def test_a_registry_that_is_silent_for_less_than_the_timeout_is_waited_for(relea
     ],
     ids=["429", "503", "cut"],
 )
+@pytest.mark.slow
 def test_a_fault_that_passes_is_ridden_out_and_one_that_stays_is_told(release, how):
     places = (LAYER, CANDIDATE, "GET .*/manifests/sha256", VERDICT, TAG)
     faults = [release.proxy.fail(place, **how) for place in places]
@@ -186,6 +189,7 @@ def test_what_cannot_succeed_later_is_not_tried_again(release):
         release.finish(failed)
 
 
+@pytest.mark.slow
 def test_a_token_that_expires_is_renewed_once(release):
     proxy = release.proxy
     for place in (LAYER, VERDICT, TAG):
@@ -203,6 +207,7 @@ def test_a_token_that_expires_is_renewed_once(release):
     assert "trying again" not in release.run().expect(6, "writer may push").err
 
 
+@pytest.mark.slow
 def test_a_registry_that_restarts(project, base):
     with (
         registry.started() as (address, container),
@@ -214,6 +219,7 @@ def test_a_registry_that_restarts(project, base):
         assert release.run().expect(0).recipe["published"]
 
 
+@pytest.mark.slow
 def test_a_registry_whose_disk_is_full(project, base):
     with (
         registry.started(mounts=[Mount("/data", None, "tmpfs", tmpfs_size="32m")]) as (
@@ -230,6 +236,7 @@ def test_a_registry_whose_disk_is_full(project, base):
             release.finish(failed)
 
 
+@pytest.mark.slow
 def test_a_runner_whose_disk_is_full(release, tmp_path):
     own_mounts = ["unshare", "--map-root-user", "--mount"]
     if subprocess.run([*own_mounts, "true"]).returncode:
@@ -252,6 +259,7 @@ def test_a_runner_whose_disk_is_full(release, tmp_path):
 
 
 @pytest.mark.parametrize("homes", [("one", "one"), ("one", "other")], ids=["one home", "two"])
+@pytest.mark.slow
 def test_two_runs_publish_at_once(release, homes, tmp_path):
     processes = [release.start(IMAGEBUILD_HOME=str(tmp_path / home)) for home in homes]
     results = [finished(process) for process in processes]

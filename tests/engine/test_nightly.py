@@ -1,6 +1,8 @@
 from pathlib import Path
 from unittest import mock
 
+import pytest
+
 from tests.support import docker
 from tests.support.project import component
 from tests.support.sources import Repo, apt_repository
@@ -10,6 +12,7 @@ def moves(recipe):
     return {each["name"]: (each["before"], each["after"]) for each in recipe["moved"]}
 
 
+@pytest.mark.slow
 def test_a_nightly_follows_what_moves_and_publishes_only_that(
     project, bases, published_base, repository, tmp_path
 ):

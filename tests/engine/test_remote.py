@@ -15,6 +15,7 @@ def far(request, engine, tmp_path):
         yield env
 
 
+@pytest.mark.slow
 def test_a_remote_engine_builds_checks_and_pushes(project, base, repository, builder, far):
     project.env |= far | builder
     project.write("recipes/src/file", "from here")
@@ -30,6 +31,7 @@ def test_a_remote_engine_builds_checks_and_pushes(project, base, repository, bui
 
 
 @pytest.mark.parametrize("where", ["step", "check"])
+@pytest.mark.slow
 def test_ctrl_c_stops_what_runs_on_a_remote_engine(project, bases, base, far, where):
     project.env |= far
     waits = "echo now-$((1 + 1)); sleep 600"
