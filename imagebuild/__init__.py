@@ -23,7 +23,7 @@ else:
             return getattr(importlib.import_module("imagebuild.api"), name)
         if name in ("api", "events"):
             return importlib.import_module(f"imagebuild.{name}")
-        return _compat.old_name(__name__, name)
+        return _compat.old_name(__name__, name, stacklevel=3)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

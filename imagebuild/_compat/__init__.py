@@ -31,16 +31,19 @@ def serve_old_names(module_name: str) -> None:
     namespace["__all__"] = _public_names(module_name)
 
 
-def old_name(module_name: str, name: str) -> object:
+def old_name(module_name: str, name: str, stacklevel: int = 2) -> object:
     """Return what a module or a package had under `name`, or raise AttributeError."""
     path = f"{module_name}.{name}"
     if _short(path) in MODULES or _short(path) in PACKAGES:
-        return importlib.import_module(path)
+        warnings.warn(_moved(path), DeprecationWarning, stacklevel=stacklevel)
+        with warnings.catch_warnings():  # The import would warn again, and blame this file.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            return importlib.import_module(path)
     new_module, new_name = _new_place(module_name, name)
     message = f"{path} is deprecated"
     if not new_module.__name__.startswith(__name__):
         message += f"; use {new_module.__name__}.{new_name}"
-    warnings.warn(message, DeprecationWarning, stacklevel=2)
+    warnings.warn(message, DeprecationWarning, stacklevel=stacklevel)
 
     # Imported here, so that a program that uses no old name does not pay for it.
     from imagebuild._compat import arguments
@@ -77,12 +80,15 @@ class _OldModules(MetaPathFinder, Loader):
         return ModuleSpec(name, self, is_package=old in PACKAGES)
 
     def exec_module(self, module: ModuleType) -> None:
-        old = _short(module.__name__)
-        advice = f"use imagebuild.{MODULES[old]}" if old in MODULES else "its modules have moved"
-        message = f"{module.__name__} is deprecated; {advice}"
-        warnings.warn(message, DeprecationWarning, stacklevel=2)
+        warnings.warn(_moved(module.__name__), DeprecationWarning, stacklevel=2)
         serve_old_names(module.__name__)
         module.__class__ = _OldModule
+
+
+def _moved(module_name: str) -> str:
+    old = _short(module_name)
+    advice = f"use imagebuild.{MODULES[old]}" if old in MODULES else "its modules have moved"
+    return f"{module_name} is deprecated; {advice}"
 
 
 def _public_names(module_name: str) -> list[str]:

@@ -36,6 +36,7 @@ def test_it_travels_to_other_runners_and_recipes_and_changes_no_key(
         bases.forget()
 
 
+@pytest.mark.slow
 def test_a_new_base_reuses_it_only_with_the_same_toolchain(project, bases, name):
     project.write("recipes/src/a.c", "int a = 1;\n")
     # Only what lies behind the driver differs, as when ROCm changes under the same hipcc.

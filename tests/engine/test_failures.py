@@ -147,6 +147,7 @@ def test_a_library_that_is_missing_or_shadowed_is_named(project, bases):
     ("number", "where"),
     [(signal.SIGINT, "step"), (signal.SIGTERM, "step"), (signal.SIGTERM, "check")],
 )
+@pytest.mark.slow
 def test_a_signal_stops_what_runs_and_keeps_what_is_finished(
     project, bases, base, builder, number, where
 ):

@@ -60,6 +60,7 @@ def test_a_nightly_follows_what_moves_and_publishes_only_that(
     project.build("--pins", tmp_path / "repo").expect(3, "no pins were kept")
 
 
+@pytest.mark.slow
 def test_a_nightly_takes_up_apt_updates_and_its_pins_bring_them_back(project, bases, web):
     packages = [
         "Package: tool\nVersion: 1.0\nDepends: libtool9",

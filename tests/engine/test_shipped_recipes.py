@@ -404,6 +404,7 @@ def test_the_bundles_own_installer_still_gives_the_bundles_libionic(project, bas
     docker.run(built.recipe["image"], "test ! -e /opt/amd; test ! -e /usr/bin/jq")
 
 
+@pytest.mark.slow
 def test_what_upstream_would_let_pass_fails_its_step(project, bases, standins, apt):
     base = bases.new("RUN rm /opt/rocm/include/hsa/hsa.h", "vendor")
     recipes = {

@@ -32,6 +32,13 @@ def test_an_old_name_warns_at_the_callers_line_and_names_the_new_one():
     assert caught[0].filename == __file__
 
 
+def test_a_program_sees_the_warning_for_an_old_module_by_default():
+    program = "from imagebuild.core import keys; from imagebuild import ports"
+    said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert "imagebuild.core.keys is deprecated" in said
+    assert "imagebuild.ports is deprecated" in said
+
+
 def test_the_program_itself_uses_no_old_name():
     command = [sys.executable, "-W", "error::DeprecationWarning", "-m", "imagebuild", "list"]
     assert subprocess.run(command, capture_output=True).returncode == 0
