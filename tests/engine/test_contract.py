@@ -82,7 +82,10 @@ def test_a_registry_that_fails_does_not_make_a_pulled_image_local(
     bases.publish(bases.new("ENV STATE=good"), f"{repository}:1")
     with Proxy(repository.address) as proxy:
         name = f"{proxy.address}/{repository.path}:1"
-        engine.images.pull(name)
+        # The other engines would not pull from this port, but give a digest to every name.
+        engine.images.pull(f"{repository}:1").tag(*name.rsplit(":", 1))
+        if not any(proxy.address in each for each in engine.images.get(name).attrs["RepoDigests"]):
+            engine.images.pull(name)
         proxy.fail("/manifests/", 403, times=1000)
         project.recipe(name, checks=[CHECK])
         project.build("--locked").expect(3, "no pin for")
