@@ -35,12 +35,12 @@ class Task:
         """Append `text` to the log, and report its last line as progress."""
         self._file.write(text)
         self._file.flush()
-        self.say(text[-2000:].rstrip().rpartition("\n")[2])
+        self.say(text)
 
     def say(self, line: str) -> None:
-        """Report a line as progress, without logging it."""
-        if line:
-            self._emit(Progressed(self.name, line))
+        """Report a line as progress, without logging it. Of several, report the last."""
+        if last := line[-2000:].rstrip().rpartition("\n")[2]:
+            self._emit(Progressed(self.name, last))
 
     def lines(self) -> Iterator[str]:
         """Yield the lines logged so far."""

@@ -106,7 +106,7 @@ def build(
     network: str | None = None,
     parallel: PositiveInt | None = None,
     jobs: PositiveInt | None = None,
-    builder: Literal["sdk", "buildx"] | None = None,
+    builder: Literal["buildkit", "classic", "buildx", "sdk"] | None = None,
     launcher: StrPath | None = None,
     privileged: bool = False,
     evidence: StrPath | None = None,

@@ -8,10 +8,12 @@ from imagebuild.commands import options, wiring
 from imagebuild.errors import EngineError, Problem
 from imagebuild.events import Emit, Warned
 from imagebuild.host.interface import StoredItem
+from imagebuild.oci.names import TEMPORARY_REPOSITORY
 from imagebuild.services import Services
 
 _RECENT = 3600
 """--max-size removes nothing that was used in this many seconds: a build may still need it."""
+_LONGEST_STEP = 24 * 3600
 
 
 def gc(
@@ -36,7 +38,7 @@ def choose(
     images = []
     for image in services.engine.kept():
         tag = image.name.rpartition(":")[2]
-        if tag in used or any_home:
+        if tag in used or any_home or _is_left_over(image, now):
             images.append(replace(image, used=max(image.used, used.get(tag, 0))))
     everything = sorted([*images, *services.host.kept()], key=lambda each: each.used)
     excess = sum(each.size for each in everything) - max_size if max_size is not None else 0
@@ -47,6 +49,11 @@ def choose(
             chosen.append(each)
             excess -= each.size
     return chosen
+
+
+def _is_left_over(image: StoredItem, now: float) -> bool:
+    """Tell whether the image is a temporary one that a killed run has left behind."""
+    return image.name.startswith(f"{TEMPORARY_REPOSITORY}:") and now - image.used > _LONGEST_STEP
 
 
 def remove(chosen: Sequence[StoredItem], services: Services) -> Iterator[StoredItem]:

@@ -5,23 +5,22 @@ import re
 import signal
 import subprocess
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeAlias
 
-from imagebuild.engine import context
-from imagebuild.engine.connection import FAULTS, Client
+from imagebuild.engine import context, temporary_names
+from imagebuild.engine.buildkit import network_mode
+from imagebuild.engine.connection import Client
 from imagebuild.engine.interface import Build, BuildFailure
-from imagebuild.errors import EngineError, UsageError
+from imagebuild.errors import EngineError
 from imagebuild.events import Output
-from imagebuild.oci.names import LOCAL_REGISTRY
 from imagebuild.text import dockerfile
 
 Process: TypeAlias = "subprocess.Popen[bytes]"
 
-_IMAGE_ID = re.compile(r"(?m)(?<=^FROM )sha256:[0-9a-f]{64}")
 _TIMESTAMP = re.compile(r"#\d+ \d+\.\d+ ")
 _STATUS = re.compile(r"exit code: (\d+)")
 
@@ -30,15 +29,13 @@ def build(
     client: Client, builder: str, job: Build, network: str | None, output: Output
 ) -> BuildFailure | None:
     """Build each named stage with buildx. Return the first failure, or None."""
-    run = uuid.uuid4().hex
-    image_ids = {*_IMAGE_ID.findall(job.dockerfile), *job.images.values()}
-    with _temporary_names(client, image_ids, run) as names:
-        text = _IMAGE_ID.sub(lambda found: names[found[0]], job.dockerfile)
+    with temporary_names.in_place_of_ids(client, job) as named:
         # Keys decide what is reused. An argument that is unique to this run hides the cache of
         # other runs, and still lets this run's outputs share one compile.
-        text = dockerfile.with_first_instruction(text, f"ARG IMAGEBUILD_RUN={run}")
-        options = ["--builder", builder, "--progress=plain", f"--network={_network_mode(network)}"]
-        options += (f"--build-arg={name}={names[image]}" for name, image in job.images.items())
+        unique = f"ARG IMAGEBUILD_RUN={uuid.uuid4().hex}"
+        text = dockerfile.with_first_instruction(named.dockerfile, unique)
+        options = ["--builder", builder, "--progress=plain", f"--network={network_mode(network)}"]
+        options += (f"--build-arg={name}={image}" for name, image in named.images.items())
         options += (f"--secret=id={name},env={name}" for name in job.secrets)
         for stage, name in job.names.items():
             target = [f"--target={stage}"] if stage else []
@@ -51,7 +48,7 @@ def build(
 
 def require_support(network: str | None, reason: str | None = None) -> None:
     """Raise an error unless buildx can build here. `reason` says why a step needs it."""
-    _network_mode(network)
+    network_mode(network)
     try:
         subprocess.run(["docker", "buildx", "version"], check=True, capture_output=True)
     except (OSError, subprocess.CalledProcessError):
@@ -67,33 +64,6 @@ def engines_builder() -> str:
     require_support(None)
     shown = subprocess.run(["docker", "context", "show"], capture_output=True, text=True)
     return shown.stdout.strip() or "default"
-
-
-def _network_mode(network: str | None) -> str:
-    if network in (None, "", "default", "bridge"):
-        return "default"
-    if network in ("host", "none"):
-        return network
-    raise UsageError(
-        f"BuildKit cannot build on the network '{network}': it knows only default, host and none",
-        remedy="Use --network host, or --builder sdk for a recipe that does not need BuildKit.",
-    )
-
-
-@contextmanager
-def _temporary_names(client: Client, images: set[str], run: str) -> Iterator[Mapping[str, str]]:
-    """Give each image id a temporary name, since BuildKit would look for an id on Docker Hub."""
-    repository = f"{LOCAL_REGISTRY}/image.from"
-    tags = {image: f"{run}-{number}" for number, image in enumerate(images)}
-    try:
-        with client.doing("name an image"):
-            for image, tag in tags.items():
-                client.tag(image, repository, tag)
-        yield {image: f"{repository}:{tag}" for image, tag in tags.items()}
-    finally:
-        for tag in tags.values():
-            with suppress(*FAULTS):
-                client.remove_image(f"{repository}:{tag}", noprune=True)
 
 
 def _run_buildx(

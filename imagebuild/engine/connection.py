@@ -4,7 +4,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
@@ -94,6 +94,20 @@ class Client(docker.APIClient):
         """Give an image a name of the form REPOSITORY:TAG."""
         repository, _, tag = name.rpartition(":")
         self.tag(image, repository, tag)
+
+    def post_build(self, parameters: Mapping[str, Any], context: Iterator[bytes]) -> Iterator[Any]:
+        """Start a build and return its events. The SDK's `build` cannot ask for BuildKit."""
+        url = self._url("/build")  # type: ignore[attr-defined]
+        headers = {"Content-Type": "application/tar"}
+        response = self.post(
+            url, context, params=parameters, headers=headers, stream=True, timeout=None
+        )
+        self._raise_for_status(response)
+        return self._stream_helper(response, decode=True)
+
+    def proxy_variables(self) -> dict[str, str]:
+        """Return the proxy variables that Docker's config gives to builds."""
+        return dict(self._proxy_configs.get_environment())  # type: ignore[attr-defined]
 
     def attached(self, container: str, seconds: float = SILENCE) -> Iterator[bytes]:
         """Return the container's output from now on. It ends `seconds` after the first read.

@@ -15,6 +15,7 @@ from docker.types import DeviceRequest, Ulimit
 from imagebuild import resources
 from imagebuild.engine import tar_stream
 from imagebuild.engine.connection import FAULTS, Client
+from imagebuild.engine.interface import Exchange
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.host.job import Exit, Job
@@ -105,7 +106,31 @@ def run(client: Client, image: str, job: Job, settings: Settings, output: Output
         return _run(client, image, job, replace(settings, ulimits={"stack": _STACK}), output)
 
 
+def run_for_files(
+    client: Client, image: str, job: Job, settings: Settings, output: Output, files: Exchange
+) -> Exit:
+    """Run a job with archives unpacked for it. If it succeeds, save the folder that it filled."""
+    with _prepared(client, image, job, settings) as container:
+        for archive in files.inputs:
+            with archive.open("rb") as content:
+                client.put_archive(container, "/", content)
+        ended = _follow(client, container, job.timeout, output)
+        if ended.status == 0:
+            with files.result.open("wb") as result:
+                for chunk in client.get_archive(container, files.folder)[0]:
+                    client.require_running()
+                    result.write(chunk)
+        return ended
+
+
 def _run(client: Client, image: str, job: Job, settings: Settings, output: Output) -> Exit:
+    with _prepared(client, image, job, settings) as container:
+        return _follow(client, container, job.timeout, output)
+
+
+@contextmanager
+def _prepared(client: Client, image: str, job: Job, settings: Settings) -> Iterator[str]:
+    """Yield a container that has the job's files, and has not been started."""
     files = {"_run.sh": resources.script("_run.sh"), "check.sh": job.script, **job.files}
     config = {
         # The image's own entry point could swallow the command, and exit 0.
@@ -126,7 +151,7 @@ def _run(client: Client, image: str, job: Job, settings: Settings, output: Outpu
     ):
         archive = tar_stream.pack({f"{_FILES}/{name}": body for name, body in files.items()})
         client.put_archive(container, "/", b"".join(archive))
-        return _follow(client, container, job.timeout, output)
+        yield container
 
 
 def _follow(client: Client, container: str, timeout: float, output: Output) -> Exit:
@@ -164,6 +189,18 @@ def files(client: Client, image: str, folder: str) -> Iterator[str]:
         for member in tar_stream.members(chunks):
             if not member.isdir():
                 yield str(PurePosixPath(folder).parent / member.name)
+
+
+def read_file(client: Client, image: str, path: str) -> Iterator[bytes]:
+    """Yield the content of one file of an image, in chunks."""
+    with (
+        client.doing("read an image"),
+        created(client, image, command=["none"]) as container,
+        tar_stream.opened(client.get_archive(container, path)[0]) as tar,
+    ):
+        content = tar.extractfile(next(iter(tar)))
+        while content and (chunk := content.read(1 << 20)):
+            yield chunk
 
 
 @contextmanager

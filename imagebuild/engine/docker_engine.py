@@ -10,18 +10,40 @@ from pathlib import Path
 from typing import Any, Literal
 
 from docker.errors import NotFound
+from docker.utils import version_gte
 
-from imagebuild.engine import buildx, classic_builder, containers, inventory, podman, transfers
-from imagebuild.engine.connection import Client, connect, is_remote
-from imagebuild.engine.interface import Build, BuildFailure, EngineFacts, Image
+from imagebuild.engine import (
+    archives,
+    buildkit,
+    buildx,
+    classic_builder,
+    containers,
+    inventory,
+    podman,
+    transfers,
+)
+from imagebuild.engine.connection import FAULTS, Client, connect, is_remote
+from imagebuild.engine.interface import (
+    Build,
+    BuildFailure,
+    EngineFacts,
+    Exchange,
+    Image,
+    NoBuildKit,
+)
 from imagebuild.engine.job_command import as_command
 from imagebuild.errors import EngineError, UsageError
 from imagebuild.events import Emit, Output
 from imagebuild.host.interface import StoredItem
 from imagebuild.host.job import Exit, Job
+from imagebuild.oci.image_config import ImageConfig
+from imagebuild.oci.layers import Layer
 from imagebuild.oci.reference import Reference
 
-Builder = Literal["sdk", "buildx"]
+Builder = Literal["buildkit", "classic", "buildx", "sdk"]
+"""The values of --builder. `sdk` is the older name of `classic`."""
+
+_FIRST_API_WITH_MOUNTS = "1.41"
 
 
 class DockerEngine:
@@ -30,7 +52,8 @@ class DockerEngine:
     def __init__(
         self, emit: Emit, network: str | None = None, builder: Builder | None = None
     ) -> None:
-        self._builder = builder
+        self._builder = "classic" if builder == "sdk" else builder
+        self._has_refused_buildkit = False
         self._emit = emit
         self._network = network
         self._connecting = threading.Lock()
@@ -70,37 +93,66 @@ class DockerEngine:
         )
 
     def digests_prove_origin(self) -> bool:
-        has_containerd_store = "io.containerd.snapshotter" in str(self._info.get("DriverStatus"))
-        return not (has_containerd_store or self._is_podman)
+        return self._has_classic_store
 
     def images(self, repository: str) -> Sequence[Image]:
-        with self._client.doing("list images"):
-            listed = self._client.images(repository)
-        newest_first = sorted(listed, key=lambda each: -each["Created"])
-        return [Image(each["Id"], labels=each.get("Labels") or {}) for each in newest_first]
+        return inventory.newest_first(self._client, repository)
+
+    def uses_buildkit(self) -> bool:
+        if self._builder == "buildkit":
+            return True
+        return (
+            self._builder is None
+            and not (self._is_podman or self._has_refused_buildkit)
+            and self._network in buildkit.NETWORK_MODES
+            and version_gte(self._client.api_version, _FIRST_API_WITH_MOUNTS)
+        )
+
+    def can_append(self) -> bool:
+        return self._builder in (None, "buildkit") and self._has_classic_store
 
     def require_builder(self, buildkit_reason: str | None) -> None:
         if self._is_podman:
             podman.require_support(self._builder, self._network)
-        elif buildkit_reason and self._builder == "sdk":
+        elif buildkit_reason and self._builder == "classic":
             message = f"{buildkit_reason}, and so needs BuildKit"
-            raise UsageError(message, remedy="Leave out --builder sdk.")
+            raise UsageError(message, remedy="Leave out --builder.")
         elif buildkit_reason or self._builder == "buildx":
             buildx.require_support(self._network, buildkit_reason)
+        elif self._builder == "buildkit":
+            buildkit.network_mode(self._network)
 
     def build(self, build: Build, output: Output) -> BuildFailure | None:
         if self._is_podman:
             return podman.build(self._client, build, self._network, output)
-        if build.needs_buildkit and self._builder == "sdk":
-            raise UsageError("this step needs BuildKit", remedy="Leave out --builder sdk.")
+        if build.on_buildkit:
+            try:
+                return buildkit.build(self._client, build, self._network, output)
+            except NoBuildKit:
+                self._has_refused_buildkit = True
+                raise
+        if build.needs_buildkit and self._builder == "classic":
+            raise UsageError("this step needs BuildKit", remedy="Leave out --builder.")
         if not build.needs_buildkit and self._builder != "buildx":
             try:
                 return classic_builder.build(self._client, build, self._network, output)
             except classic_builder.Unavailable:
-                if self._builder == "sdk":
+                if self._builder == "classic":
                     raise
-                self._builder = "buildx"
         return buildx.build(self._client, self._buildx_builder, build, self._network, output)
+
+    def config_of(self, image: str) -> ImageConfig:
+        return archives.config_of(self._client, image)
+
+    def save_layers(self, image: str, folder: Path) -> list[Layer]:
+        return archives.save_layers(self._client, image, folder)
+
+    def load(self, config: ImageConfig, layers: Sequence[Layer], name: str) -> None:
+        archives.load(self._client, config, layers, name)
+
+    def run_for_files(self, image: str, job: Job, output: Output, files: Exchange) -> Exit:
+        settings = self._settings(job)
+        return containers.run_for_files(self._client, image, job, settings, output, files)
 
     def run(self, image: str, job: Job, output: Output) -> Exit:
         return containers.run(self._client, image, job, self._settings(job), output)
@@ -134,6 +186,10 @@ class DockerEngine:
                 return
             self._client.remove_image(name)
 
+    def discard(self, name: str) -> None:
+        with suppress(*FAULTS):
+            self._client.remove_image(name)
+
     def options_for(self, job: Job) -> Sequence[str]:
         return self._settings(job).as_options()
 
@@ -160,6 +216,11 @@ class DockerEngine:
     @cached_property
     def _buildx_builder(self) -> str:
         return buildx.engines_builder()
+
+    @cached_property
+    def _has_classic_store(self) -> bool:
+        has_containerd_store = "io.containerd.snapshotter" in str(self._info.get("DriverStatus"))
+        return not (has_containerd_store or self._is_podman)
 
     @cached_property
     def _is_podman(self) -> bool:

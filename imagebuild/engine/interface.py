@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.host.interface import StoredItem
 from imagebuild.host.job import Exit, Job
 from imagebuild.host.local_path import LocalPath
+from imagebuild.oci.image_config import ImageConfig
+from imagebuild.oci.layers import Layer
 from imagebuild.oci.reference import Reference
 
 
@@ -45,6 +48,28 @@ class Build:
     secrets: tuple[str, ...] = ()
     """The names of the environment variables to pass as build secrets."""
     needs_buildkit: bool = False
+    """Whether it needs what only `docker buildx` offers: secrets, or a user's BuildKit syntax."""
+    on_buildkit: bool = False
+    """Whether to use BuildKit through the SDK. That builds only the last stage, with one name."""
+    log_mount: str = ""
+    """The flag of the cache mount in which the step's script keeps a copy of its output."""
+    progress: Output = lambda text: None
+    """Receives output that is only shown for now, and reaches the log later."""
+
+
+class NoBuildKit(EngineError):
+    """The engine has refused to build on BuildKit. It is not asked again."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """The files that go into a container and come out of it, as tar archives on this machine."""
+
+    inputs: Sequence[Path]
+    """These are unpacked at the container's root."""
+    folder: str
+    result: Path
+    """This receives `folder` of the container."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +112,24 @@ class Engine(Protocol):
     def build(self, build: Build, output: Output) -> BuildFailure | None:
         """Build the named images, and leave nothing else behind. Return the failure, or None."""
 
+    def uses_buildkit(self) -> bool:
+        """Tell whether steps are to be built on BuildKit, through the SDK's connection."""
+
+    def can_append(self) -> bool:
+        """Tell whether `load` is to add layers to an image, which takes the classic image store."""
+
+    def config_of(self, image: str) -> ImageConfig:
+        """Return the configuration of a local image."""
+
+    def save_layers(self, image: str, folder: Path) -> list[Layer]:
+        """Write every layer of a local image into a new folder."""
+
+    def load(self, config: ImageConfig, layers: Sequence[Layer], name: str) -> None:
+        """Create an image. `layers` are those of its layers that the engine lacks."""
+
+    def run_for_files(self, image: str, job: Job, output: Output, files: Exchange) -> Exit:
+        """Run the job as `run` does, and exchange files with its container."""
+
     def run(self, image: str, job: Job, output: Output) -> Exit:
         """Run the job in a temporary container, bypassing the image's entry point."""
 
@@ -107,6 +150,9 @@ class Engine(Protocol):
 
         With `only_unnamed`, do nothing to an image that has a name.
         """
+
+    def discard(self, name: str) -> None:
+        """Remove a temporary image if that is possible. `gc` takes one that stays."""
 
     def options_for(self, job: Job) -> Sequence[str]:
         """Return the `docker run` options that set up a container as `run` does for the job."""

@@ -1,25 +1,44 @@
 """The images in the engine that imagebuild made."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
-from docker.errors import APIError
+from docker.errors import APIError, NotFound
 
 from imagebuild.engine.connection import Client
+from imagebuild.engine.interface import Image
 from imagebuild.host.interface import StoredItem
-from imagebuild.oci.names import CCACHE_REPOSITORY, CONTAINER_LABEL, KEY_LABEL, LOCAL_REGISTRY
+from imagebuild.oci.names import (
+    CCACHE_REPOSITORY,
+    CONTAINER_LABEL,
+    KEY_LABEL,
+    LOCAL_REGISTRY,
+    TEMPORARY_REPOSITORY,
+)
+
+
+def newest_first(client: Client, repository: str) -> list[Image]:
+    """List the images of a repository, in the order in which they were built or pulled."""
+    with client.doing("list images"):
+        found = _inspected(client, client.images(repository))
+    return [
+        Image(each["Id"], labels=(each.get("Config") or {}).get("Labels") or {})
+        for each in sorted(found, key=_named_at, reverse=True)
+    ]
 
 
 def kept(client: Client) -> Iterator[StoredItem]:
     """Yield each name of an image that imagebuild made, with the space that its removal frees."""
     with client.doing("list images"):
-        listed = {each["Id"]: each for each in client.images(all=True)}
-    for image in listed.values():
+        found = _inspected(client, client.images())
+    sizes = {_layers(image): image["Size"] for image in found}
+    for image in found:
         for name in image.get("RepoTags") or ():
             if _is_ours(name, image):
-                size = image["Size"] - _inherited_size(image, listed)
-                yield StoredItem("image", name, size, image["Created"])
+                size = image["Size"] - _inherited_size(image, sizes)
+                yield StoredItem("image", name, size, _named_at(image))
 
 
 def remove_stopped_jobs(client: Client, image: str) -> None:
@@ -36,16 +55,32 @@ def remove_stopped_jobs(client: Client, image: str) -> None:
 def _is_ours(name: str, image: Any) -> bool:
     """Tell whether imagebuild made the image. The label is not enough: child images inherit it."""
     repository, _, tag = name.rpartition(":")
-    if repository == CCACHE_REPOSITORY:
+    if repository in (CCACHE_REPOSITORY, TEMPORARY_REPOSITORY):
         return True
-    labels = image.get("Labels") or {}
+    labels = (image.get("Config") or {}).get("Labels") or {}
     return name.startswith(f"{LOCAL_REGISTRY}/") and labels.get(KEY_LABEL) == tag
 
 
-def _inherited_size(image: Any, listed: dict[str, Any]) -> int:
-    """Return the size of the image's nearest named ancestor, which removing it does not free."""
-    while image := listed.get(image.get("ParentId")):
-        names = [*(image.get("RepoTags") or ()), *(image.get("RepoDigests") or ())]
-        if any("<none>" not in name for name in names):
-            return int(image["Size"])
-    return 0
+def _inspected(client: Client, listed: Iterable[Any]) -> list[Any]:
+    found = []
+    for image in listed:
+        with suppress(NotFound):  # Another run has just removed it.
+            found.append(client.inspect_image(image["Id"]))
+    return found
+
+
+def _named_at(image: Any) -> float:
+    """Return when the image got its name. Its own date may be fixed, to keep its digest so."""
+    named = (image.get("Metadata") or {}).get("LastTagTime") or ""
+    text = named if named > "1970" else image.get("Created")
+    return datetime.fromisoformat(text).timestamp() if text else 0
+
+
+def _layers(image: Any) -> tuple[str, ...]:
+    return tuple(image.get("RootFS", {}).get("Layers") or ())
+
+
+def _inherited_size(image: Any, sizes: Mapping[tuple[str, ...], int]) -> int:
+    """Return the size of the largest image that this one builds on, which stays when it goes."""
+    layers = _layers(image)
+    return max((sizes.get(layers[:count], 0) for count in range(len(layers))), default=0)

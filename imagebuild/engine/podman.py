@@ -4,7 +4,6 @@ Podman builds only the stages that its target needs, and names only the last. So
 kept takes a request of its own.
 """
 
-import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -15,7 +14,7 @@ from imagebuild.engine.connection import FAULTS, Client, explain
 from imagebuild.engine.interface import Build, BuildFailure
 from imagebuild.errors import EngineError, UsageError
 from imagebuild.events import Output
-from imagebuild.oci.names import LOCAL_REGISTRY
+from imagebuild.oci.names import temporary_name
 from imagebuild.text import dockerfile
 from imagebuild.text.excerpt import without_colour
 
@@ -25,8 +24,8 @@ _NETWORK_MODES = {None: None, "default": None, "host": None, "none": "NetworkDis
 
 def require_support(builder: str | None, network: str | None) -> None:
     """Raise UsageError if Podman cannot build with this --builder or --network."""
-    if builder == "buildx":
-        raise UsageError("Podman has no BuildKit for buildx", remedy="Leave out --builder.")
+    if builder in ("buildkit", "buildx"):
+        raise UsageError(f"Podman has no BuildKit for {builder}", remedy="Leave out --builder.")
     if network not in _NETWORK_MODES:
         raise UsageError(
             f"Podman's Docker API cannot build on the network '{network}'",
@@ -46,7 +45,7 @@ def build(client: Client, job: Build, network: str | None, output: Output) -> Bu
         return _build_stage(client, job, job.dockerfile, target, name, network, output)
 
     # The compile runs once, and each output is then copied from its image.
-    compiled = f"{LOCAL_REGISTRY}/image.from:{uuid.uuid4().hex}"
+    compiled = temporary_name()
     try:
         if failure := _build_stage(client, job, job.dockerfile, shared, compiled, network, output):
             return failure

@@ -18,10 +18,10 @@ def error(event: Event) -> str | None:
 
 
 def exit_status(event: Event) -> int | None:
-    """Return the status of the script that failed. Podman has it only in the message."""
+    """Return the status of the script that failed. BuildKit and Podman give it only as text."""
     if code := (event.get("errorDetail") or {}).get("code"):
         return int(code)
-    found = re.search(r"(?:exit status|non-zero code:) (\d+)\s*$", error(event) or "")
+    found = re.search(r"(?:exit status|exit code:|non-zero code:) (\d+)\s*$", error(event) or "")
     return int(found[1]) if found else None
 
 

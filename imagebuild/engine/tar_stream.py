@@ -62,9 +62,16 @@ def _padding(size: int) -> bytes:
     return bytes(-size % tarfile.BLOCKSIZE)
 
 
+def opened(chunks: Iterable[bytes]) -> tarfile.TarFile:
+    """Open a tar archive that arrives in chunks. Its members can be read only in their order."""
+    return tarfile.open(
+        fileobj=io.BufferedReader(_Reader(iter(chunks))), mode="r|", bufsize=1 << 16
+    )
+
+
 def members(chunks: Iterable[bytes]) -> Iterator[tarfile.TarInfo]:
     """Yield the header of each member of a tar archive that arrives in chunks."""
-    with tarfile.open(fileobj=io.BufferedReader(_Reader(iter(chunks))), mode="r|") as tar:
+    with opened(chunks) as tar:
         yield from tar
 
 

@@ -1,31 +1,42 @@
 """Building one step on the engine."""
 
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from imagebuild.engine.images import id_of
-from imagebuild.engine.interface import Build, BuildFailure, Image
+from imagebuild.engine.interface import Build, BuildFailure, Image, NoBuildKit
 from imagebuild.errors import EngineError, ImagebuildError, Problem, RegistryError, StepError
 from imagebuild.events import Warned
-from imagebuild.executor import planning
+from imagebuild.executor import outputs, planning
+from imagebuild.executor.appending import Appender
 from imagebuild.executor.cache import Cache
 from imagebuild.executor.planning import Plan
 from imagebuild.host.local_path import LocalPath
-from imagebuild.oci.names import CCACHE_REPOSITORY, CCACHE_STAGE, LOCAL_REGISTRY
+from imagebuild.oci.layers import EPOCH
+from imagebuild.oci.names import (
+    CCACHE_REPOSITORY,
+    CCACHE_STAGE,
+    LOCAL_REGISTRY,
+    LOG_FOLDER,
+    temporary_name,
+)
 from imagebuild.recipe import layout
 from imagebuild.recipe.layout import FINAL
 from imagebuild.recipe.lint.dockerfile import STACK_ARGUMENT
 from imagebuild.results.recipe_result import StepResult
 from imagebuild.steps import compiler_cache, derive, keys, manifest, own_dockerfile, step_dockerfile
+from imagebuild.steps.operations import Operation, files_of
+from imagebuild.steps.rendering import render
 from imagebuild.steps.step import KeyedStep
 from imagebuild.steps.step_dockerfile import Start
 from imagebuild.tasks import Task, TaskLog
 from imagebuild.text import excerpt
 
 _KILLED = 137
+_FIXED_DATE = {"SOURCE_DATE_EPOCH": str(EPOCH)}
 _WARNING = "imagebuild: warning: "
 _MOVED_PACKAGE = "imagebuild: package: "
 
@@ -100,9 +111,8 @@ class StepBuilder:
         return None
 
     def _run(self, keyed: KeyedStep, jobs: int, task: Task) -> StepError | None:
-        start = replace(self._start(keyed), jobs=jobs)
+        start = replace(self._start(keyed), jobs=jobs, variables=_FIXED_DATE)
         files = dict(keyed.step.files)
-        names = {stage: keyed.image(stage) for stage in keyed.step.outputs}
         if keyed.name == FINAL:
             files["manifest.json"] = manifest.with_images(
                 files["manifest.json"], self._images_used()
@@ -111,18 +121,71 @@ class StepBuilder:
         if keyed is self.plan.final:
             start = replace(start, labels={**keys.labels(self.plan.steps.values()), **start.labels})
         with self._ccache(keyed, task) as earlier:
-            if tags := self.ccache_tags(keyed):
+            if self.ccache_tags(keyed):
                 start = replace(start, with_ccache=True, ccache=earlier)
-                files |= compiler_cache.files()
-                names = {CCACHE_STAGE: f"{CCACHE_REPOSITORY}:{tags[0]}", **names}
-            job = self._job(keyed, step_dockerfile.render(keyed, start), files, names)
-            failure = self.tasks.services.engine.build(job, task.output)
+            failure = self._build(keyed, start, files, task)
         for warning in _warnings(keyed, task):
             self.tasks.services.emit(Warned(warning))
         if failure is None:
             return None
         shell = f"imagebuild shell {self.plan.stack.name} {keyed.name}"
         return _step_error(failure, task, shell if keyed.step.script else None)
+
+    def _build(
+        self, keyed: KeyedStep, start: Start, files: Mapping[str, bytes], task: Task
+    ) -> BuildFailure | None:
+        """Build the step in the quickest way that the engine and the step allow."""
+        services = self.tasks.services
+        engine = services.engine
+        step = keyed.step
+        is_in_place = not (step.component or step.own)
+        # A container's writes to a volume are not its image's, and only BuildKit keeps them.
+        if is_in_place and engine.can_append() and not self.bases[keyed.inputs["base"]].volumes:
+            with services.host.scratch_folder() as scratch:
+                return Appender(keyed, start, files, engine, scratch, task.output).build()
+
+        names = {stage: keyed.image(stage) for stage in step.outputs}
+        if tags := self.ccache_tags(keyed):
+            names = {CCACHE_STAGE: f"{CCACHE_REPOSITORY}:{tags[0]}", **names}
+        # A user's Dockerfile may pull images, which BuildKit cannot do without the docker command.
+        if engine.uses_buildkit() and not (step.own or step.needs_buildkit):
+            try:
+                return self._build_on_buildkit(keyed, start, files, names, task)
+            except NoBuildKit:
+                if engine.uses_buildkit():  # It was asked for.
+                    raise
+        operations = step_dockerfile.operations_to_build(keyed, start)
+        context = {**files_of(operations), **files}
+        return engine.build(self._job(keyed, render(operations), context, names), task.output)
+
+    def _build_on_buildkit(
+        self,
+        keyed: KeyedStep,
+        start: Start,
+        files: Mapping[str, bytes],
+        names: Mapping[str, str],
+        task: Task,
+    ) -> BuildFailure | None:
+        services = self.tasks.services
+        mount = f"--mount=type=cache,id={uuid.uuid4().hex},target={LOG_FOLDER}"
+        operations = step_dockerfile.operations_to_build(keyed, replace(start, log_mount=mount))
+        context = {**files_of(operations), **files}
+
+        def build(operations: Sequence[Operation], name: str) -> BuildFailure | None:
+            job = self._job(keyed, render(operations), context, {"": name})
+            job = replace(job, on_buildkit=True, log_mount=mount, progress=task.say)
+            return services.engine.build(job, task.output)
+
+        if keyed.step.component is None:
+            return build(operations, keyed.image())
+        gathered = temporary_name()
+        try:
+            if failure := build(step_dockerfile.in_one_stage(operations), gathered):
+                return failure
+            outputs.split(gathered, names, step_dockerfile.identity(keyed), services)
+        finally:
+            services.engine.discard(gathered)
+        return None
 
     @contextmanager
     def _ccache(self, keyed: KeyedStep, task: Task) -> Iterator[str | None]:

@@ -73,5 +73,8 @@ class Host(Protocol):
     def log_folder(self, recipe: str) -> Path:
         """Create and return the folder for the recipe's logs in this run."""
 
+    def scratch_folder(self) -> AbstractContextManager[Path]:
+        """Create a folder for large temporary files, and remove it afterwards."""
+
     def exclusively(self, key: str, waiting: Callable[[], None]) -> AbstractContextManager[object]:
         """Hold the lock named `key`. Call `waiting` repeatedly while another run has it."""

@@ -15,7 +15,7 @@ from typing import Literal
 from imagebuild.events import Output
 from imagebuild.host import disk, launcher, searching, sysfs
 from imagebuild.host.hardware import Hardware
-from imagebuild.host.home import locked
+from imagebuild.host.home import locked, scratch_folder
 from imagebuild.host.interface import StoredItem
 from imagebuild.host.job import Exit
 
@@ -106,6 +106,9 @@ class Machine:
         folder = self.run_folder / recipe
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+    def scratch_folder(self) -> AbstractContextManager[Path]:
+        return scratch_folder(self.home)
 
     def exclusively(self, key: str, waiting: Callable[[], None]) -> AbstractContextManager[None]:
         return locked(self.home, key, waiting)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from imagebuild import resources
 from imagebuild.oci.names import CCACHE_STAGE
-from imagebuild.steps.operations import AddFiles, AddFolder, From, Operation, last_run
+from imagebuild.steps.operations import AddFolder, From, Operation, last_run, wrapped_in
 from imagebuild.steps.step import KeyedStep, Step
 
 _FOLDER = "/imagebuild-ccache"
@@ -34,21 +34,18 @@ def added_to(operations: Sequence[Operation], step: Step, earlier: str | None) -
 
     `earlier` is the image of the cache to start from, if there is one.
     """
+    operations = wrapped_in(operations, _SCRIPT, _FOLDER)
     position, run = last_run(operations)
     before = list(operations[:position])
-
-    scripts = next(each for each in before if isinstance(each, AddFiles))
-    before[before.index(scripts)] = replace(scripts, unkeyed_files=files())
     if earlier:
         stage = f"{CCACHE_STAGE}.earlier"
         before = [From(earlier, stage), *before, AddFolder("/", "/", stage)]
 
-    command = ("bash", f"{scripts.folder}/{_SCRIPT}", _FOLDER, *run.command)
     if step.component and step.component.spec.ccache_depend:
-        command = ("CCACHE_DEPEND=1", *command)
+        run = replace(run, command=("CCACHE_DEPEND=1", *run.command))
     return [
         *before,
-        replace(run, command=command),
+        run,
         From("scratch", CCACHE_STAGE),
         AddFolder(_FOLDER, _FOLDER, f"{step.name}.build"),
         *operations[position + 1 :],

@@ -53,11 +53,30 @@ def assignments(changes: Iterable[Mapping[str, str]]) -> list[Code]:
     `/x:$PYTHONPATH`) stands for its value so far. A PATH or LD_LIBRARY_PATH that does not name
     itself is put ahead of its value so far.
     """
-    values: dict[str, list[str | None]] = {}  # None stands for the value that the image had.
+    values = _combined(changes)
+    return [Code(f"{name}={_value(name, entries)}") for name, entries in values.items()]
+
+
+def applied(changes: Iterable[Mapping[str, str]], variables: Mapping[str, str]) -> dict[str, str]:
+    """Return an image's variables as they are after the ENV instruction of `assignments`."""
+    result = dict(variables)
+    for name, entries in _combined(changes).items():
+        if None in entries:
+            position = entries.index(None)
+            entries = [*entries[:position], variables.get(name), *entries[position:]]
+            result[name] = ":".join(filter(None, entries))
+        else:
+            result[name] = ":".join(entry or "" for entry in entries)
+    return result
+
+
+def _combined(changes: Iterable[Mapping[str, str]]) -> dict[str, list[str | None]]:
+    """Return each variable's entries. None stands for the value that the image had."""
+    values: dict[str, list[str | None]] = {}
     for change in changes:
         for name, text in change.items():
             values[name] = _entries(name, text, values.get(name, [None]))
-    return [Code(f"{name}={_value(name, entries)}") for name, entries in values.items()]
+    return values
 
 
 def _entries(name: str, text: str, so_far: list[str | None]) -> list[str | None]:

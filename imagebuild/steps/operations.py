@@ -1,7 +1,7 @@
 """The operations that a step is made of. `rendering.py` writes each as a Dockerfile instruction."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from imagebuild import resources
 
@@ -83,6 +83,8 @@ class Run:
     """More words of the command, written on lines of their own."""
     secrets: tuple[str, ...] = ()
     is_compile: bool = False
+    mounts: tuple[str, ...] = ()
+    """More --mount flags, which only BuildKit takes."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,23 @@ def files_of(operations: Iterable[Operation]) -> dict[str, bytes]:
         if isinstance(operation, AddFiles):
             files |= {**operation.unkeyed_files, **operation.files}
     return files
+
+
+def wrapped_in(operations: Sequence[Operation], script: str, *arguments: str) -> list[Operation]:
+    """Return the operations with the step's script started by the helper `script`."""
+    changed = list(operations)
+    position, run = last_run(changed)
+    # The helper goes into the folder of the script that it starts.
+    for index, add in enumerate(changed[:position]):
+        if isinstance(add, AddFiles) and any(w.startswith(f"{add.folder}/") for w in run.command):
+            helper = {f"scripts/{script}": resources.script(script)}
+            changed[index] = replace(add, unkeyed_files={**add.unkeyed_files, **helper})
+            start = run.command.index("bash")  # Variables may stand before it.
+            wrapper = ("bash", f"{add.folder}/{script}", *arguments)
+            command = (*run.command[:start], *wrapper, *run.command[start:])
+            changed[position] = replace(run, command=command)
+            break
+    return changed
 
 
 def last_run(operations: Sequence[Operation]) -> tuple[int, Run]:

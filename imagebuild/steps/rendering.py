@@ -109,7 +109,7 @@ def _install_packages(install: InstallPackages) -> str:
 
 def _run(run: Run) -> str:
     mounts = [f"--mount=type=secret,id={name},required=true" for name in run.secrets]
-    start = " ".join(["RUN", *mounts, *_assignments(run.inline_variables)])
+    start = " ".join(["RUN", *run.mounts, *mounts, *_assignments(run.inline_variables)])
     command = " ".join(map(for_shell, run.command))
     if run.arguments:
         command += f" {wrapped(run.arguments)}"

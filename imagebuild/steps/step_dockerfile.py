@@ -3,7 +3,7 @@
 Each step has its own, because the classic builder runs every stage of a file, needed or not.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from imagebuild.oci.names import INPUTS_LABEL, KEY_LABEL, STEP_LABEL
@@ -18,6 +18,8 @@ from imagebuild.steps.operations import (
     Run,
     SetLabels,
     SetUser,
+    last_run,
+    wrapped_in,
 )
 from imagebuild.steps.step import BASE_STAGE, BUILDER_STAGE, KeyedStep, Step
 
@@ -36,11 +38,38 @@ class Start:
     with_ccache: bool = False
     ccache: str | None = None
     """The image that holds the compiler cache of an earlier compile."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """More variables for the step's scripts."""
+    log_mount: str = ""
+    """The flag of a cache mount, in which to keep a copy of the script's output."""
 
 
 def render(keyed: KeyedStep, start: Start) -> str:
     """Return the Dockerfile that builds the step."""
     return rendering.render(operations_to_build(keyed, start))
+
+
+def in_one_stage(operations: Sequence[Operation]) -> list[Operation]:
+    """Return a compile's operations with its outputs as the layers of one stage, in their order.
+
+    BuildKit keeps only one stage of a build, and another build would send the source again.
+    """
+    first = next(
+        i
+        for i, each in enumerate(operations)
+        if isinstance(each, From) and each.parent == "scratch"
+    )
+    outputs = [each for each in operations[first:] if isinstance(each, AddFolder)]
+    return [*operations[: first + 1], *outputs]
+
+
+def identity(keyed: KeyedStep) -> dict[str, str]:
+    """Return the labels that say which step made an image, and from what."""
+    return {
+        STEP_LABEL: keyed.name,
+        KEY_LABEL: keyed.key,
+        INPUTS_LABEL: keys.canonical(keyed.inputs),
+    }
 
 
 def until_script(keyed: KeyedStep, start: Start) -> tuple[str, str]:
@@ -55,20 +84,19 @@ def until_script(keyed: KeyedStep, start: Start) -> tuple[str, str]:
 def operations_to_build(keyed: KeyedStep, start: Start) -> list[Operation]:
     """Return the step's operations, with all that is added after its key is computed."""
     step = keyed.step
-    identity = {
-        STEP_LABEL: step.name,
-        KEY_LABEL: keyed.key,
-        INPUTS_LABEL: keys.canonical(keyed.inputs),
-    }
     if step.own:
-        return [*step.operations, SetLabels({**start.labels, **identity})]
+        return [*step.operations, SetLabels({**start.labels, **identity(keyed)})]
 
-    operations = list(_adapted(step, start.jobs, identity))
+    operations = list(_adapted(keyed, start))
     if start.with_ccache:
         operations = compiler_cache.added_to(operations, step, start.ccache)
+    if start.log_mount and step.script:
+        operations = wrapped_in(operations, "with-log.sh")
+        position, run = last_run(operations)
+        operations[position] = replace(run, mounts=(start.log_mount,))
     if step.name == FINAL and start.user:
         operations.append(SetUser(start.user))
-    labels = SetLabels({**step.labels, **start.labels, **identity})
+    labels = SetLabels({**step.labels, **start.labels, **identity(keyed)})
     return [*_starting_stages(step, start), *operations, labels]
 
 
@@ -81,18 +109,20 @@ def _starting_stages(step: Step, start: Start) -> Iterator[Operation]:
         yield From(start.stages[stage], stage)
 
 
-def _adapted(step: Step, jobs: int | None, identity: Mapping[str, str]) -> Iterator[Operation]:
-    """Yield the step's operations with the host's source, JOBS, and labels on every output."""
-    for operation in step.operations:
+def _adapted(keyed: KeyedStep, start: Start) -> Iterator[Operation]:
+    """Yield the step's operations with the host's source and variables, and labelled outputs."""
+    for operation in keyed.step.operations:
         match operation:
             case AddSource(folder=folder):
                 # The host has fetched the source and put it in the build context.
                 yield AddFolder(folder, folder)
-            case Run(is_compile=True) if jobs:
-                variables = {"JOBS": str(jobs), **operation.inline_variables}
+            case Run():
+                variables = {**start.variables, **operation.inline_variables}
+                if operation.is_compile and start.jobs:
+                    variables = {"JOBS": str(start.jobs), **variables}
                 yield replace(operation, inline_variables=variables)
-            case From(stage=stage) if stage in step.outputs[1:]:
-                yield SetLabels(identity)  # This labels the output that ends here.
+            case From(stage=stage) if stage in keyed.step.outputs[1:]:
+                yield SetLabels(identity(keyed))  # This labels the output that ends here.
                 yield operation
             case _:
                 yield operation

@@ -65,11 +65,11 @@ def build(
         int | None, Option(min=1, metavar="N", help="Compile jobs in each step ($JOBS).")
     ] = None,
     builder: Annotated[
-        Literal["sdk", "buildx"] | None,
+        Literal["buildkit", "classic", "buildx", "sdk"] | None,
         Option(
-            metavar="sdk|buildx",
+            metavar="NAME",
             envvar=VARIABLES["builder"],
-            help="The builder. By default sdk, unless a step needs BuildKit.",
+            help="buildkit, classic (also called sdk) or buildx. By default buildkit, if it can.",
         ),
     ] = None,
     launcher: opt.Launcher = None,

@@ -1,0 +1,69 @@
+"""BuildKit's progress events, each a StatusResponse of its control.proto, in base64."""
+
+import base64
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from imagebuild.engine.stream_events import Event
+
+# The numbers of the fields that are read.
+_VERTEX, _LOG = 1, 3
+_VERTEX_ID, _VERTEX_NAME, _VERTEX_STARTED = 1, 3, 5
+_LOG_VERTEX, _LOG_BYTES = 1, 4
+
+_FIXED_SIZES = {1: 8, 5: 4}
+"""The bytes of a field, by its wire type. The types 0 and 2 have no fixed size."""
+
+
+@dataclass(frozen=True)
+class Started:
+    """An instruction has started. BuildKit may say so more than once."""
+
+    vertex: bytes
+    instruction: str
+
+
+@dataclass(frozen=True)
+class Printed:
+    vertex: bytes
+    content: bytes
+
+
+def read(event: Event) -> Iterator[Started | Printed]:
+    """Yield what the event reports, if it is one of BuildKit's."""
+    if event.get("id") != "moby.buildkit.trace":
+        return
+    for number, message in _fields(base64.b64decode(event["aux"])):
+        fields = dict(_fields(message))
+        if number == _VERTEX and _VERTEX_STARTED in fields:
+            name = fields.get(_VERTEX_NAME, b"").decode(errors="replace")
+            yield Started(fields[_VERTEX_ID], name)
+        elif number == _LOG:
+            yield Printed(fields[_LOG_VERTEX], fields.get(_LOG_BYTES, b""))
+
+
+def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yield the number and the content of each text or message in a protobuf message."""
+    position = 0
+    while position < len(message):
+        key, position = _varint(message, position)
+        number, wire_type = divmod(key, 8)
+        if wire_type in _FIXED_SIZES:
+            position += _FIXED_SIZES[wire_type]
+            continue
+        value, position = _varint(message, position)
+        if wire_type == 2:  # The value is the length of what follows.
+            yield number, message[position : position + value]
+            position += value
+
+
+def _varint(message: bytes, position: int) -> tuple[int, int]:
+    """Return the number that starts at `position`, and the position after it."""
+    value = shift = 0
+    while True:
+        byte = message[position]
+        position += 1
+        value |= (byte & 0x7F) << shift
+        shift += 7
+        if byte < 0x80:
+            return value, position

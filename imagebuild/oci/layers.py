@@ -1,0 +1,87 @@
+"""Layers as files, and rewriting one so that equal contents give an equal digest."""
+
+import hashlib
+import posixpath
+import re
+import struct
+import tarfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+EPOCH = 946684800
+"""The time of every file and image that imagebuild writes. A zip file cannot hold 1970."""
+EPOCH_AS_TEXT = "2000-01-01T00:00:00Z"
+
+_BYTECODE = re.compile(r"(.*/)__pycache__/([^/]+?)\.[^./]+(?:\.opt-\d|-pytest-[\d.]+)?\.pyc")
+_BYTECODE_HEADER = struct.Struct("<4xII")
+"""A .pyc file starts with a magic number, its flags, and the time of its source."""
+_CHUNK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Layer:
+    path: Path
+    """A tar archive, which may be compressed."""
+    digest: str
+    """The digest of the uncompressed archive."""
+
+
+def reproducible(
+    source: Path, target: Path, rename: Callable[[str], str | None] = lambda name: name
+) -> Layer:
+    """Copy a tar archive with fixed times, and with owners by number only.
+
+    The members keep their order, since engines write them sorted. `rename` returns each member's
+    name in the layer, or None to leave it out.
+    """
+    source_times: dict[str, int] = {}
+    bytecode: list[tuple[str, int]] = []
+    with target.open("w+b") as layer:
+        for member, content in _members(source):
+            if not (name := rename(member.name)):
+                continue
+            layer.write(_header(member, name, rename))
+            if name.endswith(".py"):
+                source_times[name] = int(member.mtime)
+            if content is None:
+                continue
+            if (found := _BYTECODE.fullmatch(name)) and member.size >= _BYTECODE_HEADER.size:
+                bytecode.append((f"{found[1]}{found[2]}.py", layer.tell()))
+            while chunk := content.read(_CHUNK):
+                layer.write(chunk)
+            layer.write(bytes(-member.size % tarfile.BLOCKSIZE))
+        layer.write(bytes(2 * tarfile.BLOCKSIZE))
+
+        for python_file, position in bytecode:
+            _keep_bytecode_valid(layer, position, source_times.get(python_file))
+        layer.seek(0)
+        return Layer(target, f"sha256:{hashlib.file_digest(layer, 'sha256').hexdigest()}")
+
+
+def _members(archive: Path) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
+    """Yield each member of an archive, with its content if it is a regular file."""
+    with tarfile.open(archive) as tar:
+        while member := tar.next():
+            yield member, tar.extractfile(member) if member.isreg() else None
+            tar.members.clear()  # type: ignore[attr-defined]  # It would keep every header.
+
+
+def _header(member: tarfile.TarInfo, name: str, rename: Callable[[str], str | None]) -> bytes:
+    header = member.replace(name=posixpath.normpath(name), mtime=EPOCH, uname="", gname="")
+    if member.islnk():
+        header.linkname = rename(member.linkname) or ""
+    header.pax_headers = {
+        key: value for key, value in member.pax_headers.items() if key.startswith("SCHILY.xattr.")
+    }
+    return header.tobuf(tarfile.PAX_FORMAT, "utf-8", "surrogateescape")
+
+
+def _keep_bytecode_valid(layer: IO[bytes], position: int, source_time: int | None) -> None:
+    """Give a .pyc file its source's new time. Otherwise Python would compile it at every start."""
+    layer.seek(position)
+    flags, recorded_time = _BYTECODE_HEADER.unpack(layer.read(_BYTECODE_HEADER.size))
+    if flags == 0 and recorded_time == source_time:
+        layer.seek(position + 8)
+        layer.write(struct.pack("<I", EPOCH))
