@@ -13,7 +13,7 @@ from imagebuild.engine.connection import FAULTS, Client, explain
 from imagebuild.errors import RegistryError
 from imagebuild.events import Emit, Output
 from imagebuild.host.retrying import Transient, retried
-from imagebuild.oci import credentials
+from imagebuild.oci import credentials, refusals
 from imagebuild.oci.credentials import Action
 from imagebuild.oci.reference import Reference
 from imagebuild.text.excerpt import printable
@@ -88,6 +88,8 @@ class _Transfer:
             return digest
 
         message = f"cannot {self.action} {self.reference}: {printable(without_secrets(failure))}"
+        if known := refusals.recognised(message):
+            raise known
         if _REFUSED.search(failure):
             refusal = RegistryError(
                 message, remedy=account.advice(self.reference.registry, self.action)

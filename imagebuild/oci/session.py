@@ -19,9 +19,10 @@ from imagebuild.errors import RegistryError
 from imagebuild.events import Emit
 from imagebuild.host import http
 from imagebuild.host.retrying import Transient, is_transient, retried
-from imagebuild.oci import credentials
+from imagebuild.oci import credentials, refusals
 from imagebuild.oci.credentials import Action, Credentials
 from imagebuild.oci.reference import DOCKER_HUB
+from imagebuild.oci.refusals import Refusal
 from imagebuild.text.excerpt import printable
 
 Scopes = tuple[str, ...]
@@ -201,13 +202,18 @@ class Session:
             explanation = printable(response.json()["errors"][0]["message"])
         repository = f"{self.registry}/{scopes[0].split(':')[1]}"
         message = f"cannot {action} {repository}: HTTP {response.status_code}, {explanation}"
-        if is_transient(response.status_code):
-            error = RegistryError(message, remedy="Try again later.")
-            return Transient(error, http.retry_after(response))
-        if response.status_code in (401, 403):
+        status = response.status_code
+        if is_transient(status):
+            error = Refusal(message, remedy="Try again later.")
+        elif known := refusals.recognised(message):
+            error = known
+        elif status in (401, 403):
             advice = credentials.find(self.registry, action).advice(self.registry, action)
-            return RegistryError(message, remedy=advice)
-        return RegistryError(message)
+            error = Refusal(message, remedy=advice)
+        else:
+            error = Refusal(message)
+        error.status = status
+        return Transient(error, http.retry_after(response)) if is_transient(status) else error
 
 
 def private_cas(registry: str) -> list[Path]:

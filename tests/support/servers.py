@@ -182,6 +182,44 @@ class Proxy(Server):
         return granted is not None and (not path or (path[1], action) in granted)
 
 
+class Immutable(Proxy):
+    """Refuses to write or delete a tag that exists, even for the same digest, as "ecr" or "harbor".
+
+    Tags that the regular expression `mutable` matches in full are exempt. `refused` lists the rest.
+    """
+
+    def __init__(self, upstream, like="ecr", mutable="", **options):
+        super().__init__(upstream, **options)
+        self.like, self.mutable, self.refused = like, mutable, []
+        self._writing = threading.Lock()
+
+    def answer(self, request, body):
+        named = re.fullmatch(r"/v2/(.+)/manifests/(.+)", request.path)
+        is_write = named and request.command in ("PUT", "DELETE")
+        if not is_write or (self.accounts is not None and not self._may(request)):
+            return super().answer(request, body)
+        path, target = named.groups()
+        with self._writing:
+            if not (tag := self._protected(request.command, path, target)):
+                return super().answer(request, body)
+        self.refused.append(tag)
+        if self.like == "harbor":
+            return 412, {}, error("PRECONDITION", f"'{path}:{tag}' configured as immutable.")
+        reason = "already exists and cannot be overwritten because the tag is immutable."
+        return 400, {}, error("TAG_INVALID", f"The image tag '{tag}' {reason}")
+
+    def _protected(self, method, path, target):
+        from tests.support.registry import Repository  # which imports this module
+
+        stored = Repository(self.upstream, path)
+        if ":" not in target:
+            tags = [target] if stored.digest(target) else []
+        else:
+            held = stored.digests() if method == "DELETE" else {}
+            tags = [tag for tag, digest in held.items() if digest == target]
+        return next((tag for tag in tags if not re.fullmatch(self.mutable, tag)), None)
+
+
 def _basic(request):
     kind, _, value = request.headers.get("Authorization", "").partition(" ")
     return base64.b64decode(value).decode() if kind == "Basic" else None
