@@ -37,6 +37,15 @@ def started(port=None, **options):
         yield address, running
 
 
+@contextmanager
+def with_referrers():
+    """The address of go-containerregistry's registry, which has the referrers API."""
+    address = f"127.0.0.1:{free_port()}"
+    with container("referrers", {"REGISTRY_HTTP_ADDR": address}) as running:
+        wait_for(lambda: b"listening on" in running.logs())
+        yield address
+
+
 @dataclass(frozen=True)
 class Repository:
     address: str
