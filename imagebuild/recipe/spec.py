@@ -98,6 +98,9 @@ class ComponentSpec(Spec):
         True, description="Whether its compiles may go through the compiler cache."
     )
     ccache_depend: bool = Field(False, description="Use ccache's depend mode. Not with -MMD.")
+    autoconf_cache: bool = Field(
+        False, description="Keep the answers of its configure scripts in the compiler cache."
+    )
     stable: bool = Field(False, description="It seldom changes, so its layer comes early.")
     files: Annotated[tuple[Word, ...], OneOrMore] = Field((), description="Found in $FILES.")
     args: Annotated[tuple[Line, ...], OneOrMore] = Field((), description="Extra configure flags.")

@@ -26,6 +26,11 @@ works() {
     "$ccache" --version >/dev/null 2>&1
 }
 
+# ccache knows a compiler by its driver, and hipcc's is a script that stays while all else changes.
+for compiler in gcc g++ clang "$ROCM_PATH"/{bin/amdclang,llvm/bin/clang,bin/hipconfig}; do
+    "$compiler" --version 2>/dev/null || true
+done >"$here/toolchain"
+
 if command -v ccache >/dev/null; then
     ccache=$(command -v ccache)
 elif ! (works) && ! { unpack_ccache >"$work/log" 2>&1 && (works); }; then
@@ -35,10 +40,6 @@ else
     works
 fi
 
-# ccache knows a compiler by its driver, and hipcc's is a script that stays while all else changes.
-for compiler in gcc g++ clang "$ROCM_PATH"/{bin/amdclang,llvm/bin/clang,bin/hipconfig}; do
-    "$compiler" --version 2>/dev/null || true
-done >"$here/toolchain"
 export CCACHE_DIR=$here/data CCACHE_COMPILERCHECK=content CCACHE_EXTRAFILES=$here/toolchain CCACHE_MAXSIZE=20G
 # Each container has a name of its own, and Open MPI writes it into a header that all its files read.
 export HOSTNAME=localhost

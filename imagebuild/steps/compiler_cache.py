@@ -1,16 +1,19 @@
 """Adding a compiler cache to a compile. It is in no key, since it does not change the result."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from imagebuild import resources
 from imagebuild.oci.names import CCACHE_STAGE
+from imagebuild.steps import keys
 from imagebuild.steps.operations import AddFolder, From, Operation, last_run, wrapped_in
 from imagebuild.steps.step import KeyedStep, Step
 
 _FOLDER = "/imagebuild-ccache"
 _SCRIPT = "with-ccache.sh"
 _MAX_TAG_LENGTH = 128
+_SOURCE_INPUTS = {"source", "source commit", "source tag", "patches"}
 
 
 def suits(keyed: KeyedStep) -> bool:
@@ -27,6 +30,19 @@ def tags(keyed: KeyedStep, recipe: str) -> tuple[str, str]:
 def files() -> Mapping[str, bytes]:
     """Return the files that the compiler cache adds to the build context."""
     return {f"scripts/{_SCRIPT}": resources.script(_SCRIPT)}
+
+
+def with_autoconf_cache(operations: Sequence[Operation], keyed: KeyedStep) -> list[Operation]:
+    """Return the operations with configure's answers kept too, if the component asks for that.
+
+    The answers are for one hash of the step's inputs, in which the source has no part.
+    """
+    component = keyed.step.component
+    if not (component and component.spec.autoconf_cache):
+        return list(operations)
+    inputs = {name: value for name, value in keyed.inputs.items() if name not in _SOURCE_INPUTS}
+    digest = hashlib.sha256(keys.canonical(inputs).encode()).hexdigest()
+    return wrapped_in(operations, "with-autoconf-cache.sh", _FOLDER, digest)
 
 
 def added_to(operations: Sequence[Operation], step: Step, earlier: str | None) -> list[Operation]:

@@ -5,6 +5,7 @@ naming: {strip: [v]}
 stable: true
 minutes: 7
 ccache_depend: true # its files take about as long to preprocess as to compile
+autoconf_cache: true # after a patch, most of its time goes to configure
 
 optional_needs: [ucx, rocm-shim]
 build_apt:
