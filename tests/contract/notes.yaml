@@ -60,6 +60,11 @@ steps:
 
 dockerfiles:
   - *finish
+  - of: [ccache, everything]
+    at: ["*/openmpi"]
+    why: >-
+      The step's fragment has changed, and with a compiler cache it also keeps the answers of
+      configure, through with-autoconf-cache.sh.
   - of: ["*"]
     why: The step's fragment has changed. See the note on `input Dockerfile` in steps.yaml.
 

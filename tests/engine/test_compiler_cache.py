@@ -1,9 +1,18 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from tests.support.project import component
 from tests.support.sources import patch
 
 COMPILE = "for c in *.c; do gcc -MD -c $c -o $PREFIX/$c.o; done"
+CONFIGURE_AC = """
+    AC_INIT([{name}], [1])
+    AC_CACHE_CHECK([the answer of {name}], [my_cv_answer], [my_cv_answer={name}-$from_the_site])
+    {more}
+    AC_OUTPUT
+    """
 
 
 @pytest.fixture
@@ -12,7 +21,6 @@ def name(bases):
     return f"c{bases.mark}"
 
 
-@pytest.mark.slow
 def test_it_travels_to_other_runners_and_recipes_and_changes_no_key(
     project, bases, name, cache, builder
 ):
@@ -36,7 +44,6 @@ def test_it_travels_to_other_runners_and_recipes_and_changes_no_key(
         bases.forget()
 
 
-@pytest.mark.slow
 def test_a_new_base_reuses_it_only_with_the_same_toolchain(project, bases, name):
     project.write("recipes/src/a.c", "int a = 1;\n")
     # Only what lies behind the driver differs, as when ROCm changes under the same hipcc.
@@ -47,16 +54,51 @@ def test_a_new_base_reuses_it_only_with_the_same_toolchain(project, bases, name)
         assert project.build("--ccache", "--step", name).expect(0).hits(name) == hits
 
 
-@pytest.mark.parametrize(("depend", "hits"), [(False, "2 / 2"), (True, "1 / 2")])
-@pytest.mark.slow
-def test_depend_mode_skips_the_preprocessor(project, bases, name, depend, hits):
+def test_depend_mode_skips_the_preprocessor(project, bases, name):
     project.write("recipes/src/a.c", '#include "a.h"\nint a = 1;\n')
     project.write("recipes/src/b.c", "int b = 1;\n")
-    entry = component(COMPILE, path="src", ccache_depend=depend)
-    project.recipe(bases.new(parent="tools"), components={name: entry})
+    plain, depend = name, f"{name}d"
+    components = {
+        plain: component(COMPILE, path="src"),
+        depend: component(COMPILE, path="src", ccache_depend=True),
+    }
+    project.recipe(bases.new(parent="tools"), components=components)
     for unused in "12":  # only the preprocessor can tell that this changes nothing
         project.write("recipes/src/a.h", f"#define UNUSED {unused}\n")
+        built = project.build("--ccache", "--step", plain, "--step", depend).expect(0)
+    assert (built.hits(plain), built.hits(depend)) == ("2 / 2", "1 / 2")
+    other = project.run("plan", "app", "--json", f"--set={depend}.ccache_depend=false")
+    assert other.step(depend)["key"] == built.step(depend)["key"]
+
+
+def test_configure_keeps_its_answers_until_flags_needs_or_toolchain_change(project, bases, name):
+    outer = CONFIGURE_AC.format(name="outer", more="AC_CONFIG_SUBDIRS([inner])")
+    project.write("recipes/src/configure.ac", outer)
+    project.write("recipes/src/inner/configure.ac", CONFIGURE_AC.format(name="inner", more=""))
+    project.write("recipes/src/flags", "--enable-one")
+    project.write("recipes/src/a.c", "int a = 1;\n")
+    project.write("recipes/a.patch", patch("a.c", "int a = 1;", "int a = 2;"))
+    script = """mkdir "$PREFIX/share" && echo from_the_site=site >"$PREFIX/share/config.site"
+        autoconf && (cd inner && autoconf) && ./configure --prefix="$PREFIX" $(cat flags)
+        echo "files of answers: $(ls /imagebuild-ccache/autoconf | wc -l)" """
+    entry = component(script, path="src", needs=["lib"], autoconf_cache=True)
+    components = {"lib": component(), name: entry}
+    base = bases.new(parent="toolchain")
+
+    def answers():
+        project.recipe(base, components=components)
         built = project.build("--ccache", "--step", name).expect(0)
-    assert built.hits(name) == hits
-    other = project.run("plan", "app", "--json", f"--set={name}.ccache_depend={not depend}")
-    assert other.step(name)["key"] == built.step(name)["key"]
+        log = Path(built.step(name)["log"]).read_text()
+        assert "files of answers: 2" in log  # Those of earlier builds are gone.
+        return re.findall(r"checking the answer of \w+\.\.\. (.*)", log)
+
+    asked = ["outer-site", "inner-site"]
+    assert answers() == asked
+    entry["patches"] = ["a.patch"]
+    assert answers() == ["(cached) outer-site", "(cached) inner-site"]
+    project.write("recipes/src/flags", "--enable-two")
+    assert answers() == asked
+    components["lib"] = component('touch "$PREFIX/other"')
+    assert answers() == asked
+    base = bases.new("RUN ln -s gcc /usr/bin/clang", parent="toolchain")
+    assert answers() == asked
