@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -96,7 +96,10 @@ class DockerEngine:
         return self._has_classic_store
 
     def images(self, repository: str) -> Sequence[Image]:
-        return inventory.newest_first(self._client, repository)
+        return self.images_in([repository])[repository]
+
+    def images_in(self, repositories: Sequence[str]) -> Mapping[str, Sequence[Image]]:
+        return inventory.newest_first(self._client, repositories) if repositories else {}
 
     def uses_buildkit(self) -> bool:
         if self._builder == "buildkit":

@@ -109,6 +109,9 @@ class Engine(Protocol):
     def images(self, repository: str) -> Sequence[Image]:
         """List the local images of a repository, newest first."""
 
+    def images_in(self, repositories: Sequence[str]) -> Mapping[str, Sequence[Image]]:
+        """List the local images of several repositories, with one listing for them all."""
+
     def build(self, build: Build, output: Output) -> BuildFailure | None:
         """Build the named images, and leave nothing else behind. Return the failure, or None."""
 

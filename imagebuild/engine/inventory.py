@@ -1,6 +1,6 @@
 """The images in the engine that imagebuild made."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -19,14 +19,16 @@ from imagebuild.oci.names import (
 )
 
 
-def newest_first(client: Client, repository: str) -> list[Image]:
-    """List the images of a repository, in the order in which they were built or pulled."""
+def newest_first(client: Client, repositories: Collection[str]) -> dict[str, list[Image]]:
+    """List the images of each repository, by the time at which they were built or pulled."""
     with client.doing("list images"):
-        found = _inspected(client, client.images(repository))
-    return [
-        Image(each["Id"], labels=(each.get("Config") or {}).get("Labels") or {})
-        for each in sorted(found, key=_named_at, reverse=True)
-    ]
+        found = _inspected(client, client.images(filters={"reference": list(repositories)}))
+    images: dict[str, list[Image]] = {repository: [] for repository in repositories}
+    for each in sorted(found, key=_named_at, reverse=True):
+        image = Image(each["Id"], labels=(each.get("Config") or {}).get("Labels") or {})
+        for repository in images.keys() & {n.rpartition(":")[0] for n in each["RepoTags"] or ()}:
+            images[repository].append(image)
+    return images
 
 
 def kept(client: Client) -> Iterator[StoredItem]:

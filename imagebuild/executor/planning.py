@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from imagebuild.engine.interface import Engine
+from imagebuild.engine.interface import Engine, Image
 from imagebuild.errors import UsageError, suggestion
 from imagebuild.executor.cache import Cache, Entry
 from imagebuild.oci.names import INPUTS_LABEL
@@ -57,6 +57,7 @@ class Planner:
             raise UsageError(f"{stack.name} has no step '{name}'", remedy=suggestion(name, steps))
         actions = {}
         to_pull = {}
+        to_build = []
         for name, keyed in reversed(steps.items()):
             if name not in needed or is_built(keyed, self.engine):
                 actions[name] = StepResult(name, keyed.key, "cached", reasons.CACHED)
@@ -64,17 +65,24 @@ class Planner:
                 actions[name] = StepResult(name, keyed.key, "cached", reasons.IN_CACHE)
                 to_pull[name] = entry
             else:
-                reason = reasons.reason_to_build(keyed.inputs, self.earlier_inputs(keyed))
-                actions[name] = StepResult(name, keyed.key, "build", reason)
+                to_build.append(keyed)
                 needed |= waits_for(stack, keyed)
+        images = self.engine.images_in([keyed.repository() for keyed in to_build])
+        for keyed in to_build:
+            earlier = self._inputs_in(keyed, images[keyed.repository()])
+            reason = reasons.reason_to_build(keyed.inputs, earlier)
+            actions[keyed.name] = StepResult(keyed.name, keyed.key, "build", reason)
         shown = {name: actions[name] for name in steps if goals is None or name in needed}
         return Plan(stack, pins, steps, shown, to_pull)
 
     def earlier_inputs(self, keyed: KeyedStep) -> Iterator[Inputs]:
         """Yield the step's inputs in the last release, and then in local builds, newest first."""
+        yield from self._inputs_in(keyed, self.engine.images(keyed.repository()))
+
+    def _inputs_in(self, keyed: KeyedStep, images: Iterable[Image]) -> Iterator[Inputs]:
         if keyed.name in self.published:
             yield self.published[keyed.name]
-        for image in self.engine.images(keyed.repository()):
+        for image in images:
             with suppress(KeyError, ValueError):
                 yield json.loads(image.labels[INPUTS_LABEL])
 
