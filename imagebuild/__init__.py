@@ -1,8 +1,7 @@
 """Builds, checks and publishes Docker images of ROCm networking stacks.
 
-The Python API is `load`, `plan`, `build`, `verify`, `promote`, `diff` and `Error`. It is imported
-on first use, so importing this package is quick. No module may share a name with those functions:
-importing it would replace the function.
+The Python API is what `__all__` lists. It is imported on first use, so importing this package is
+quick. No module may share a name with one of its functions: importing it would replace that.
 """
 
 import importlib
@@ -12,10 +11,34 @@ from imagebuild import _compat
 
 __version__ = "0.2.0"
 
-__all__ = ["Error", "build", "diff", "load", "plan", "promote", "verify"]
+__all__ = [
+    "Error",
+    "build",
+    "diff",
+    "history",
+    "inspect",
+    "load",
+    "plan",
+    "promote",
+    "provenance",
+    "rollback",
+    "verify",
+]
 
 if TYPE_CHECKING:
-    from imagebuild.api import Error, build, diff, load, plan, promote, verify
+    from imagebuild.api import (
+        Error,
+        build,
+        diff,
+        history,
+        inspect,
+        load,
+        plan,
+        promote,
+        provenance,
+        rollback,
+        verify,
+    )
 else:
 
     def __getattr__(name: str) -> object:

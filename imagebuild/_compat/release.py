@@ -1,8 +1,10 @@
-"""The parts of the release rule that `imagebuild.release.rule.decide` has replaced."""
+"""Functions on verdicts and releases that more general ones have replaced."""
 
 from collections.abc import Iterable
 
-from imagebuild.release import rule
+from imagebuild.oci.interface import Registry
+from imagebuild.oci.reference import Reference
+from imagebuild.release import own_tags, published, rule
 from imagebuild.release.records import Verdict
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.results.tier import Tier
@@ -22,3 +24,7 @@ def require_no_failure_left_behind(verdict: Verdict, current: Iterable[CheckResu
 def skips_used(found: Iterable[CheckResult]) -> tuple[Tier, ...]:
     """Return the tiers that have a skipped check."""
     return tuple(dict.fromkeys(each.tier for each in found if each.result == "skip"))
+
+
+def stored_sbom(image: Reference, registry: Registry) -> bytes:
+    return published.stored_document(image, own_tags.SBOM, registry)

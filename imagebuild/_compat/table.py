@@ -281,6 +281,7 @@ NAMES = {
         "Report": "tasks.ResultBuilder",
         "threads": "engine.threads.threads",
     },
+    "workflows.releasing": {"stored_sbom": "_compat.release.stored_sbom"},
     "workflows.verifying": {
         "Choice": "commands.verifying.CandidateSelector",
         "verify": "commands.verifying.verify_candidate",

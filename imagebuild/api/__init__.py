@@ -1,7 +1,19 @@
 """The Python API, and the types of its results. docs/python.md describes it."""
 
 from imagebuild.api.calling import Error
-from imagebuild.api.functions import build, diff, load, plan, promote, verify
+from imagebuild.api.functions import (
+    build,
+    diff,
+    history,
+    inspect,
+    load,
+    plan,
+    promote,
+    provenance,
+    rollback,
+    verify,
+)
+from imagebuild.api.published import History, Image, Recorded, RecordedCheck, Release, Withdrawal
 from imagebuild.api.results import (
     Change,
     Check,
@@ -26,21 +38,31 @@ __all__ = [
     "Diff",
     "Error",
     "Failure",
+    "History",
+    "Image",
     "Measurement",
     "MovedPin",
     "Problem",
     "Rebuild",
     "Recipe",
+    "Recorded",
+    "RecordedCheck",
+    "Release",
     "Result",
     "Row",
     "Run",
     "Step",
     "Timing",
     "Value",
+    "Withdrawal",
     "build",
     "diff",
+    "history",
+    "inspect",
     "load",
     "plan",
     "promote",
+    "provenance",
+    "rollback",
     "verify",
 ]

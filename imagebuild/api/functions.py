@@ -1,16 +1,18 @@
-"""The six functions of the API. Each converts its arguments and calls `imagebuild.commands`.
+"""The functions of the API. Each converts its arguments and calls `imagebuild.commands`.
 
 Their keyword arguments are the command's options, with underscores. Each imports its command
 when it is called, so that `load` does not wait for the Docker SDK.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from pydantic import PositiveInt
 
 from imagebuild.api.calling import OnEvent, api_function, exception_for
+from imagebuild.api.published import History, Image
 from imagebuild.api.results import Diff, Recipe, Result, from_document
 from imagebuild.commands.options import RECIPES
 from imagebuild.events import Emit
@@ -168,7 +170,7 @@ def verify(
     recipes: StrPath = RECIPES,
     on_event: OnEvent | None = None,
 ) -> Result:
-    """Run a candidate's checks on this machine and store the verdict, like `imagebuild verify`."""
+    """Run a candidate's checks on this machine and store the results, like `imagebuild verify`."""
     from imagebuild.commands import releasing
 
     outcome = releasing.verify(
@@ -200,6 +202,7 @@ def promote(
     to: str | None = None,
     tag: Texts = None,
     if_changed: bool = False,
+    reinstate: bool = False,
     allow_skip: Texts = None,
     sign: StrPath | None = None,
     set: Pairs = None,
@@ -219,6 +222,7 @@ def promote(
         to=to,
         tags=_texts(tag),
         if_changed=if_changed,
+        reinstate=reinstate,
         allow_skip=_texts(allow_skip),
         sign=_text(sign),
         settings=_pairs(set),
@@ -228,6 +232,72 @@ def promote(
         via_api=True,
     )
     return _result(recipe, outcome)
+
+
+@api_function
+def rollback(
+    recipe: StrPath,
+    *,
+    to: str | None = None,
+    repository: str | None = None,
+    tag: Texts = None,
+    reason: str | None = None,
+    allow_skip: Texts = None,
+    sign: StrPath | None = None,
+    evidence: StrPath | None = None,
+    recipes: StrPath = RECIPES,
+    on_event: OnEvent | None = None,
+) -> Result:
+    """Move the release tags back and withdraw the present release, like `imagebuild rollback`."""
+    from imagebuild.commands import releasing
+
+    outcome = releasing.rollback(
+        _emit(on_event),
+        str(recipe),
+        to=to,
+        repository=repository,
+        tags=_texts(tag),
+        reason=reason,
+        allow_skip=_texts(allow_skip),
+        sign=_text(sign),
+        evidence=_path(evidence),
+        folder=Path(recipes),
+        via_api=True,
+    )
+    return _result(recipe, outcome)
+
+
+@api_function
+def history(
+    recipe: StrPath,
+    *,
+    repository: str | None = None,
+    recipes: StrPath = RECIPES,
+    on_event: OnEvent | None = None,
+) -> History:
+    """Return the recipe's releases, newest first, like `imagebuild history`."""
+    from imagebuild.commands import published
+
+    document = published.history(
+        _emit(on_event), str(recipe), repository=repository, folder=Path(recipes)
+    )
+    return from_document(History, document)
+
+
+@api_function
+def inspect(image: str, *, on_event: OnEvent | None = None) -> Image:
+    """Return what is in a published image and what it has passed, like `imagebuild inspect`."""
+    from imagebuild.commands import published
+
+    return from_document(Image, published.inspect(_emit(on_event), image))
+
+
+@api_function
+def provenance(image: str, *, on_event: OnEvent | None = None) -> dict[str, Any]:
+    """Return a published image's in-toto statement, like `imagebuild provenance`."""
+    from imagebuild.commands import published
+
+    return dict(json.loads(published.provenance(_emit(on_event), image)))
 
 
 @api_function

@@ -1,7 +1,7 @@
 """The results of the Python API. Each attribute has the name and the value of a JSON key."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from pydantic import TypeAdapter
@@ -125,7 +125,7 @@ class MovedPin:
 
 @dataclass(frozen=True)
 class Result:
-    """What `plan`, `build`, `verify` or `promote` did with a recipe."""
+    """What `plan`, `build`, `verify`, `promote` or `rollback` did with a recipe."""
 
     name: str
     status: Literal["ok", "failed"]
@@ -142,6 +142,8 @@ class Result:
     notes: list[str]
     moved: list[MovedPin]
     error: Failure | None
+    previous: dict[str, str | None] = field(default_factory=dict)
+    withdrew: str | None = None
 
 
 @dataclass(frozen=True)

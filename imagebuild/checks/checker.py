@@ -1,7 +1,7 @@
 """Running a stack's checks in an image, as far as this machine allows."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,6 +18,8 @@ from imagebuild.recipe.catalog_types import Script
 from imagebuild.recipe.stack import Stack
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.tasks import Task, TaskLog
+
+OnResult = Callable[[Check, CheckResult], None]
 
 _PARALLEL_CHECKS = 4
 _SHORTEST_SEARCH = 5
@@ -54,10 +56,18 @@ class Checker:
             return "the nodes cannot pull an image that is in no registry"
         return None
 
-    def run(self, listed: Sequence[Check], image: str, *, in_registry: bool) -> list[CheckResult]:
+    def run(
+        self,
+        listed: Sequence[Check],
+        image: str,
+        *,
+        in_registry: bool,
+        on_result: OnResult = lambda check, result: None,
+    ) -> list[CheckResult]:
         """Run checks that are sorted by tier, and return their results in the same order.
 
-        Static and cpu checks run in parallel. The others then run one at a time.
+        Static and cpu checks run in parallel. The others then run one at a time. `on_result` gets
+        the result of each check that runs, before it is shown.
         """
 
         def run_or_skip(check: Check) -> CheckResult:
@@ -65,7 +75,7 @@ class Checker:
                 skipped = check.result("skip", why)
                 self.tasks.services.emit(Ended(self.tasks.name_of(check.title), skipped))
                 return skipped
-            return self._run(check, image)
+            return self._run(check, image, on_result)
 
         parallel = [check for check in listed if check.tier in ("static", "cpu")]
         in_turn = [check for check in listed if check.tier not in ("static", "cpu")]
@@ -92,7 +102,8 @@ class Checker:
                 self.tasks.services.emit(Warned(Problem(text, remedy=remedy)))
         return tuple(notes)
 
-    def _run(self, check: Check, image: str) -> CheckResult:
+    def _run(self, listed: Check, image: str, on_result: OnResult) -> CheckResult:
+        check = listed
         if check.tier == "gpu":
             check = replace(check, job=self._with_gpus(check.job))
         elif check.judge == "linkage":
@@ -112,6 +123,7 @@ class Checker:
                 log=task.log,
                 measurement=outcome.measurement,
             )
+            on_result(listed, result)
         return result
 
     def _search(self, check: Check, task: Task, pattern: str) -> bool | None:

@@ -49,17 +49,6 @@ def skippable(typed: Iterable[str] | None) -> tuple[Tier, ...]:
     return tiers(typed, "--allow-skip", SKIPPABLE_TIERS)
 
 
-def digest(typed: str | None) -> str | None:
-    """Parse --digest. Refuse an empty one, which a CI job passes when the build gave none."""
-    if typed is None:
-        return None
-    if found := re.fullmatch(r"(?:.*@)?(?:sha256:)?([0-9a-f]{64})", typed.strip().lower()):
-        return f"sha256:{found[1]}"
-    raise UsageError(
-        f"'{typed}' is not a digest", remedy="Write sha256: and 64 hexadecimal digits."
-    )
-
-
 def size(typed: str) -> int:
     """Parse a size such as 50G into bytes."""
     if found := re.fullmatch(r"(\d{1,19}(?:\.\d+)?) ?([KMGT]?)I?B?", typed.upper()):

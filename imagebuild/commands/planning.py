@@ -19,7 +19,8 @@ from imagebuild.recipe import tags
 from imagebuild.recipe.layout import APT
 from imagebuild.recipe.stack import Stack
 from imagebuild.release import verdicts
-from imagebuild.release.releaser import Candidate, Releaser
+from imagebuild.release.published import Candidate
+from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import RecipeResult
 from imagebuild.steps import keys
 from imagebuild.tasks import ResultBuilder, TaskLog

@@ -1,4 +1,4 @@
-"""`verify`, `promote` and `sbom`."""
+"""`verify`, `promote` and `rollback`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,9 +7,14 @@ from imagebuild.commands import loading, options, outcome, verifying, wiring
 from imagebuild.commands.outcome import Outcome
 from imagebuild.events import Emit
 from imagebuild.oci.reference import parse_image, parse_repository
+from imagebuild.pins.target import Target
 from imagebuild.recipe.loading import overrides
-from imagebuild.release.releaser import stored_sbom
+from imagebuild.recipe.tags import Destination
+from imagebuild.release import published
+from imagebuild.release.releaser import Releaser
+from imagebuild.release.rollback import roll_back
 from imagebuild.results.tier import SKIPPABLE_TIERS, TIERS
+from imagebuild.tasks import ResultBuilder, TaskLog
 
 
 def verify(
@@ -37,7 +42,6 @@ def verify(
     changes = overrides.parse(settings or (), sources or ())
     loaded = loading.load_recipes(emit, project, [recipe], overrides=changes)
     destination = wiring.destination(repository, None, folder)
-    selector = verifying.CandidateSelector(destination, options.digest(digest))
     tiers = options.tiers(tier, "--tier") or TIERS
     allowed = options.skippable(allow_skip)
     if image and not tier:
@@ -49,6 +53,7 @@ def verify(
     only_one = via_api or bool(digest or image)
     results = []
     for target, tasks in wiring.variants(project, loaded, services, only_one=only_one):
+        selector = _selector(destination, digest, target, tasks)
         if reference:
             result = verifying.verify_image(target, reference, tiers, allowed, check_options, tasks)
         else:
@@ -74,6 +79,7 @@ def promote(
     sources: Sequence[str] | None,
     evidence: Path | None,
     folder: Path,
+    reinstate: bool = False,
     via_api: bool = False,
 ) -> Outcome:
     """Move the recipe's release tags to a candidate whose checks have passed."""
@@ -81,22 +87,67 @@ def promote(
     changes = overrides.parse(settings or (), sources or ())
     loaded = loading.load_recipes(emit, project, [recipe], overrides=changes)
     destination = wiring.destination(repository, tags, folder, if_changed=if_changed)
-    selector = verifying.CandidateSelector(destination, options.digest(digest))
     allowed = options.skippable(allow_skip)
     other_repository = parse_repository(to, "--to") if to else None
 
     services = wiring.services(emit, evidence=evidence, sign=sign, via_api=via_api)
     variants = wiring.variants(project, loaded, services, only_one=via_api or bool(digest))
     claimed_tags: dict[str, str] = {}
-    results = [
-        verifying.promote_candidate(
-            target, selector, allowed, other_repository, tasks, claimed_tags
+    results = []
+    for target, tasks in variants:
+        selector = _selector(destination, digest, target, tasks)
+        results.append(
+            verifying.promote_candidate(
+                target,
+                selector,
+                allowed,
+                other_repository,
+                tasks,
+                claimed_tags,
+                reinstate=reinstate,
+            )
         )
-        for target, tasks in variants
-    ]
     return outcome.with_evidence(emit, loaded, results, services.host)
 
 
-def sbom(emit: Emit, image: str) -> str:
-    """Return the bill of materials that is stored beside a published image."""
-    return stored_sbom(parse_image(image, None), wiring.services(emit).registry).decode()
+def rollback(
+    emit: Emit,
+    recipe: str,
+    *,
+    to: str | None,
+    repository: str | None,
+    tags: Sequence[str] | None,
+    reason: str | None,
+    allow_skip: Sequence[str] | None,
+    sign: str | None,
+    evidence: Path | None,
+    folder: Path,
+    via_api: bool = False,
+) -> Outcome:
+    """Move the recipe's tags back to an earlier release, and withdraw the one that they leave."""
+    project = loading.open_project(emit, folder)
+    loaded = loading.load_recipes(emit, project, [recipe])
+    destination = wiring.destination(repository, tags, folder)
+    allowed = options.skippable(allow_skip)
+
+    services = wiring.services(emit, evidence=evidence, sign=sign, via_api=via_api)
+    results = []
+    for target, tasks in wiring.variants(project, loaded, services, only_one=True):
+        digest = _selector(destination, to, target, tasks).digest
+        releaser = Releaser(target.stack, destination, tasks)
+        report = ResultBuilder(target.stack.name)
+        with report.guarded():
+            roll_back(releaser, digest, allowed, reason, report)
+        results.append(report.result)
+    return outcome.with_evidence(emit, loaded, results, services.host)
+
+
+def _selector(
+    destination: Destination, typed: str | None, target: Target, tasks: TaskLog
+) -> verifying.CandidateSelector:
+    """Return the selector for --digest, which may also be a tag or the start of a digest."""
+    if typed is None:
+        return verifying.CandidateSelector(destination)
+    repository = destination.repository_of(target.stack)
+    digest = published.digest_of(typed, repository, tasks.services.registry)
+    return verifying.CandidateSelector(destination, digest)

@@ -15,7 +15,8 @@ from imagebuild.pins.target import Target
 from imagebuild.recipe import tags
 from imagebuild.release import verdicts
 from imagebuild.release.candidate_checks import check_candidate, run_on
-from imagebuild.release.releaser import Candidate, Releaser
+from imagebuild.release.published import Candidate
+from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import RecipeResult
 from imagebuild.results.tier import SKIPPABLE_TIERS, TIERS, Tier
 from imagebuild.steps import keys, manifest
@@ -66,7 +67,7 @@ def verify_candidate(
     check_options: CheckOptions,
     tasks: TaskLog,
 ) -> RecipeResult:
-    """Run the checks of those tiers on the candidate, and store the verdict beside it."""
+    """Run the checks of those tiers on the candidate, and store their results beside it."""
     report = ResultBuilder(target.stack.name)
     with report.guarded():
         releaser = Releaser(target.stack, selector.destination, tasks)
@@ -90,6 +91,8 @@ def promote_candidate(
     to: Reference | None,
     tasks: TaskLog,
     claimed_tags: dict[str, str],
+    *,
+    reinstate: bool = False,
 ) -> RecipeResult:
     """Move the release tags to the candidate, in its own repository or in `to`."""
     listed = definitions.of_stack(target.stack)
@@ -99,7 +102,7 @@ def promote_candidate(
         selector.destination.claim(target.stack, claimed_tags)
         candidate = _find(target, selector, releaser, report)
         report.update(checks=verdicts.results(candidate.verdict, listed))
-        report.update(release=releaser.promote(candidate, listed, allowed, to))
+        report.update(release=releaser.promote(candidate, listed, allowed, to, reinstate=reinstate))
         released = (to or candidate.image).at(candidate.image.target)
         report.update(image=str(released), repository=released.repository)
     return report.result

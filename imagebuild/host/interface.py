@@ -26,6 +26,9 @@ class Host(Protocol):
     """The machine that imagebuild runs on."""
 
     @property
+    def name(self) -> str: ...
+
+    @property
     def arguments(self) -> Sequence[str]: ...
 
     @property

@@ -35,6 +35,10 @@ class Machine:
     engine_is_remote: bool = False
 
     @property
+    def name(self) -> str:
+        return os.uname().nodename
+
+    @property
     def arguments(self) -> Sequence[str]:
         return sys.argv[1:]
 

@@ -30,8 +30,8 @@ class Registry(Protocol):
     def inspect(self, reference: Reference, platform: str) -> RemoteImage | None:
         """Describe the image for `platform`, or return None if there is no such image."""
 
-    def tags(self, repository: Reference) -> Sequence[str]:
-        """List the repository's tags. A repository that does not exist has none."""
+    def tags(self, repository: Reference, prefix: str = "") -> Sequence[str]:
+        """List the tags that start with `prefix`. A repository that does not exist has none."""
 
     def copy(self, image: Reference, target: Reference) -> None:
         """Copy `image` to `target`, which may be in any repository. The digest stays the same."""
@@ -48,7 +48,21 @@ class Registry(Protocol):
     def write_document(self, reference: Reference, media_type: str, content: bytes) -> None:
         """Store `content` as an OCI artifact with one layer."""
 
+    def write_note(self, reference: Reference, note: str) -> None:
+        """Store a short text under a tag, as an OCI artifact that is read in one request."""
+
+    def read_note(self, reference: Reference) -> str | None:
+        """Return the text that `write_note` stored, or None if there is none."""
+
+    def attach_note(self, image: Reference, note: str, tag: str) -> None:
+        """Store a note as a referrer of the image or, without the referrers API, under `tag`."""
+
+    def attached_notes(self, image: Reference) -> Sequence[str]:
+        """Return the notes that are referrers of the image."""
+
 
 class Signer(Protocol):
-    def sign(self, image: Reference, sbom: bytes | None, output: Output) -> None:
-        """Sign a digest and attest its SBOM, unless this key already has. Raise RegistryError."""
+    def sign(
+        self, image: Reference, sbom: bytes | None, output: Output, provenance: bytes | None = None
+    ) -> None:
+        """Sign a digest and attest its SBOM and its provenance, unless this key already has."""

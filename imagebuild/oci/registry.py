@@ -1,9 +1,8 @@
 """Images in OCI registries: read, tagged and copied without an engine."""
 
-import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode, urljoin
@@ -12,9 +11,12 @@ from requests import Response
 
 from imagebuild.errors import RegistryError
 from imagebuild.events import Emit
+from imagebuild.oci import listing
 from imagebuild.oci.interface import RemoteImage
 from imagebuild.oci.reference import Reference
-from imagebuild.oci.session import Body, Scopes, Session
+from imagebuild.oci.refusals import ImmutableTag
+from imagebuild.oci.responses import digest_of, parsing, pull_scopes, push_scopes
+from imagebuild.oci.session import Body, Session
 
 _OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 _OCI_INDEX = "application/vnd.oci.image.index.v1+json"
@@ -24,8 +26,15 @@ _ACCEPT = {
     " application/vnd.docker.distribution.manifest.v2+json,"
     " application/vnd.docker.distribution.manifest.list.v2+json"
 }
-_PAGE = 1000
-_MAX_PAGES = 1000
+_NOTE_TYPE = "application/vnd.imagebuild.record.v2+json"
+_NOTE = "imagebuild.record"
+# Quay before 3.12 takes only the media types of an image, and parses the configuration.
+_ARTIFACT_CONFIG = (
+    "application/vnd.oci.image.config.v1+json",
+    b'{"architecture":"unknown","os":"unknown",'
+    b'"rootfs":{"type":"layers","diff_ids":[]},"history":[{}]}',
+)
+_EMPTY_LAYER = ("application/vnd.oci.image.layer.v1.tar", bytes(1024))
 _UPLOAD_ATTEMPTS = 3
 _UPLOAD_FORGOTTEN = (400, 404, 416)
 
@@ -39,11 +48,15 @@ class _Manifest:
 
     @property
     def digest(self) -> str:
-        return _digest(self.content)
+        return digest_of(self.content)
 
     @property
     def parsed(self) -> Any:
         return json.loads(self.content)
+
+    @property
+    def descriptor(self) -> dict[str, object]:
+        return {"mediaType": self.media_type, "digest": self.digest, "size": len(self.content)}
 
 
 class Registries:
@@ -53,6 +66,9 @@ class Registries:
         self._emit = emit
         self._is_insecure = is_insecure
         self._sessions: dict[str, Session] = {}
+        self._has_referrers: dict[str, bool] = {}
+        self._subjects: dict[Reference, _Manifest] = {}
+        self._uploaded: set[Reference] = set()
 
     def digest(self, reference: Reference) -> str | None:
         # Docker Hub counts a GET against its rate limit, but not a HEAD.
@@ -64,7 +80,7 @@ class Registries:
     def inspect(self, reference: Reference, platform: str) -> RemoteImage | None:
         if (top := self._manifest(reference)) is None:
             return None
-        with _parsing_response(reference):
+        with parsing(reference):
             image = top.parsed
             if "manifests" in image:
                 child = reference.at(_digest_for_platform(image, platform, reference))
@@ -78,30 +94,13 @@ class Registries:
                 sum(layer["size"] for layer in image["layers"]),
             )
 
-    def tags(self, repository: Reference) -> Sequence[str]:
-        found: dict[str, None] = {}
-        url = f"{repository.path}/tags/list?n={_PAGE}"
-        for _ in range(_MAX_PAGES):
-            response = self._session(repository).request(
-                "GET", url, _pull_scopes(repository), accept=[404]
-            )
-            with _parsing_response(repository):
-                listed = response.json()["tags"] if response.ok else None
-            page = listed or []
-            is_full = len(page) == _PAGE and page[-1] not in found
-            found |= dict.fromkeys(page)
-            if "next" in response.links:
-                url = urljoin(response.url, response.links["next"]["url"])
-            elif is_full:  # Some registries send no link to the next page.
-                url = f"{repository.path}/tags/list?{urlencode({'n': _PAGE, 'last': page[-1]})}"
-            else:
-                break
-        return [*found]
+    def tags(self, repository: Reference, prefix: str = "") -> Sequence[str]:
+        return listing.tags(self._session(repository), repository, prefix)
 
     def require_push_access(self, repository: Reference) -> None:
         """Start an upload and cancel it. A token proves nothing: one is given even to readers."""
         session = self._session(repository)
-        scopes = _push_scopes(repository)
+        scopes = push_scopes(repository)
         started = session.request("POST", f"{repository.path}/blobs/uploads/", scopes)
         with suppress(RegistryError, KeyError):  # An upload that stays open expires.
             session.request("DELETE", _location(started), scopes, accept=range(400, 600))
@@ -109,7 +108,7 @@ class Registries:
     def copy(self, image: Reference, target: Reference) -> None:
         manifest = self._require_manifest(image)
         if image.repository != target.repository:
-            with _parsing_response(image):
+            with parsing(image):
                 parsed = manifest.parsed
                 for child in parsed.get("manifests", ()):
                     self.copy(image.at(child["digest"]), target.at(child["digest"]))
@@ -124,7 +123,8 @@ class Registries:
             original, copy = image.tagged(cosign2_tag), target.tagged(cosign2_tag)
             if self.digest(original) and not self.digest(copy):
                 self.copy(original, copy)
-        wanted, _ = self._referrers(image)
+        listed, _ = self._referrers(image)
+        wanted = {digest: each for digest, each in listed.items() if _note_in(each) is None}
         if not wanted:
             return
         present, has_referrers_api = self._referrers(target)
@@ -140,33 +140,84 @@ class Registries:
         manifest = self._manifest(reference)
         if manifest is None:
             return None
-        with _parsing_response(reference):
+        with parsing(reference):
             return self._blob(reference, manifest.parsed["layers"][0]["digest"])
 
     def write_document(self, reference: Reference, media_type: str, content: bytes) -> None:
-        def upload_and_describe(media_type: str, blob: bytes) -> dict[str, object]:
-            self._upload(reference, _digest(blob), blob)
-            return {"mediaType": media_type, "digest": _digest(blob), "size": len(blob)}
-
-        # Some registries accept only an image's media type for the config.
-        config = upload_and_describe("application/vnd.oci.image.config.v1+json", b"{}")
-        manifest = {"schemaVersion": 2, "mediaType": _OCI_MANIFEST, "artifactType": media_type}
-        manifest |= {"config": config, "layers": [upload_and_describe(media_type, content)]}
+        manifest = self._artifact(reference, media_type, (media_type, content))
         self._put(_Manifest(json.dumps(manifest).encode(), _OCI_MANIFEST), reference)
+
+    def attached_notes(self, image: Reference) -> Sequence[str]:
+        descriptors = listing.referrers(self._session(image), image)
+        self._has_referrers[image.registry] = descriptors is not None
+        notes = []
+        with parsing(image):
+            for each in descriptors or ():
+                note = _note_in(each)
+                if note == "":  # The list leaves out the manifests' annotations.
+                    note = self.read_note(image.at(each["digest"]))
+                if note:
+                    notes.append(note)
+        return notes
+
+    def read_note(self, reference: Reference) -> str | None:
+        manifest = self._manifest(reference)
+        if manifest is None:
+            return None
+        with parsing(reference):
+            return _note_in(manifest.parsed)
+
+    def attach_note(self, image: Reference, note: str, tag: str) -> None:
+        if image.registry not in self._has_referrers:
+            self.attached_notes(image)
+        if self._has_referrers[image.registry]:
+            subject = self._subjects.get(image) or self._require_manifest(image)
+            self._subjects[image] = subject
+            manifest = self._note(image, note, subject=subject.descriptor)
+            if "OCI-Subject" in self._put(manifest, image.at(manifest.digest)):
+                return
+        self.write_note(image.tagged(tag), note)
+
+    def write_note(self, reference: Reference, note: str) -> None:
+        self._put(self._note(reference, note), reference)
+
+    def _note(self, repository: Reference, note: str, **more: object) -> _Manifest:
+        """Return a manifest that holds the note itself, so that one request reads or writes it."""
+        manifest = self._artifact(repository, _NOTE_TYPE, _EMPTY_LAYER)
+        manifest |= {**more, "annotations": {_NOTE: note}}
+        return _Manifest(json.dumps(manifest).encode(), _OCI_MANIFEST)
+
+    def _artifact(
+        self, repository: Reference, artifact_type: str, layer: tuple[str, bytes]
+    ) -> dict[str, object]:
+        """Upload an artifact's blobs, and return its manifest."""
+
+        def uploaded(media_type: str, blob: bytes) -> dict[str, object]:
+            digest = digest_of(blob)
+            if repository.at(digest) not in self._uploaded:
+                self._upload(repository, digest, blob)
+                self._uploaded.add(repository.at(digest))
+            return {"mediaType": media_type, "digest": digest, "size": len(blob)}
+
+        return {
+            "schemaVersion": 2,
+            "mediaType": _OCI_MANIFEST,
+            "artifactType": artifact_type,
+            "config": uploaded(*_ARTIFACT_CONFIG),
+            "layers": [uploaded(*layer)],
+        }
 
     def _referrers(self, image: Reference) -> tuple[dict[str, Any], bool]:
         """Return the image's referrers by digest, and whether the registry has the referrers API.
 
         Without that API, the list is kept in an index under a tag.
         """
-        response = self._read("GET", image, f"referrers/{image.target}", accept=[400, 404, 405])
-        with _parsing_response(image):
-            if response.ok:
-                index = response.json()
-            else:
-                tagged = self._manifest(image.tagged(_digest_as_tag(image)))
-                index = tagged.parsed if tagged else {}
-            return {each["digest"]: each for each in index.get("manifests") or ()}, response.ok
+        listed = listing.referrers(self._session(image), image)
+        has_api = listed is not None
+        with parsing(image):
+            if not has_api and (tagged := self._manifest(image.tagged(_digest_as_tag(image)))):
+                listed = tagged.parsed.get("manifests")
+            return {each["digest"]: each for each in listed or ()}, has_api
 
     def _manifest(self, reference: Reference) -> _Manifest | None:
         response = self._read("GET", reference, f"manifests/{reference.target}", accept=[404])
@@ -182,18 +233,25 @@ class Registries:
             return manifest
         raise RegistryError(f"the registry has no {reference}")
 
-    def _put(self, manifest: _Manifest, target: Reference) -> None:
+    def _put(self, manifest: _Manifest, target: Reference) -> Mapping[str, str]:
+        """Store a manifest, and return the headers of the response."""
         url = f"{target.path}/manifests/{target.target}"
         headers = {"Content-Type": manifest.media_type}
-        response = self._session(target).request(
-            "PUT", url, _push_scopes(target), headers=headers, data=manifest.content
-        )
+        try:
+            response = self._session(target).request(
+                "PUT", url, push_scopes(target), headers=headers, data=manifest.content
+            )
+        except ImmutableTag:
+            if self.digest(target) == manifest.digest:  # An attempt whose reply was lost stored it.
+                return {}
+            raise
         if (_stated_digest(response) or self.digest(target)) != manifest.digest:
             raise RegistryError(f"{target.registry} did not store {target} as {manifest.digest}")
+        return response.headers
 
     def _blob(self, repository: Reference, digest: str) -> bytes:
         content = self._read("GET", repository, f"blobs/{digest}").content
-        if _digest(content) != digest:
+        if digest_of(content) != digest:
             raise RegistryError(
                 f"{repository.registry} sent the wrong content for the blob {digest}"
             )
@@ -204,16 +262,16 @@ class Registries:
         if source.registry == target.registry:
             query = urlencode({"mount": digest, "from": source.path})
             url = f"{target.path}/blobs/uploads/?{query}"
-            scopes = _push_scopes(target) + _pull_scopes(source)
+            scopes = push_scopes(target) + pull_scopes(source)
             if self._session(target).request("POST", url, scopes).status_code == 201:
                 return
         url = f"{source.path}/blobs/{digest}"
         session = self._session(source)
-        self._upload(target, digest, lambda: session.stream(url, _pull_scopes(source), size))
+        self._upload(target, digest, lambda: session.stream(url, pull_scopes(source), size))
 
     def _upload(self, repository: Reference, digest: str, body: Body) -> None:
         session = self._session(repository)
-        scopes = _push_scopes(repository)
+        scopes = push_scopes(repository)
         headers = {"Content-Type": "application/octet-stream"}
         for attempt in range(1, _UPLOAD_ATTEMPTS + 1):
             # A registry forgets an upload whose connection broke. Start again, while attempts last.
@@ -222,7 +280,7 @@ class Registries:
             if session.request("HEAD", blob, scopes, accept=[404]).ok:
                 return
             started = session.request("POST", f"{repository.path}/blobs/uploads/", scopes)
-            with _parsing_response(repository):
+            with parsing(repository):
                 place = _location(started)
             url = f"{place}{'&' if '?' in place else '?'}{urlencode({'digest': digest})}"
             if session.request("PUT", url, scopes, accept=accept, headers=headers, data=body).ok:
@@ -233,9 +291,7 @@ class Registries:
     ) -> Response:
         url = f"{repository.path}/{what}"
         session = self._session(repository)
-        return session.request(
-            method, url, _pull_scopes(repository), accept=accept, headers=_ACCEPT
-        )
+        return session.request(method, url, pull_scopes(repository), accept=accept, headers=_ACCEPT)
 
     def _session(self, reference: Reference) -> Session:
         if reference.registry not in self._sessions:
@@ -244,14 +300,11 @@ class Registries:
         return self._sessions[reference.registry]
 
 
-@contextmanager
-def _parsing_response(reference: Reference) -> Iterator[None]:
-    """Turn a failure to parse the registry's response into a RegistryError."""
-    try:
-        yield
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        message = f"invalid response from registry {reference.registry} for {reference}"
-        raise RegistryError(message, remedy="Is a proxy or a login page in the way?") from error
+def _note_in(manifest_or_descriptor: Any) -> str | None:
+    """Return the note of one of our artifacts, "" if it is not shown, or None for any other."""
+    if note := (manifest_or_descriptor.get("annotations") or {}).get(_NOTE):
+        return str(note)
+    return "" if manifest_or_descriptor.get("artifactType") == _NOTE_TYPE else None
 
 
 def _digest_as_tag(image: Reference) -> str:
@@ -274,15 +327,3 @@ def _digest_for_platform(index: Any, platform: str, reference: Reference) -> str
         if stated and f"{stated['os']}/{stated['architecture']}" == platform:
             return str(child["digest"])
     raise RegistryError(f"{reference} has no image for {platform}")
-
-
-def _pull_scopes(reference: Reference) -> Scopes:
-    return (f"repository:{reference.path}:pull",)
-
-
-def _push_scopes(reference: Reference) -> Scopes:
-    return (f"repository:{reference.path}:pull,push",)
-
-
-def _digest(content: bytes) -> str:
-    return f"sha256:{hashlib.sha256(content).hexdigest()}"

@@ -128,6 +128,9 @@ class BaseSpec(Spec):
 class PublishSpec(Spec):
     repository: Word | None = None
     tags: Annotated[tuple[Word, ...], OneOrMore] = Field(("{recipe}",), min_length=1)
+    write_once: Annotated[tuple[Word, ...], OneOrMore] = Field(
+        (), description="Tags that never leave their first image, as templates or with *."
+    )
 
 
 class RecipeSpec(Spec):

@@ -102,6 +102,7 @@ class Stack:
     builder: Base | None = None
     dockerfile: OwnDockerfile | None = None
     warnings: tuple[Problem, ...] = ()
+    write_once: tuple[str, ...] = ()
 
     @property
     def images(self) -> Mapping[str, Base]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from hashlib import sha256
 from typing import Any
 
@@ -15,7 +16,8 @@ from imagebuild.text.units import short
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _RESERVED = re.compile(
-    r"(candidate|verdict|releases|sbom|sha256)-[0-9a-f]{64}.*|.*-sha256-[0-9a-f]{12}"
+    r"(candidate|record|verdict|releases|sbom|provenance|sha256)-[0-9a-f]{64}.*"
+    r"|history-[0-9a-f]{16}-.*|.*-sha256-[0-9a-f]{12}"
 )
 
 
@@ -135,6 +137,21 @@ class Destination:
                 f"there is no value for {{{name}}} in a tag", where=where, remedy=remedy
             )
         return value
+
+
+def is_write_once(tag: str, stack: Stack) -> bool:
+    """Tell whether `publish.write_once` covers the tag. A field in it stands for any value."""
+
+    def as_pattern(placeholder: re.Match[str]) -> str:
+        return stack.name if placeholder[1] == "recipe" else "*"
+
+    return any(fnmatchcase(tag, _PLACEHOLDER.sub(as_pattern, each)) for each in stack.write_once)
+
+
+def fixed_tags(stack: Stack) -> list[str]:
+    """Return the recipe's tags that are the same in every release."""
+    filled = (template.replace("{recipe}", stack.name) for template in stack.tags)
+    return [tag for tag in filled if not _PLACEHOLDER.search(tag)]
 
 
 def check(stack: Stack) -> None:

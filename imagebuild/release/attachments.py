@@ -1,15 +1,26 @@
-"""Reading and writing the documents beside an image in a registry: verdict, releases and SBOM."""
+"""Reading and adding what a registry keeps beside an image: its records, SBOM and provenance."""
 
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from hashlib import sha256
+from typing import TypeVar
+
+from pydantic import ValidationError
 
 from imagebuild.oci.interface import Registry
 from imagebuild.oci.reference import Reference
-from imagebuild.release import own_tags, sbom, verdicts
-from imagebuild.release.records import Released, Releases, Verdict
+from imagebuild.oci.refusals import ImmutableTag
+from imagebuild.release import format1, ledger, own_tags, provenance, sbom, verdicts
+from imagebuild.release.records import Record
 
-VERDICT_MEDIA_TYPE = "application/vnd.imagebuild.verdict.v1+json"
-RELEASES_MEDIA_TYPE = "application/vnd.imagebuild.releases.v1+json"
+T = TypeVar("T")
+R = TypeVar("R")
+
+_FORMAT = 2
+_MEDIA_TYPES = {own_tags.SBOM: sbom.MEDIA_TYPE, own_tags.PROVENANCE: provenance.MEDIA_TYPE}
+_REQUESTS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -20,33 +31,76 @@ class Attachments:
     image: Reference
     """The image, by digest."""
 
-    def read_verdict(self) -> Verdict:
-        return verdicts.parse(Verdict, self._read(own_tags.VERDICT), self.image.target)
+    def read_records(self) -> tuple[Record, ...]:
+        """Return the image's records, of both formats."""
+        records = [
+            parse(note) or self._damaged(note) for note in self.registry.attached_notes(self.image)
+        ]
+        # Tags are read on any registry, since it may have got the referrers API only lately.
+        prefix = own_tags.record_prefix(self.image)
+        runs: dict[str, list[str]] = {}
+        for tag in self.registry.tags(self.image, prefix):
+            runs.setdefault(tag.removeprefix(prefix).rpartition("-")[0], []).append(tag)
+        for of_run in for_each(self._read_run, runs.values()):
+            records += of_run
+        own = [each for each in records if each.digest == self.image.target]
 
-    def write_verdict(self, verdict: Verdict) -> None:
-        self._write(own_tags.VERDICT, VERDICT_MEDIA_TYPE, verdicts.render(verdict))
+        upload = format1.of_verdict(self.read_document(own_tags.VERDICT), self.image.target)
+        if upload:
+            releases = self.read_document(own_tags.RELEASES)
+            own += [upload, *format1.of_releases(releases, self.image.target, upload)]
+        return tuple(own)
 
-    def add_release(self, release: Released) -> None:
-        earlier = verdicts.parse(Releases, self._read(own_tags.RELEASES), self.image.target)
-        releases = earlier.model_copy(update={"releases": (*earlier.releases, release)})
-        self._write(own_tags.RELEASES, RELEASES_MEDIA_TYPE, verdicts.render(releases))
+    def add_record(self, record: Record) -> None:
+        part = record.checks[0].hash[:12] if record.kind == "result" else record.kind
+        tag = f"{own_tags.record_prefix(self.image)}{record.run}-{part}"
+        with suppress(ImmutableTag):  # Only the same record can have this name.
+            self.registry.attach_note(self.image, record.render(), tag)
 
-    def has_sbom(self) -> bool:
-        return self.registry.digest(own_tags.beside(self.image, own_tags.SBOM)) is not None
+    def has_document(self, kind: str) -> bool:
+        return self.registry.digest(own_tags.beside(self.image, kind)) is not None
 
-    def read_sbom(self) -> bytes | None:
-        return self._read(own_tags.SBOM)
-
-    def write_sbom(self, content: bytes) -> None:
-        self._write(own_tags.SBOM, sbom.MEDIA_TYPE, content)
-
-    def _read(self, kind: str) -> bytes | None:
+    def read_document(self, kind: str) -> bytes | None:
         return self.registry.read_document(own_tags.beside(self.image, kind))
 
-    def _write(self, kind: str, media_type: str, content: bytes) -> None:
-        self.registry.write_document(own_tags.beside(self.image, kind), media_type, content)
+    def add_document(self, kind: str, content: bytes) -> None:
+        """Store the image's SBOM or provenance, unless it has one."""
+        if not self.has_document(kind):
+            with suppress(ImmutableTag):  # Another run was quicker.
+                tag = own_tags.beside(self.image, kind)
+                self.registry.write_document(tag, _MEDIA_TYPES[kind], content)
+
+    def _read_run(self, tags: list[str]) -> list[Record]:
+        """Read the records of one run. Its last one repeats all its results, so that is enough."""
+        for tag in tags:
+            if tag.endswith(("-end", "-upload")) and (last := self._read(tag)):
+                return [last]
+        return [self._read(tag) or self._damaged(tag) for tag in tags]
+
+    def _read(self, tag: str) -> Record | None:
+        return parse(self.registry.read_note(self.image.tagged(tag)))
+
+    def _damaged(self, what: str) -> Record:
+        """Return a record that makes one that cannot be read count as missing."""
+        name = sha256(what.encode()).hexdigest()[:12]
+        return Record(
+            kind="end", run=ledger.DAMAGED, digest=self.image.target, at="", after=(name,)
+        )
 
 
-def timestamp() -> str:
-    """Return the current time in the form that the documents store."""
-    return datetime.now(UTC).isoformat(timespec="seconds")
+def parse(note: str | None) -> Record | None:
+    """Return the record in a note, or None if it is damaged."""
+    verdicts.require_readable(note, "an image", _FORMAT)
+    try:
+        return Record.model_validate_json(note or "")
+    except ValidationError:
+        return None
+
+
+def for_each(read: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Call a function that waits for the registry on several items at a time."""
+    pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
+    try:
+        return list(pool.map(read, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,19 +1,28 @@
 """Promoting an image: applying the release rule, signing the image, and moving tags to it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from imagebuild.checks.definitions import Check
-from imagebuild.events import Noted
+from imagebuild.errors import Problem, UsageError
+from imagebuild.events import Noted, Warned
+from imagebuild.oci.interface import Registry
 from imagebuild.oci.reference import Reference
-from imagebuild.release import own_tags, rule, verdicts
-from imagebuild.release.attachments import Attachments, timestamp
-from imagebuild.release.records import Released, Verdict
+from imagebuild.release import ledger, own_tags, rule, verdicts
+from imagebuild.release.attachments import Attachments
+from imagebuild.release.history import History
+from imagebuild.release.recording import Author
+from imagebuild.release.records import Record
+from imagebuild.release.rule import Decision
 from imagebuild.results.recipe_result import Release
 from imagebuild.results.tier import Tier
 from imagebuild.tasks import TaskLog
 
-_TO_VERIFY = "Run `imagebuild verify` for this digest on a host that can run them."
+_TO_VERIFY = (
+    "Run `imagebuild verify` for this digest on a host that can run them. "
+    "For a check that the recipe no longer has, run it from the commit that built the image."
+)
 
 
 @dataclass(frozen=True)
@@ -25,60 +34,143 @@ class Promotion:
     target: Reference
     """The same digest in the repository to release into. It may equal `source`."""
     tags: Sequence[Reference]
-    immutable_tag: Reference
+    write_once: Collection[Reference]
+    """Those of the tags that may not leave a digest."""
+    checks: Sequence[Check]
+    allow_skip: Collection[Tier]
+    author: Author
     tasks: TaskLog
+    kind: Literal["release", "rollback"] = "release"
+    reinstate: bool = False
+    """Whether to lift any withdrawal of the image."""
+    withdraw: Record | None = None
+    """The withdrawal of the image that a rollback leaves."""
 
-    def run(
-        self, checks: Sequence[Check], verdict: Verdict, allow_skip: Collection[Tier]
-    ) -> Release:
+    def run(self, known: Sequence[Record]) -> Release:
         """Release the candidate, or raise CheckError if the release rule forbids it.
 
-        The tags move last, so an interrupted run leaves every tag on a verified digest.
+        `known` are its records as they were last read. The tags move last, so that a tag never
+        names an image whose release is not on the record, however the run ends.
         """
-        registry = self.tasks.services.registry
-        attachments = Attachments(registry, self.target)
-        all_tags = (self.immutable_tag, *self.tags)
-        to_move = [tag for tag in all_tags if registry.digest(tag) != self.target.digest]
-
-        decision = rule.decide(checks, verdict, allow_skip)
-        rule.enforce(decision, _TO_VERIFY)
-        if self.target != self.source:
-            if to_move:
-                self._copy_image_and_verdict()
-            self._copy_sbom_and_signatures()
-        if to_move:
-            # A check may have failed on another machine since `verdict` was read.
-            decision = rule.decide(checks, attachments.read_verdict(), allow_skip)
-            rule.enforce(decision, _TO_VERIFY)
-
-        if signer := self.tasks.services.signer:
-            with self.tasks.start("sign", str(self.target)) as task:
-                signer.sign(self.target, attachments.read_sbom(), task.output)
-
-        names = tuple(str(tag) for tag in self.tags)
-        skipped = decision.skipped_tiers
-        if to_move:
-            attachments.add_release(Released(tags=names, allowed_skips=skipped, at=timestamp()))
+        immutable_tag = own_tags.immutable(self.target, self.author.recipe)
+        before = {tag: self._registry.digest(tag) for tag in (immutable_tag, *self.tags)}
+        to_move = [tag for tag, digest in before.items() if digest != self.target.digest]
         for tag in to_move:
-            registry.copy(self.target, tag)
-            self.tasks.services.emit(Noted(f"{tag} is now {self.target.digest}"))
-        return Release(names, str(self.immutable_tag), skipped, changed=bool(to_move))
+            if tag in self.write_once and before[tag]:
+                raise write_once_error(tag, before[tag])
 
-    def _copy_image_and_verdict(self) -> None:
-        """Copy the image to the target, and merge its verdict with any that is there."""
-        registry = self.tasks.services.registry
-        registry.copy(self.source, self.target)
-        source = Attachments(registry, self.source)
-        target = Attachments(registry, self.target)
-        target.write_verdict(verdicts.joined(target.read_verdict(), source.read_verdict()))
+        is_copy = self.target != self.source
+        history = History(self._registry, self.target, self.author.recipe)
+        # A check may have failed on another machine since `known` was read.
+        records = self._read_again(history) if to_move or is_copy or self.reinstate else known
+        lifts = self._lifts(records)
+        decision = self._decide([*records, *lifts])
+        if is_copy:
+            self._copy(with_image=bool(to_move))
+        self._sign()
 
-    def _copy_sbom_and_signatures(self) -> None:
-        registry = self.tasks.services.registry
-        source = Attachments(registry, self.source)
-        target = Attachments(registry, self.target)
-        if source.has_sbom() and not target.has_sbom():
-            registry.copy(
-                own_tags.beside(self.source, own_tags.SBOM),
-                own_tags.beside(self.target, own_tags.SBOM),
-            )
-        registry.copy_signatures(self.source, self.target)
+        for lift in lifts:
+            history.add(lift)
+        if to_move:
+            if self.withdraw:
+                history.add(self.withdraw)
+            self._record(history, records, decision, before)
+        for tag in to_move:
+            self._registry.copy(self.target, tag)
+            was = f"; it was {before[tag]}" if before[tag] else ""
+            self.tasks.services.emit(Noted(f"{tag} is now {self.target.digest}{was}"))
+        return Release(
+            tuple(map(str, self.tags)),
+            str(immutable_tag),
+            decision.skipped_tiers,
+            changed=bool(to_move),
+            previous={str(tag): before[tag] for tag in self.tags},
+            withdrew=self.withdraw.digest if self.withdraw else None,
+        )
+
+    @property
+    def _registry(self) -> Registry:
+        return self.tasks.services.registry
+
+    def _read_again(self, history: History) -> list[Record]:
+        """Return the records that the release must answer to, from both repositories."""
+        records = list(Attachments(self._registry, self.target).read_records())
+        withdrawals = history.withdrawals()
+        if self.target != self.source:
+            # A release in another repository is no release in this one.
+            at_source = Attachments(self._registry, self.source).read_records()
+            records += (each for each in at_source if each.kind not in ledger.RELEASE_KINDS)
+            withdrawals += History(self._registry, self.source, self.author.recipe).withdrawals()
+        # Building the same key again may give another digest, and is still the same image.
+        return [*records, *(each for each in withdrawals if each.key == self.author.key)]
+
+    def _lifts(self, records: Sequence[Record]) -> list[Record]:
+        """Return the record that lifts the image's withdrawals, if that was asked for."""
+        runs = tuple(sorted({each.run for each in ledger.withdrawals(records)}))
+        if self.reinstate and runs:
+            return [self.author.record("reinstatement", self.target.target, after=runs)]
+        return []
+
+    def _decide(self, records: Sequence[Record]) -> Decision:
+        verdict = ledger.verdict(self.target.target, records)
+        decision = rule.decide(self.checks, verdict, self.allow_skip)
+        rule.enforce(decision, _TO_VERIFY)
+        for check, _ in verdicts.failures(verdict, self.checks):
+            message = f"check '{check.title}' has failed on this digest"
+            note = "It is released again on the checks that it shipped under."
+            self.tasks.services.emit(Warned(Problem(message, remedy=note)))
+        return decision
+
+    def _copy(self, *, with_image: bool) -> None:
+        """Give the target what it lacks: the image, its results, its documents and signatures."""
+        source = Attachments(self._registry, self.source)
+        target = Attachments(self._registry, self.target)
+        if with_image:
+            self._registry.copy(self.source, self.target)
+        present = set(map(Record.render, target.read_records()))
+        # The upload goes last. Until it is there, the target knows that records are missing.
+        for record in sorted(source.read_records(), key=lambda each: each.kind == "upload"):
+            if record.kind in ledger.RUN_KINDS and record.render() not in present:
+                target.add_record(record)
+        for kind in (own_tags.SBOM, own_tags.PROVENANCE):
+            if not target.has_document(kind) and (content := source.read_document(kind)):
+                target.add_document(kind, content)
+        self._registry.copy_signatures(self.source, self.target)
+
+    def _sign(self) -> None:
+        if signer := self.tasks.services.signer:
+            beside = Attachments(self._registry, self.target)
+            sbom = beside.read_document(own_tags.SBOM)
+            provenance = beside.read_document(own_tags.PROVENANCE)
+            with self.tasks.start("sign", str(self.target)) as task:
+                signer.sign(self.target, sbom, task.output, provenance)
+
+    def _record(
+        self,
+        history: History,
+        records: Sequence[Record],
+        decision: Decision,
+        before: Mapping[Reference, str | None],
+    ) -> None:
+        """Put the release on the record, unless a run that was cut short has done so."""
+        tags = {tag.target: before[tag] for tag in self.tags}
+        newest = history.newest_release()
+        if newest and newest.digest == self.target.digest and newest.tags.keys() == tags.keys():
+            return
+        release = self.author.record(
+            self.kind,
+            self.target.target,
+            after=ledger.what_was_read(records),
+            checks=decision.answers_for,
+            tags=tags,
+            allowed_skips=decision.skipped_tiers,
+        )
+        history.add(release)
+
+
+def write_once_error(tag: Reference, digest: str | None) -> UsageError:
+    return UsageError(
+        f"{tag} is write-once, and already names another image",
+        details=[f"it names {digest}"],
+        remedy="Release this image under a new tag, or take the tag out of `publish.write_once`.",
+    )

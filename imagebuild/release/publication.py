@@ -11,8 +11,9 @@ from imagebuild.errors import ImagebuildError, RecipeError, UsageError
 from imagebuild.events import Warned
 from imagebuild.release import rule, verdicts
 from imagebuild.release.candidate_checks import check_candidate
-from imagebuild.release.records import Verdict
-from imagebuild.release.releaser import Candidate, Releaser
+from imagebuild.release.published import Candidate
+from imagebuild.release.records import Entry, Verdict
+from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.results.tier import Tier
 from imagebuild.steps.step import KeyedStep
@@ -38,6 +39,8 @@ class Publication:
     candidate: Candidate | None = None
     _standing: list[tuple[Check, CheckResult]] = field(default_factory=list)
     """The checks that failed on an earlier build of this key, and that this host cannot rerun."""
+    _failed: Candidate | None = None
+    """That earlier build."""
 
     def claim_tags(self, claimed: dict[str, str]) -> None:
         """Add the release tags to `claimed`, and raise an error if one is invalid or taken.
@@ -69,7 +72,7 @@ class Publication:
         # Another host may already have run the missing checks on this same image.
         with suppress(ImagebuildError):
             if found := self.releaser.by_key(key()):
-                verdict = self._best_case(verdicts.only_passes(found.verdict))
+                verdict = self._best_case(verdicts.without_failures(found.verdict))
         decision = rule.decide(checks, verdict, self.allowed)
         if not decision.allows_release:
             skips = tuple(result for _, result in verdicts.unpassed(verdict, checks))
@@ -83,12 +86,15 @@ class Publication:
         wanted and the rebuild could not clear the failure.
         """
         checks = self.checker.checks
+        if self.is_release:
+            self.releaser.require_free_tags(key)
         if found := self.releaser.by_key(key):
             failures = verdicts.failures(found.verdict, checks)
-            if not failures:
+            if not failures or found.verdict.withdrawal:
                 self.candidate = found
                 self.report.update(image=str(found.image))
                 return found
+            self._failed = found
             self._standing = [
                 (check, result) for check, result in failures if self.checker.why_skipped(check)
             ]
@@ -100,28 +106,29 @@ class Publication:
     def check_and_upload(self, final: KeyedStep) -> None:
         """Check the built image on this host, and upload it only if no check fails."""
         engine = self.checker.tasks.services.engine
-        checks = [check for check in self.checker.checks if check.tier != "fabric"]
+        checks = self.checker.checks
         # Use the id: another process may give the name to its own build of this key at any time.
         image = id_of(final.image(), engine)
-        results = self.checker.run(checks, image, in_registry=False)
+        here = [check for check in checks if check.tier != "fabric"]
+        results = self.checker.run(here, image, in_registry=False)
         self.report.update(checks=tuple(results))
         verdicts.require_no_failure(results)
 
-        # The candidate tag may move only after the new verdict has the earlier failures too.
-        uploaded = self.releaser.upload(image, final.key, aside=bool(self._standing))
-        if image in uploaded.ids and engine.image(image):
-            self.releaser.store_sbom(uploaded, image)
+        # The key leads to the image only once its documents and its records are all there.
+        uploaded = self.releaser.upload(image, final.key, aside=True)
+        self.releaser.store_sbom(uploaded, image)
+        self.releaser.store_provenance(uploaded)
+        recording = self.releaser.recording(uploaded)
+        by_title = {result.title: result for result in results}
+        for check in checks:
+            unrun = check.result("skip", "not run on this digest")
+            recording.add_result(check, by_title.get(check.title, unrun))
+        if self._failed and self._failed.image == uploaded.image:
+            record = recording.end()
         else:
-            # Another process replaced the image. `complete` will check the one that was uploaded.
-            checks = []
-            results = []
-            self.report.update(checks=())
-        for check, failure in self._standing:
-            checks.append(check)
-            results.append(failure)
-        self.candidate = self.releaser.record(uploaded, checks, results)
-        if self._standing:
-            self.releaser.put_forward(uploaded)
+            record = recording.end_upload(self._inherited())
+        self.candidate = uploaded.with_record(record)
+        self.releaser.put_forward(uploaded, self._failed)
 
     def complete(self) -> None:
         """Run the checks that the candidate has not passed. For a release, then move the tags."""
@@ -140,6 +147,17 @@ class Publication:
         if self.is_release:
             release = self.releaser.promote(candidate, self.checker.checks, self.allowed)
             self.report.update(release=release)
+
+    def _inherited(self) -> list[Entry]:
+        """Return what spoke against the earlier build of this key. A rebuild does not clear it."""
+        if self._failed is None:
+            return []
+        decision = rule.decide(self.checker.checks, self._failed.verdict, ())
+        known = {
+            key: verdicts.as_entry(key, each) for key, each in self._failed.verdict.checks.items()
+        }
+        entries = {entry.hash: entry for entry in decision.answers_for} | known
+        return [entry for entry in entries.values() if entry.result != "pass"]
 
     def _best_case(self, verdict: Verdict) -> Verdict:
         """Return the verdict as it would be if every check that this host can run had passed."""

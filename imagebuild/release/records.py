@@ -1,7 +1,11 @@
-"""The documents that a registry keeps about an image: its verdict and its releases.
+"""What a registry keeps about an image, and the verdict that this adds up to.
 
-Other versions of imagebuild read them, so no JSON key may change.
+A `Record` is written once and never changed. In format 1, a `Verdict` and `Releases` were stored
+themselves, and rewritten. Other versions of imagebuild read all three, so no JSON key may change.
 """
+
+import json
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,8 +17,69 @@ class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, populate_by_name=True)
 
 
+Kind = Literal[
+    "upload",
+    "start",
+    "result",
+    "end",
+    "replacement",
+    "release",
+    "rollback",
+    "withdrawal",
+    "reinstatement",
+]
+"""What a record says.
+
+- upload: the image was built with these checks, and they had these results.
+- start, result, end: a run is about to check the image, has one result, or has ended with these.
+- replacement: the image failed, and its key was built again as another digest.
+- release, rollback: these tags are to name the image, on the strength of these checks.
+- withdrawal, reinstatement: the image may not be released again, or it may after all.
+"""
+
+
+class Entry(_Stored):
+    """One check in a record. Its result is "unknown" if it may have failed without a report."""
+
+    hash: str
+    name: str
+    component: str | None = None
+    tier: Tier
+    result: Outcome | Literal["unknown"]
+    detail: str = ""
+
+
+class Record(_Stored):
+    """One thing that happened to an image."""
+
+    format: int = Field(default=2, alias="schema")
+    kind: Kind
+    run: str
+    """A random name. The records of one run of checks share it."""
+    digest: str
+    at: str
+    recipe: str = ""
+    key: str = ""
+    host: str = ""
+    gpus: tuple[str, ...] = ()
+    commit: str | None = None
+    """The commit of the recipes."""
+    after: tuple[str, ...] = ()
+    """What the run had read when it began. This orders records, since clocks may differ."""
+    checks: tuple[Entry, ...] = ()
+    tags: dict[str, str | None] = {}
+    """The tags of a release, each with the digest that it named before."""
+    allowed_skips: tuple[Tier, ...] = ()
+    replaced_by: str | None = None
+    reason: str = ""
+
+    def render(self) -> str:
+        fields = self.model_dump(by_alias=True, exclude_defaults=True)
+        return json.dumps({"schema": self.format, **fields}, separators=(",", ":"))
+
+
 class Checked(_Stored):
-    """The recorded result of one check."""
+    """The result that stands for one check."""
 
     name: str
     component: str | None
@@ -22,6 +87,10 @@ class Checked(_Stored):
     result: Outcome
     detail: str
     at: str
+    is_in_doubt: bool = Field(default=False, exclude=True)
+    """True for a check that counts as skipped because a failure of it may have been lost."""
+    record: Record | None = Field(default=None, exclude=True)
+    """The record that gives this result."""
 
     def as_result(self) -> CheckResult:
         return CheckResult(self.name, self.tier, self.result, self.detail, self.component)
@@ -49,12 +118,17 @@ class Released(_Stored):
 
 
 class Verdict(_Stored):
-    """The latest result of each check on one image."""
+    """What is known of one image."""
 
     format: int = Field(default=1, alias="schema")
     digest: str
     checks: dict[str, Checked] = {}
-    """The results, by check hash."""
+    """The results, by check hash. A check that the image was built with is here even if skipped."""
+    doubt: str = Field(default="", exclude=True)
+    """Why a check that is not listed may have failed all the same, if a record is missing."""
+    shipped_under: frozenset[str] | None = Field(default=None, exclude=True)
+    """The hashes of the checks that the image has been released on, if it has been."""
+    withdrawal: Record | None = Field(default=None, exclude=True)
 
     def as_document(self) -> dict[str, object]:
         checks = {check_hash: each.as_document() for check_hash, each in self.checks.items()}
@@ -62,10 +136,7 @@ class Verdict(_Stored):
 
 
 class Releases(_Stored):
-    """The releases of one image.
-
-    They are stored apart from the verdict, so that promoting never overwrites a check's result.
-    """
+    """The releases of one image, in format 1."""
 
     format: int = Field(default=1, alias="schema")
     digest: str

@@ -6,33 +6,24 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from imagebuild.checks.definitions import Check
+from imagebuild.engine.images import id_of
 from imagebuild.errors import CheckError, RecipeError, RegistryError, UsageError
 from imagebuild.oci.interface import Registry
+from imagebuild.oci.names import KEY_LABEL
 from imagebuild.oci.reference import Reference
+from imagebuild.oci.refusals import ImmutableTag
 from imagebuild.recipe.stack import Stack
-from imagebuild.recipe.tags import Destination, ImageInfo
-from imagebuild.release import own_tags, sbom, verdicts
-from imagebuild.release.attachments import Attachments, timestamp
-from imagebuild.release.promotion import Promotion
-from imagebuild.release.records import Verdict
+from imagebuild.recipe.tags import Destination, ImageInfo, is_write_once
+from imagebuild.release import own_tags, provenance, published, sbom
+from imagebuild.release.attachments import Attachments
+from imagebuild.release.promotion import Promotion, write_once_error
+from imagebuild.release.published import Candidate
+from imagebuild.release.recording import Author, Recording, timestamp
 from imagebuild.results.recipe_result import CheckResult, Release
 from imagebuild.results.tier import Tier
 from imagebuild.steps import keys
 from imagebuild.tasks import TaskLog
 from imagebuild.text import excerpt
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """An image that imagebuild has uploaded, whether or not it has passed its checks."""
-
-    image: Reference
-    """The image, by digest."""
-    subject: ImageInfo
-    """What the image's labels say about it."""
-    verdict: Verdict
-    ids: tuple[str, ...]
-    """The ids that the image can have in an engine."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +39,15 @@ class Releaser:
         return self.destination.repository_of(self.stack)
 
     def by_key(self, key: str) -> Candidate | None:
-        """Return the candidate with this key, if there is one."""
+        """Return the newest candidate with this key, if there is one."""
         found = self._find(own_tags.candidate(self.repository, key))
+        seen = set()
+        while found and found.image not in seen:
+            seen.add(found.image)
+            replacements = [each for each in found.records if each.replaced_by]
+            if replacements:
+                newest = max(replacements, key=lambda each: (each.at, each.run))
+                found = self._find(self.repository.at(newest.replaced_by or "")) or found
         return found if found and found.subject.key == key else None
 
     def by_digest(self, digest: str) -> Candidate:
@@ -78,32 +76,51 @@ class Releaser:
                 return keys.recorded_inputs(found.labels)
         return {}
 
+    def require_free_tags(self, key: str) -> None:
+        """Raise UsageError if a write-once tag of the release already names another key."""
+        info = replace(ImageInfo.of_stack(self.stack), key=key)
+        for name in self.destination.tags_of(self.stack, info):
+            if is_write_once(name, self.stack):
+                tag = self.repository.tagged(name)
+                found = self._registry.inspect(tag, self.stack.base.platform)
+                if found and found.labels.get(KEY_LABEL) != key:
+                    raise write_once_error(tag, found.digest)
+
     def upload(self, image: str, key: str, *, aside: bool) -> Candidate:
-        """Push the image. If `aside`, use a temporary tag and leave the candidate tag unchanged."""
-        if aside:
-            tag = own_tags.staging(self.repository, key)
-        else:
-            tag = own_tags.candidate(self.repository, key)
+        """Push the image. If `aside`, its key does not lead to it until `put_forward`."""
+        engine = self.tasks.services.engine
+        tag = own_tags.staging(self.repository, key, id_of(image, engine))
         with (
             self.tasks.start("push", self.repository.repository) as task,
             self.tasks.exclusively(key, task),
         ):
-            digest = self.tasks.services.engine.push(image, tag, task.output)
-        return self.by_digest(digest)
+            try:
+                digest = self._registry.digest(tag) or engine.push(image, tag, task.output)
+            except ImmutableTag:  # Another run, or an attempt whose reply was lost, has pushed it.
+                digest = published.digest_of(tag.target, tag, self._registry)
+        candidate = self.by_digest(digest)
+        if not aside:
+            self.put_forward(candidate)
+        return candidate
 
-    def put_forward(self, candidate: Candidate) -> None:
-        """Move the candidate tag to an image that was uploaded under a temporary tag."""
-        tag = own_tags.candidate(self.repository, candidate.subject.key)
-        self._registry.copy(candidate.image, tag)
+    def put_forward(self, candidate: Candidate, replaced: Candidate | None = None) -> None:
+        """Make the image the candidate of its key, in the place of one that has failed."""
+        if replaced is None:
+            tag = own_tags.candidate(self.repository, candidate.subject.key)
+            with suppress(ImmutableTag):  # Another run has built this key at the same time.
+                if not self._registry.digest(tag):
+                    self._registry.copy(candidate.image, tag)
+        elif replaced.image != candidate.image:
+            record = self.author(replaced).record(
+                "replacement", replaced.image.target, replaced_by=candidate.image.target
+            )
+            Attachments(self._registry, replaced.image).add_record(record)
 
     def has_sbom(self, image: Reference) -> bool:
-        return Attachments(self._registry, image).has_sbom()
+        return Attachments(self._registry, image).has_document(own_tags.SBOM)
 
     def store_sbom(self, candidate: Candidate, local_name: str) -> None:
-        """List the packages in the engine's image `local_name`, and store the candidate's SBOM.
-
-        Call this before `record`, so that every verified digest has an SBOM.
-        """
+        """List the packages in the engine's image `local_name`, and store the candidate's SBOM."""
         with self.tasks.start("sbom") as task:
             if self.tasks.services.engine.run(local_name, sbom.job(), task.output).status != 0:
                 raise CheckError(
@@ -114,17 +131,43 @@ class Releaser:
                 )
             manifest = candidate.subject.manifest
             content = sbom.render(manifest, candidate.image.target, task.lines(), timestamp())
-        Attachments(self._registry, candidate.image).write_sbom(content)
+        Attachments(self._registry, candidate.image).add_document(own_tags.SBOM, content)
+
+    def store_provenance(self, candidate: Candidate) -> None:
+        """Store what the candidate was built from, and where. Call this only on that machine."""
+        author = self.author(candidate)
+        content = provenance.render(
+            candidate.image,
+            self.stack,
+            candidate.subject.manifest,
+            key=author.key,
+            commit=author.commit,
+            host=author.host,
+            environ=self.tasks.services.host.environ,
+            now=timestamp(),
+        )
+        Attachments(self._registry, candidate.image).add_document(own_tags.PROVENANCE, content)
+
+    def author(self, candidate: Candidate) -> Author:
+        """Return what this machine's records about the candidate say of their origin."""
+        host = self.tasks.services.host
+        gpus = tuple(gpu.target for gpu in host.hardware().gpus)
+        return Author(self.stack.name, candidate.subject.key, host.name, gpus, self._commit)
+
+    def recording(self, candidate: Candidate) -> Recording:
+        """Return a new run of checks on the candidate. Nothing is stored yet."""
+        attachments = Attachments(self._registry, candidate.image)
+        emit = self.tasks.services.emit
+        return Recording(attachments, self.author(candidate), candidate.records, emit)
 
     def record(
         self, candidate: Candidate, checks: Sequence[Check], results: Sequence[CheckResult]
     ) -> Candidate:
-        """Add the results to the stored verdict, and return the candidate with the new verdict."""
-        attachments = Attachments(self._registry, candidate.image)
-        # Read the verdict again: another machine may have run another tier in the meantime.
-        verdict = verdicts.with_results(attachments.read_verdict(), checks, results, timestamp())
-        attachments.write_verdict(verdict)
-        return replace(candidate, verdict=verdict)
+        """Store the results as one run, and return the candidate with its new verdict."""
+        recording = self.recording(candidate)
+        for check, result in zip(checks, results, strict=True):
+            recording.add_result(check, result)
+        return candidate.with_record(recording.end())
 
     def promote(
         self,
@@ -132,6 +175,8 @@ class Releaser:
         checks: Sequence[Check],
         allowed: Collection[Tier],
         to: Reference | None = None,
+        *,
+        reinstate: bool = False,
     ) -> Release:
         """Release the candidate in its own repository, or in `to`.
 
@@ -145,13 +190,31 @@ class Releaser:
             latest = [self._with_latest_date(tag) for tag in tags]
             if all(self._registry.digest(tag) == target.digest for tag in latest):
                 tags = latest
-        immutable_tag = own_tags.immutable(target, self.stack.name)
-        promotion = Promotion(candidate.image, target, tags, immutable_tag, self.tasks)
-        return promotion.run(checks, candidate.verdict, allowed)
+        promotion = self.promotion(candidate, target, tags, checks, allowed)
+        return replace(promotion, reinstate=reinstate).run(candidate.records)
+
+    def promotion(
+        self,
+        candidate: Candidate,
+        target: Reference,
+        tags: Sequence[Reference],
+        checks: Sequence[Check],
+        allowed: Collection[Tier],
+    ) -> Promotion:
+        """Return the release of the candidate as `target`, under exactly these tags."""
+        write_once = [tag for tag in tags if is_write_once(tag.target, self.stack)]
+        author = self.author(candidate)
+        return Promotion(
+            candidate.image, target, tags, write_once, checks, allowed, author, self.tasks
+        )
 
     @property
     def _registry(self) -> Registry:
         return self.tasks.services.registry
+
+    @cached_property
+    def _commit(self) -> str | None:
+        return self.destination.commit()
 
     def _with_latest_date(self, tag: Reference) -> Reference:
         """Return the newest existing tag that differs from `tag` only in date, or else `tag`."""
@@ -160,24 +223,4 @@ class Releaser:
         return tag.tagged(self.destination.latest_like(tag.target, self._registry.tags(tag)))
 
     def _find(self, reference: Reference) -> Candidate | None:
-        found = self._registry.inspect(reference, self.stack.base.platform)
-        if found is None:
-            return None
-        info = ImageInfo.of_labels(found.labels)
-        if info is None:
-            return None
-        image = reference.at(found.digest)
-        verdict = Attachments(self._registry, image).read_verdict()
-        return Candidate(image, info, verdict, (found.id, found.digest))
-
-
-def stored_sbom(image: Reference, registry: Registry) -> bytes:
-    """Return the SBOM of an image that is given by tag or digest, or raise RegistryError."""
-    digest = registry.digest(image)
-    if digest is None:
-        raise RegistryError(f"there is no image {image}", remedy="Check its name and its tag.")
-    content = Attachments(registry, image.at(digest)).read_sbom()
-    if content is None:
-        remedy = "imagebuild stores one when it uploads an image, and `promote --to` copies it."
-        raise RegistryError(f"{image} has no SBOM", remedy=remedy)
-    return content
+        return published.find(reference, self.stack.base.platform, self._registry)

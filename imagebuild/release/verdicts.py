@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from pydantic import ValidationError
 
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import CheckError, Problem, RegistryError
-from imagebuild.release.records import Checked, Releases, Verdict
+from imagebuild.release.records import Checked, Entry, Releases, Verdict
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.results.tier import SKIPPABLE_TIERS, Tier
 
@@ -18,19 +19,37 @@ Stored = TypeVar("Stored", Verdict, Releases)
 
 
 def parse(kind: type[Stored], content: bytes | None, digest: str) -> Stored:
-    """Parse a stored document. Treat a missing or damaged one, or another image's, as empty."""
+    """Parse a document of format 1. Treat a missing or damaged one, or another image's, as empty."""
+    require_readable(content, digest, FORMAT)
     try:
-        schema = json.loads(content or b"{}").get("schema")
-        if isinstance(schema, int) and schema > FORMAT:
-            raise RegistryError(
-                f"the registry's record of {digest} has schema {schema}, "
-                f"but this imagebuild reads only schema {FORMAT}",
-                remedy="Upgrade imagebuild.",
-            )
         stored = kind.model_validate_json(content or b"{}")
-    except (ValidationError, ValueError, AttributeError):
+    except ValidationError:
         return kind(digest=digest)
     return stored if stored.digest == digest else kind(digest=digest)
+
+
+def require_readable(content: str | bytes | None, digest: str, newest: int) -> None:
+    """Raise RegistryError for a document that a later version of imagebuild wrote."""
+    with suppress(ValueError, AttributeError):
+        schema = json.loads(content or b"{}").get("schema")
+        if isinstance(schema, int) and schema > newest:
+            raise RegistryError(
+                f"the registry's record of {digest} has schema {schema}, "
+                f"but this imagebuild reads only schema {newest}",
+                remedy="Upgrade imagebuild.",
+            )
+
+
+def as_entry(check_hash: str, checked: Checked) -> Entry:
+    """Return a verdict's result as a record holds it."""
+    return Entry(
+        hash=check_hash,
+        name=checked.name,
+        component=checked.component,
+        tier=checked.tier,
+        result="unknown" if checked.is_in_doubt else checked.result,
+        detail=checked.detail,
+    )
 
 
 def render(stored: Verdict | Releases) -> bytes:
@@ -70,10 +89,14 @@ def with_results(
     return verdict.model_copy(update={"checks": records})
 
 
-def only_passes(verdict: Verdict) -> Verdict:
-    """Return the verdict without its failures and skips."""
-    passes = {key: record for key, record in verdict.checks.items() if record.result == "pass"}
-    return verdict.model_copy(update={"checks": passes})
+def without_failures(verdict: Verdict) -> Verdict:
+    """Return the verdict as if the checks that failed had not run."""
+    unrun = {"result": "skip", "detail": "not run on this digest"}
+    checks = {
+        check_hash: each.model_copy(update=unrun) if each.result == "fail" else each
+        for check_hash, each in verdict.checks.items()
+    }
+    return verdict.model_copy(update={"checks": checks})
 
 
 def results(verdict: Verdict, checks: Iterable[Check]) -> tuple[CheckResult, ...]:
@@ -83,7 +106,7 @@ def results(verdict: Verdict, checks: Iterable[Check]) -> tuple[CheckResult, ...
         if record := verdict.checks.get(check.hash):
             found.append(check.result(record.result, record.detail))
         else:
-            found.append(check.result("skip", "not run on this digest"))
+            found.append(check.result("skip", verdict.doubt or "not run on this digest"))
     return tuple(found)
 
 

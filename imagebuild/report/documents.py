@@ -66,6 +66,8 @@ def _recipe(result: RecipeResult) -> Document:
         "digest": result.digest,
         "tags": release.tags if release else [],
         "immutable_tag": release.immutable_tag if release else None,
+        "previous": dict(release.previous) if release else {},
+        "withdrew": release.withdrew if release else None,
         "published": bool(release and release.changed),
         "allowed_skips": release.allowed_skips if release else [],
         "steps": [_step(step) for step in result.steps],

@@ -32,7 +32,11 @@ def facts(result: RecipeResult) -> list[tuple[str, str]]:
     rows.append(("digest", result.digest or ""))
 
     if release := result.release:
-        rows += [("tag", tag) for tag in (*release.tags, release.immutable_tag)]
+        for tag in (*release.tags, release.immutable_tag):
+            before = release.previous.get(tag)
+            has_moved = before and before != result.digest
+            rows.append(("tag", f"{tag} (was {before})" if has_moved else tag))
+        rows.append(("withdrew", release.withdrew or ""))
         rows += [("note", f"released with --allow-skip {tier}") for tier in release.allowed_skips]
         if not release.changed:
             rows.append(("note", "the image was already published, so no tag moved"))

@@ -1,6 +1,7 @@
 """The result of a command for one recipe: its steps, its checks and its tags."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -50,6 +51,10 @@ class Release:
     allowed_skips: tuple[Tier, ...]
     changed: bool
     """Whether any tag moved."""
+    previous: Mapping[str, str | None] = field(default_factory=dict)
+    """The digest that each tag named before, or None for a new tag."""
+    withdrew: str | None = None
+    """The digest that a rollback left."""
 
 
 @dataclass(frozen=True)

@@ -106,6 +106,7 @@ class Resolver:
             checks=spec.checks,
             repository=spec.publish.repository,
             tags=spec.publish.tags,
+            write_once=spec.publish.write_once,
             document=Value(
                 {**document.entries, "components": component_documents}, document.origin
             ),

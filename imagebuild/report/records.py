@@ -1,0 +1,143 @@
+"""What a registry has on record, as JSON documents and as rows of text.
+
+The keys are a public contract: add new ones, but change none.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from imagebuild.oci.reference import Reference
+from imagebuild.release import ledger
+from imagebuild.release.published import Candidate
+from imagebuild.release.records import Checked, Record
+from imagebuild.report.documents import Document
+from imagebuild.results.tier import TIERS
+from imagebuild.text.excerpt import printable
+from imagebuild.text.units import short
+
+Row = tuple[str, ...]
+
+
+def history(
+    recipe: str, repository: Reference, releases: Sequence[Record], withdrawals: Sequence[Record]
+) -> Document:
+    """Return the document of `history`."""
+    by_digest = {each.digest: each for each in withdrawals}
+    listed = [_release(each, repository, by_digest.get(each.digest)) for each in releases]
+    return {"name": recipe, "repository": repository.repository, "releases": listed}
+
+
+def image(candidate: Candidate) -> Document:
+    """Return the document of `inspect`."""
+    manifest = candidate.subject.manifest
+    verdict = candidate.verdict
+    releases = [each for each in candidate.records if each.kind in ledger.RELEASE_KINDS]
+    releases.sort(key=lambda each: each.at, reverse=True)
+    checks = sorted(
+        verdict.checks.items(), key=lambda pair: (TIERS.index(pair[1].tier), pair[1].name)
+    )
+    return {
+        "image": str(candidate.image),
+        "digest": candidate.image.digest,
+        "recipe": candidate.subject.recipe,
+        "key": candidate.subject.key,
+        "base": manifest.get("base"),
+        "gpu_targets": manifest.get("gpu_targets", []),
+        "components": manifest["components"],
+        "checks": [_check(check_hash, check) for check_hash, check in checks],
+        "unfinished_runs": [_origin(each) for each in ledger.unfinished_runs(candidate.records)],
+        "records_missing": bool(verdict.doubt),
+        "releases": [_release(each, candidate.image, verdict.withdrawal) for each in releases],
+        "withdrawn": _withdrawal(verdict.withdrawal),
+    }
+
+
+def history_rows(document: Mapping[str, Any]) -> Iterator[Row]:
+    """Yield a row for each release in the document of `history`."""
+    for release in document["releases"]:
+        notes = ["rollback"] if release["is_rollback"] else []
+        notes += (f"without {tier}" for tier in release["allowed_skips"])
+        if withdrawn := release["withdrawn"]:
+            notes.append(f"withdrawn: {withdrawn['reason']}")
+        commit = (release["commit"] or "")[:7]
+        yield _printable(
+            release["time"], short(release["digest"]), commit, _names(release), "; ".join(notes)
+        )
+
+
+def image_rows(document: Mapping[str, Any]) -> Iterator[Row]:
+    """Yield a label and a text for each fact in the document of `inspect`."""
+    for name in ("image", "recipe", "key"):
+        yield _printable(name, document[name])
+    if base := document["base"]:
+        yield _printable("base", f"{base['image']} ({short(base['digest'])})")
+    for name, each in document["components"].items():
+        pin = short(each.get("commit") or each.get("sha256") or "")
+        words = [name, each.get("tag") or each.get("branch") or each["version"], pin and f"({pin})"]
+        yield _printable("component", " ".join(filter(None, words)))
+    for check in document["checks"]:
+        title = ": ".join(filter(None, (check["component"], check["name"])))
+        where = f" on {check['host']}" if check["host"] else ""
+        result = "in doubt" if check["in_doubt"] else check["result"]
+        yield _printable(
+            result, f"{title} ({check['tier']}), {check['time']}{where}: {check['detail']}"
+        )
+    for run in document["unfinished_runs"]:
+        yield _printable(
+            "note", f"a run that began at {run['time']} on {run['host']} has not ended"
+        )
+    if document["records_missing"]:
+        yield "note", "a record of this image is missing from the registry"
+    for release in document["releases"]:
+        yield _printable("released", f"{release['time']} as {_names(release)}")
+    if withdrawn := document["withdrawn"]:
+        yield _printable("withdrawn", f"{withdrawn['time']}: {withdrawn['reason']}")
+
+
+def _release(record: Record, repository: Reference, withdrawal: Record | None) -> Document:
+    previous = {str(repository.tagged(tag)): digest for tag, digest in record.tags.items()}
+    return {
+        "digest": record.digest,
+        "tags": list(previous),
+        **_origin(record),
+        "previous": previous,
+        "allowed_skips": record.allowed_skips,
+        "is_rollback": record.kind == "rollback",
+        "withdrawn": _withdrawal(withdrawal),
+    }
+
+
+def _check(check_hash: str, check: Checked) -> Document:
+    assert check.record is not None
+    return {
+        "name": check.name,
+        "tier": check.tier,
+        "result": check.result,
+        "detail": check.detail,
+        "component": check.component,
+        "hash": check_hash,
+        "in_doubt": check.is_in_doubt,
+        **_origin(check.record),
+    }
+
+
+def _withdrawal(record: Record | None) -> Document | None:
+    return {"reason": record.reason, **_origin(record)} if record else None
+
+
+def _origin(record: Record) -> Document:
+    return {
+        "time": record.at,
+        "host": record.host or None,
+        "gpus": record.gpus,
+        "commit": record.commit,
+    }
+
+
+def _names(release: Mapping[str, Any]) -> str:
+    return ", ".join(tag.rpartition(":")[2] for tag in release["tags"])
+
+
+def _printable(*cells: str) -> Row:
+    """Make text from the registry safe for a terminal."""
+    return tuple(printable(cell, 500) for cell in cells)
