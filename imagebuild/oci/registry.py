@@ -124,7 +124,7 @@ class Registries:
             if self.digest(original) and not self.digest(copy):
                 self.copy(original, copy)
         listed, _ = self._referrers(image)
-        wanted = {digest: each for digest, each in listed.items() if _note_in(each) is None}
+        wanted = {digest: each for digest, each in listed.items() if not self._note_of(each, image)}
         if not wanted:
             return
         present, has_referrers_api = self._referrers(target)
@@ -150,15 +150,7 @@ class Registries:
     def attached_notes(self, image: Reference) -> Sequence[str]:
         descriptors = listing.referrers(self._session(image), image)
         self._has_referrers[image.registry] = descriptors is not None
-        notes = []
-        with parsing(image):
-            for each in descriptors or ():
-                note = _note_in(each)
-                if note == "":  # The list leaves out the manifests' annotations.
-                    note = self.read_note(image.at(each["digest"]))
-                if note:
-                    notes.append(note)
-        return notes
+        return [note for each in descriptors or () if (note := self._note_of(each, image))]
 
     def read_note(self, reference: Reference) -> str | None:
         manifest = self._manifest(reference)
@@ -174,12 +166,22 @@ class Registries:
             subject = self._subjects.get(image) or self._require_manifest(image)
             self._subjects[image] = subject
             manifest = self._note(image, note, subject=subject.descriptor)
-            if "OCI-Subject" in self._put(manifest, image.at(manifest.digest)):
+            headers = self._put(manifest, image.at(manifest.digest))
+            if "OCI-Subject" in headers or manifest.digest in self._referrers(image)[0]:
                 return
         self.write_note(image.tagged(tag), note)
 
     def write_note(self, reference: Reference, note: str) -> None:
         self._put(self._note(reference, note), reference)
+
+    def _note_of(self, referrer: Any, image: Reference) -> str | None:
+        """Return the note of a referrer, or None if it is something else, such as a signature."""
+        with parsing(image):
+            # Some registries list no annotations, and give the configuration's type as the type.
+            may_be_ours = referrer.get("artifactType") in (_NOTE_TYPE, _ARTIFACT_CONFIG[0])
+            if may_be_ours and not _note_in(referrer):
+                return self.read_note(image.at(referrer["digest"]))
+            return _note_in(referrer)
 
     def _note(self, repository: Reference, note: str, **more: object) -> _Manifest:
         """Return a manifest that holds the note itself, so that one request reads or writes it."""
@@ -301,10 +303,8 @@ class Registries:
 
 
 def _note_in(manifest_or_descriptor: Any) -> str | None:
-    """Return the note of one of our artifacts, "" if it is not shown, or None for any other."""
-    if note := (manifest_or_descriptor.get("annotations") or {}).get(_NOTE):
-        return str(note)
-    return "" if manifest_or_descriptor.get("artifactType") == _NOTE_TYPE else None
+    note = (manifest_or_descriptor.get("annotations") or {}).get(_NOTE)
+    return str(note) if note else None
 
 
 def _digest_as_tag(image: Reference) -> str:

@@ -33,7 +33,7 @@ def record_prefix(image: Reference) -> str:
 
 
 def history_prefix(recipe: str) -> str:
-    """Return how the tags of a recipe's history start. A name could be too long, so it is hashed."""
+    """Return how the tags of a recipe's history start. Its name may be long, so it is hashed."""
     return f"history-{sha256(recipe.encode()).hexdigest()[:16]}-"
 
 

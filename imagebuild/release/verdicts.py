@@ -19,7 +19,7 @@ Stored = TypeVar("Stored", Verdict, Releases)
 
 
 def parse(kind: type[Stored], content: bytes | None, digest: str) -> Stored:
-    """Parse a document of format 1. Treat a missing or damaged one, or another image's, as empty."""
+    """Parse a document of format 1. A missing or damaged one, or another image's, is empty."""
     require_readable(content, digest, FORMAT)
     try:
         stored = kind.model_validate_json(content or b"{}")

@@ -33,9 +33,9 @@ def facts(result: RecipeResult) -> list[tuple[str, str]]:
 
     if release := result.release:
         for tag in (*release.tags, release.immutable_tag):
-            before = release.previous.get(tag)
-            has_moved = before and before != result.digest
-            rows.append(("tag", f"{tag} (was {before})" if has_moved else tag))
+            was = release.previous.get(tag)
+            has_moved = was and was != result.digest
+            rows.append(("tag", f"{tag} (was {was})" if has_moved else tag))
         rows.append(("withdrew", release.withdrew or ""))
         rows += [("note", f"released with --allow-skip {tier}") for tier in release.allowed_skips]
         if not release.changed:

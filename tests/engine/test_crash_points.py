@@ -1,0 +1,105 @@
+"""A seeded sample of `make crash-points`, and proof that its cases need the fixes."""
+
+import random
+import re
+from unittest import mock
+
+import pytest
+
+from imagebuild.oci.refusals import ImmutableTag
+from imagebuild.release import ledger, rollback
+from imagebuild.release.promotion import Promotion
+from imagebuild.release.recording import Recording
+from imagebuild.release.releaser import Releaser
+from tests.support import crash_points
+from tests.support.crash_points import INTERLEAVED, SCENARIOS
+
+pytestmark = pytest.mark.xdist_group("crash points")
+
+TAGS, REFERRERS = crash_points.REGISTRIES
+
+
+@pytest.fixture(scope="module")
+def campaign(registry_address, tmp_path_factory):
+    with crash_points.campaign(registry_address, tmp_path_factory.mktemp("crashes")) as made:
+        yield made
+
+
+@pytest.mark.parametrize("scenario", [*SCENARIOS, *INTERLEAVED])
+def test_the_promises_hold(campaign, scenario):
+    seeded = random.Random(scenario)
+    cases = campaign.cases(seeded.choice([TAGS, REFERRERS]), scenario)
+    writes = [case for case in cases if re.match("PUT .*/manifests/", case.request)]
+    for case in (seeded.choice(cases), seeded.choice(writes or cases)):
+        campaign.run(case)
+
+
+def _candidate_tag_first():
+    upload = Releaser.upload
+    return mock.patch.object(
+        Releaser, "upload", lambda self, image, key, aside: upload(self, image, key, aside=False)
+    )
+
+
+def _records_read_once():
+    run = Promotion.run
+
+    def run_on_what_is_known(self, known):
+        with mock.patch.object(Promotion, "_read_again", return_value=list(known)):
+            return run(self, known)
+
+    return mock.patch.object(Promotion, "run", run_on_what_is_known)
+
+
+def _rollback_never_resumed():
+    present = rollback._present
+
+    def as_a_release(*arguments, **options):
+        return present(*arguments, **options).model_copy(update={"kind": "release"})
+
+    return mock.patch.object(rollback, "_present", as_a_release)
+
+
+def _every_pass_is_the_latest():
+    return mock.patch.object(ledger, "_objects", return_value=False)
+
+
+WITHOUT_A_FIX = {
+    "a run says that it starts": (
+        lambda: mock.patch.object(Recording, "start"),
+        ("verify", r"PUT .*/record-\w+-\w+-[0-9a-f]{12}$", "cut before"),
+    ),
+    "the candidate's tag comes after its records": (
+        _candidate_tag_first,
+        ("build --candidate", "PUT .*-upload$", "cut before"),
+    ),
+    "a write-once tag may hold what a lost reply stored": (
+        lambda: mock.patch(
+            "imagebuild.oci.registry.ImmutableTag", type("Other", (ImmutableTag,), {})
+        ),
+        ("promote", "PUT .*/history-", "lost reply"),
+    ),
+    "a release is recorded once": (
+        lambda: mock.patch("imagebuild.release.history.History.newest_release", return_value=None),
+        ("promote", "PUT .*/app$", "cut before"),
+    ),
+    "a rollback is resumed": (_rollback_never_resumed, ("rollback", "PUT .*/app$", "cut after")),
+    "the records are read again before tags move": (
+        _records_read_once,
+        ("a failing verify during promote", "HEAD .*/app$", "another run"),
+    ),
+    "a pass answers only the failures that it has read": (
+        _every_pass_is_the_latest,
+        ("a failing verify during a passing verify", "PUT .*-end$", "another run"),
+    ),
+}
+
+
+@pytest.mark.parametrize("fix", WITHOUT_A_FIX)
+def test_a_case_fails_without_its_fix(campaign, fix):
+    take_away, (scenario, request, fault) = WITHOUT_A_FIX[fix]
+    with take_away():
+        cases = campaign.cases(TAGS, scenario)
+        case = next(c for c in cases if re.match(request, c.request) and c.fault == fault)
+        with pytest.raises(AssertionError):
+            campaign.run(case)
