@@ -4,7 +4,7 @@ BIN := .venv/bin
 WORKERS ?= 8
 SELECT ?= not slow
 
-.PHONY: demo demo-full test test-all test-unit coverage test-real test-containerd test-podman benchmark lint clean
+.PHONY: demo demo-full test test-all test-unit coverage crash-points test-real test-containerd test-podman benchmark lint clean
 
 demo: .venv/demo-ready
 	$(BIN)/python -m demo.quick .cache/sources
@@ -27,6 +27,9 @@ test-unit: .venv/ready
 
 coverage:
 	PYTEST_ADDOPTS=--cov $(MAKE) test-all
+
+crash-points: .venv/ready
+	$(BIN)/python -m tests.support.crash_points
 
 test-real: .venv/ready demo-full
 	$(BIN)/pytest tests/real

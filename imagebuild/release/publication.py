@@ -41,6 +41,7 @@ class Publication:
     """The checks that failed on an earlier build of this key, and that this host cannot rerun."""
     _failed: Candidate | None = None
     """That earlier build."""
+    _by_key: dict[str, Candidate | None] = field(default_factory=dict, init=False)
 
     def claim_tags(self, claimed: dict[str, str]) -> None:
         """Add the release tags to `claimed`, and raise an error if one is invalid or taken.
@@ -71,7 +72,7 @@ class Publication:
             return
         # Another host may already have run the missing checks on this same image.
         with suppress(ImagebuildError):
-            if found := self.releaser.by_key(key()):
+            if found := self._earlier_build(key()):
                 verdict = self._best_case(verdicts.without_failures(found.verdict))
         decision = rule.decide(checks, verdict, self.allowed)
         if not decision.allows_release:
@@ -88,7 +89,7 @@ class Publication:
         checks = self.checker.checks
         if self.is_release:
             self.releaser.require_free_tags(key)
-        if found := self.releaser.by_key(key):
+        if found := self._earlier_build(key):
             failures = verdicts.failures(found.verdict, checks)
             if not failures or found.verdict.withdrawal:
                 self.candidate = found
@@ -147,6 +148,11 @@ class Publication:
         if self.is_release:
             release = self.releaser.promote(candidate, self.checker.checks, self.allowed)
             self.report.update(release=release)
+
+    def _earlier_build(self, key: str) -> Candidate | None:
+        if key not in self._by_key:
+            self._by_key[key] = self.releaser.by_key(key)
+        return self._by_key[key]
 
     def _inherited(self) -> list[Entry]:
         """Return what spoke against the earlier build of this key. A rebuild does not clear it."""

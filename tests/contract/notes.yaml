@@ -89,3 +89,8 @@ commands:
   - of: ["judge, of no file"]
     at: [json]
     why: The error names the file in `where`, which was null.
+  - of: [promote, promote --to, verify]
+    at: [tags, stored verdict, stored releases]
+    why: >-
+      Each result and each release is now a record of its own. The verdict and the releases of
+      format 1 are still read, and are never written.

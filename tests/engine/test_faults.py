@@ -24,7 +24,7 @@ from tests.support.servers import Proxy, error
 PASSWORD = "s3cret-password"
 TAGS = ("app", "latest")
 LAYER, CANDIDATE = "PATCH /v2/tests/[^-]*/blobs/", "PUT .*/manifests/candidate-"
-VERDICT, TAG = "PUT .*/manifests/verdict-", "PUT .*/manifests/latest$"
+VERDICT, TAG = "PUT .*/manifests/record-.*-upload", "PUT .*/manifests/latest$"
 
 
 class Release:
@@ -76,11 +76,12 @@ class Release:
 
     def seen(self, result):
         """Holds what must be true after any run, however it ended."""
-        digests = self.repository.digests()
-        assert digests.keys() >= set(TAGS)
-        for tag, digest in digests.items():
-            if tag in TAGS or tag.startswith("app-sha256-"):
-                checks = self.repository.document("verdict", digest)["checks"].values()
+        tags = {*TAGS, *(tag for tag in self.repository.tags() if tag.startswith("app-sha256-"))}
+        assert all(map(self.repository.digest, TAGS))
+        for digest in set(map(self.repository.digest, tags)):
+            if digest:
+                image = f"{self.repository}@{digest}"
+                checks = self.project.run("inspect", image, "--json").expect(0).json["checks"]
                 assert "has it" in (check["name"] for check in checks)
                 assert {check["result"] for check in checks} == {"pass"}
                 assert self.repository.document("sbom", digest)["components"]
@@ -99,7 +100,6 @@ class Release:
             assert again.actions[name.removesuffix(":")] == "cached"
         assert {self.repository.digest(tag) for tag in TAGS} == {again.recipe["digest"]}
         assert again.recipe["digest"] != self.old
-        self.anew()
 
 
 @contextmanager
@@ -114,38 +114,29 @@ def release(project, base, repository):
         yield made
 
 
-@pytest.mark.slow
-def test_sigkill_at_eight_points_of_the_build(release):
-    """Each is a moment after some line of progress, up to the one that begins the push."""
-    lines = release.run().expect(0).err.partition("start   push")[0].count("\n")
-    release.anew()
-    seeded = random.Random(1)
-    for point in seeded.choices(range(lines), k=8):
-        release.change()
+def test_sigkill_at_each_stage_of_the_build(release):
+    """One build is killed again and again, each time a moment after a later stage has begun."""
+    seeded, said = random.Random(1), ""
+    for stage in ("start   a", "start   image", "pass ", "start   push"):
         process = release.start()
-        said = "".join(process.stderr.readline() for _ in range(point + 1))
-        time.sleep(seeded.random() / 2)
+        while stage not in (line := process.stderr.readline()):
+            assert line, said
+            said += line
+        time.sleep(seeded.random() / 10)
         process.kill()
         killed = finished(process).expect(-signal.SIGKILL)
-        release.finish(release.seen(Result(killed.code, killed.out, said + killed.err)))
+        said += killed.err
+        release.seen(killed)
+    release.finish(Result(killed.code, killed.out, said))
 
 
-@pytest.mark.parametrize("pattern", ["", "PUT .*/manifests/"], ids=["any", "each manifest"])
-@pytest.mark.slow
-def test_sigkill_at_eight_requests(release, pattern):
-    for _ in range(2):  # the second run finds layers to mount, as those after it will
-        release.run().expect(0)
-        requests = release.proxy.count(pattern)
-        release.anew()
-    for point in random.Random(2).sample(range(requests), 8):
+def test_sigkill_at_each_kind_of_write(release):
+    """One release is killed again and again. test_crash_points.py cuts a run at other requests."""
+    for place in (LAYER, CANDIDATE, VERDICT, "PUT .*/manifests/history-", TAG):
         process = release.start()
-        kill_at(release.proxy, pattern, point, process)
-        release.finish(release.seen(finished(process).expect(-signal.SIGKILL)))
-
-
-def kill_at(proxy, pattern, point, process):
-    seen = count()
-    proxy.fail(pattern, times=math.inf, before=lambda: next(seen) == point and process.kill())
+        release.proxy.fail(place, before=process.kill)
+        killed = release.seen(finished(process).expect(-signal.SIGKILL))
+    release.finish(killed)
 
 
 def test_a_registry_that_is_silent_for_less_than_the_timeout_is_waited_for(release):
@@ -164,7 +155,6 @@ def test_a_registry_that_is_silent_for_less_than_the_timeout_is_waited_for(relea
     ],
     ids=["429", "503", "cut"],
 )
-@pytest.mark.slow
 def test_a_fault_that_passes_is_ridden_out_and_one_that_stays_is_told(release, how):
     places = (LAYER, CANDIDATE, "GET .*/manifests/sha256", VERDICT, TAG)
     faults = [release.proxy.fail(place, **how) for place in places]
@@ -186,10 +176,11 @@ def test_what_cannot_succeed_later_is_not_tried_again(release):
         release.proxy.fail(place, status, body=error(code, "no"), times=math.inf)
         failed = release.run().expect(6)
         assert (release.proxy.count(place), release.repository.digest("app")) == (1, release.old)
-        release.finish(failed)
+        release.proxy.faults.clear()
+        release.proxy.requests.clear()
+    release.finish(failed)
 
 
-@pytest.mark.slow
 def test_a_token_that_expires_is_renewed_once(release):
     proxy = release.proxy
     for place in (LAYER, VERDICT, TAG):
@@ -203,11 +194,11 @@ def test_a_token_that_expires_is_renewed_once(release):
     assert failed.err.count("trying again") == 1
     release.finish(failed)
 
+    release.anew()
     proxy.fail("POST /v2/tests/[^-]*/blobs/", times=math.inf, before=proxy.tokens.clear)
     assert "trying again" not in release.run().expect(6, "writer may push").err
 
 
-@pytest.mark.slow
 def test_a_registry_that_restarts(project, base):
     with (
         registry.started() as (address, container),
@@ -219,7 +210,6 @@ def test_a_registry_that_restarts(project, base):
         assert release.run().expect(0).recipe["published"]
 
 
-@pytest.mark.slow
 def test_a_registry_whose_disk_is_full(project, base):
     with (
         registry.started(mounts=[Mount("/data", None, "tmpfs", tmpfs_size="32m")]) as (
@@ -233,10 +223,9 @@ def test_a_registry_whose_disk_is_full(project, base):
             failed = release.run().expect(6, "HTTP 500")
             assert release.repository.digest("app") == release.old
             container.exec_run("rm /data/x")
-            release.finish(failed)
+        release.finish(failed)
 
 
-@pytest.mark.slow
 def test_a_runner_whose_disk_is_full(release, tmp_path):
     own_mounts = ["unshare", "--map-root-user", "--mount"]
     if subprocess.run([*own_mounts, "true"]).returncode:
@@ -259,7 +248,6 @@ def test_a_runner_whose_disk_is_full(release, tmp_path):
 
 
 @pytest.mark.parametrize("homes", [("one", "one"), ("one", "other")], ids=["one home", "two"])
-@pytest.mark.slow
 def test_two_runs_publish_at_once(release, homes, tmp_path):
     processes = [release.start(IMAGEBUILD_HOME=str(tmp_path / home)) for home in homes]
     results = [finished(process) for process in processes]

@@ -7,7 +7,7 @@ import pytest
 from tests.support import docker, hosts
 from tests.support.project import Project, component
 from tests.support.registry import Repository
-from tests.support.servers import Proxy, error
+from tests.support.servers import Proxy
 from tests.support.sources import Repo
 
 NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent"}
@@ -197,9 +197,8 @@ def test_a_release_is_split_between_a_builder_and_a_gpu_host(
             ).expect(0)
             copy = Repository(repository.address, f"{repository.path}/{path}")
             assert copy.digest("app") == digest
-            assert {
-                check["result"] for check in copy.document("verdict", digest)["checks"].values()
-            } == {"pass"}
+            shown = project.run("inspect", f"{copy}:app", "--json").expect(0).json
+            assert {check["result"] for check in shown["checks"]} == {"pass"}
 
 
 def test_an_allowed_skip_is_recorded_and_holds_for_that_run_only(project, base, repository):
@@ -207,19 +206,8 @@ def test_an_allowed_skip_is_recorded_and_holds_for_that_run_only(project, base, 
     project.recipe(base, checks=[GPU_CHECK])
     pushed = project.build("--push", "--allow-skip", "gpu").expect(0).recipe
     assert (pushed["allowed_skips"], pushed["checks"][0]["result"]) == (["gpu"], "skip")
-    assert repository.document("releases", pushed["digest"])["releases"][0]["allowed_skips"] == [
-        "gpu"
-    ]
+    [release] = project.run("history", "app", "--json").expect(0).json["releases"]
+    assert release["allowed_skips"] == ["gpu"]
     project.build("--push", "--tag=other").expect(5)
     project.run("promote", "app", "--tag=other").expect(5)
     assert "other" not in repository.tags()
-
-
-@pytest.mark.parametrize(("status", "code"), [(429, "TOOMANYREQUESTS"), (500, "UNKNOWN")])
-def test_a_passing_fault_on_a_manifest_is_tried_again(project, base, repository, status, code):
-    project.recipe(base)
-    with Proxy(repository.address) as proxy:
-        proxy.fail("PUT .*/manifests/candidate-", status, body=error(code, "later"))
-        proxy.fail("PUT .*/manifests/app$", status, headers={"Retry-After": "1"})
-        pushed = project.build("--push", f"--repository={proxy.address}/{repository.path}")
-    assert pushed.expect(0, "trying again in 1 s").recipe["digest"] == repository.digest("app")

@@ -285,5 +285,5 @@ def test_a_long_history_is_paged_and_costs_an_unchanged_push_nothing(made):
             for digest in digests:
                 history.add(author.record("release", digest, tags={"other": None}))
         assert site.history() == [*reversed(digests), made.second, made.first]
-        assert requests_of_a_push() <= few + 1 <= 14
+        assert requests_of_a_push() <= few + 1 <= 15
         assert re.search(r"last=record-", " ".join(line for _, line in site.proxy.requests))

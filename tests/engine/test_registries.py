@@ -70,7 +70,7 @@ def test_a_minimal_registry_takes_a_release(project, published_base, repository)
     with Minimal(repository.address) as proxy:
         source, target = (f"{proxy.address}/{each.path}" for each in (repository, copy))
         project.run("promote", "app", "--repository", source, "--to", target).expect(0)
-        with mock.patch("imagebuild.oci.registry._PAGE", 2):
+        with mock.patch("imagebuild.oci.listing.PAGE", 2):
             listed = Registries(print, lambda _: False).tags(Reference.parse(target))
     assert (copy.digest("app"), listed) == (digest, sorted(copy.tags()))
     assert copy.contents().keys() > {digest, *repository.layers(digest)}
@@ -111,8 +111,8 @@ def test_a_base_for_several_platforms_is_locked_by_its_index(project, bases, rep
     assert docker.run(built.recipe["image"], "echo $MEANT_FOR") == "amd64"
 
 
-def test_the_sbom_holds_what_was_compiled_and_what_is_installed(
-    project, bases, repository, tmp_path
+def test_the_sbom_and_the_provenance_say_what_went_into_the_image(
+    project, bases, repository, cache, tmp_path
 ):
     base = bases.new(
         "COPY --from=%s /usr/bin/dpkg-query /usr/bin/\n"
@@ -125,7 +125,25 @@ def test_the_sbom_holds_what_was_compiled_and_what_is_installed(
     project.write("recipes/a.patch", patch("file", "old", "new"))
     source = {"git": str(tmp_path / "repo"), "tag": "v1.0", "patches": ["a.patch"]}
     project.recipe(base, components={"a": component(**source), "b": component(needs=["a"])})
-    digest = project.build("--push", "--repository", repository).expect(0).recipe["digest"]
+    recipes = Repo(project.folder).commit()
+    pushed = project.build("--push", "--repository", repository, "--cache", cache, "--no-ccache")
+    digest = pushed.expect(0).recipe["digest"]
+
+    statement = project.run("provenance", f"{repository}:app", "--json", **NO_ENGINE).expect(0).json
+    assert statement["predicateType"] == "https://slsa.dev/provenance/v1"
+    assert statement["subject"] == [{"name": str(repository), "digest": {"sha256": digest[7:]}}]
+    dependencies = statement["predicate"]["buildDefinition"]["resolvedDependencies"]
+    used = {each["name"]: each["digest"] for each in dependencies}
+    assert used.keys() == {
+        "base",
+        "recipes",
+        "a source",
+        "a patch a.patch",
+        "a component",
+        "b component",
+    }
+    assert (used["a source"], used["recipes"]) == ({"gitCommit": commit}, {"gitCommit": recipes})
+    assert used["b component"] == {"sha256": cache.digest(f"b-{pushed.step('b')['key']}")[7:]}
 
     text = project.run("sbom", f"{repository}:app", **NO_ENGINE).expect(0).out
     assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
@@ -157,12 +175,13 @@ def cosign(project):
     return run
 
 
-def test_a_signature_and_the_sbom_follow_a_release(project, bases, base, repository, cosign):
+def test_a_signature_the_sbom_and_the_provenance_follow_a_release(
+    project, bases, base, repository, cosign
+):
     def is_signed(image):
         options = ["--key=cosign.pub", "--insecure-ignore-tlog", image]
-        return not (
-            cosign("verify", *options) or cosign("verify-attestation", "--type=cyclonedx", *options)
-        )
+        attested = (["verify-attestation", f"--type={t}"] for t in ("cyclonedx", "slsaprovenance1"))
+        return not any(cosign(*command, *options) for command in (["verify"], *attested))
 
     project.recipe(base)
     with Proxy(repository.address, {"writer:s3cret": "pull,push"}) as guarded:
@@ -197,5 +216,6 @@ def test_a_signature_and_the_sbom_follow_a_release(project, bases, base, reposit
             project.run(*promote, **NO_ENGINE).expect(0)
             assert is_signed(f"{target}:app")
         assert not any(tag.startswith("sha256-") for tag in Repository(address, "next").tags())
-    assert last.document("sbom", digest) == repository.document("sbom", digest)
+    for kind in ("sbom", "provenance"):
+        assert last.document(kind, digest) == repository.document(kind, digest)
     assert last.contents().keys() > {digest}

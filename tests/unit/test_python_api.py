@@ -33,7 +33,7 @@ from tests.support.python_api import examples, inside
 from tests.support.sources import Repo
 
 COMMANDS = typer.main.get_command(app).commands
-FUNCTIONS = ["load", "plan", "build", "verify", "promote", "diff"]
+FUNCTIONS = ["load", "plan", "build", "verify", "promote", "rollback", "history", "diff"]
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def failure(function, *arguments, **options):
     return raised.value
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", [*FUNCTIONS, "inspect", "provenance"])
 def test_keywords_are_the_commands_options(name):
     command = COMMANDS["show" if name == "load" else name]
     options = {

@@ -9,21 +9,39 @@ from hypothesis import strategies as st
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import CheckError
 from imagebuild.host.job import Job
-from imagebuild.release import rule, verdicts
-from imagebuild.release.records import Verdict
+from imagebuild.release import ledger, rule, verdicts
+from imagebuild.release.recording import entry_of
+from imagebuild.release.records import Record
 from imagebuild.results.tier import TIERS
 
+DIGEST = "sha256:0"
 STATIC, CPU, GPU, FABRIC = (Check(tier, tier, Job(b"true")) for tier in TIERS)
 EDITED_GPU = replace(GPU, job=Job(b"true && true"))
 OTHER_GPU = replace(GPU, name="other")
 COMPONENTS_GPU = replace(GPU, component="rccl")
 
 
+RELEASED = (None, "released")
+
+
 def verdict_of(history):
-    """Record each (check, outcome) in turn."""
-    checks = [check for check, _ in history]
-    results = [check.result(outcome, "why") for check, outcome in history]
-    return verdicts.with_results(Verdict(digest="sha256:0"), checks, results, "2020")
+    """Record each (check, outcome) in turn, each in a run that has read all before it."""
+    records = [record("upload", "0")]
+    for number, (check, outcome) in enumerate(history, 1):
+        after = ledger.what_was_read(records)
+        if outcome == "released":
+            known = ledger.verdict(DIGEST, records).checks
+            shipped = [verdicts.as_entry(*pair) for pair in known.items()]
+            records.append(record("release", str(number), after=after, checks=shipped))
+        else:
+            kind = "upload" if outcome == "skip" else "end"
+            records.append(record(kind, str(number), (check, outcome), after=after))
+    return ledger.verdict(DIGEST, records)
+
+
+def record(kind, run, *results, at="2020", **content):
+    entries = [entry_of(check, check.result(outcome, "why")) for check, outcome in results]
+    return Record(kind=kind, run=run, digest=DIGEST, at=at, **{"checks": entries, **content})
 
 
 def case(name, checks, history, *, allow=(), failed=(), missing=(), skipped=()):
@@ -71,7 +89,10 @@ CASES = [
     ),
     case("fixed and passed", [EDITED_GPU], [(GPU, "fail"), (EDITED_GPU, "pass")]),
     case("dropped after a failure", [], [(GPU, "fail")], allow=["gpu"], failed=("gpu",)),
-    case("dropped after a skip", [], [(GPU, "skip")]),
+    case("dropped after a skip", [], [(GPU, "skip")], missing=("gpu",)),
+    case("dropped and excused", [], [(GPU, "skip")], allow=["gpu"], skipped=("gpu",)),
+    case("edited after a skip", [EDITED_GPU], [(GPU, "skip"), (EDITED_GPU, "pass")]),
+    case("dropped after a pass", [], [(GPU, "pass")]),
     case(
         "renamed after a failure",
         [OTHER_GPU],
@@ -83,6 +104,18 @@ CASES = [
         [GPU],
         [(COMPONENTS_GPU, "fail"), (GPU, "pass")],
         failed=("rccl: gpu",),
+    ),
+    case("again, with a new check", [CPU, GPU], [(CPU, "pass"), RELEASED]),
+    case("again, with an edited check", [EDITED_GPU], [(GPU, "pass"), RELEASED]),
+    case("again, a new check failed", [CPU, GPU], [(CPU, "pass"), RELEASED, (GPU, "fail")]),
+    case("again, its own failed", [GPU], [(GPU, "pass"), RELEASED, (GPU, "fail")], failed=("gpu",)),
+    case("again, with its skip", [GPU], [(GPU, "skip"), RELEASED], missing=("gpu",)),
+    case(
+        "again, what it skipped failed in a new version",
+        [EDITED_GPU],
+        [(GPU, "skip"), RELEASED, (EDITED_GPU, "fail")],
+        allow=["gpu"],
+        failed=("gpu",),
     ),
 ]
 
@@ -131,7 +164,8 @@ def test_a_release_is_allowed_exactly_when_the_history_of_runs_supports_it(check
     last_run = {check.hash: outcome for check, outcome in history if outcome != "skip"}
     passed = {check.title for check in checks if last_run.get(check.hash) == "pass"}
     failing = {check.title for check, _ in history if last_run.get(check.hash) == "fail"}
-    not_run = {check.tier for check in checks if check.hash not in last_run}
+    dropped = [check for check, _ in history if check.title not in {c.title for c in checks}]
+    not_run = {check.tier for check in (*checks, *dropped) if check.hash not in last_run}
     excused = allow & {"gpu", "fabric"}
 
     decision = rule.decide(checks, verdict_of(history), allow)
@@ -142,3 +176,64 @@ def test_a_release_is_allowed_exactly_when_the_history_of_runs_supports_it(check
     else:
         with pytest.raises(CheckError):
             rule.enforce(decision, "")
+
+
+@st.composite
+def runs_side_by_side(draw):
+    """Return the records of runs that overlap, with any clocks, and what really happened.
+
+    What happened is a list of (the run's start, its end, its check, its outcome). A run that has
+    no end was killed, and its outcome is known to nobody.
+    """
+    records, running, happened = [record("upload", "0", (GPU, "skip"), (FABRIC, "skip"))], [], []
+    for moment in range(1, draw(st.integers(0, 10)) + 1):
+        at = draw(st.sampled_from(["2019", "2020", "2021"]))
+        if running and draw(st.booleans()):
+            began, check, after = running.pop(draw(st.integers(0, len(running) - 1)))
+            outcome = draw(st.sampled_from(["pass", "fail"]))
+            kind = draw(st.sampled_from(["result", "end"]))
+            records.append(record(kind, str(began), (check, outcome), after=after, at=at))
+            happened.append((began, moment, check, outcome))
+        else:
+            check, after = draw(st.sampled_from([GPU, FABRIC])), ledger.what_was_read(records)
+            records.append(record("start", str(moment), (check, "skip"), after=after, at=at))
+            running.append((moment, check, after))
+    return records, happened + [(began, None, check, None) for began, check, _ in running]
+
+
+@settings(max_examples=300)
+@given(st.data(), runs_side_by_side())
+def test_only_a_later_pass_clears_a_failure_in_any_order_of_records(data, runs):
+    records, happened = runs
+    decision = rule.decide([GPU, FABRIC], ledger.verdict(DIGEST, records), ["gpu", "fabric"])
+
+    def is_cleared(moment, check):
+        return any(b > moment and (c, o) == (check, "pass") for b, _, c, o in happened)
+
+    bad = [
+        (ended or began, check) for began, ended, check, outcome in happened if outcome != "pass"
+    ]
+    assert decision.allows_release == all(is_cleared(*each) for each in bad)
+    shuffled = data.draw(st.permutations([*records, *records[::2]]))
+    assert (
+        rule.decide([GPU, FABRIC], ledger.verdict(DIGEST, shuffled), ["gpu", "fabric"]) == decision
+    )
+
+
+@settings(max_examples=300)
+@given(st.data(), runs_side_by_side())
+def test_deleting_the_oldest_records_never_allows_a_release(data, runs):
+    records, _ = runs
+    kept = records[data.draw(st.integers(1, len(records))) :]
+    before, after = (
+        rule.decide([GPU, FABRIC], ledger.verdict(DIGEST, each), ["gpu", "fabric"])
+        for each in (records, kept)
+    )
+    assert before.allows_release or not after.allows_release
+
+
+def test_a_withdrawal_stands_until_a_reinstatement_names_it():
+    records = [record("upload", "0"), record("withdrawal", "1"), record("withdrawal", "2")]
+    for lifted, allowed in ((["1"], False), (["1", "2"], True)):
+        verdict = ledger.verdict(DIGEST, [*records, record("reinstatement", "3", after=lifted)])
+        assert rule.decide([], verdict, ()).allows_release == allowed

@@ -17,6 +17,7 @@ from imagebuild.oci.names import KEY_LABEL, MANIFEST_LABEL
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.tags import Destination
 from imagebuild.release import sbom, verdicts
+from imagebuild.release.history import History
 from imagebuild.release.publication import Publication
 from imagebuild.release.records import Checked, Verdict
 from imagebuild.release.releaser import Releaser
@@ -26,18 +27,20 @@ from imagebuild.tasks import ResultBuilder, TaskLog
 REPOSITORY = "example.invalid/app"
 DIGEST = "sha256:" + "d" * 64
 KEY = "f" * 64
+VERDICT = f"verdict-{'d' * 64}"
 CHECKS = [{"name": tier, "tier": tier, "run": "true"} for tier in ("cpu", "gpu")]
 
 
 class MemoryRegistry:
-    """A registry that holds one image: the candidate of `app`."""
+    """A registry that holds one image: the candidate of `app`, with a verdict of format 1."""
 
     def __init__(self):
-        self.tags = {f"{REPOSITORY}:candidate-{KEY}": DIGEST}
-        self.documents = {}
+        self.images = {f"{REPOSITORY}:candidate-{KEY}": DIGEST}
+        self.documents = {VERDICT: verdicts.render(Verdict(digest=DIGEST))}
+        self.notes = {}
 
     def digest(self, reference):
-        return reference.digest or self.tags.get(str(reference))
+        return reference.digest or self.images.get(str(reference))
 
     def inspect(self, reference, platform):
         if self.digest(reference) != DIGEST:
@@ -49,13 +52,25 @@ class MemoryRegistry:
         """Let anyone push."""
 
     def copy(self, image, target):
-        self.tags[str(target)] = self.digest(image)
+        self.images[str(target)] = self.digest(image)
 
     def read_document(self, reference):
-        return self.documents.get(str(reference))
+        return self.documents.get(reference.target)
 
-    def write_document(self, reference, media_type, content):
-        self.documents[str(reference)] = content
+    def tags(self, repository, prefix=""):
+        return [tag for tag in self.notes if tag.startswith(prefix)]
+
+    def attached_notes(self, image):
+        return []
+
+    def attach_note(self, image, note, tag):
+        self.write_note(image.tagged(tag), note)
+
+    def write_note(self, reference, note):
+        assert self.notes.setdefault(reference.target, note) == note
+
+    def read_note(self, reference):
+        return self.notes[reference.target]
 
 
 @pytest.fixture
@@ -69,6 +84,7 @@ def publication(project, registry):
     project.recipe("example.invalid/base:1", checks=CHECKS)
     [stack] = Project(project.folder / "recipes").load("app").stacks
     host = create_autospec(Host, instance=True)
+    host.name = "host"
     host.hardware.return_value = Hardware(why_no_gpu="no GPU here")
     tasks = TaskLog(Services(None, registry, None, host, emit=lambda event: None), "app")
     checker = Checker(stack, tasks, CheckOptions())
@@ -122,9 +138,9 @@ def test_a_failure_that_a_rebuild_cannot_clear_stops_only_a_release(publication)
 def test_a_release_moves_its_tag_and_records_the_skip(publication, registry):
     candidate = record(publication, cpu="pass")
     release = publication.releaser.promote(candidate, publication.checker.checks, ["gpu"])
-    assert (release.allowed_skips, registry.tags[f"{REPOSITORY}:app"]) == (("gpu",), DIGEST)
-    stored = json.loads(registry.documents[f"{REPOSITORY}:releases-{'d' * 64}"])
-    assert [each["allowed_skips"] for each in stored["releases"]] == [["gpu"]]
+    assert (release.allowed_skips, registry.images[f"{REPOSITORY}:app"]) == (("gpu",), DIGEST)
+    [stored] = History(registry, candidate.image, "app").releases()
+    assert (stored.allowed_skips, stored.tags) == (("gpu",), {"app": None})
 
 
 def test_a_failure_since_the_verdict_was_read_moves_no_tag(publication, registry):
@@ -132,7 +148,60 @@ def test_a_failure_since_the_verdict_was_read_moves_no_tag(publication, registry
     record(publication, gpu="fail")
     with pytest.raises(CheckError, match="check 'gpu' failed"):
         publication.releaser.promote(candidate, publication.checker.checks, ["gpu"])
-    assert list(registry.tags) == [f"{REPOSITORY}:candidate-{KEY}"]
+    assert list(registry.images) == [f"{REPOSITORY}:candidate-{KEY}"]
+
+
+def store_in_format_1(publication, registry, **outcomes):
+    checks = publication.checker.checks
+    results = [check.result(outcomes[check.name], "recorded") for check in checks]
+    verdict = verdicts.with_results(Verdict(digest=DIGEST), checks, results, "2020")
+    registry.documents[VERDICT] = verdicts.render(verdict)
+
+
+def promote(publication):
+    candidate = publication.releaser.by_key(KEY)
+    return publication.releaser.promote(candidate, publication.checker.checks, ["gpu"])
+
+
+def test_a_failure_of_format_1_stands_until_a_new_pass_and_can_come_again(publication, registry):
+    for cpu in ("pass", "fail"):
+        store_in_format_1(publication, registry, cpu=cpu, gpu="fail")
+        with pytest.raises(CheckError, match="check 'gpu' failed"):
+            promote(publication)
+        record(publication, cpu="pass", gpu="pass")
+        assert promote(publication).allowed_skips == ()
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"),
+    [
+        ((b'"pass"', b'"passed"'), "check 'gpu' failed"),
+        ((b'"fail"', b"null"), "may have failed"),
+        ((b"{", b"["), "may have failed"),
+    ],
+)
+def test_damage_to_a_verdict_of_format_1_loses_no_failure(publication, registry, damage, said):
+    store_in_format_1(publication, registry, cpu="pass", gpu="fail")
+    registry.documents[VERDICT] = registry.documents[VERDICT].replace(*damage)
+    with pytest.raises(CheckError, match=said):
+        promote(publication)
+
+
+def test_a_damaged_record_counts_as_a_failure_until_the_checks_pass_again(publication, registry):
+    record(publication, cpu="pass")
+    earlier = set(registry.notes)
+    record(publication, gpu="fail")
+    registry.notes |= dict.fromkeys(registry.notes.keys() - earlier, "{")
+    with pytest.raises(CheckError, match="may have failed"):
+        promote(publication)
+    record(publication, cpu="pass", gpu="pass")
+    assert promote(publication).changed
+
+
+def test_a_record_with_a_newer_schema_is_an_error(publication, registry):
+    registry.notes[f"record-{'d' * 64}-later-end"] = '{"schema": 3}'
+    with pytest.raises(RegistryError, match="has schema 3"):
+        promote(publication)
 
 
 @given(st.text())
