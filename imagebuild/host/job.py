@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from imagebuild.errors import EngineError
 from imagebuild.host.hardware import Access
 
 
@@ -24,3 +25,7 @@ class Job:
 class Exit:
     status: int | None
     """The exit status, or None if the job was stopped at its deadline."""
+
+
+class SiteFault(EngineError):
+    """The scheduler or a node failed to run a job. That says nothing about the image."""
