@@ -18,12 +18,13 @@ jobs:
   bump:
     if: vars.IMAGEBUILD_BUMP_RECIPE != ''
     runs-on: [self-hosted, builder] # where the bundles are
+    timeout-minutes: 60
     environment: release
     env:
       RECIPE: ${{ vars.IMAGEBUILD_BUMP_RECIPE }}
       IMAGEBUILD_SOURCE_DIR: ${{ vars.IMAGEBUILD_SOURCE_DIR }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
@@ -55,7 +56,7 @@ jobs:
           else
             gh pr edit "$branch" --body-file "$IMAGEBUILD_EVIDENCE/changes.md"
           fi
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: evidence-bump

@@ -28,6 +28,7 @@ jobs:
     needs: nightly
     if: ${{ !cancelled() && startsWith(needs.nightly.outputs.images, '[{') }}
     runs-on: ubuntu-latest
+    timeout-minutes: 30
     permissions:
       contents: read
       actions: read
@@ -36,7 +37,7 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.nightly.outputs.images) }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
@@ -59,7 +60,7 @@ jobs:
             done
           fi
           echo "::notice::There are no two nights with measurements to compare."
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: evidence-compare-${{ matrix.recipe }}

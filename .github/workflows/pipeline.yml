@@ -36,12 +36,13 @@ jobs:
   build:
     if: vars.IMAGEBUILD_REPOSITORY != ''
     runs-on: [self-hosted, builder]
+    timeout-minutes: 720
     environment: release
     outputs:
       images: ${{ steps.build.outputs.images || '[]' }}
       for-gpus: ${{ inputs.nightly && steps.build.outputs.images || steps.build.outputs.unverified || '[]' }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
@@ -56,7 +57,7 @@ jobs:
           read -ra recipes <<<"$RECIPES"
           read -ra tags <<<"$TAGS"
           exec imagebuild build "${recipes[@]}" --candidate --locked "${tags[@]/#/--tag=}" ${NIGHTLY:+--refresh}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: evidence-build
@@ -67,6 +68,7 @@ jobs:
     needs: build
     if: needs.build.outputs.images == '' || needs.build.outputs.for-gpus == ''
     runs-on: ubuntu-latest
+    timeout-minutes: 5
     steps:
       - run: |
           echo "::error::GitHub withheld the list of images, as a line of some secret is in it. Keep secrets on one line."
@@ -76,13 +78,14 @@ jobs:
     needs: build
     if: ${{ !cancelled() && startsWith(needs.build.outputs.for-gpus, '[{') }}
     runs-on: [self-hosted, rocm]
+    timeout-minutes: 900 # a fabric check may wait 12 hours for its nodes
     environment: release
     strategy:
       fail-fast: false
       matrix:
         include: ${{ fromJSON(needs.build.outputs.for-gpus) }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
@@ -94,7 +97,7 @@ jobs:
           IMAGEBUILD_PUSH_USERNAME: ${{ vars.IMAGEBUILD_USERNAME }}
           IMAGEBUILD_PUSH_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
         run: exec imagebuild verify "$RECIPE" --digest "$DIGEST"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: evidence-verify-${{ matrix.recipe }}
@@ -106,13 +109,14 @@ jobs:
     needs: [build, verify]
     if: ${{ !cancelled() && startsWith(needs.build.outputs.images, '[{') }}
     runs-on: [self-hosted, builder]
+    timeout-minutes: 60
     environment: release
     strategy:
       fail-fast: false
       matrix:
         include: ${{ fromJSON(needs.build.outputs.images) }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
@@ -128,7 +132,7 @@ jobs:
           read -ra tags <<<"$TAGS"
           exec imagebuild promote "$RECIPE" --digest "$DIGEST" "${tags[@]/#/--tag=}" \
             ${NIGHTLY:+--if-changed} ${COSIGN_PRIVATE_KEY:+--sign=env://COSIGN_PRIVATE_KEY}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: evidence-promote-${{ matrix.recipe }}

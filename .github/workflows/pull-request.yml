@@ -18,10 +18,11 @@ env:
 jobs:
   review:
     runs-on: ubuntu-latest
+    timeout-minutes: 20
     outputs:
       affected: ${{ steps.diff.outputs.affected }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
           fetch-depth: 0
@@ -40,6 +41,7 @@ jobs:
   gate:
     needs: review
     runs-on: ubuntu-latest
+    timeout-minutes: 5
     permissions:
       pull-requests: write
     outputs:
@@ -77,6 +79,7 @@ jobs:
     needs: [review, gate]
     if: needs.gate.outputs.admitted == 'true'
     runs-on: [self-hosted, rocm-untrusted]
+    timeout-minutes: 720
     concurrency:
       group: gpu-${{ github.event.number }}
       cancel-in-progress: true
@@ -85,7 +88,7 @@ jobs:
       IMAGEBUILD_NETWORK: ${{ vars.IMAGEBUILD_NETWORK }}
       IMAGEBUILD_SOURCE_DIR: ${{ vars.IMAGEBUILD_SOURCE_DIR }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
           fetch-depth: 0
@@ -101,7 +104,7 @@ jobs:
       # A build that publishes nothing may skip checks. This one is here to run them.
       - id: no-skip
         run: jq --exit-status 'all(.recipes[].checks[]; .tier != "gpu" or .result == "pass")' "$IMAGEBUILD_EVIDENCE/result.json"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: evidence-gpu
