@@ -18,6 +18,7 @@ from imagebuild.engine import (
     buildx,
     classic_builder,
     containers,
+    insecure,
     inventory,
     podman,
     transfers,
@@ -67,10 +68,9 @@ class DockerEngine:
     def is_insecure(self, registry: str) -> bool:
         """Tell whether the engine's configuration lists the registry as insecure."""
         try:
-            listed = (self._info.get("RegistryConfig") or {}).get("IndexConfigs") or {}
+            return insecure.is_listed(registry, self._info.get("RegistryConfig") or {})
         except EngineError:
             return False
-        return not listed.get(registry, {}).get("Secure", True)
 
     def image(self, name: str) -> Image | None:
         with self._client.doing(f"inspect {name}"):

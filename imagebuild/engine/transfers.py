@@ -10,12 +10,13 @@ from docker.errors import APIError
 
 from imagebuild.engine import stream_events
 from imagebuild.engine.connection import FAULTS, Client, explain
-from imagebuild.errors import RegistryError
-from imagebuild.events import Emit, Output
+from imagebuild.errors import Problem, RegistryError
+from imagebuild.events import Emit, Output, Warned
 from imagebuild.host.retrying import Transient, retried
 from imagebuild.oci import credentials, refusals
 from imagebuild.oci.credentials import Action
 from imagebuild.oci.reference import Reference
+from imagebuild.oci.refusals import Refusal
 from imagebuild.text.excerpt import printable
 from imagebuild.text.secrets import without_secrets
 
@@ -25,6 +26,10 @@ _TEMPORARY = re.compile(
     r"|\bEOF\b|blob upload (unknown|invalid)|closed network connection|server closed"
     r"|does not exist locally|tag does not exist"  # Another run pushed it and removed the name.
 )
+_GHCR_BYTES = 10e9
+_GHCR_SECONDS = 600
+_LARGE_LAYER = 3e9
+"""The size from which a layer needs an uplink of more than 5 MB/s to reach GHCR in time."""
 
 
 def pull(client: Client, reference: Reference, platform: str, output: Output, emit: Emit) -> None:
@@ -47,6 +52,8 @@ def push(client: Client, image: str, reference: Reference, output: Output, emit:
         client.tag(image, name, tag)
         yield from client.push(name, tag, stream=True, decode=True, auth_config=auth)
 
+    if reference.registry == "ghcr.io":
+        _warn_of_ghcr_limits(client, image, reference, emit)
     try:
         digest = retried(_Transfer(client, "push", reference, start, output).attempt, emit)
     finally:
@@ -55,6 +62,22 @@ def push(client: Client, image: str, reference: Reference, output: Output, emit:
     if not digest:
         raise RegistryError(f"{reference.registry} gave no digest for {reference}")
     return digest
+
+
+def _warn_of_ghcr_limits(client: Client, image: str, reference: Reference, emit: Emit) -> None:
+    """Only warn: a layer may fit once it is compressed, or may be in the registry already."""
+    with client.doing(f"inspect {image}"):
+        size = max((layer["Size"] for layer in client.history(image)), default=0)
+    if size < _LARGE_LAYER:
+        return
+    message = (
+        f"{reference} has a layer of {size / 1e9:.1f} GB before compression, and GHCR takes"
+        " at most 10 GB a layer and 10 minutes an upload"
+    )
+    remedy = f"It needs up to {min(size, _GHCR_BYTES) / _GHCR_SECONDS / 1e6:.0f} MB/s."
+    if size > _GHCR_BYTES:
+        remedy += " If it is still too large when compressed, use another registry."
+    emit(Warned(Problem(message, remedy=remedy)))
 
 
 @dataclass
@@ -91,9 +114,7 @@ class _Transfer:
         if known := refusals.recognised(message):
             raise known
         if _REFUSED.search(failure):
-            refusal = RegistryError(
-                message, remedy=account.advice(self.reference.registry, self.action)
-            )
+            refusal = Refusal(message, remedy=account.advice(self.reference.registry, self.action))
             # A token can expire during a long transfer, so retry once if any data got through.
             may_have_expired = moved_bytes and not self.was_refused
             self.was_refused = True
@@ -105,4 +126,4 @@ class _Transfer:
             raise RegistryError(message, remedy=remedy)
         if _TEMPORARY.search(failure):
             raise Transient(RegistryError(message))
-        raise RegistryError(message)
+        raise Refusal(message)

@@ -4,7 +4,19 @@ import re
 
 from imagebuild.errors import RegistryError
 
-_IMMUTABLE = re.compile(r"(?i)\b(is|as|are) immutable\b|cannot be overwritten")
+_IMMUTABLE = re.compile(
+    r"(?i)\b(is|as|are) immutable\b|cannot be overwritten|permissions to (delete/)?overwrite"
+)
+_ELSEWHERE = "publish to a project without that policy, and replicate the release tags from there."
+_POLICIES = {
+    r"not signed (by|in) ": "Harbor's policy of signed images only hides candidates and records,"
+    f" which are never signed. So {_ELSEWHERE}",
+    r"cannot be pulled due to configured policy": "Harbor's policy 'Prevent vulnerable images from"
+    f" running' applies. Wait for the scan, add the CVEs to the allowlist, or {_ELSEWHERE}",
+    # An engine on the containerd store passes on only the status.
+    r"\b412,? Precondition Failed": "Harbor answers so to a push of an immutable tag, and to a pull"
+    f" that its policy on signatures or vulnerabilities forbids. For a pull, {_ELSEWHERE}",
+}
 
 
 class Refusal(RegistryError):
@@ -23,4 +35,7 @@ def recognised(message: str) -> Refusal | None:
     if _IMMUTABLE.search(message):
         remedy = "The registry does not let this tag be overwritten. Use a new tag, or exempt it."
         return ImmutableTag(message, remedy=remedy)
+    for pattern, remedy in _POLICIES.items():
+        if re.search(pattern, message):
+            return Refusal(message, remedy=remedy)
     return None

@@ -4,10 +4,11 @@ import base64
 import os
 import re
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import urljoin, urlsplit
@@ -20,6 +21,8 @@ from imagebuild.events import Emit
 from imagebuild.host import http
 from imagebuild.host.retrying import Transient, is_transient, retried
 from imagebuild.oci import credentials, refusals
+from imagebuild.oci.absence import RefusedRead
+from imagebuild.oci.certificates import client_pair, private_cas
 from imagebuild.oci.credentials import Action, Credentials
 from imagebuild.oci.reference import DOCKER_HUB
 from imagebuild.oci.refusals import Refusal
@@ -46,7 +49,10 @@ Body = bytes | Callable[[], Stream]
 """A request body: bytes, or a function that opens a new stream for each attempt."""
 
 _CONNECTION_LOST = re.compile(r"SSL(EOF|ZeroReturn|Syscall)Error|UNEXPECTED_EOF")
-_CA_FOLDERS = (Path("~/.docker/certs.d"), Path("/etc/docker/certs.d"))
+_UNTRUSTED = re.compile(r"CERTIFICATE_VERIFY_FAILED|CertificateError")
+_CLIENT_REFUSED = re.compile(
+    r"ALERT_(CERTIFICATE_\w+|BAD_CERTIFICATE|UNKNOWN_CA)|PEM lib|KEY_VALUES"
+)
 
 
 class Session:
@@ -59,6 +65,8 @@ class Session:
         self._loopback = http.is_loopback(f"//{registry}")
         self._http.trust_env = not self._loopback  # no proxy, as with the engine
         self._scheme = "http" if self._loopback else "https"
+        self._verifies = True
+        self._http.cert = client_pair(registry)
         self._authorizations: dict[Scopes, str] = {}
 
     def request(
@@ -74,11 +82,39 @@ class Session:
     ) -> Response:
         """Return a response that is a success or has a status in `accept`.
 
-        Log in and retry as needed. Raise RegistryError for any other response.
+        Log in and retry as needed. Raise RegistryError for any other response. A read that accepts
+        404 also gets it where the registry refuses what is proved not to exist.
         """
-        action: Action = "push" if any(scope.endswith("push") for scope in scopes) else "pull"
+        request = partial(
+            self._request, method, url, scopes, headers=headers, data=data, stream=stream
+        )
+        is_lookup = method in ("GET", "HEAD") and 404 in accept
+        response = request(accept=[*accept, 401, 403] if is_lookup else accept)
+        if response.ok or response.status_code in accept:
+            return response
+        if credentials.find(self.registry, "push").for_engine():
+            read = RefusedRead(self._request, url, scopes)
+            if response.status_code == 401 and read.may_push():
+                return request(accept=accept)
+            if response.status_code == 403 and read.is_of_missing_tag():
+                response.status_code = 404
+                return response
+        raise self._error_for(response, scopes, _action(scopes))
 
-        def send() -> Response:
+    def _request(
+        self,
+        method: str,
+        url: str,
+        scopes: Scopes,
+        *,
+        accept: Sequence[int] = (),
+        headers: Mapping[str, str] | None = None,
+        data: Body | None = None,
+        stream: bool = False,
+    ) -> Response:
+        action = _action(scopes)
+
+        def send(method: str = method) -> Response:
             target = urljoin(f"{self._scheme}://{self._host}/v2/", url)
             is_own_host = urlsplit(target).netloc == self._host
             authorization = self._authorizations.get(scopes) if is_own_host else None
@@ -94,6 +130,9 @@ class Session:
                 response = send()
             if response.ok or response.status_code in accept:
                 return response
+            if method == "HEAD" and response.status_code == 412:
+                explained = send("GET")  # Only a body names the policy.
+                response = explained if explained.status_code == 412 else response
             raise self._error_for(response, scopes, action)
 
         return retried(attempt, self._emit)
@@ -121,33 +160,37 @@ class Session:
         return response
 
     def _send(self, method: str, url: str, authorization: str | None, **options: Any) -> Response:
+        """Send one request. As with the engine, an insecure registry may have any certificate."""
+
         def sign(request: PreparedRequest) -> PreparedRequest:  # This also disables ~/.netrc.
             if authorization:
                 request.headers["Authorization"] = authorization
             return request
 
+        verify = self._verifies and (self._ca_bundle.name if self._ca_bundle else True)
         try:
             return self._http.request(
-                method,
-                url,
-                auth=sign,
-                timeout=http.TIMEOUT,
-                verify=self._ca_bundle.name if self._ca_bundle else True,
-                **options,
+                method, url, auth=sign, timeout=http.TIMEOUT, verify=verify, **options
             )
         except requests.RequestException as error:
-            if isinstance(error, requests.exceptions.SSLError) and not _CONNECTION_LOST.search(
-                str(error)
-            ):
-                place = f"/etc/docker/certs.d/{self.registry}/ca.crt"
-                raise _TlsFailure(
-                    f"cannot speak TLS with {self.registry}: {http.cause(error)}",
-                    remedy=f"For a private CA, put it in {place}.",
-                ) from None
+            if not (verify and _UNTRUSTED.search(str(error)) and self._is_insecure(self.registry)):
+                raise self._error_without_response(error) from None
+        self._verifies = False
+        host = re.escape(urlsplit(url).hostname or "")
+        warnings.filterwarnings("ignore", f"Unverified HTTPS request .* '{host}'")
+        return self._send(method, url, authorization, **options)
+
+    def _error_without_response(self, error: requests.RequestException) -> Exception:
+        is_tls = isinstance(error, requests.exceptions.SSLError)
+        if not is_tls or _CONNECTION_LOST.search(str(error)):
             message = f"cannot reach {self.registry}: {http.cause(error)}"
-            raise Transient(
-                RegistryError(message, remedy="Check its name, and the network.")
-            ) from None
+            return Transient(RegistryError(message, remedy="Check its name, and the network."))
+        message = f"cannot speak TLS with {self.registry}: {http.cause(error)}"
+        folder = f"/etc/docker/certs.d/{self.registry}"
+        if _CLIENT_REFUSED.search(str(error)):
+            remedy = f"Put a client.cert that it accepts, and a readable client.key, in {folder}."
+            return RegistryError(message, remedy=remedy)
+        return _TlsFailure(message, remedy=f"For a private CA, put it in {folder}/ca.crt.")
 
     @cached_property
     def _ca_bundle(self) -> IO[bytes] | None:
@@ -216,17 +259,12 @@ class Session:
         return Transient(error, http.retry_after(response)) if is_transient(status) else error
 
 
-def private_cas(registry: str) -> list[Path]:
-    """Return the registry's CA certificates, from the folders in which the engine looks."""
-    found: list[Path] = []
-    for folder in _CA_FOLDERS:
-        with suppress(OSError):
-            found += sorted((folder.expanduser() / registry).glob("*.crt"))
-    return [path for path in found if os.access(path, os.R_OK)]
-
-
 class _TlsFailure(RegistryError):
     """The TLS handshake failed, for a reason that a retry will not change."""
+
+
+def _action(scopes: Scopes) -> Action:
+    return "push" if any(scope.endswith("push") for scope in scopes) else "pull"
 
 
 def _basic_authorization(account: Credentials) -> str | None:
