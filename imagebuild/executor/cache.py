@@ -1,17 +1,22 @@
 """Component images, shared between machines through any registry."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TypeVar
 
 from imagebuild.errors import Problem, RegistryError
 from imagebuild.events import Output, Warned
 from imagebuild.oci.interface import RemoteImage
 from imagebuild.oci.names import CCACHE_REPOSITORY, INPUTS_LABEL
 from imagebuild.oci.reference import Reference
+from imagebuild.oci.refusals import Refusal
 from imagebuild.services import Services
 from imagebuild.steps import keys
 from imagebuild.steps.step import KeyedStep
 
+T = TypeVar("T")
 Entry = Mapping[str, RemoteImage]
 """The images of one step, by stage."""
 
@@ -55,22 +60,50 @@ class Cache:
             self._pull_as(found, keyed.image(stage), platform, output)
 
     def upload(self, keyed: KeyedStep, output: Output) -> None:
+        """Push the step's images. One that another runner pushed first is as good."""
         for stage in keyed.step.outputs:
-            self.services.engine.push(keyed.image(stage), self._reference(keyed, stage), output)
+            reference = self._reference(keyed, stage)
+            try:
+                self.services.engine.push(keyed.image(stage), reference, output)
+            except Refusal:  # Not every engine passes on that the tag is immutable.
+                if not self.services.registry.digest(reference):
+                    raise
 
     def pull_ccache(self, tags: Sequence[str], platform: str, output: Output) -> None:
         """Pull the first of `tags` that the cache has, and name it `tags[0]` on this machine."""
+        registry = self.services.registry
         for tag in tags:
-            if found := self.services.registry.inspect(self.repository.tagged(tag), platform):
+            if found := registry.inspect(self.repository.tagged(tag), platform):
+                if newer := self._newest_after(tag, found.digest):
+                    found = registry.inspect(self.repository.tagged(newer), platform) or found
                 self._pull_as(found, f"{CCACHE_REPOSITORY}:{tags[0]}", platform, output)
                 return
 
     def upload_ccache(self, tags: Sequence[str], output: Output) -> None:
         """Push the compiler cache that is named `tags[0]` on this machine under all of `tags`."""
-        own, *others = map(self.repository.tagged, tags)
-        digest = self.services.engine.push(f"{CCACHE_REPOSITORY}:{tags[0]}", own, output)
+        engine, registry = self.services.engine, self.services.registry
+        own, *others = tags
+        image = f"{CCACHE_REPOSITORY}:{own}"
+        digest = self._replace(own, lambda target: engine.push(image, target, output))
         for other in others:
-            self.services.registry.copy(own.at(digest), other)
+            self._replace(other, lambda target: registry.copy(self.repository.at(digest), target))
+
+    def _replace(self, tag: str, write: Callable[[Reference], T]) -> T:
+        """Write a tag, or a dated successor if the registry does not let it be overwritten."""
+        try:
+            return write(self.repository.tagged(tag))
+        except Refusal:
+            if not (held := self.services.registry.digest(self.repository.tagged(tag))):
+                raise
+        now = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}"
+        return write(self.repository.tagged(_successor_prefix(tag, held) + now))
+
+    def _newest_after(self, tag: str, digest: str) -> str | None:
+        prefix = _successor_prefix(tag, digest)
+        with suppress(Refusal):  # An account may be allowed to pull, but not to list tags.
+            listed = self.services.registry.tags(self.repository)
+            return max((each for each in listed if each.startswith(prefix)), default=None)
+        return None
 
     def _pull_as(self, found: RemoteImage, name: str, platform: str, output: Output) -> None:
         engine = self.services.engine
@@ -85,3 +118,8 @@ class Cache:
         suffix = ".out" if stage.endswith(".out") else ""
         name = stage.removesuffix(suffix)[:59]  # A tag has room for 63 characters beside the key.
         return self.repository.tagged(f"{name}{suffix}-{keyed.key}")
+
+
+def _successor_prefix(tag: str, digest: str) -> str:
+    """It names the digest that it follows, so that it no longer counts once the tag has moved."""
+    return f"{tag[:88]}-after-{digest.removeprefix('sha256:')[:12]}-"
