@@ -29,7 +29,6 @@ _NO_SERVICES = {
 }
 # Before 3.0.4, cosign 3 downloads Sigstore's roots to verify with a key, unless it is given some.
 _NO_ROOTS = {"mediaType": "application/vnd.dev.sigstore.trustedroot+json;version=0.1"}
-_FIRST_WITH_CONFIG = (3, 0, 4)
 _TIMEOUT = 600
 
 
@@ -100,15 +99,16 @@ def _predicate(statement: bytes) -> bytes:
 
 def _offline_options(folder: Path) -> tuple[list[str], list[str], dict[str, str]]:
     """Return what keeps this cosign off the internet: flags to verify, flags to sign, variables."""
-    stated = re.search(r"GitVersion:\s*v?(\d+)\.(\d+)\.(\d+)", _run(["version"], {}).stdout)
-    version = tuple(map(int, stated.groups())) if stated else _FIRST_WITH_CONFIG
+    # Some builds do not state their version. The help lists each flag that is not deprecated.
+    flags = dict(re.findall(r"(?m)^ +--([\w-]+)=(.*):$", _run(["sign", "--help"], {}).stdout))
+    is_cosign_2 = "tlog-upload" in flags and flags.get("new-bundle-format") != "true"
     roots, services = folder / "roots.json", folder / "services.json"
     roots.write_text(json.dumps(_NO_ROOTS))
     services.write_text(json.dumps(_NO_SERVICES))
-    to_verify = [f"--trusted-root={roots}"] if version >= (3,) else []
-    if "COSIGN_SIGNING_CONFIG" in os.environ and version >= (3,):
+    to_verify = [] if is_cosign_2 else [f"--trusted-root={roots}"]
+    if "COSIGN_SIGNING_CONFIG" in os.environ and not is_cosign_2:
         return to_verify, [], {}
-    if version < _FIRST_WITH_CONFIG or any(name in os.environ for name in _USER_CHOICES):
+    if "tlog-upload" in flags or any(name in os.environ for name in _USER_CHOICES):
         return to_verify, [], _NO_LOG
     # Flags, because a cosign that lacks one fails, where it would ignore a variable and upload.
     return to_verify, [f"--signing-config={services}", *to_verify], {}
@@ -119,8 +119,8 @@ def _failure(message: str, done: "subprocess.CompletedProcess[str]") -> Registry
     if isinstance(known, refusals.ImmutableTag):
         remedy = "Exempt the tags sha256-* from immutability: cosign rewrites them."
         return refusals.ImmutableTag(message, details=details, remedy=remedy)
-    remedy = known.problems[0].remedy if known else "Run it again."
-    return RegistryError(message, details=details, remedy=remedy)
+    advice = known.problems[0].remedy if known else "Run it again."
+    return RegistryError(message, details=details, remedy=advice)
 
 
 def _registry_variables(registry: str) -> dict[str, str]:
