@@ -1,6 +1,7 @@
 """The shipped launcher on a real Slurm: what is the image's fault, and what is the site's."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,16 @@ def test_only_a_check_that_ran_has_a_result(project, base, slurm, monkeypatch):
         run("true", image=f"127.0.0.1:{free_port()}/missing:1")
     with pytest.raises(SiteFault, match="could not run"):
         run("true", nodes="0")
+
+    # Slurm kills the tasks outright, as it does at a deadline. No container may stay on the nodes.
+    with ThreadPoolExecutor() as pool:
+        killed = pool.submit(run, "echo asleep; sleep 600")
+        docker.wait_for(lambda: "".join(said).count(": asleep") == 2)
+        job = slurm_command("squeue", "--noheader", "--states=running", "--format=%A").strip()
+        slurm_command("scancel", "--signal=KILL", f"{job}.0")
+        with pytest.raises(SiteFault):
+            killed.result()
+    docker.wait_for(lambda: not docker.client().api.containers(filters={"ancestor": base}))
 
     # The job is queued behind another: the limit on waiting ends it, and not its own deadline.
     slurm_command("sbatch", "--nodes=2", "--exclusive", "--output=/dev/null", "--wrap=sleep 600")
