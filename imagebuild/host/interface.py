@@ -76,6 +76,9 @@ class Host(Protocol):
     def log_folder(self, recipe: str) -> Path:
         """Create and return the folder for the recipe's logs in this run."""
 
+    def reminder(self, subject: str) -> Path:
+        """Return the path of a file in which a run leaves word for the next on this machine."""
+
     def scratch_folder(self) -> AbstractContextManager[Path]:
         """Create a folder for large temporary files, and remove it afterwards."""
 

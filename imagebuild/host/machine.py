@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
@@ -110,6 +111,10 @@ class Machine:
         folder = self.run_folder / recipe
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+    def reminder(self, subject: str) -> Path:
+        (self.home / "reminders").mkdir(parents=True, exist_ok=True)
+        return self.home / "reminders" / sha256(subject.encode()).hexdigest()
 
     def scratch_folder(self) -> AbstractContextManager[Path]:
         return scratch_folder(self.home)

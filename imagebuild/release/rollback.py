@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from imagebuild.checks import definitions
 from imagebuild.errors import UsageError
+from imagebuild.host import disk
 from imagebuild.oci.names import KEY_LABEL
 from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import fixed_tags, is_write_once
@@ -42,12 +43,16 @@ def roll_back(
     stack = releaser.stack
     registry = releaser.tasks.services.registry
     are_given = bool(releaser.destination.tags)
+    # If the reply to its last request is lost, only this shows that a rollback has not been seen
+    # to end. Without it, running the command again would go back one more release.
+    reminder = releaser.tasks.services.host.reminder(f"rollback {releaser.repository} {stack.name}")
     choice = _choose(
         History(registry, releaser.repository, stack.name),
         releaser.destination.tags_of(stack) if are_given else fixed_tags(stack),
         are_given=are_given,
         stack=stack,
         to=to,
+        unconfirmed=reminder.read_text() if reminder.exists() else None,
     )
     candidate = releaser.by_digest(choice.digest)
     checks = definitions.of_stack(stack)
@@ -68,7 +73,9 @@ def roll_back(
         candidate, image, tags, checks, {*allowed, *choice.allowed_skips}
     )
     promotion = replace(promotion, kind="rollback", reinstate=bool(to), withdraw=withdrawal)
+    disk.write(reminder, choice.digest.encode())
     report.update(release=promotion.run(candidate.records))
+    reminder.unlink(missing_ok=True)
 
 
 def _choose(
@@ -78,8 +85,9 @@ def _choose(
     are_given: bool,
     stack: Stack,
     to: str | None,
+    unconfirmed: str | None,
 ) -> _Choice:
-    """Return what the rollback does.
+    """Return what the rollback does. `unconfirmed` is the digest of one that did not end here.
 
     Unless the tags are given, they only say which line of releases is meant, for example not the
     nightlies. Then all tags move that the present release took over from another.
@@ -89,8 +97,8 @@ def _choose(
         tags = _moving_tags(present, history, tags, stack)
     now = [history.registry.digest(history.repository.tagged(tag)) for tag in tags]
 
-    is_unfinished = present.kind == "rollback" and set(now) != {present.digest}
-    if is_unfinished and to in (None, present.digest):
+    is_unfinished = set(now) != {present.digest} or unconfirmed == present.digest
+    if present.kind == "rollback" and is_unfinished and to in (None, present.digest):
         return _Choice(tuple(tags), present.digest, None, present.allowed_skips)
 
     leaves = now[0] or present.digest

@@ -149,8 +149,9 @@ def _after_rollback(site, made, result):
     assert set(released) <= ({made.first, made.second} if result.code else {made.first})
     if made.first in released:
         site.promote(made.second).expect(5, "withdrawn")
-    # Once the last tag has moved, the job is done, and another run would be another rollback.
-    if released != [made.first] * 2:
+    if released != [made.first] * 2:  # Any machine can finish this.
+        site.project.env["IMAGEBUILD_HOME"] += "-elsewhere"
+    if result.code:
         _rollback(site, made).expect(0)
     site.promote(made.second).expect(5, "withdrawn")
     assert site.released() == [made.first] * 2
