@@ -100,13 +100,10 @@ def buildx(engine, tmp_path_factory):
     return str(folder)
 
 
-@pytest.fixture(
-    scope="module",
-    params=[pytest.param(b, marks=pytest.mark.xdist_group(b)) for b in ("sdk", "buildx")],
-)
+@pytest.fixture(params=["default", "classic", "buildx"])
 def builder(request):
     """Variables that choose each builder in turn."""
-    env = {"IMAGEBUILD_BUILDER": request.param}
-    return env | (
-        {"DOCKER_CONFIG": request.getfixturevalue("buildx")} if request.param == "buildx" else {}
-    )
+    env = {} if request.param == "default" else {"IMAGEBUILD_BUILDER": request.param}
+    if request.param == "buildx":
+        env["DOCKER_CONFIG"] = request.getfixturevalue("buildx")
+    return env

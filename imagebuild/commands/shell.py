@@ -12,6 +12,7 @@ from imagebuild.executor.step_builder import StepBuilder
 from imagebuild.host.job import Job
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
+from imagebuild.steps import environment
 from imagebuild.steps.step import KeyedStep
 from imagebuild.tasks import TaskLog
 
@@ -46,6 +47,7 @@ def prepare(
     step = keyed.step
     subdir = step.component.subdir if step.component else None
     env = {
+        **environment.FIXED_DATE,
         **step.variables,
         "SCRIPT": step.script,
         "COMMAND": command or "",

@@ -74,9 +74,7 @@ class _Log:
                 self._output(f"{happened.instruction}\n")
         elif self.is_clipped:
             self._job.progress(happened.content.decode(errors="replace"))
-        elif self._job.log_mount and self._job.log_mount in self._instructions.get(
-            happened.vertex, ""
-        ):
+        elif self._is_script(happened.vertex):
             kept, notice, _ = happened.content.partition(_CLIPPED)
             self.write(kept)
             self.script_bytes += len(kept)
@@ -86,6 +84,10 @@ class _Log:
 
     def write(self, content: bytes) -> None:
         self._output(self._decode(content))
+
+    def _is_script(self, vertex: bytes) -> bool:
+        mount = self._job.log_mount
+        return bool(mount) and mount in self._instructions.get(vertex, "")
 
 
 def _build(
@@ -131,11 +133,12 @@ def _events(
 def _add_rest_of_log(client: Client, job: Build, log: _Log) -> None:
     """Complete a clipped log from the copy that with-log.sh left in a cache mount."""
     base = dockerfile.stages(job.dockerfile)[0].parent
+    name = temporary_name()
+    # Turning BuildKit's cache off would empty the mount, so the name makes this command a new one.
     text = (
-        f"FROM {base} AS log\nUSER 0\nRUN {job.log_mount} mv {LOG_FOLDER}/log /log\n"
+        f"FROM {base} AS log\nUSER 0\nRUN {job.log_mount} mv {LOG_FOLDER}/log /log # {name}\n"
         "FROM scratch\nCOPY --from=log /log /log\n"
     )
-    name = temporary_name()
     if failure := _build(client, Build(text, {}, {}, {"": name}), "none", None, nocache=False):
         log.write(f"\n[BuildKit dropped the rest of the output: {failure.message}]\n".encode())
         return

@@ -34,7 +34,7 @@ def read(event: Event) -> Iterator[Started | Printed]:
     if event.get("id") != "moby.buildkit.trace":
         return
     for number, message in _fields(base64.b64decode(event["aux"])):
-        fields = dict(_fields(message))
+        fields = dict(_fields(message)) if number in (_VERTEX, _LOG) else {}
         if number == _VERTEX and _VERTEX_STARTED in fields:
             name = fields.get(_VERTEX_NAME, b"").decode(errors="replace")
             yield Started(fields[_VERTEX_ID], name)

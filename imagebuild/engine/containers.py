@@ -6,15 +6,14 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
-
-from docker.types import DeviceRequest, Ulimit
 
 from imagebuild import resources
 from imagebuild.engine import tar_stream
 from imagebuild.engine.connection import FAULTS, Client
+from imagebuild.engine.container_settings import STACK_LIMIT, Settings
 from imagebuild.engine.interface import Exchange
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
@@ -22,76 +21,11 @@ from imagebuild.host.job import Exit, Job
 from imagebuild.oci.names import CONTAINER_LABEL
 
 _FILES = "/imagebuild-job"
-_STACK = 64 << 20
 # The container stops itself after $0 seconds, so a hung check frees its GPUs if imagebuild dies.
 _WITH_WATCHDOG = '( (sleep "$0" && kill -KILL -1) &>/dev/null & ); exec bash "$@"'
 _GRACE = 10
 _SETUP = 120
 """Seconds that any one request to the engine may take, on top of the job's timeout."""
-
-
-@dataclass(frozen=True)
-class Settings:
-    """How a job's container is set up."""
-
-    network: str | None
-    user: str | None
-    devices: tuple[str, ...] = ()
-    cdi_device: str | None = None
-    groups: tuple[str, ...] = ()
-    ulimits: Mapping[str, int] = field(default_factory=dict)
-    for_gpus: bool = False
-    privileged: bool = False
-
-    @classmethod
-    def of(cls, job: Job, network: str | None, *, engine_has_cdi: bool) -> "Settings":
-        user = "0:0" if job.as_root else None
-        if (access := job.access) is None:
-            return cls(network, user)
-        by_cdi = access.by_cdi and engine_has_cdi
-        devices = tuple(f"{each.source}:{each.path}" for each in access.devices)
-        return cls(
-            network,
-            user,
-            devices=() if by_cdi else devices,
-            cdi_device="amd.com/gpu=all" if by_cdi else None,
-            # Groups go by number: a name would be looked up in the image, which may lack `render`.
-            groups=tuple(sorted({str(each.group) for each in access.devices})),
-            ulimits={"memlock": -1, "stack": _STACK},
-            for_gpus=True,
-            privileged=access.privileged,
-        )
-
-    def for_host_config(self) -> dict[str, Any]:
-        """Return the settings as arguments for the SDK's `create_host_config`."""
-        if not self.for_gpus:
-            return {"network_mode": self.network, "shm_size": "1g"}
-        cdi = DeviceRequest(driver="cdi", device_ids=[self.cdi_device or ""])
-        return {
-            "network_mode": self.network,
-            "devices": list(self.devices),
-            "device_requests": [cdi] if self.cdi_device else None,
-            "group_add": list(self.groups),
-            "ipc_mode": "host",
-            "security_opt": ["seccomp=unconfined"],
-            "ulimits": [Ulimit(name=name, soft=n, hard=n) for name, n in self.ulimits.items()],
-            "privileged": self.privileged,
-        }
-
-    def as_options(self) -> list[str]:
-        """Return the settings as options for `docker run`."""
-        pairs = [("network", self.network), ("user", self.user), ("device", self.cdi_device)]
-        pairs += [("device", each) for each in self.devices]
-        pairs += [("group-add", each) for each in self.groups]
-        pairs += [("ulimit", f"{name}={limit}") for name, limit in self.ulimits.items()]
-        options = [f"--{name}={value}" for name, value in pairs if value]
-        if self.for_gpus:
-            options += ["--ipc=host", "--security-opt=seccomp=unconfined"]
-        else:
-            options.append("--shm-size=1g")
-        if self.privileged:
-            options.append("--privileged")
-        return options
 
 
 def run(client: Client, image: str, job: Job, settings: Settings, output: Output) -> Exit:
@@ -103,15 +37,16 @@ def run(client: Client, image: str, job: Job, settings: Settings, output: Output
         if "memlock" not in settings.ulimits or "rlimit" not in str(error):
             raise
         output("warning: the engine is not allowed to lift the limit on locked memory\n")
-        return _run(client, image, job, replace(settings, ulimits={"stack": _STACK}), output)
+        settings = replace(settings, ulimits={"stack": STACK_LIMIT})
+        return _run(client, image, job, settings, output)
 
 
 def run_for_files(
     client: Client, image: str, job: Job, settings: Settings, output: Output, files: Exchange
 ) -> Exit:
     """Run a job with archives unpacked for it. If it succeeds, save the folder that it filled."""
-    with _prepared(client, image, job, settings) as container:
-        for archive in files.inputs:
+    with _prepared(client, image, job, settings, files.files) as container:
+        for archive in files.archives:
             with archive.open("rb") as content:
                 client.put_archive(container, "/", content)
         ended = _follow(client, container, job.timeout, output)
@@ -124,14 +59,17 @@ def run_for_files(
 
 
 def _run(client: Client, image: str, job: Job, settings: Settings, output: Output) -> Exit:
-    with _prepared(client, image, job, settings) as container:
+    with _prepared(client, image, job, settings, {}) as container:
         return _follow(client, container, job.timeout, output)
 
 
 @contextmanager
-def _prepared(client: Client, image: str, job: Job, settings: Settings) -> Iterator[str]:
+def _prepared(
+    client: Client, image: str, job: Job, settings: Settings, more_files: Mapping[str, bytes]
+) -> Iterator[str]:
     """Yield a container that has the job's files, and has not been started."""
-    files = {"_run.sh": resources.script("_run.sh"), "check.sh": job.script, **job.files}
+    own = {"_run.sh": resources.script("_run.sh"), "check.sh": job.script, **job.files}
+    files = {f"{_FILES}/{name}": content for name, content in own.items()} | dict(more_files)
     config = {
         # The image's own entry point could swallow the command, and exit 0.
         "entrypoint": ["bash", "-c", _WITH_WATCHDOG, str(job.timeout + _GRACE)],
@@ -142,6 +80,7 @@ def _prepared(client: Client, image: str, job: Job, settings: Settings) -> Itera
         "host_config": client.create_host_config(**settings.for_host_config()),
         # RCCL prints the host name right after a number, so it must not start with a digit.
         "hostname": "imagebuild",
+        "network_disabled": settings.without_network,
         "use_config_proxy": job.with_proxies,
     }
     with (
@@ -149,8 +88,7 @@ def _prepared(client: Client, image: str, job: Job, settings: Settings) -> Itera
         client.within(job.timeout + _SETUP),
         created(client, image, **config) as container,
     ):
-        archive = tar_stream.pack({f"{_FILES}/{name}": body for name, body in files.items()})
-        client.put_archive(container, "/", b"".join(archive))
+        client.put_archive(container, "/", b"".join(tar_stream.pack(files)))
         yield container
 
 

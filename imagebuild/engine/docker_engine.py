@@ -7,44 +7,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from docker.errors import NotFound
-from docker.utils import version_gte
 
-from imagebuild.engine import (
-    archives,
-    buildkit,
-    buildx,
-    classic_builder,
-    containers,
-    insecure,
-    inventory,
-    podman,
-    transfers,
-)
+from imagebuild.engine import archives, containers, insecure, inventory, transfers
+from imagebuild.engine.builders import Builder as Builder
+from imagebuild.engine.builders import Builders
 from imagebuild.engine.connection import FAULTS, Client, connect, is_remote
-from imagebuild.engine.interface import (
-    Build,
-    BuildFailure,
-    EngineFacts,
-    Exchange,
-    Image,
-    NoBuildKit,
-)
+from imagebuild.engine.container_settings import Settings
+from imagebuild.engine.interface import Build, BuildFailure, EngineFacts, Exchange, Image
 from imagebuild.engine.job_command import as_command
-from imagebuild.errors import EngineError, UsageError
+from imagebuild.errors import EngineError
 from imagebuild.events import Emit, Output
 from imagebuild.host.interface import StoredItem
 from imagebuild.host.job import Exit, Job
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer
 from imagebuild.oci.reference import Reference
-
-Builder = Literal["buildkit", "classic", "buildx", "sdk"]
-"""The values of --builder. `sdk` is the older name of `classic`."""
-
-_FIRST_API_WITH_MOUNTS = "1.41"
 
 
 class DockerEngine:
@@ -53,8 +33,7 @@ class DockerEngine:
     def __init__(
         self, emit: Emit, network: str | None = None, builder: Builder | None = None
     ) -> None:
-        self._builder = "classic" if builder == "sdk" else builder
-        self._has_refused_buildkit = False
+        self._builder = builder
         self._emit = emit
         self._network = network
         self._connecting = threading.Lock()
@@ -90,6 +69,7 @@ class DockerEngine:
             entry_point=tuple(config.get("Entrypoint") or ()),
             workdir=config.get("WorkingDir") or "",
             environment=tuple(config.get("Env") or ()),
+            has_triggers=bool(config.get("OnBuild")),
         )
 
     def digests_prove_origin(self) -> bool:
@@ -102,47 +82,16 @@ class DockerEngine:
         return inventory.newest_first(self._client, repositories) if repositories else {}
 
     def uses_buildkit(self) -> bool:
-        if self._builder == "buildkit":
-            return True
-        return (
-            self._builder is None
-            and not (self._is_podman or self._has_refused_buildkit)
-            and self._network in buildkit.NETWORK_MODES
-            and version_gte(self._client.api_version, _FIRST_API_WITH_MOUNTS)
-        )
+        return self._builders.uses_buildkit()
 
     def can_append(self) -> bool:
         return self._builder in (None, "buildkit") and self._has_classic_store
 
     def require_builder(self, buildkit_reason: str | None) -> None:
-        if self._is_podman:
-            podman.require_support(self._builder, self._network)
-        elif buildkit_reason and self._builder == "classic":
-            message = f"{buildkit_reason}, and so needs BuildKit"
-            raise UsageError(message, remedy="Leave out --builder.")
-        elif buildkit_reason or self._builder == "buildx":
-            buildx.require_support(self._network, buildkit_reason)
-        elif self._builder == "buildkit":
-            buildkit.network_mode(self._network)
+        self._builders.require(buildkit_reason)
 
     def build(self, build: Build, output: Output) -> BuildFailure | None:
-        if self._is_podman:
-            return podman.build(self._client, build, self._network, output)
-        if build.on_buildkit:
-            try:
-                return buildkit.build(self._client, build, self._network, output)
-            except NoBuildKit:
-                self._has_refused_buildkit = True
-                raise
-        if build.needs_buildkit and self._builder == "classic":
-            raise UsageError("this step needs BuildKit", remedy="Leave out --builder.")
-        if not build.needs_buildkit and self._builder != "buildx":
-            try:
-                return classic_builder.build(self._client, build, self._network, output)
-            except classic_builder.Unavailable:
-                if self._builder == "classic":
-                    raise
-        return buildx.build(self._client, self._buildx_builder, build, self._network, output)
+        return self._builders.build(build, output)
 
     def config_of(self, image: str) -> ImageConfig:
         return archives.config_of(self._client, image)
@@ -212,13 +161,13 @@ class DockerEngine:
     def require_running(self) -> None:
         self._client.require_running()
 
-    def _settings(self, job: Job) -> containers.Settings:
+    def _settings(self, job: Job) -> Settings:
         has_cdi = bool(job.access and self._info.get("CDISpecDirs"))
-        return containers.Settings.of(job, self._network, engine_has_cdi=has_cdi)
+        return Settings.of(job, self._network, engine_has_cdi=has_cdi)
 
     @cached_property
-    def _buildx_builder(self) -> str:
-        return buildx.engines_builder()
+    def _builders(self) -> Builders:
+        return Builders(self._client, self._builder, self._network, is_podman=self._is_podman)
 
     @cached_property
     def _has_classic_store(self) -> bool:

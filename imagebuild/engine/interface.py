@@ -31,6 +31,8 @@ class Image:
     entry_point: tuple[str, ...] = ()
     workdir: str = ""
     environment: tuple[str, ...] = ()
+    has_triggers: bool = False
+    """Whether it has ONBUILD instructions."""
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,15 @@ class NoBuildKit(EngineError):
 
 @dataclass(frozen=True)
 class Exchange:
-    """The files that go into a container and come out of it, as tar archives on this machine."""
+    """The files that go into a container and come out of it."""
 
-    inputs: Sequence[Path]
-    """These are unpacked at the container's root."""
+    files: Mapping[str, bytes]
+    """By their path in the container."""
+    archives: Sequence[Path]
+    """Tar archives, which are unpacked at the container's root."""
     folder: str
     result: Path
-    """This receives `folder` of the container."""
+    """This receives `folder` of the container, as a tar archive."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +132,10 @@ class Engine(Protocol):
         """Write every layer of a local image into a new folder."""
 
     def load(self, config: ImageConfig, layers: Sequence[Layer], name: str) -> None:
-        """Create an image. `layers` are those of its layers that the engine lacks."""
+        """Create an image. `layers` must hold those of its layers that the engine lacks.
+
+        Otherwise the error has the hexadecimal digest of the first one that is missing.
+        """
 
     def run_for_files(self, image: str, job: Job, output: Output, files: Exchange) -> Exit:
         """Run the job as `run` does, and exchange files with its container."""

@@ -36,11 +36,14 @@ def kept(client: Client) -> Iterator[StoredItem]:
     with client.doing("list images"):
         found = _inspected(client, client.images())
     sizes = {_layers(image): image["Size"] for image in found}
-    for image in found:
-        for name in image.get("RepoTags") or ():
-            if _is_ours(name, image):
-                size = image["Size"] - _inherited_size(image, sizes)
-                yield StoredItem("image", name, size, _named_at(image))
+    # Images may have the same layers. Those count once, and not at all if another's image has them.
+    counted = {_layers(image) for image in found if not _our_names(image)}
+    for image in sorted(found, key=_named_at, reverse=True):
+        for name in _our_names(image):
+            is_counted = _layers(image) in counted or name.startswith(f"{TEMPORARY_REPOSITORY}:")
+            size = 0 if is_counted else image["Size"] - _inherited_size(image, sizes)
+            counted.add(_layers(image))
+            yield StoredItem("image", name, size, _named_at(image))
 
 
 def remove_stopped_jobs(client: Client, image: str) -> None:
@@ -52,6 +55,12 @@ def remove_stopped_jobs(client: Client, image: str) -> None:
         for container in client.containers(all=True, filters=wanted):
             if container["ImageID"] == image_id:
                 client.remove_container(container["Id"], v=True)
+
+
+def _our_names(image: Any) -> list[str]:
+    # A temporary name may be on any image, such as a base, so it comes last.
+    names = [name for name in image.get("RepoTags") or () if _is_ours(name, image)]
+    return sorted(names, key=lambda name: name.startswith(f"{TEMPORARY_REPOSITORY}:"))
 
 
 def _is_ours(name: str, image: Any) -> bool:

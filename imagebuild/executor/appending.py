@@ -13,13 +13,15 @@ from itertools import count
 from pathlib import Path
 
 from imagebuild import resources
-from imagebuild.engine import tar_stream
 from imagebuild.engine.interface import BuildFailure, Engine, Exchange
+from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.host.job import Job
 from imagebuild.oci import layers
+from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer
 from imagebuild.oci.names import temporary_name
+from imagebuild.recipe.layout import FINAL
 from imagebuild.steps import environment, step_dockerfile
 from imagebuild.steps.operations import (
     AddFiles,
@@ -35,6 +37,7 @@ from imagebuild.steps.step_dockerfile import Start
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 """What both builders give an image that has no PATH."""
+_DEFAULT_SHELL = ("/bin/sh", "-c")
 _NO_DEADLINE = 7 * 24 * 3600
 
 # capture-changes.sh explains these.
@@ -64,16 +67,14 @@ class Appender:
 
         first = keyed.step.operations[0]
         assert isinstance(first, From)
-        parent = engine.config_of(start.stages.get(first.parent, start.base))
-        # A builder leaves the images of earlier steps with root as their user.
-        settings = {key: value for key, value in parent.settings.items() if key != "User"}
-        if start.user:
-            settings["User"] = start.user
-        variables = parent.environment
-        variables.setdefault("PATH", _DEFAULT_PATH)
-        self._config = replace(parent, settings=settings).with_environment(variables)
+        self._image = start.stages.get(first.parent, start.base)
+        """The image in the engine that has all layers so far, apart from `_added` and `_unread`."""
+        self._config = _as_a_builder_starts(engine.config_of(self._image), keyed, start)
         self._added: list[Layer] = []
-        self._for_next_script: list[Path] = []
+        self._unread: list[tuple[str, str]] = []
+        """The digest of each component's layer that has been added, with its image."""
+        self._script_files: dict[str, bytes] = {}
+        self._script_archives: list[Path] = []
         self._temporary_images: list[str] = []
 
     def build(self) -> BuildFailure | None:
@@ -84,7 +85,7 @@ class Appender:
                 if failure := self._apply(operation):
                     return failure
             labels = {**step.labels, **self._start.labels, **step_dockerfile.identity(self._keyed)}
-            self._engine.load(self._config.with_labels(labels), self._added, self._keyed.image())
+            self._load(labels, self._keyed.image())
         finally:
             for name in reversed(self._temporary_images):
                 self._engine.discard(name)
@@ -92,14 +93,18 @@ class Appender:
 
     def _apply(self, operation: Operation) -> BuildFailure | None:
         match operation:
-            case AddFiles():
-                self._for_next_script.append(self._packed(operation))
+            case AddFiles(folder, paths):
+                for path in paths:
+                    self._script_files[f"{folder}/{posixpath.basename(path)}"] = self._files[path]
             case AddLayer(stage) if stage.endswith(".out"):
                 # The install script deletes these files, so they need no layer.
-                self._for_next_script += (layer.path for layer in self._layers_of(stage))
+                saved = self._engine.save_layers(self._start.stages[stage], next(self._new_paths))
+                self._script_archives += (layer.path for layer in saved)
             case AddLayer(stage):
-                for layer in self._layers_of(stage):
-                    self._add(layer, f"COPY --from={stage} / /")
+                image = self._start.stages[stage]
+                for digest in self._engine.config_of(image).layers:
+                    self._config = self._config.with_layer(digest, f"COPY --from={stage} / /")
+                    self._unread.append((digest.removeprefix("sha256:"), image))
             case SetEnv(changes):
                 variables = environment.applied(changes, self._config.environment)
                 self._config = self._config.with_environment(variables)
@@ -118,50 +123,72 @@ class Appender:
         self._output(f"RUN {command}\n")
         variables = {**self._start.variables, **run.variables}
         words = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
-        script = " ".join([*words, "exec", command])
+        shell = self._config.settings.get("Shell", _DEFAULT_SHELL)
+        script = shlex.join(["exec", *shell, " ".join([*words, command])])
+        env = self._config.environment
         is_finish = run.command[-1].endswith("/_finish.sh")
+        if is_finish:
+            env["LOADER_FOLDERS"] = run.variables["FOLDERS"]
         job = Job(
             resources.script("capture-changes.sh"),
-            {"LOADER_FOLDERS": run.variables["FOLDERS"]} if is_finish else {},
+            env,
             {"command.sh": script.encode()},
             timeout=_NO_DEADLINE,
             as_root=True,
             with_proxies=True,
+            needs_network=not is_finish,
         )
-        files = Exchange(self._for_next_script, f"/{_CHANGES}", next(self._new_paths))
-        self._for_next_script = []
+        changes = next(self._new_paths)
+        files = Exchange(self._script_files, self._script_archives, f"/{_CHANGES}", changes)
+        self._script_files, self._script_archives = {}, []
         status = self._engine.run_for_files(self._image_so_far(), job, self._output, files).status
         if status != 0:
             return BuildFailure(f"The command '{command}' ended with status {status}", status)
-        layer = layers.reproducible(files.result, next(self._new_paths), _name_in_layer)
-        files.result.unlink()
-        self._add(layer, f"RUN {command}")
+        layer = layers.reproducible(changes, next(self._new_paths), _name_in_layer)
+        changes.unlink()
+        self._config = self._config.with_layer(layer.digest, f"RUN {command}")
+        self._added.append(layer)
         return None
 
     def _image_so_far(self) -> str:
-        """Load the image as it stands, under a temporary name, and return that name."""
-        name = temporary_name()
-        self._temporary_images.append(name)
-        # The label keeps it apart from the same image of another run, which that run will remove.
-        unique = self._config.with_labels({"imagebuild.temporary": uuid.uuid4().hex})
-        self._engine.load(unique, self._added, name)
-        self._added = []
-        return name
+        """Return an image that has all the layers so far. If need be, load a temporary one."""
+        if self._added or self._unread:
+            self._image = temporary_name()
+            self._temporary_images.append(self._image)
+            # The label keeps it apart from the same image of another run, which that run removes.
+            self._load({"imagebuild.temporary": uuid.uuid4().hex}, self._image)
+        return self._image
 
-    def _add(self, layer: Layer, made_by: str) -> None:
-        self._config = self._config.with_layer(layer.digest, made_by)
-        self._added.append(layer)
+    def _load(self, labels: Mapping[str, str], name: str) -> None:
+        """Create the image as it stands. Copy a component only if the engine asks for its layer.
 
-    def _layers_of(self, stage: str) -> list[Layer]:
-        return self._engine.save_layers(self._start.stages[stage], next(self._new_paths))
+        The engine has that layer already if an earlier image had it on top of the same layers.
+        """
+        while True:
+            try:
+                self._engine.load(self._config.with_labels(labels), self._added, name)
+                break
+            except EngineError as error:
+                if not self._unread:
+                    raise
+                is_named = [digest in str(error) for digest, _ in self._unread]
+                first = is_named.index(True) if any(is_named) else 0
+            for _, image in self._unread[first:]:
+                self._added += self._engine.save_layers(image, next(self._new_paths))
+            del self._unread[first:]
+        for layer in self._added:
+            layer.path.unlink(missing_ok=True)
+        self._added, self._unread = [], []
 
-    def _packed(self, add: AddFiles) -> Path:
-        """Write the operation's files as an archive that unpacks them into their folder."""
-        folder = add.folder.lstrip("/")
-        files = {f"{folder}/{posixpath.basename(path)}": self._files[path] for path in add.files}
-        archive = next(self._new_paths)
-        archive.write_bytes(b"".join(tar_stream.pack(files)))
-        return archive
+
+def _as_a_builder_starts(parent: ImageConfig, keyed: KeyedStep, start: Start) -> ImageConfig:
+    """Return the parent's configuration with the user and the PATH that a builder would give it."""
+    if start.user:
+        user = start.user if keyed.name == FINAL else "0"
+        parent = replace(parent, settings={**parent.settings, "User": user})
+    variables = parent.environment
+    variables.setdefault("PATH", _DEFAULT_PATH)
+    return parent.with_environment(variables)
 
 
 def _name_in_layer(name: str) -> str | None:

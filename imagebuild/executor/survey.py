@@ -21,7 +21,7 @@ def job(stack: Stack) -> Job:
         "ROCM_PATH": stack.base.rocm_path,
     }
     helper = {"_claim-prefix.sh": resources.script("_claim-prefix.sh")}
-    return Job(resources.script("survey-base.sh"), env, helper, as_root=True)
+    return Job(resources.script("survey-base.sh"), env, helper, as_root=True, needs_network=False)
 
 
 def judge(stack: Stack, output: str) -> list[Problem]:

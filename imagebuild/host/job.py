@@ -19,6 +19,7 @@ class Job:
     access: Access | None = None
     with_proxies: bool = False
     """Whether to set the proxy variables from Docker's config, as a build does."""
+    needs_network: bool = True
 
 
 @dataclass(frozen=True)

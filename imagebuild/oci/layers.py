@@ -1,5 +1,6 @@
 """Layers as files, and rewriting one so that equal contents give an equal digest."""
 
+import copy
 import hashlib
 import posixpath
 import re
@@ -14,7 +15,7 @@ EPOCH = 946684800
 """The time of every file and image that imagebuild writes. A zip file cannot hold 1970."""
 EPOCH_AS_TEXT = "2000-01-01T00:00:00Z"
 
-_BYTECODE = re.compile(r"(.*/)__pycache__/([^/]+?)\.[^./]+(?:\.opt-\d|-pytest-[\d.]+)?\.pyc")
+_BYTECODE = re.compile(r"(.*/|)__pycache__/([^/]+?)\.[^./]+(?:\.opt-\d|-pytest-[\d.]+)?\.pyc")
 _BYTECODE_HEADER = struct.Struct("<4xII")
 """A .pyc file starts with a magic number, its flags, and the time of its source."""
 _CHUNK = 1 << 20
@@ -42,8 +43,9 @@ def reproducible(
         for member, content in _members(source):
             if not (name := rename(member.name)):
                 continue
+            name = posixpath.normpath(name)
             layer.write(_header(member, name, rename))
-            if name.endswith(".py"):
+            if name.endswith(".py") and not member.issym():
                 source_times[name] = int(member.mtime)
             if content is None:
                 continue
@@ -55,7 +57,8 @@ def reproducible(
         layer.write(bytes(2 * tarfile.BLOCKSIZE))
 
         for python_file, position in bytecode:
-            _keep_bytecode_valid(layer, position, source_times.get(python_file))
+            if python_file in source_times:
+                _redate_bytecode(layer, position, source_times[python_file])
         layer.seek(0)
         return Layer(target, f"sha256:{hashlib.file_digest(layer, 'sha256').hexdigest()}")
 
@@ -69,19 +72,21 @@ def _members(archive: Path) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]
 
 
 def _header(member: tarfile.TarInfo, name: str, rename: Callable[[str], str | None]) -> bytes:
-    header = member.replace(name=posixpath.normpath(name), mtime=EPOCH, uname="", gname="")
+    header = copy.copy(member)
+    header.name = name
+    header.mtime = EPOCH
+    header.uname = header.gname = ""
     if member.islnk():
-        header.linkname = rename(member.linkname) or ""
-    header.pax_headers = {
-        key: value for key, value in member.pax_headers.items() if key.startswith("SCHILY.xattr.")
-    }
+        header.linkname = posixpath.normpath(rename(member.linkname) or "")
+    attributes = sorted(key for key in member.pax_headers if key.startswith("SCHILY.xattr."))
+    header.pax_headers = {key: member.pax_headers[key] for key in attributes}
     return header.tobuf(tarfile.PAX_FORMAT, "utf-8", "surrogateescape")
 
 
-def _keep_bytecode_valid(layer: IO[bytes], position: int, source_time: int | None) -> None:
-    """Give a .pyc file its source's new time. Otherwise Python would compile it at every start."""
+def _redate_bytecode(layer: IO[bytes], position: int, source_time: int) -> None:
+    """Keep a .pyc file valid if it was, and stale if it was, although its source's time changes."""
     layer.seek(position)
     flags, recorded_time = _BYTECODE_HEADER.unpack(layer.read(_BYTECODE_HEADER.size))
-    if flags == 0 and recorded_time == source_time:
+    if flags == 0:  # Otherwise it records its source's hash.
         layer.seek(position + 8)
-        layer.write(struct.pack("<I", EPOCH))
+        layer.write(struct.pack("<I", EPOCH if recorded_time == source_time else 0))

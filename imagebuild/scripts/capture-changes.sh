@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs $FILES/command.sh, and gathers what it changed in the folder /imagebuild-changes.
+# Runs $FILES/command.sh in a container, and gathers what it changed in /imagebuild-changes.
 #
 # A changed folder is marked there by a file .ib-kept in it, and a deleted NAME by a file .ib-gone.NAME.
 # For _finish.sh, LOADER_FOLDERS names the prefixes. Then only the places that it and ldconfig write
@@ -8,79 +8,75 @@ set -euo pipefail
 
 work=$FILES
 changes=/imagebuild-changes
-search=(-xdev '(' -path /proc -o -path /sys -o -path /dev -o -path /imagebuild -o -path "$work"
-    -o -path /etc/hosts -o -path /etc/hostname -o -path /etc/resolv.conf ')' -prune -o -printf '%C@ %s %p\0')
+search=(-xdev -ignore_readdir_race '(' -path /proc -o -path /sys -o -path /dev -o -path /imagebuild
+    -o -path "$work" -o -path /etc/hosts -o -path /etc/hostname -o -path /etc/resolv.conf ')' -prune
+    -o -printf '%C@ %s %p\0')
 
 if [[ -v LOADER_FOLDERS ]]; then
     mapfile -t shallow < <(PATH=$PATH:/usr/sbin:/sbin ldconfig -v -N -X 2>/dev/null | sed -n 's|^\(/[^:]*\):.*|\1|p')
     for folder in $LOADER_FOLDERS; do
         shallow+=("$folder" "$folder/lib")
     done
-    mapfile -t shallow < <(realpath --canonicalize-missing /var/cache/ldconfig "${shallow[@]}")
+    shallow+=(/etc /etc/{imagebuild,ld.so.conf.d,profile.d} /var/cache/ldconfig)
+    mapfile -t shallow < <(realpath --canonicalize-missing "${shallow[@]}")
 fi
 
-# Prints a record for each file: when it last changed, its size and its path.
+# Prints a sorted record for each file: when it last changed, its size and its path.
 list() {
+    local folder roots=(/) depth=()
     if [[ -v LOADER_FOLDERS ]]; then
-        local folder existing=()
+        depth=(-maxdepth 1)
         for folder in "${shallow[@]}"; do
-            [[ ! -d $folder ]] || existing+=("$folder")
+            [[ ! -d $folder ]] || roots+=("$folder")
         done
-        find / "${existing[@]}" -maxdepth 1 "${search[@]}"
-        [[ ! -d /etc ]] || find /etc "${search[@]}"
-    else
-        find / "${search[@]}"
     fi
-}
-
-# Prints the records of $1 that $2 lacks. The loop is slow, but a base without sort is small.
-only_in() {
-    if command -v sort >/dev/null && command -v comm >/dev/null; then
-        LC_ALL=C comm -z -23 <(LC_ALL=C sort -zu -T "$work" "$1") <(LC_ALL=C sort -zu -T "$work" "$2")
-    else
-        local -A known
-        local line
-        while IFS= read -r -d '' line; do known[$line]=1; done <"$2"
-        while IFS= read -r -d '' line; do
-            [[ -n ${known[$line]:-} ]] || printf '%s\0' "$line"
-            known[$line]=1
-        done <"$1"
-    fi
+    find "${roots[@]}" "${depth[@]}" "${search[@]}" | LC_ALL=C sort -zu -T "$work"
 }
 
 list >"$work/before"
 (unset FILES LOADER_FOLDERS && exec bash "$work/command.sh") || exit
 list >"$work/after"
-only_in "$work/after" "$work/before" >"$work/new"
-only_in "$work/before" "$work/after" >"$work/old"
+LC_ALL=C comm -z -13 "$work/before" "$work/after" >"$work/new"
+LC_ALL=C comm -z -23 "$work/before" "$work/after" >"$work/old"
 
-paths=()
-declare -A changed_folders
+cd /
+shopt -s nullglob
+declare -A gathered changed_folders
 add_marker() {
     : >"$1"
-    paths+=("$1")
+    gathered[$1]=1
 }
 while IFS= read -r -d '' record; do
-    path=/${record#*/}
+    path=./${record#*/}
     if [[ -d $path && ! -L $path ]]; then
-        changed_folders[${path%/}/]=1
+        changed_folders[${path%/}]=1
         add_marker "${path%/}/.ib-kept"
-    else
-        # ldconfig's notes hold inode numbers, which differ each time. It does without them.
-        [[ $path != /var/cache/ldconfig/aux-cache ]] || : >"$path"
-        paths+=("$path")
+        continue
     fi
+    gathered[$path]=1
+    case $path in
+        # ldconfig's notes hold inode numbers, which differ each time. It does without them.
+        ./var/cache/ldconfig/aux-cache) : >"$path" ;;
+        # The layer gives this file a new time, which its bytecode has to know of.
+        *.py)
+            module=${path##*/}
+            for bytecode in "${path%/*}/__pycache__/${module%.py}".*.pyc; do
+                [[ -L ${bytecode%/*} ]] || gathered[$bytecode]=1
+            done
+            ;;
+    esac
 done <"$work/new"
 while IFS= read -r -d '' record; do
-    path=/${record#*/}
-    folder=${path%/*}/
+    path=./${record#*/}
+    folder=${path%/*}
     # What was inside a deleted folder needs no marker of its own.
     if [[ -n ${changed_folders[$folder]:-} && ! -e $path && ! -L $path ]]; then
-        add_marker "$folder.ib-gone.${path##*/}"
+        add_marker "$folder/.ib-gone.${path##*/}"
     fi
 done <"$work/old"
 
 mkdir "$changes"
+paths=("${!gathered[@]}")
 for ((first = 0; first < ${#paths[@]}; first += 400)); do
     cp --archive --link --parents "${paths[@]:first:400}" "$changes"
 done

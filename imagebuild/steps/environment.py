@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
+from imagebuild.oci.layers import EPOCH
 from imagebuild.recipe import layout
 from imagebuild.recipe.stack import Component, Option, Stack
 from imagebuild.text.quoting import Code, for_dockerfile
+
+FIXED_DATE = {"SOURCE_DATE_EPOCH": str(EPOCH)}
+"""Every script of a step gets this, so that compilers and archivers write no other date."""
 
 _SEARCH_PATHS = {"PATH": "bin", "LD_LIBRARY_PATH": "lib"}
 

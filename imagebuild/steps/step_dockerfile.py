@@ -3,6 +3,7 @@
 Each step has its own, because the classic builder runs every stage of a file, needed or not.
 """
 
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -22,6 +23,7 @@ from imagebuild.steps.operations import (
     wrapped_in,
 )
 from imagebuild.steps.step import BASE_STAGE, BUILDER_STAGE, KeyedStep, Step
+from imagebuild.text.quoting import Code
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,17 @@ def in_one_stage(operations: Sequence[Operation]) -> list[Operation]:
 
     BuildKit keeps only one stage of a build, and another build would send the source again.
     """
-    first = next(
-        i
-        for i, each in enumerate(operations)
-        if isinstance(each, From) and each.parent == "scratch"
-    )
-    outputs = [each for each in operations[first:] if isinstance(each, AddFolder)]
-    return [*operations[: first + 1], *outputs]
+    position, run = last_run(operations)
+    first_stage, *rest = operations[position + 1 :]
+    outputs = []
+    for output in (each for each in rest if isinstance(each, AddFolder)):
+        # BuildKit lists all that lies beside a folder that it copies. At the top, that is the base.
+        if posixpath.dirname(output.source) == "/":
+            deeper = f"/imagebuild/.{posixpath.basename(output.source)}"
+            run = replace(run, command=(*run.command, Code("&& mv"), output.source, deeper))
+            output = replace(output, source=deeper)
+        outputs.append(output)
+    return [*operations[:position], run, first_stage, *outputs]
 
 
 def identity(keyed: KeyedStep) -> dict[str, str]:

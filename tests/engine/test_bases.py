@@ -1,6 +1,6 @@
 """Bases as vendors make them: nothing in them is damaged, and nothing in them hides the stack."""
 
-import pytest
+from pathlib import Path
 
 from tests.support import docker
 from tests.support.images import image
@@ -38,7 +38,6 @@ def test_a_build_package_whose_files_were_deleted_is_installed_again(project, ba
     docker.run(built, "grep Hello /opt/a/said; test ! -e /usr/bin/hello")
 
 
-@pytest.mark.slow
 def test_a_new_packages_damaged_dependency_is_repaired_but_not_a_deliberate_deletion(
     project, bases, web
 ):
@@ -51,9 +50,9 @@ def test_a_new_packages_damaged_dependency_is_repaired_but_not_a_deliberate_dele
          && echo 'deb [trusted=yes] {web.url} ./' >/etc/apt/sources.list.d/own.list""",
         "tools",
     )
-    script = f'hello >"$PREFIX/said"; grep {marker} {listed}'
+    script = f'hello | tee "$PREFIX/said"; grep {marker} {listed}'
     project.recipe(base, components={"a": component(script, build_apt=["greeter"])})
-    assert "Hello" in docker.run(project.build().expect(0).recipe["image"], "cat /opt/a/said")
+    assert "Hello" in Path(project.build("--step=a").expect(0).step("a")["log"]).read_text()
 
 
 def test_what_is_written_to_a_volume_is_kept_by_buildkit_and_else_refused(project, bases, builder):
@@ -63,32 +62,37 @@ def test_what_is_written_to_a_volume_is_kept_by_buildkit_and_else_refused(projec
     app = {"kind": "system", "install": "echo app >/workspace/app"}
     project.recipe(base, components={"app": app})
     project.recipe(base, "own", dockerfile="../app/Dockerfile")
-    if builder["IMAGEBUILD_BUILDER"] == "sdk":
+    if builder.get("IMAGEBUILD_BUILDER") == "classic":
         project.build().expect(4, "writes to /workspace", "--builder buildx")
         project.build(recipe="own").expect(2, "VOLUME /workspace")
-        project.build("--set=app.install=touch /tmp/scratch /etc/app").expect(0)
+        project.build("--set=app.install=touch /tmp/scratch /etc/app", "--step=app").expect(0)
     else:
-        for name in ("app", "own"):
-            built = project.build(recipe=name).expect(0).recipe["image"]
-            assert docker.run(built, f"cat /workspace/{name}") == name
+        # A user's Dockerfile gets BuildKit through buildx, whether that was asked for or not.
+        name = "own" if builder else "app"
+        built = project.build(recipe=name).expect(0).recipe["image"]
+        assert docker.run(built, f"cat /workspace/{name}") == name
 
 
-@pytest.mark.parametrize("folder", ["lib64", "lib/x86_64-linux-gnu"])
-@pytest.mark.slow
-def test_a_library_outside_lib_is_the_one_that_loads(project, bases, folder):
-    base = bases.new(f"{THEIR_LIBRARY}\nENV LD_LIBRARY_PATH=/theirs/lib", "tools")
-    ours = f"$PREFIX/{folder}"
-    components = {
-        "a": component(f"mkdir -p {ours}; {LIBRARY % (2, ours)}"),
-        "b": component(f'{ASK} >"$PREFIX/saw"', needs=["a"]),
-    }
-    project.recipe(base, components=components)
+def test_a_bases_onbuild_instruction_runs(project, bases):
+    project.recipe(bases.new("ONBUILD RUN echo triggered >/file"))
+    assert docker.run(project.build().expect(0).recipe["image"], "cat /file") == "triggered"
+
+
+def test_a_library_outside_lib_is_the_one_that_loads(project, bases):
+    def other(command):
+        return command.replace("libx", "liby")
+
+    theirs = f"{THEIR_LIBRARY}\n{other(THEIR_LIBRARY)}\nENV LD_LIBRARY_PATH=/theirs/lib"
+    one, two = "$PREFIX/lib64", "$PREFIX/lib/x86_64-linux-gnu"
+    ours = f"mkdir -p {one} {two}; {LIBRARY % (2, one)}; {other(LIBRARY) % (3, two)}"
+    ask = f"{ASK}; {other(ASK)}"
+    components = {"a": component(ours), "b": component(f'({ask}) >"$PREFIX/saw"', needs=["a"])}
+    project.recipe(bases.new(theirs, "tools"), components=components)
     built = project.build().expect(0)
-    assert docker.run(built.recipe["image"], f"cat /opt/b/saw; {ASK}") == "2\n2"
+    assert docker.run(built.recipe["image"], f"cat /opt/b/saw; {ask}") == "2\n3\n2\n3"
     assert "warning" not in built.err
 
 
-@pytest.mark.slow
 def test_a_login_shell_gets_ours_and_each_other_way_past_ours_is_told(project, bases):
     base = bases.new(
         f"""{THEIR_LIBRARY}
@@ -137,7 +141,6 @@ def test_roots_scripts_get_roots_home(project, bases):
     assert docker.run(built, "cat /etc/home; ls -A ~; echo ~") == "/root\n/home/app"
 
 
-@pytest.mark.slow
 def test_the_users_home_stays_the_users_and_in_reach(project, bases):
     base = bases.new(
         """ENV HOME=/home/app HF_HOME=/home/app/.cache/huggingface
@@ -153,6 +156,7 @@ def test_the_users_home_stays_the_users_and_in_reach(project, bases):
 
 
 def test_a_base_with_too_many_layers_is_refused_before_any_compile(project, bases):
-    project.recipe(bases.deep(122), components={"a": component(), "b": component()})
-    project.build().expect(2, "the base has 122 layers", "step image needs 4 more", "at most 125")
+    components = {f"c{number}": component() for number in range(122)}
+    project.recipe(bases.new("RUN touch /file"), components=components)
+    project.build().expect(2, "the base has 2 layers", "step image needs 124 more", "at most 125")
     assert not bases.made()

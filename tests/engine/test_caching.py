@@ -1,3 +1,7 @@
+import time
+from unittest import mock
+
+from imagebuild.oci.names import temporary_name
 from tests.support import docker
 from tests.support.project import component, finished
 from tests.support.servers import Proxy, error
@@ -139,3 +143,34 @@ def test_gc_takes_a_killed_runs_container_and_no_other(project, bases, base, eng
     theirs.remove()
     project.run("gc", "--older-than=0").expect(0)
     assert not bases.made()
+
+
+def test_gc_counts_layers_that_images_share_once(project, base):
+    script = 'head -c 1000000 /dev/zero >"$PREFIX/zeros"'
+    components = {
+        "root": {"from_base": "/usr", "env": {"A": "1"}},
+        "app": {"kind": "system", "install": "true"},
+        "a": component(script, needs=["app"]),
+    }
+    project.recipe(base, components=components)
+    project.build().expect(0)
+    listed = project.run("gc", "--older-than=0", "--dry-run", "--json").expect(0).json["removed"]
+    megabytes = {
+        each["name"].partition(":")[0].removeprefix("imagebuild.local/"): each["bytes"] // 10**6
+        for each in listed
+        if each["kind"] == "image"
+    }
+    assert megabytes == {"image.before-app": 0, "app": 0, "a": 1, "image": 1}
+
+
+def test_gc_takes_a_temporary_name_only_when_no_step_can_need_it(project, bases, base, engine):
+    name = temporary_name()
+    engine.api.tag(base, *name.rsplit(":", 1))
+
+    def listed():
+        removed = project.run("gc", "--older-than=0", "--dry-run", "--json").json["removed"]
+        return {each["name"]: each["bytes"] for each in removed}
+
+    assert name not in listed()
+    with mock.patch("time.time", return_value=time.time() + 2 * 24 * 3600):
+        assert listed()[name] == 0

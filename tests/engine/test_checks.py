@@ -20,17 +20,18 @@ def test_expect_means_the_same_on_any_output_and_keeps_its_deadline(project, bas
         {"name": "not the start", "run": many_lines, "expect": r"\Afiller"},
         {"name": "zeros", "run": r"printf '\0a\0b\nPASSED\n'", "expect": "^PASSED$"},
         {"name": "substitution", "run": "x=$(false; echo a)"},
-        ENDLESS | {"timeout": 8},
+        ENDLESS | {"timeout": 3},
     ]
     project.recipe(base, checks=checks)
-    built = project.build().expect(5, "no match for /.*PASSED/", "deadline of 8 s")
+    built = project.run("verify", "app", "--image", base, "--json")
+    built.expect(5, "no match for /.*PASSED/", "deadline of 3 s")
     passed = [check["name"] for check in built.recipe["checks"] if check["result"] == "pass"]
     assert passed == ["later", "far apart", "zeros"]
 
 
 def test_sigterm_ends_a_search(project, base):
     project.recipe(base, checks=[ENDLESS | {"timeout": 3600}])
-    process = project.start("build", "app")
+    process = project.start("verify", "app", "--image", base)
     try:
         project.wait_until_logged("slow", "now-2")
         docker.wait_for(lambda: subprocess.run(["pgrep", "-P", str(process.pid)]).returncode == 0)

@@ -142,7 +142,7 @@ def test_a_users_dockerfile_is_read_as_the_engine_reads_it(project, base):
 
 def test_what_is_installed_into_a_volume_is_kept_or_refused(project, bases):
     app = {"kind": "system", "install": "echo kept >/workspace/file"}
-    project.recipe(bases.new("VOLUME /workspace"), components={"app": app})
+    project.recipe(bases.new("RUN mkdir /workspace\nVOLUME /workspace"), components={"app": app})
     built = project.build()
     if built.code:
         built.expect(4, "writes to /workspace, which the base declares a VOLUME")

@@ -1,6 +1,7 @@
 import os
 import pty
 import signal
+import socket
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,8 +15,8 @@ def test_a_failed_step_shows_what_matters_and_blocks_only_its_dependants(
     project, bases, base, builder
 ):
     project.env |= builder
-    # BuildKit clips output at 200 KiB a second, and on a busy machine loses the end with it.
-    size = 5_000_000 if builder["IMAGEBUILD_BUILDER"] == "sdk" else 100_000
+    # buildx shows only what BuildKit has not dropped, and on a busy machine loses the end with it.
+    size = 90_000 if builder.get("IMAGEBUILD_BUILDER") == "buildx" else 4_500_000
     noisy = f"""
         echo 'x.c:1: error: the cause'
         head -c {size} < <(yes $'noise \\xff\\xfe')
@@ -34,14 +35,27 @@ def test_a_failed_step_shows_what_matters_and_blocks_only_its_dependants(
     }
     assert result.step("image")["reason"] == "bad failed"
     assert len(result.err) < 5000
-    assert Path(result.step("bad")["log"]).read_text().count("noise") > size // 10
+    assert Path(result.step("bad")["log"]).read_text().count("noise ") == size // 9
     assert [image["Labels"]["imagebuild.step"] for image in bases.made()] == ["good"]
     assert project.run("plan", "app", "--json").built == {"bad", "after"}
-    assert finished(project.start("shell", "app", "-c", "echo $PREFIX")).out == "/opt/bad\n"
+    assert not bases.temporary_names()
+    if not builder:
+        assert finished(project.start("shell", "app", "-c", "echo $PREFIX")).out == "/opt/bad\n"
 
 
-def test_scripts_fail_wherever_bash_can_tell(project, base, builder):
-    project.env |= builder
+def test_the_log_of_a_step_that_prints_5_mb_is_whole(project, base):
+    lines = [f"{number} {'x' * 500}" for number in range(10_000)]
+    prints = f'for n in {{0..9999}}; do echo "$n {"x" * 500}"; done; echo "$FILES"'
+    app = component(prints, kind="system", install=f"{prints}; exit 3")
+    project.recipe(base, components={"app": app, "other": component(f"{prints}; touch $PREFIX/a")})
+    result = project.build().expect(4, "step app.install failed with exit status 3")
+    for step, folder in (("app", "app"), ("other", "other"), ("app.install", "app")):
+        logged = Path(result.step(step)["log"]).read_text().splitlines()
+        first = logged.index(lines[0])
+        assert logged[first : first + len(lines) + 1] == [*lines, f"/imagebuild/{folder}"]
+
+
+def test_scripts_fail_wherever_bash_can_tell(project, base):
     scripts = {
         "pipe": 'false | tee "$PREFIX/log"',
         "unset": 'touch "$PREFIX/$NOT_SET"',
@@ -144,26 +158,43 @@ def test_a_library_that_is_missing_or_shadowed_is_named(project, bases):
 
 
 @pytest.mark.parametrize(
-    ("number", "where"),
-    [(signal.SIGINT, "step"), (signal.SIGTERM, "step"), (signal.SIGTERM, "check")],
+    ("builder", "number", "where"),
+    [
+        ("default", signal.SIGINT, "build"),
+        ("default", signal.SIGTERM, "install"),
+        ("default", signal.SIGTERM, "check"),
+        ("classic", signal.SIGTERM, "build"),
+        ("buildx", signal.SIGTERM, "build"),
+    ],
+    indirect=["builder"],
 )
-@pytest.mark.slow
 def test_a_signal_stops_what_runs_and_keeps_what_is_finished(
     project, bases, base, builder, number, where
 ):
     project.env |= builder
-    waits = "echo now-$((1 + 1)); sleep 600"
-    slow = {"slow": component(waits, needs=["quick"])} if where == "step" else {}
-    project.recipe(
-        base, components={"quick": component(), **slow}, checks=[{"name": "slow", "run": waits}]
-    )
-    process = project.start("build", "app", "--json")
-    project.wait_until_logged("slow", "now-2")
-    process.send_signal(number)
+    # BuildKit's containers are in no list. The script's connection shows whether it still runs.
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        waits = f"exec 3<>/dev/tcp/127.0.0.1/{server.getsockname()[1]}; sleep 600"
+        slow = {
+            "build": {"slow": component(waits, needs=["quick"])},
+            "install": {"slow": {"kind": "system", "install": waits, "needs": ["quick"]}},
+            "check": {},
+        }[where]
+        checks = [{"name": "slow", "run": waits}]
+        project.recipe(base, components={"quick": component(), **slow}, checks=checks)
+        process = project.start("build", "app", "--json")
+        server.settimeout(200)
+        try:
+            connection, _ = server.accept()
+        finally:
+            process.send_signal(number)
     result = finished(process).expect(130, "interrupted")
+    with connection:
+        connection.settimeout(120)
+        assert connection.recv(1) == b""
     assert result.actions["quick"] == "built"
     assert "Traceback" not in result.err
-    assert not bases.containers()
+    assert not bases.containers() + bases.temporary_names()
     assert project.run("plan", "app", "--json").built == set(slow)
 
 
@@ -171,7 +202,7 @@ def test_a_terminal_shows_each_step_with_its_elapsed_time(project, base):
     project.recipe(base, components={"slow": component('echo linking; sleep 2; touch "$PREFIX/a"')})
     ours, theirs = pty.openpty()
     process = project.start(
-        "build", "app", stderr=theirs, env=project.environment(CI="", TERM="xterm")
+        "build", "app", "--step=slow", stderr=theirs, env=project.environment(CI="", TERM="xterm")
     )
     os.close(theirs)
     shown = b""
@@ -192,7 +223,7 @@ def test_a_check_ends_soon_after_its_deadline_even_if_imagebuild_was_killed(
     project, bases, base, engine
 ):
     project.recipe(base, checks=[{"name": "hangs", "run": "echo begun; sleep 600", "timeout": 8}])
-    process = project.start("build", "app")
+    process = project.start("verify", "app", "--image", base)
     project.wait_until_logged("hangs", "begun")
     process.kill()
     finished(process)

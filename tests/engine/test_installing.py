@@ -28,7 +28,7 @@ def test_installed_elsewhere_it_builds_and_finds_its_shipped_recipes(project, ba
         [wanted] = source.folder.glob("dist/*.whl")
     # Its dependencies are this environment's, since tests reach no package index.
     target = tmp_path / "installed"
-    flags = ["--no-index", "--no-deps", "--no-build-isolation", "--target", target]
+    flags = ["--no-index", "--no-deps", "--no-build-isolation", "--no-compile", "--target", target]
     subprocess.run([sys.executable, "-m", "pip", "install", *flags, wanted], check=True)
     shutil.rmtree(source.folder)
 

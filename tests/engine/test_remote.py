@@ -15,7 +15,16 @@ def far(request, engine, tmp_path):
         yield env
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("builder", "far"),
+    [
+        ("default", remote.over_tls),
+        ("default", remote.over_ssh),
+        ("classic", remote.over_tls),
+        ("buildx", remote.over_ssh),
+    ],
+    indirect=True,
+)
 def test_a_remote_engine_builds_checks_and_pushes(project, base, repository, builder, far):
     project.env |= far | builder
     project.write("recipes/src/file", "from here")
@@ -24,20 +33,19 @@ def test_a_remote_engine_builds_checks_and_pushes(project, base, repository, bui
         components={"a": component('cp file "$PREFIX"', path="src")},
         checks=[{"name": "reads", "run": "cat /opt/a/file", "expect": "from here"}],
     )
-    process = project.start("build", "app", "--json", "--push", f"--repository={repository}")
-    pushed = finished(process).expect(0)
+    pushed = project.build("--push", f"--repository={repository}").expect(0)
     assert pushed.check("reads")["result"] == "pass"
     assert repository.digest("app") == pushed.recipe["digest"]
 
 
 @pytest.mark.parametrize("where", ["step", "check"])
-@pytest.mark.slow
 def test_ctrl_c_stops_what_runs_on_a_remote_engine(project, bases, base, far, where):
     project.env |= far
     waits = "echo now-$((1 + 1)); sleep 600"
     slow = {"slow": component(waits)} if where == "step" else {}
     project.recipe(base, components=slow, checks=[{"name": "slow", "run": waits}])
-    process = project.start("build", "app", "--json", start_new_session=True)
+    command = ["build", "app"] if slow else ["verify", "app", "--image", base]
+    process = project.start(*command, "--json", start_new_session=True)
     try:
         project.wait_until_logged("slow", "now-2")
     finally:

@@ -328,7 +328,6 @@ class TestV25_11:
         assert (built.built, built.check("prints")["detail"]) == (set(), "RCCL 22707")
 
 
-@pytest.mark.slow
 def test_v25_09_builds_the_old_anp_with_mpi_and_stamps_rccl(project, bases, standins):
     options = standins.options(
         with_rocm(bases, "7.0.0"), ucx="1.18.0", openmpi="4.1.6", anp="1.1.0-5", rccl_tests="1"
@@ -344,7 +343,6 @@ def test_v25_09_builds_the_old_anp_with_mpi_and_stamps_rccl(project, bases, stan
     assert said.split() == ["librccl-net.so", f"HEAD:{rccl.git('rev-parse', '--short', 'HEAD')}"]
 
 
-@pytest.mark.slow
 def test_roce_workload_builds_from_a_signed_repository_and_a_monorepo(
     project, bases, standins, apt
 ):
@@ -365,7 +363,6 @@ def test_roce_workload_builds_from_a_signed_repository_and_a_monorepo(
     assert built.check("GPU code")["detail"] == "librccl.so has code for gfx90a gfx942 gfx950"
 
 
-@pytest.mark.slow
 def test_v26_5_builds_on_pips_rocm_with_the_bases_stack(project, bases, standins, apt):
     base = bases.new("RUN bash /srv/standins/rocm/as-pip.sh", "vendor")
     options = [*standins.options(base, rccl_tests="1"), *apt_options(apt)]
@@ -384,7 +381,6 @@ def test_v26_5_builds_on_pips_rocm_with_the_bases_stack(project, bases, standins
         ("1.117.5-a-196", "apt", "39.0.26.08.28-1"),
     ],
 )
-@pytest.mark.slow
 def test_a_bundle_with_a_stale_archive_or_pre_depends_installs(
     project, bases, standins, apt, version, route, libionic
 ):
@@ -395,7 +391,6 @@ def test_a_bundle_with_a_stale_archive_or_pre_depends_installs(
     assert built.check("libionic")["detail"] == f"libionic {libionic}, of AINIC {version}"
 
 
-@pytest.mark.slow
 def test_the_bundles_own_installer_still_gives_the_bundles_libionic(project, bases, standins):
     ainic = {"version": "1.117.5-a-196", "options": {"route": "installer"}}
     project.recipe(bases.new(parent="vendor"), components={"ainic": ainic})
@@ -404,7 +399,6 @@ def test_the_bundles_own_installer_still_gives_the_bundles_libionic(project, bas
     docker.run(built.recipe["image"], "test ! -e /opt/amd; test ! -e /usr/bin/jq")
 
 
-@pytest.mark.slow
 def test_what_upstream_would_let_pass_fails_its_step(project, bases, standins, apt):
     base = bases.new("RUN rm /opt/rocm/include/hsa/hsa.h", "vendor")
     recipes = {

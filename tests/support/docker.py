@@ -9,12 +9,16 @@ import tempfile
 import time
 import uuid
 from contextlib import suppress
-from hashlib import sha256
+from dataclasses import dataclass, field
+from functools import cache
 
 from docker.errors import APIError
 
 from demo.engine import client
-from imagebuild.oci.names import CCACHE_REPOSITORY
+from imagebuild.engine.docker_engine import DockerEngine
+from imagebuild.engine.interface import Build
+from imagebuild.oci.names import CCACHE_REPOSITORY, TEMPORARY_REPOSITORY
+from imagebuild.steps.rendering import label
 from tests.support.images import image
 
 SOCKET = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
@@ -34,9 +38,13 @@ class Bases:
         for container in self.containers():  # of a run that was killed
             with suppress(APIError):
                 client().api.remove_container(container, force=True)
-        self.forget()
-        self._remove(self._listed(f"imagebuild.test={self.mark}"))
-        self._remove(each for each in self._listed() if each["Id"][7:19] in self._others)
+        listed = self._listed()
+        self._forget(listed)
+        self._remove(
+            each
+            for each in listed
+            if _labels(each).get("imagebuild.test") == self.mark or each["Id"][7:19] in self._others
+        )
 
     def also_remove(self, short_ids):
         """For stages that plain docker made from scratch, which bear no mark."""
@@ -45,35 +53,14 @@ class Bases:
     def new(self, instructions="", parent="tiny"):
         name = f"imagebuild.local/test-base:{self.mark}-{len(self._pins)}"
         parent = parent if ":" in parent else image(parent)
-        text = f"FROM {parent}\nLABEL imagebuild.test={self.mark}\n{instructions}\n"
-        # The engine's search of its cache fails if another test removes an image meanwhile.
-        file = io.BytesIO(text.encode())
-        made, _ = client().images.build(fileobj=file, tag=name, forcerm=True, nocache=True)
-        self._pins.add(made.id)
-        return name
-
-    def deep(self, count):
-        """A base of that many layers. It is loaded, since building it would take minutes."""
-        name = f"imagebuild.local/test-base:{self.mark}-deep"
-        saved = io.BytesIO(b"".join(client().api.get_image(self.new())))
-        with tarfile.open(fileobj=saved) as tar:
-            files = {each.name: tar.extractfile(each).read() for each in tar if each.isfile()}
-        [manifest] = json.loads(files["manifest.json"])
-        config = json.loads(files[manifest["Config"]])
-        del config["history"]
-        while len(manifest["Layers"]) < count:
-            path = f"layer-{len(manifest['Layers'])}.tar"
-            files[path] = _tar({path: b""})
-            manifest["Layers"].append(path)
-            config["rootfs"]["diff_ids"].append(f"sha256:{sha256(files[path]).hexdigest()}")
-        files["config.json"] = json.dumps(config).encode()
-        manifest |= {"Config": "config.json", "RepoTags": [name]}
-        files = {path: files[path] for path in ("config.json", *manifest["Layers"])}
-        list(
-            client().api.load_image(
-                _tar(files | {"manifest.json": json.dumps([manifest]).encode()})
-            )
-        )
+        labels = {"imagebuild.test": self.mark, "imagebuild.test.name": name}
+        if instructions or not _engine().can_append():
+            text = f"FROM {parent}\n{instructions}\n{label(labels)}"
+            job = Build(text, {}, {}, {"": name}, on_buildkit=_engine().uses_buildkit())
+            said = []
+            assert _engine().build(job, said.append) is None, "".join(said)
+        else:
+            _engine().load(_engine().config_of(parent).with_labels(labels), [], name)
         self._pins.add(client().api.inspect_image(name)["Id"])
         return name
 
@@ -91,28 +78,40 @@ class Bases:
         self._pins.add(digest)
 
     def made(self):
-        """The images that imagebuild has made on these bases, newest first."""
-        ours, pins = [], set(self._pins)
-        for each in reversed(self._listed("imagebuild.inputs")):
-            if json.loads(each["Labels"]["imagebuild.inputs"])["base"] in pins:
-                ours.insert(0, each)
-                pins.add(each["Id"])  # it may be a base in its turn
-        return ours
+        """The images that imagebuild has made on these bases."""
+        return self._made(self._listed())
 
     def forget(self):
         """Leaves the engine as a fresh runner's, which has only the base."""
-        self._remove(self.made())
-        for each in client().api.images(CCACHE_REPOSITORY):
-            if any(self.mark in tag for tag in each["RepoTags"] or ()):  # in a component's name
+        self._forget(self._listed())
+
+    def _made(self, listed):
+        on = {each["Id"]: _base_of(each) for each in listed}
+
+        def is_ours(pin):
+            return pin in self._pins or (pin in on and is_ours(on[pin]))
+
+        return [each for each in listed if is_ours(on[each["Id"]])]
+
+    def _forget(self, listed):
+        self._remove(self._made(listed))
+        for each in listed:  # A compiler cache has the mark in its component's name.
+            tags = each["RepoTags"] or ()
+            if any(tag.startswith(CCACHE_REPOSITORY) and self.mark in tag for tag in tags):
                 self._remove([each])
+
+    def temporary_names(self):
+        """Those on these bases, and on images that build on them."""
+        ours = client().api.images(filters={"label": f"imagebuild.test={self.mark}"})
+        names = (name for each in ours for name in each["RepoTags"] or ())
+        return [name for name in names if name.startswith(TEMPORARY_REPOSITORY)]
 
     def containers(self):
         found = client().api.containers(all=True, filters={"label": f"imagebuild.test={self.mark}"})
         return [container["Id"] for container in found]
 
-    def _listed(self, label=None):
-        found = client().api.images(filters={"label": label} if label else {"dangling": True})
-        return sorted(found, key=lambda each: -each["Created"])
+    def _listed(self):
+        return sorted(client().api.images(), key=lambda each: -each["Created"])
 
     def _remove(self, images):
         for each in images:
@@ -122,21 +121,24 @@ class Bases:
                     client().api.remove_image(name)
 
 
-def _tar(files):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as tar:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            tar.addfile(member, io.BytesIO(content))
-    return buffer.getvalue()
+@cache
+def _engine():
+    return DockerEngine(print, "host")
+
+
+def _labels(listed):
+    return listed["Labels"] or {}
+
+
+def _base_of(listed):
+    return json.loads(_labels(listed).get("imagebuild.inputs", "{}")).get("base")
 
 
 def run(name, script, **options):
     """The output of bash in an image. It must succeed."""
     command = ["bash", "-euo", "pipefail", "-c", script]
     container = client().containers.run(
-        name, command, entrypoint="", detach=True, network_mode="none", **options
+        name, command, entrypoint="", detach=True, network_disabled=True, **options
     )
     try:
         status, said = container.wait()["StatusCode"], container.logs().decode()
@@ -153,6 +155,35 @@ def extract(name, folder, destination):
             tar.extractall(destination, filter="tar")
     finally:
         container.remove()
+
+
+@dataclass(frozen=True)
+class File:
+    kind: bytes
+    mode: int
+    owner: tuple[int, int]
+    link: str
+    content: bytes = field(repr=False)
+
+
+def files(name):
+    """All that a container of a small image sees, by path."""
+    container = client().containers.create(name, ["none"])
+    try:
+        exported = io.BytesIO(b"".join(container.export()))
+    finally:
+        container.remove()
+    with tarfile.open(fileobj=exported) as tar:
+        return {
+            f"/{each.name}": File(
+                each.type,
+                each.mode,
+                (each.uid, each.gid),
+                each.linkname,
+                tar.extractfile(each).read() if each.isreg() else b"",
+            )
+            for each in tar
+        }
 
 
 def manifest(name):
