@@ -23,7 +23,7 @@ from imagebuild.events import Emit, Output
 from imagebuild.host.interface import StoredItem
 from imagebuild.host.job import Exit, Job
 from imagebuild.oci.image_config import ImageConfig
-from imagebuild.oci.layers import Layer
+from imagebuild.oci.layers import Layer, compressed
 from imagebuild.oci.reference import Reference
 
 
@@ -100,6 +100,8 @@ class DockerEngine:
         return archives.save_layers(self._client, image, folder)
 
     def load(self, config: ImageConfig, layers: Sequence[Layer], name: str) -> None:
+        if not self._has_classic_store:  # The containerd store pushes a layer as it was given.
+            layers = [compressed(layer) for layer in layers]
         archives.load(self._client, config, layers, name)
 
     def run_for_files(self, image: str, job: Job, output: Output, files: Exchange) -> Exit:

@@ -1,9 +1,11 @@
 """Layers as files, and rewriting one so that equal contents give an equal digest."""
 
 import copy
+import gzip
 import hashlib
 import posixpath
 import re
+import shutil
 import struct
 import tarfile
 from collections.abc import Callable, Iterator
@@ -18,6 +20,7 @@ EPOCH_AS_TEXT = "2000-01-01T00:00:00Z"
 _BYTECODE = re.compile(r"(.*/|)__pycache__/([^/]+?)\.[^./]+(?:\.opt-\d|-pytest-[\d.]+)?\.pyc")
 _BYTECODE_HEADER = struct.Struct("<4xII")
 """A .pyc file starts with a magic number, its flags, and the time of its source."""
+_GZIP = b"\x1f\x8b"
 _CHUNK = 1 << 20
 
 
@@ -61,6 +64,17 @@ def reproducible(
                 _redate_bytecode(layer, position, source_times[python_file])
         layer.seek(0)
         return Layer(target, f"sha256:{hashlib.file_digest(layer, 'sha256').hexdigest()}")
+
+
+def compressed(layer: Layer) -> Layer:
+    """Return the layer as a gzip file beside its own, unless it is one already."""
+    target = layer.path.with_name(f"{layer.path.name}.gz")
+    with layer.path.open("rb") as source:
+        if source.peek(len(_GZIP)).startswith(_GZIP):
+            return layer
+        with target.open("wb") as file, gzip.GzipFile("", "wb", 1, file, mtime=0) as packed:
+            shutil.copyfileobj(source, packed, _CHUNK)
+    return Layer(target, layer.digest)
 
 
 def _members(archive: Path) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:

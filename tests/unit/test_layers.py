@@ -122,6 +122,15 @@ def test_python_accepts_the_bytecode_of_a_layer(tmp_path):
     assert f"matches {tmp_path}/lib/mine.py" in imported(tmp_path / "lib")
 
 
+def test_a_layer_is_compressed_once_and_without_a_date(rewrite):
+    plain = rewrite(member("a", b"one"))
+    packed = layers.compressed(plain)
+    content = packed.path.read_bytes()
+    assert (gzip.decompress(content), packed.digest) == (plain.path.read_bytes(), plain.digest)
+    assert content[3:8] == bytes(5)  # No file name, and no time.
+    assert layers.compressed(packed) == packed
+
+
 def test_memory_does_not_grow_with_a_layer(tmp_path):
     header = tarfile.TarInfo("large")
     header.size = 32 << 20
