@@ -1,7 +1,10 @@
+import functools
+import gc
 import os
 import uuid
 
 import pytest
+import typer.main
 from hypothesis import HealthCheck, settings
 
 from tests.support import docker, registry
@@ -18,6 +21,17 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# With this set, each imagebuild that a test starts would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Most tests run commands in this process. A third of a short one went into making its parser anew.
+typer.main.get_command = functools.cache(typer.main.get_command)
+
+
+def pytest_collection_finish():
+    """Collect garbage as seldom as the command does, and never among pytest's own objects."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture

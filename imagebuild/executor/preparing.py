@@ -89,7 +89,7 @@ def _survey(stack: Stack, base: Base, image: Image, tasks: TaskLog) -> None:
     try:
         status = tasks.services.engine.run(image.id, survey.job(stack), found.append).status
     except EngineError as error:
-        remedy = "A base needs bash, find, sed and the GNU core utilities."
+        remedy = "A base needs bash, find and the GNU core utilities."
         if "network" in str(error):
             remedy = "Check --network against `docker network ls`."
         raise EngineError(str(error), where=base.origin, remedy=remedy) from None

@@ -13,11 +13,13 @@ search=(-xdev -ignore_readdir_race '(' -path /proc -o -path /sys -o -path /dev -
     -o -printf '%C@ %s %p\0')
 
 if [[ -v LOADER_FOLDERS ]]; then
-    mapfile -t shallow < <(PATH=$PATH:/usr/sbin:/sbin ldconfig -v -N -X 2>/dev/null | sed -n 's|^\(/[^:]*\):.*|\1|p')
+    shallow=(/etc /etc/{imagebuild,ld.so.conf.d,profile.d} /var/cache/ldconfig)
+    while IFS=: read -r folder _; do
+        [[ $folder != /* ]] || shallow+=("$folder")
+    done < <(PATH=$PATH:/usr/sbin:/sbin ldconfig -v -N -X 2>/dev/null)
     for folder in $LOADER_FOLDERS; do
         shallow+=("$folder" "$folder/lib")
     done
-    shallow+=(/etc /etc/{imagebuild,ld.so.conf.d,profile.d} /var/cache/ldconfig)
     mapfile -t shallow < <(realpath --canonicalize-missing "${shallow[@]}")
 fi
 

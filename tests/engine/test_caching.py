@@ -149,14 +149,14 @@ def test_gc_counts_layers_that_images_share_once(project, base):
     script = 'head -c 1000000 /dev/zero >"$PREFIX/zeros"'
     components = {
         "root": {"from_base": "/usr", "env": {"A": "1"}},
-        "app": {"kind": "system", "install": "true"},
+        "app": {"kind": "system", "install": "true", "needs": ["root"]},
         "a": component(script, needs=["app"]),
     }
     project.recipe(base, components=components)
     project.build().expect(0)
     listed = project.run("gc", "--older-than=0", "--dry-run", "--json").expect(0).json["removed"]
     megabytes = {
-        each["name"].partition(":")[0].removeprefix("imagebuild.local/"): each["bytes"] // 10**6
+        each["name"].partition(":")[0].removeprefix("imagebuild.local/"): each["size"] // 10**6
         for each in listed
         if each["kind"] == "image"
     }
@@ -169,7 +169,7 @@ def test_gc_takes_a_temporary_name_only_when_no_step_can_need_it(project, bases,
 
     def listed():
         removed = project.run("gc", "--older-than=0", "--dry-run", "--json").json["removed"]
-        return {each["name"]: each["bytes"] for each in removed}
+        return {each["name"]: each["size"] for each in removed}
 
     assert name not in listed()
     with mock.patch("time.time", return_value=time.time() + 2 * 24 * 3600):

@@ -94,8 +94,8 @@ def test_a_file_that_dockerignore_leaves_out_affects_nothing(project, repo):
 )
 def test_a_change_to_a_catalogues_check_affects_its_users(project, path, added, names):
     """The project holds imagebuild itself, as imagebuild's own repository does."""
-    ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(ROOT / "imagebuild", project.folder / "imagebuild", ignore=ignored)
+    shutil.copytree(ROOT / "imagebuild", project.folder / "imagebuild")
+    project.write(".gitignore", "__pycache__\n")
     project.write("recipes/components/own/works.sh", "true\n")
     project.write(
         "recipes/components/own/component.yaml",

@@ -1,5 +1,6 @@
 import difflib
 import os
+import shutil
 from unittest import mock
 
 import pytest
@@ -15,14 +16,22 @@ from tests.support.project import component
 from tests.support.sources import Repo, archive, patch, sha256
 
 
-@pytest.fixture
-def upstream(project, tmp_path):
-    """A release and its child, with repositories for RCCL and ANP and a folder of bundles."""
-    rccl, anp = Repo(tmp_path / "rccl"), Repo(tmp_path / "anp")
+@pytest.fixture(scope="module")
+def repositories(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("repositories")
+    rccl, anp = Repo(folder / "rccl"), Repo(folder / "anp")
     for tag in ("rocm-7.0.2", "rocm-7.1.0", "rocm-7.1.1", "rocm-7.2.0-rc1", "therock-7.10"):
         rccl.commit({"file": tag}, tag)
     for tag, text in (("v1.2.0", "one\n"), ("v1.3.0", "one\n"), ("v1.4.0", "rewritten\n")):
         anp.commit({"file": text}, tag)
+    return folder
+
+
+@pytest.fixture
+def upstream(project, tmp_path, repositories):
+    """A release and its child, with repositories for RCCL and ANP and a folder of bundles."""
+    shutil.copytree(repositories, tmp_path, dirs_exist_ok=True)
+    rccl, anp = Repo(tmp_path / "rccl"), Repo(tmp_path / "anp")
     for version in ("1.117.5-a-38", "1.117.5-a-77", "1.117.5-a-147"):
         project.write(f"bundles/ainic_bundle_{version}.tar.gz", archive({"file": version}))
     project.env["IMAGEBUILD_SOURCE_DIR"] = "bundles"

@@ -61,7 +61,7 @@ def test_a_bump_during_another_command_loses_nothing(project, web, command, vers
     web.fail(
         f"a-{version}", before=lambda: other.append(finished(project.start("bump", "app", "b", 2)))
     )
-    finished(project.start(*command.split())).expect(0)
+    project.run(*command.split()).expect(0)
     other[0].expect(0)
 
     stack = Project(project.folder / "recipes").load("app").stacks[0]
