@@ -89,7 +89,7 @@ def test_what_is_here_needs_no_cache_and_an_outage_is_still_told(project, base, 
 
 
 def test_a_builder_image_lets_a_base_bump_compile_nothing(project, bases):
-    builder, old, new = (bases.new(f"ENV WHERE={name}") for name in ("builder", "old", "new"))
+    builder, old, new = (bases.new(WHERE=name) for name in ("builder", "old", "new"))
     project.recipe(
         old, builder=builder, components={"a": component('echo "$WHERE" >"$PREFIX/file"')}
     )

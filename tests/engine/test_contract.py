@@ -67,9 +67,9 @@ def test_verify_checks_the_registrys_image_and_not_an_older_copy(
     project, bases, engine, repository
 ):
     name = f"{repository}:latest"
-    bases.publish(bases.new("ENV STATE=good"), name)
+    bases.publish(bases.new(STATE="good"), name)
     older = engine.images.pull(name)
-    digest = bases.publish(bases.new("ENV STATE=broken"), name)
+    digest = bases.publish(bases.new(STATE="broken"), name)
     older.tag(str(repository), "latest")
     project.recipe(checks=[{"name": "good", "run": "test $STATE = good"}])
     verified = project.run("verify", "app", "--image", name, "--json").expect(5)
@@ -79,7 +79,7 @@ def test_verify_checks_the_registrys_image_and_not_an_older_copy(
 def test_a_registry_that_fails_does_not_make_a_pulled_image_local(
     project, bases, engine, repository
 ):
-    bases.publish(bases.new("ENV STATE=good"), f"{repository}:1")
+    bases.publish(bases.new(STATE="good"), f"{repository}:1")
     with Proxy(repository.address) as proxy:
         name = f"{proxy.address}/{repository.path}:1"
         # The other engines would not pull from this port, but give a digest to every name.

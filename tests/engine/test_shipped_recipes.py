@@ -91,21 +91,13 @@ def changed(started):
 @pytest.mark.usefixtures("started")
 class TestV25_11OnAHostWithGpus:
     @pytest.fixture
-    def verify(self, release, project):
+    def verify(self, release, project, bases):
         def run(*more, **env):
             """`env` is set in a copy of the image."""
-            image, client = release[2].recipe["image"], docker.client()
+            image = release[2].recipe["image"]
             if env:
-                container = client.containers.create(image, environment=env)
-                image = container.commit(
-                    "imagebuild.local/test-misbehaving", container.short_id
-                ).tags[0]
-                container.remove()
-            try:
-                return project.run("verify", "v25.11-ainic", "--json", "--image", image, *more)
-            finally:
-                if env:
-                    client.api.remove_image(image)
+                image = bases.new(parent=image, **env)
+            return project.run("verify", "v25.11-ainic", "--json", "--image", image, *more)
 
         return run
 

@@ -18,7 +18,8 @@ from demo.engine import client
 from imagebuild.engine.docker_engine import DockerEngine
 from imagebuild.engine.interface import Build
 from imagebuild.oci.names import CCACHE_REPOSITORY, TEMPORARY_REPOSITORY
-from imagebuild.steps.rendering import label
+from imagebuild.steps.operations import SetEnv, SetLabels
+from imagebuild.steps.rendering import render
 from tests.support.images import image
 
 SOCKET = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
@@ -50,17 +51,19 @@ class Bases:
         """For stages that plain docker made from scratch, which bear no mark."""
         self._others += short_ids
 
-    def new(self, instructions="", parent="tiny"):
+    def new(self, instructions="", parent="tiny", **variables):
         name = f"imagebuild.local/test-base:{self.mark}-{len(self._pins)}"
         parent = parent if ":" in parent else image(parent)
         labels = {"imagebuild.test": self.mark, "imagebuild.test.name": name}
         if instructions or not _engine().can_append():
-            text = f"FROM {parent}\n{instructions}\n{label(labels)}"
+            settings = render([SetEnv((variables,)), SetLabels(labels)])
+            text = f"FROM {parent}\n{instructions}\n{settings}"
             job = Build(text, {}, {}, {"": name}, on_buildkit=_engine().uses_buildkit())
             said = []
             assert _engine().build(job, said.append) is None, "".join(said)
         else:
-            _engine().load(_engine().config_of(parent).with_labels(labels), [], name)
+            config = _engine().config_of(parent).with_labels(labels)
+            _engine().load(config.with_environment(config.environment | variables), [], name)
         self._pins.add(client().api.inspect_image(name)["Id"])
         return name
 
