@@ -148,10 +148,22 @@ def is_write_once(tag: str, stack: Stack) -> bool:
     return any(fnmatchcase(tag, _PLACEHOLDER.sub(as_pattern, each)) for each in stack.write_once)
 
 
-def fixed_tags(stack: Stack) -> list[str]:
-    """Return the recipe's tags that are the same in every release."""
-    filled = (template.replace("{recipe}", stack.name) for template in stack.tags)
-    return [tag for tag in filled if not _PLACEHOLDER.search(tag)]
+def fits_a_template(tag: str, stack: Stack) -> bool:
+    """Tell whether one of the recipe's tags could have been filled in to give this one."""
+    known = {
+        "recipe": re.escape(stack.name),
+        "date": r"\d{8}",
+        "key": r"[0-9a-f]{12}",
+        "commit": r"[0-9a-f]{7}",
+    }
+    for template in stack.tags:
+        parts = _PLACEHOLDER.split(template)  # Every second part is a field's name.
+        pattern = "".join(
+            known.get(part, ".+") if i % 2 else re.escape(part) for i, part in enumerate(parts)
+        )
+        if re.fullmatch(pattern, tag):
+            return True
+    return False
 
 
 def check(stack: Stack) -> None:

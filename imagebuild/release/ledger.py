@@ -86,6 +86,14 @@ def withdrawals(records: Iterable[Record]) -> list[Record]:
     return [each for each in listed if each.kind == "withdrawal" and each.run not in lifted]
 
 
+def withdrawal_of(release: Record, standing: Iterable[Record]) -> Record | None:
+    """Return the withdrawal that covers a release: of its digest, or of its key."""
+    for withdrawal in standing:
+        if withdrawal.digest == release.digest or (release.key and withdrawal.key == release.key):
+            return withdrawal
+    return None
+
+
 def unfinished_runs(records: Sequence[Record]) -> list[Record]:
     """Return the start of each run that has not ended."""
     ended = {record.run for record in records if record.kind == "end"}

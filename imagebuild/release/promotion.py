@@ -53,7 +53,7 @@ class Promotion:
         names an image whose release is not on the record, however the run ends.
         """
         immutable_tag = own_tags.immutable(self.target, self.author.recipe)
-        before = {tag: self._registry.digest(tag) for tag in (immutable_tag, *self.tags)}
+        before = {tag: self._registry.digest(tag) for tag in (*self.tags, immutable_tag)}
         to_move = [tag for tag, digest in before.items() if digest != self.target.digest]
         for tag in to_move:
             if tag in self.write_once and before[tag]:
@@ -63,6 +63,9 @@ class Promotion:
         history = History(self._registry, self.target, self.author.recipe)
         # A check may have failed on another machine since `known` was read.
         records = self._read_again(history) if to_move or is_copy or self.reinstate else known
+        if self.kind == "release" and self.target.digest not in before.values():
+            # Any release on its record was cut short before a tag moved, so it never shipped.
+            records = [each for each in records if each.kind not in ledger.RELEASE_KINDS]
         lifts = self._lifts(records)
         decision = self._decide([*records, *lifts])
         if is_copy:
@@ -102,7 +105,19 @@ class Promotion:
             records += (each for each in at_source if each.kind not in ledger.RELEASE_KINDS)
             withdrawals += History(self._registry, self.source, self.author.recipe).withdrawals()
         # Building the same key again may give another digest, and is still the same image.
-        return [*records, *(each for each in withdrawals if each.key == self.author.key)]
+        own = [
+            each
+            for each in withdrawals
+            if each.key == self.author.key or each.digest == self.target.digest
+        ]
+        # A reinstatement that was cut short may be beside the image and not yet in the history.
+        still_listed = {each.run for each in own}
+        records = [
+            each
+            for each in records
+            if each.kind != "reinstatement" or still_listed.isdisjoint(each.after)
+        ]
+        return [*records, *own]
 
     def _lifts(self, records: Sequence[Record]) -> list[Record]:
         """Return the record that lifts the image's withdrawals, if that was asked for."""
@@ -115,10 +130,13 @@ class Promotion:
         verdict = ledger.verdict(self.target.target, records)
         decision = rule.decide(self.checks, verdict, self.allow_skip)
         rule.enforce(decision, _TO_VERIFY)
-        for check, _ in verdicts.failures(verdict, self.checks):
-            message = f"check '{check.title}' has failed on this digest"
-            note = "It is released again on the checks that it shipped under."
-            self.tasks.services.emit(Warned(Problem(message, remedy=note)))
+        required = {entry.hash for entry in decision.answers_for}
+        for check, result in verdicts.unpassed(verdict, self.checks):
+            if check.hash not in required:
+                what = "has failed" if result.result == "fail" else "has not run"
+                message = f"check '{check.title}' {what} on this digest"
+                note = "It is released again on the checks that it shipped under."
+                self.tasks.services.emit(Warned(Problem(message, remedy=note)))
         return decision
 
     def _copy(self, *, with_image: bool) -> None:

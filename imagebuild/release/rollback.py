@@ -8,8 +8,9 @@ from imagebuild.errors import UsageError
 from imagebuild.host import disk
 from imagebuild.oci.names import KEY_LABEL
 from imagebuild.recipe.stack import Stack
-from imagebuild.recipe.tags import fixed_tags, is_write_once
+from imagebuild.recipe.tags import fits_a_template, is_write_once
 from imagebuild.release import ledger, verdicts
+from imagebuild.release.attachments import Attachments
 from imagebuild.release.history import History
 from imagebuild.release.records import Record
 from imagebuild.release.releaser import Releaser
@@ -20,11 +21,10 @@ from imagebuild.text.secrets import without_secrets
 
 @dataclass(frozen=True)
 class _Choice:
-    tags: tuple[str, ...]
     digest: str
     """The release to go back to."""
     leaves: str | None
-    """The release to withdraw, or None if that is done or the tags are there already."""
+    """The release to withdraw, or None if the tags have left it already."""
     allowed_skips: tuple[Tier, ...]
     """The tiers that the image was released without. It may go without them again."""
 
@@ -42,18 +42,17 @@ def roll_back(
     """
     stack = releaser.stack
     registry = releaser.tasks.services.registry
-    are_given = bool(releaser.destination.tags)
     # If the reply to its last request is lost, only this shows that a rollback has not been seen
     # to end. Without it, running the command again would go back one more release.
     reminder = releaser.tasks.services.host.reminder(f"rollback {releaser.repository} {stack.name}")
+    history = History(registry, releaser.repository, stack.name)
+    given = releaser.destination.tags_of(stack) if releaser.destination.tags else ()
+    present = _present(history, given, stack)
+    tags = given or _moving_tags(present, history, stack)
     choice = _choose(
-        History(registry, releaser.repository, stack.name),
-        releaser.destination.tags_of(stack) if are_given else fixed_tags(stack),
-        are_given=are_given,
-        stack=stack,
-        to=to,
-        unconfirmed=reminder.read_text() if reminder.exists() else None,
+        history, present, tags, to, reminder.read_text() if reminder.exists() else None
     )
+
     candidate = releaser.by_digest(choice.digest)
     checks = definitions.of_stack(stack)
     image = candidate.image
@@ -63,14 +62,16 @@ def roll_back(
     withdrawal = None
     if choice.leaves:
         left = registry.inspect(image.at(choice.leaves), stack.base.platform)
+        key = left.labels.get(KEY_LABEL, "") if left else ""
+        # Other builds of the key are withdrawn with it, unless the tags go back to one of them.
         author = replace(
-            releaser.author(candidate), key=left.labels.get(KEY_LABEL, "") if left else ""
+            releaser.author(candidate), key="" if key == candidate.subject.key else key
         )
         reason = without_secrets(reason or f"rolled back to {choice.digest}")
         withdrawal = author.record("withdrawal", choice.leaves, reason=reason)
-    tags = [image.tagged(tag) for tag in choice.tags]
+    references = [image.tagged(tag) for tag in tags]
     promotion = releaser.promotion(
-        candidate, image, tags, checks, {*allowed, *choice.allowed_skips}
+        candidate, image, references, checks, {*allowed, *choice.allowed_skips}
     )
     promotion = replace(promotion, kind="rollback", reinstate=bool(to), withdraw=withdrawal)
     disk.write(reminder, choice.digest.encode())
@@ -78,85 +79,98 @@ def roll_back(
     reminder.unlink(missing_ok=True)
 
 
+def _present(history: History, given: Sequence[str], stack: Stack) -> Record:
+    """Return the newest release under the given tags, or else under the recipe's own."""
+
+    def is_meant(tag: str) -> bool:
+        return tag in given if given else fits_a_template(tag, stack)
+
+    if found := _first(each for each in history.releases() if any(map(is_meant, each.tags))):
+        return found
+    # The releases may all have been made with --tag. That is clear if they are of one line.
+    releases = [] if given else list(history.releases())
+    if releases and all(each.tags.keys() & releases[0].tags.keys() for each in releases):
+        return releases[0]
+    under = f"the tag {given[0]}" if given else "the recipe's tags"
+    raise UsageError(
+        f"{history.recipe} has no release under {under} in {history.repository}",
+        remedy="Check --repository, and name the tags to move with --tag.",
+    )
+
+
+def _moving_tags(present: Record, history: History, stack: Stack) -> list[str]:
+    """Return the release's tags that another image had before. A version's own tag stays."""
+    image = Attachments(history.registry, history.repository.at(present.digest))
+    releases = [
+        present,
+        *(each for each in image.read_records() if each.kind in ledger.RELEASE_KINDS),
+    ]
+    taken_over = {
+        tag
+        for each in releases
+        for tag, before in each.tags.items()
+        if before not in (None, each.digest)
+    }
+    if any(each.run.startswith(ledger.FORMAT_1) for each in releases):
+        # Format 1 does not say what the tags named before.
+        others = (each for each in history.releases() if each.digest != present.digest)
+        taken_over.update(tag for each in others for tag in each.tags)
+    tags = [tag for tag in present.tags if tag in taken_over and not is_write_once(tag, stack)]
+    if not tags:
+        raise UsageError(
+            f"no earlier release of {history.recipe} had a tag of the present one",
+            details=present.tags,
+            remedy="Name the tags to move with --tag, and the release with --to.",
+        )
+    return tags
+
+
 def _choose(
-    history: History,
-    tags: Sequence[str],
-    *,
-    are_given: bool,
-    stack: Stack,
-    to: str | None,
-    unconfirmed: str | None,
+    history: History, present: Record, tags: Sequence[str], to: str | None, unconfirmed: str | None
 ) -> _Choice:
-    """Return what the rollback does. `unconfirmed` is the digest of one that did not end here.
-
-    Unless the tags are given, they only say which line of releases is meant, for example not the
-    nightlies. Then all tags move that the present release took over from another.
-    """
-    present = _present(history, tags, are_given=are_given)
-    if not are_given:
-        tags = _moving_tags(present, history, tags, stack)
+    """Return what the rollback does. `unconfirmed` is the digest of one that did not end here."""
     now = [history.registry.digest(history.repository.tagged(tag)) for tag in tags]
-
     is_unfinished = set(now) != {present.digest} or unconfirmed == present.digest
     if present.kind == "rollback" and is_unfinished and to in (None, present.digest):
-        return _Choice(tuple(tags), present.digest, None, present.allowed_skips)
+        return _Choice(present.digest, None, present.allowed_skips)
 
     leaves = now[0] or present.digest
-    withdrawn = {each.digest for each in history.withdrawals()}
-    is_withdrawn = leaves in withdrawn
     if to:
         target = _first(each for each in history.releases() if each.digest == to)
     else:
-        earlier = (each for each in history.releases() if each.tags.keys() & set(tags))
-        # A release that is newer than the one that the tags name was cut short before they moved.
-        if leaves != present.digest:
-            withdrawn.add(present.digest)
-        target = _first(each for each in earlier if each.digest not in {leaves, *withdrawn})
+        target = release_before(leaves, tags[0], history.releases(), history.withdrawals())
     if target is None:
-        what = f"{to} is no release" if to else "there is no earlier release to go back to"
+        what = f"{to} is no release" if to else "there is no earlier release"
         raise UsageError(
             f"{what} of {history.recipe} in {history.repository}",
             remedy=f"`imagebuild history {history.recipe}` lists the releases.",
         )
-    to_withdraw = None if is_withdrawn or leaves == target.digest else leaves
-    return _Choice(tuple(tags), target.digest, to_withdraw, target.allowed_skips)
+    return _Choice(target.digest, None if leaves == target.digest else leaves, target.allowed_skips)
 
 
-def _present(history: History, tags: Sequence[str], *, are_given: bool) -> Record:
-    """Return the newest release with one of the tags or, if the recipe's were never used, any."""
-    found = _first(each for each in history.releases() if each.tags.keys() & set(tags))
-    if found is None and not are_given:
-        found = _first(history.releases())
-    if found is None:
-        under = f" under the tag {tags[0]}" if are_given else ""
-        raise UsageError(
-            f"{history.recipe} has no release{under} in {history.repository}",
-            remedy="Check --repository and --tag.",
-        )
-    return found
+def release_before(
+    digest: str, tag: str, newest_first: Iterable[Record], withdrawals: Sequence[Record]
+) -> Record | None:
+    """Return the release that `digest` took the tag from, or the last before it that stands.
 
-
-def _moving_tags(present: Record, history: History, own: Sequence[str], stack: Stack) -> list[str]:
-    """Return the release's tags that another image had before. A version's own tag stays."""
-    had_before = {
-        tag for tag, digest in present.tags.items() if digest not in (None, present.digest)
-    }
-    if present.run.startswith(ledger.FORMAT_1):  # It does not say what its tags named before.
-        had_before = {
-            tag for each in history.releases() if each.digest != present.digest for tag in each.tags
-        }
-    tags = [
-        tag
-        for tag in present.tags
-        if (tag in had_before or tag in own) and not is_write_once(tag, stack)
-    ]
-    if not tags:
-        raise UsageError(
-            f"the present release of {history.recipe} has no tag that moves",
-            details=present.tags,
-            remedy="Name the tag to move with --tag.",
-        )
-    return tags
+    Each release says what its tags named before. Following that passes over a release that was cut
+    short before the tag moved. Where that is unknown, or was no release, the next in order counts.
+    """
+    sought: str | None = digest
+    next_in_order = None
+    for release in newest_first:
+        if tag not in release.tags:
+            continue
+        stands = release.digest != digest and not ledger.withdrawal_of(release, withdrawals)
+        if sought not in (None, release.digest):
+            if stands and next_in_order is None:
+                next_in_order = release
+        elif stands:
+            return release
+        elif release.kind == "release" and release.tags[tag] != release.digest:
+            sought = release.tags[tag]
+            next_in_order = None
+    return next_in_order
 
 
 def _first(records: Iterable[Record]) -> Record | None:

@@ -124,8 +124,8 @@ def enforce(decision: Decision, remedy: str) -> None:
         raise CheckError(
             f"this image was withdrawn at {withdrawal.at}, so the tags stay as they are",
             details=[f"{withdrawal.digest}, on {withdrawal.host}: {withdrawal.reason}"],
-            remedy="Change the recipe. Or, to release it after all, run `imagebuild promote "
-            f"{withdrawal.recipe} --digest {withdrawal.digest} --reinstate`.",
+            remedy="Change the recipe. Or, to release it after all, run `imagebuild promote` with "
+            "the same repository and tags, its --digest, and --reinstate.",
         )
     verdicts.require_no_failure(each.result for each in decision.failed if each.is_current)
     if decision.failed:

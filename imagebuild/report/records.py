@@ -22,8 +22,9 @@ def history(
     recipe: str, repository: Reference, releases: Sequence[Record], withdrawals: Sequence[Record]
 ) -> Document:
     """Return the document of `history`."""
-    by_digest = {each.digest: each for each in withdrawals}
-    listed = [_release(each, repository, by_digest.get(each.digest)) for each in releases]
+    listed = [
+        _release(each, repository, ledger.withdrawal_of(each, withdrawals)) for each in releases
+    ]
     return {"name": recipe, "repository": repository.repository, "releases": listed}
 
 

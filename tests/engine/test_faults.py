@@ -218,7 +218,7 @@ def test_a_registry_whose_disk_is_full(project, base):
         ),
         released(project, base, Repository(address, "tests/app")) as release,
     ):
-        for place in (VERDICT, "PUT .*/manifests/app-sha256"):
+        for place in (VERDICT, "PUT .*/manifests/history-"):
             release.proxy.fail(place, before=lambda: container.exec_run("cp /dev/zero /data/x"))
             failed = release.run().expect(6, "HTTP 500")
             assert release.repository.digest("app") == release.old

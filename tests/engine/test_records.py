@@ -123,12 +123,18 @@ class TestAnImage:
 
     def test_is_released_again_on_the_checks_that_it_shipped_under(self, site, made):
         site.recipe(3, [RUNS | {"timeout": 5}, FABRIC, NEW_CHECK])
-        site.promote(made.second).expect(0)
+        site.promote(made.second).expect(0, "'new' has not run on this digest")
         site.promote(made.candidate).expect(5, "were skipped")
         site.recipe(3, [RUNS, NEW_CHECK])
         site.verify(made.first, "fail").expect(5)
         site.run("rollback").expect(0, "'new' has failed on this digest")
         assert site.released() == [made.first] * 2
+
+    def test_has_not_shipped_if_its_release_moved_no_tag(self, site, made):
+        site.proxy.fail("PUT .*/manifests/app$", 403)
+        site.promote(made.candidate).expect(6)
+        site.recipe(3, [RUNS, FABRIC, NEW_CHECK])
+        site.promote(made.candidate).expect(5, "were skipped")
 
     def test_is_not_released_again_once_a_check_that_it_shipped_under_has_failed(self, site, made):
         site.verify(made.first, "fail").expect(5)
@@ -189,12 +195,21 @@ class TestARollback:
         site.run("rollback", "--tag=nightly").expect(2, "no release under the tag nightly")
 
     def test_leaves_a_versions_own_tag_and_other_lines_of_releases_alone(self, site, made):
-        site.promote(made.candidate, "--tag=app", "--tag=latest", "--tag=app-3.0").expect(0)
+        site.recipe(3, tags=["{recipe}", "latest", "{recipe}-3.0"])
+        site.promote(made.candidate).expect(0)
         site.promote(made.first, "--tag=nightly").expect(0)
         site.run("rollback").expect(0)
         assert site.released() == [made.second] * 2
         others = [site.repository.digest(tag) for tag in ("app-3.0", "nightly")]
         assert others == [made.candidate, made.first]
+
+    def test_asks_which_tags_are_meant_if_the_recipes_own_never_move(self, site, made):
+        site.recipe(3, tags=["{recipe}-{key}"])
+        site.promote(made.candidate).expect(0)
+        for digest in (made.first, made.second):
+            site.promote(digest, "--tag=app-nightly").expect(0)
+        site.run("rollback").expect(2, "--tag")
+        assert site.run("rollback", "--tag=app-nightly").expect(0).recipe["digest"] == made.first
 
     def test_needs_no_new_permission_to_skip(self, site, made):
         site.recipe(3, [RUNS, FABRIC, NEW_CHECK])

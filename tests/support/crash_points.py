@@ -6,6 +6,7 @@ is forgotten, and running the command again finishes the job.
 """
 
 import argparse
+import re
 import sys
 import tempfile
 import threading
@@ -158,12 +159,28 @@ def _after_rollback(site, made, result):
     assert site.history() == [made.first, made.second, made.first]
 
 
+def _reinstate(site, made):
+    fault, site.proxy.fault = site.proxy.fault, None
+    site.run("rollback").expect(0)
+    site.proxy.fault = fault
+    return site.promote(made.second, "--reinstate")
+
+
+def _after_reinstate(site, made, result):
+    site.promote(made.second, "--reinstate").expect(0)
+    assert site.released() == [made.second] * 2
+    assert not any(each["withdrawn"] for each in site.run("history").json["releases"])
+    site.run("rollback").expect(0)
+    site.promote(made.second).expect(5, "withdrawn")
+
+
 SCENARIOS = {
     "build --candidate": (_candidate, _after_candidate),
     "verify": (_verify, _after_verify),
     "promote": (_promote, _after_promote),
     "promote --to": (_promote_elsewhere, _after_promote_elsewhere),
     "rollback": (_rollback, _after_rollback),
+    "promote --reinstate": (_reinstate, _after_reinstate),
 }
 
 
@@ -184,7 +201,7 @@ def _after_two_verdicts(site, made, outer, seen):
 
 def _after_failure_and_promote(site, made, outer, seen):
     # A release reads the records for the last time after it has looked at the tags.
-    was_known = "failed" in seen if outer is _verify else not any("/latest" in s for s in seen)
+    was_known = "failed" in seen if outer is _verify else not any("/app-sha256-" in s for s in seen)
     assert set(site.released()) <= ({made.second} if was_known else {made.second, made.candidate})
     site.promote(made.candidate).expect(5, "'across nodes' failed")
 
@@ -247,6 +264,8 @@ class Campaign:
             command(site, made)
         faults = FAULTS if scenario in SCENARIOS else ("another run",)
         numbered = enumerate(site.proxy.lines)
+        if scenario.startswith("promote --"):  # It reads much as `promote` does.
+            numbered = [each for each in numbered if re.match("PUT .*/manifests/", each[1])]
         return [Case(kind, scenario, *each, fault) for each in numbered for fault in faults]
 
     def run(self, case):
@@ -318,6 +337,8 @@ if __name__ == "__main__":
         with get_context("fork").Pool(given.workers) as pool:
             for done, failure in pool.imap_unordered(_attempt, every):
                 counts[done.scenario, "failed" if failure else "held"] += 1
+                if counts.total() % 100 == 0:
+                    print(f"{counts.total()} done", flush=True)
                 if failure:
                     print(done, failure, sep="\n", flush=True)
         for (name, outcome), count in sorted(counts.items()):
