@@ -1,23 +1,20 @@
 """Building a step of the image itself by adding finished layers, with no builder.
 
-A component's layer is added by its digest. Only a script runs in a container, and what it changes
+A component's layer is added by its digest. Only scripts run in a container, and what they change
 there becomes one more layer. The base's layers are never read.
 """
 
 import posixpath
-import shlex
 import uuid
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
 
-from imagebuild import resources
-from imagebuild.engine.interface import BuildFailure, Engine, Exchange
+from imagebuild.engine.interface import BuildFailure, Engine
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
-from imagebuild.host.job import Job
-from imagebuild.oci import layers
+from imagebuild.executor.capturing import Scripts
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer
 from imagebuild.oci.names import temporary_name
@@ -37,13 +34,6 @@ from imagebuild.steps.step_dockerfile import Start
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 """What both builders give an image that has no PATH."""
-_DEFAULT_SHELL = ("/bin/sh", "-c")
-_NO_DEADLINE = 7 * 24 * 3600
-
-# capture-changes.sh explains these.
-_CHANGES = "imagebuild-changes"
-_KEPT = ".ib-kept"
-_GONE = ".ib-gone."
 
 
 class Appender:
@@ -73,16 +63,17 @@ class Appender:
         self._added: list[Layer] = []
         self._unread: list[tuple[str, str]] = []
         """The digest of each component's layer that has been added, with its image."""
-        self._script_files: dict[str, bytes] = {}
-        self._script_archives: list[Path] = []
+        self._scripts = Scripts()
         self._temporary_images: list[str] = []
 
     def build(self) -> BuildFailure | None:
         """Carry out the step's operations, and name the image. Return the failure, or None."""
         step = self._keyed.step
         try:
-            for operation in step.operations[1:]:
-                if failure := self._apply(operation):
+            for are_for_scripts, operations in groupby(step.operations[1:], _is_for_a_script):
+                for operation in operations:
+                    self._apply(operation)
+                if are_for_scripts and (failure := self._run_scripts()):
                     return failure
             labels = {**step.labels, **self._start.labels, **step_dockerfile.identity(self._keyed)}
             self._load(labels, self._keyed.image())
@@ -91,15 +82,15 @@ class Appender:
                 self._engine.discard(name)
         return None
 
-    def _apply(self, operation: Operation) -> BuildFailure | None:
+    def _apply(self, operation: Operation) -> None:
         match operation:
             case AddFiles(folder, paths):
                 for path in paths:
-                    self._script_files[f"{folder}/{posixpath.basename(path)}"] = self._files[path]
-            case AddLayer(stage) if stage.endswith(".out"):
+                    self._scripts.files[f"{folder}/{posixpath.basename(path)}"] = self._files[path]
+            case AddLayer(stage) if _is_for_a_script(operation):
                 # The install script deletes these files, so they need no layer.
                 saved = self._engine.save_layers(self._start.stages[stage], next(self._new_paths))
-                self._script_archives += (layer.path for layer in saved)
+                self._scripts.archives += (layer.path for layer in saved)
             case AddLayer(stage):
                 image = self._start.stages[stage]
                 for digest in self._engine.config_of(image).layers:
@@ -110,44 +101,22 @@ class Appender:
                 self._config = self._config.with_environment(variables)
             case InstallPackages(packages, folder):
                 scripts = ("bash", f"{folder}/_guard.sh", "bash", f"{folder}/_apt-install.sh")
-                return self._run(Run((*scripts, *packages)))
+                self._apply(Run((*scripts, *packages)))
             case Run():
-                return self._run(operation)
+                variables = {**self._start.variables, **operation.variables}
+                self._scripts.runs.append(replace(operation, variables=variables))
             case _:
                 raise ValueError(f"cannot append {operation}")
-        return None
 
-    def _run(self, run: Run) -> BuildFailure | None:
-        """Run a command on the image so far, and add what it changes as a layer."""
-        command = shlex.join(run.command)
-        self._output(f"RUN {command}\n")
-        variables = {**self._start.variables, **run.variables}
-        words = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
-        shell = self._config.settings.get("Shell", _DEFAULT_SHELL)
-        script = shlex.join(["exec", *shell, " ".join([*words, command])])
-        env = self._config.environment
-        is_finish = run.command[-1].endswith("/_finish.sh")
-        if is_finish:
-            env["LOADER_FOLDERS"] = run.variables["FOLDERS"]
-        job = Job(
-            resources.script("capture-changes.sh"),
-            env,
-            {"command.sh": script.encode()},
-            timeout=_NO_DEADLINE,
-            as_root=True,
-            with_proxies=True,
-            needs_network=not is_finish,
-        )
-        changes = next(self._new_paths)
-        files = Exchange(self._script_files, self._script_archives, f"/{_CHANGES}", changes)
-        self._script_files, self._script_archives = {}, []
-        status = self._engine.run_for_files(self._image_so_far(), job, self._output, files).status
-        if status != 0:
-            return BuildFailure(f"The command '{command}' ended with status {status}", status)
-        layer = layers.reproducible(changes, next(self._new_paths), _name_in_layer)
-        changes.unlink()
-        self._config = self._config.with_layer(layer.digest, f"RUN {command}")
-        self._added.append(layer)
+    def _run_scripts(self) -> BuildFailure | None:
+        """Run the waiting scripts on the image so far, and add what they change as a layer."""
+        scripts, self._scripts = self._scripts, Scripts()
+        image, folder = self._image_so_far(), next(self._new_paths)
+        result = scripts.capture(image, self._config, self._engine, folder, self._output)
+        if isinstance(result, BuildFailure):
+            return result
+        self._config = self._config.with_layer(result.digest, f"RUN {scripts}")
+        self._added.append(result)
         return None
 
     def _image_so_far(self) -> str:
@@ -181,6 +150,12 @@ class Appender:
         self._added, self._unread = [], []
 
 
+def _is_for_a_script(operation: Operation) -> bool:
+    if isinstance(operation, AddLayer):
+        return operation.stage.endswith(".out")
+    return isinstance(operation, AddFiles | InstallPackages | Run)
+
+
 def _as_a_builder_starts(parent: ImageConfig, keyed: KeyedStep, start: Start) -> ImageConfig:
     """Return the parent's configuration with the user and the PATH that a builder would give it."""
     if start.user:
@@ -189,11 +164,3 @@ def _as_a_builder_starts(parent: ImageConfig, keyed: KeyedStep, start: Start) ->
     variables = parent.environment
     variables.setdefault("PATH", _DEFAULT_PATH)
     return parent.with_environment(variables)
-
-
-def _name_in_layer(name: str) -> str | None:
-    """Return what a file that capture-changes.sh gathered is called in a layer, if it is in one."""
-    folder, file = posixpath.split(name.removeprefix(_CHANGES).strip("/"))
-    if file.startswith(_GONE):
-        file = f".wh.{file.removeprefix(_GONE)}"
-    return None if file in ("", _KEPT) else posixpath.join(folder, file)

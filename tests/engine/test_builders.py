@@ -61,6 +61,7 @@ components:
       echo private >"$OUT/build-only.h"
       install -o 7 -g 8 -m 4711 /dev/null "$PREFIX/setuid"
       echo "$http_proxy $SOURCE_DATE_EPOCH" >"$PREFIX/given"
+    finish: touch /old/first-finish
     checks: [{{name: says, run: say, expect: 'two 1\.20'}}]
   tool:
     needs: [lib]
@@ -85,7 +86,7 @@ components:
       install -o 7 -g 8 -m 6755 /dev/null setuid
       ln same-size hard-link
       touch -- -rf @ $'new\nline' $'not-utf8-\xff' 'a b]$(c)\' .hidden "$(printf %0200d 1)"
-    finish: rm /old/renamed/sub/a
+    finish: rm /old/renamed/sub/a /old/first-finish
 checks:
   - {{name: as the image's user, tier: static, run: id -u, expect: ^65534$}}
 """

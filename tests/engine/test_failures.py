@@ -229,3 +229,14 @@ def test_a_check_ends_soon_after_its_deadline_even_if_imagebuild_was_killed(
     finished(process)
     for container in bases.containers() or pytest.fail("it left no container"):
         engine.api.wait(container, timeout=90)
+
+
+def test_a_finish_script_that_fails_stops_those_after_it(project, bases, base):
+    components = {
+        "a": {"from_base": "/usr", "finish": "echo the cause; exit 7"},
+        "b": {"from_base": "/etc", "finish": "echo went on", "needs": ["a"]},
+    }
+    project.recipe(base, components=components)
+    result = project.build().expect(4, "step image failed with exit status 7", "the cause")
+    assert "went on" not in result.err
+    assert not bases.made()
