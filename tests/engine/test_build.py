@@ -20,7 +20,7 @@ def test_apt_packages_reach_only_the_stage_that_they_are_for(project, bases):
     assert docker.manifest(image)["packages"].keys() == {"jq", "numactl"}
 
 
-def test_every_kind_of_source_builds_also_with_plain_docker(project, bases, web, tmp_path):
+def test_every_kind_of_source_builds_also_with_plain_docker(project, bases, web, tmp_path, buildx):
     inner, outer = Repo(tmp_path / "inner"), Repo(tmp_path / "outer")
     inner.commit({"file": "submodule\n"})
     outer.git("submodule", "add", inner, "lib")
@@ -48,18 +48,26 @@ def test_every_kind_of_source_builds_also_with_plain_docker(project, bases, web,
     assert project.run("lock", "app", "--source-dir=private").code == 0
     project.run("render", "app").expect(0)
     project.write("dockerfiles/app/private/bundle.tar.xz", project.files()["private/bundle.tar.xz"])
-    command = ["docker", "build", "--no-cache", "--force-rm", "--network=host", "dockerfiles/app"]
-    env = project.environment(DOCKER_BUILDKIT="0")
-    with subprocess.Popen(
-        command, cwd=project.folder, env=env, stdout=subprocess.PIPE, text=True
-    ) as plain:
-        ours = project.build("--locked", "--parallel=4").expect(0)
-        said = plain.communicate()[0]
-    *stages, image = re.findall(r"(?m)^ ---> ([0-9a-f]{12})$", said)
-    bases.also_remove(stages)
-    assert plain.returncode == 0, said
+    image = f"imagebuild.local/test-plain:{bases.mark}"
+    command = ["docker", "build", "--network=host", f"--tag={image}", "dockerfiles/app"]
+    env = project.environment(DOCKER_BUILDKIT="1", DOCKER_CONFIG=buildx)
+    subprocess.run(command, cwd=project.folder, env=env, check=True)
+    ours = project.build("--locked", "--parallel=4").expect(0)
     assert docker.run(ours.recipe["image"], "cat /opt/?/file") == expected
     assert docker.run(image, "cat /opt/?/file") == expected
+
+
+def test_a_rendered_dockerfile_builds_on_the_classic_builder_too(project, bases, base):
+    project.write("recipes/tree/file", "path\n")
+    project.recipe(base, components={"a": component('cp file "$PREFIX"', path="tree")})
+    project.run("render", "app").expect(0)
+    command = ["docker", "build", "--no-cache", "--force-rm", "--network=host", "dockerfiles/app"]
+    env = project.environment(DOCKER_BUILDKIT="0")
+    plain = subprocess.run(command, cwd=project.folder, env=env, capture_output=True, text=True)
+    *stages, image = re.findall(r"(?m)^ ---> ([0-9a-f]{12})$", plain.stdout)
+    bases.also_remove(stages)
+    assert plain.returncode == 0, plain.stdout
+    assert docker.run(image, "cat /opt/a/file") == "path"
 
 
 def test_a_secret_chooses_buildx_and_reaches_no_log_or_layer(project, base, buildx, engine):

@@ -10,6 +10,20 @@ keep_only() {
     find "$@" -type d -empty -delete
 }
 
+# Unpacking Boost takes seconds, and one of its headers is enough.
+cd /srv/apt
+boost=$(echo libboost1.*-dev_*.deb)
+mkdir /tmp/boost
+dpkg-deb --control "$boost" /tmp/boost/DEBIAN
+dpkg-deb --fsys-tarfile "$boost" | tar -x -C /tmp/boost ./usr/include/boost/version.hpp
+dpkg-deb --build /tmp/boost "$boost"
+dpkg-scanpackages . >Packages
+
+# Each compile starts dpkg-query for every package that its own depend on. Only RDMA's matter here.
+awk -v RS= -v ORS='\n\n' '!/\nSource: rdma-core/ { gsub(/\n(Pre-)?Depends:[^\n]*/, "") } { print }' \
+    /var/lib/dpkg/status >/tmp/status
+cp /tmp/status /var/lib/dpkg/status
+
 for flags in -O0 "-O2 -D_GNU_SOURCE"; do
     # shellcheck disable=SC2086
     printf '#include <%s.h>\n' dlfcn stdio stdlib string unistd infiniband/verbs |
