@@ -54,7 +54,7 @@ class Builders:
             return podman.build(self._client, job, self._network, output)
         if job.on_buildkit:
             try:
-                return buildkit.build(self._client, job, self._network, output)
+                return buildkit.build(self._client, job, self._buildkit_network, output)
             except NoBuildKit:
                 self._has_refused_buildkit = True
                 raise
@@ -67,6 +67,15 @@ class Builders:
                 if self._chosen == "classic":
                     raise
         return buildx.build(self._client, self._buildx_builder, job, self._network, output)
+
+    @cached_property
+    def _buildkit_network(self) -> str | None:
+        """On an engine without a bridge, BuildKit fails where other containers get no network."""
+        if self._network:
+            return self._network
+        with self._client.doing("list its networks"):
+            found = self._client.networks(names=["bridge"])
+        return None if any(each["Name"] == "bridge" for each in found) else "none"
 
     @cached_property
     def _buildx_builder(self) -> str:

@@ -23,6 +23,7 @@ class Docker29(Server):
     def __init__(self):
         super().__init__()
         self.stream = (200, [])
+        self.networks = []
 
     def answer(self, request, body):
         path = request.path.partition("?")[0]
@@ -32,6 +33,8 @@ class Docker29(Server):
             return 400, {}, b'{"message": "client version is too old"}'
         elif path.endswith("/info"):
             reply = {"DriverStatus": [["driver-type", "io.containerd.snapshotter.v1"]]}
+        elif path.endswith("/networks"):
+            reply = [{"Name": name} for name in self.networks]
         elif path.endswith("/json"):
             reply = {"Id": DIGEST, "Os": "linux", "Architecture": "amd64", "Config": {}}
         elif path.endswith(("/push", "/create", "/build")):
@@ -81,6 +84,15 @@ def test_a_failure_that_is_only_in_error_detail_fails_a_build(docker29):
     docker29.stream = (200, [{"aux": "dGV4dA=="}, {"aux": {"ID": DIGEST}}, failure])
     build = Build("FROM a\n", {}, {}, {"": "b:1"})
     assert DockerEngine(print).build(build, print) == BuildFailure("it failed", 7)
+
+
+@pytest.mark.parametrize(("networks", "mode"), [(["bridge"], "default"), (["my-bridge"], "none")])
+def test_buildkit_gets_no_network_where_the_engine_has_no_bridge(docker29, networks, mode):
+    docker29.networks = networks
+    docker29.stream = (200, [{"id": "moby.image.id", "aux": {"ID": DIGEST}}])
+    build = Build("FROM a\n", {}, {}, {"": "b:1"}, on_buildkit=True)
+    assert DockerEngine(print).build(build, print) is None
+    assert docker29.count(f"POST .*/build.*networkmode={mode}") == 1
 
 
 @pytest.mark.parametrize("address", ["me:hunter2@127.0.0.1", "127.0.0.1:port", "[::1", "me@"])
