@@ -201,7 +201,7 @@ def test_a_token_that_expires_is_renewed_once(release):
 
 def test_a_registry_that_restarts(project, base):
     with (
-        registry.started() as (address, container),
+        registry.started(mounts=()) as (address, container),
         released(project, base, Repository(address, "tests/app")) as release,
     ):
         project.env["IMAGEBUILD_RETRY_WAIT"] = "0.5"

@@ -6,6 +6,7 @@ is forgotten, and running the command again finishes the job.
 """
 
 import argparse
+import random
 import re
 import sys
 import tempfile
@@ -19,7 +20,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from tests.support import docker, registry
-from tests.support.releases import Releases
+from tests.support.releases import FABRIC, Releases
 from tests.support.servers import Immutable, Proxy, error
 
 FAULTS = ("cut before", "cut after", "401", "429", "500", "lost reply")
@@ -85,7 +86,7 @@ REGISTRIES = {
 
 
 def _candidate(site, made):
-    site.recipe(4)
+    site.recipe(4, [FABRIC])
     return site.project.build("--candidate")
 
 
@@ -310,6 +311,10 @@ def campaign(distribution, folder):
         yield Campaign({kind: Releases(each, base, folder) for kind, each in addresses.items()})
 
 
+_ON_BOTH_REGISTRIES = ("verify", "promote", "a passing verify during a failing verify")
+"""These read and write every kind of record, and so are enough to try the referrers API."""
+
+
 def _attempt(case):
     try:
         _CAMPAIGN.run(case)
@@ -329,9 +334,9 @@ if __name__ == "__main__":
         _CAMPAIGN = stack.enter_context(campaign(address, scratch))
         every = []
         for name in given.scenario or [*SCENARIOS, *INTERLEAVED]:
-            # Building is slow, and its records are written as those of `verify` are.
-            kinds = ["write-once tags"] if name == "build --candidate" else REGISTRIES
+            kinds = REGISTRIES if name in _ON_BOTH_REGISTRIES else ["write-once tags"]
             every += (case for kind in kinds for case in _CAMPAIGN.cases(kind, name))
+        random.Random(0).shuffle(every)  # The workers then do not all wait for the engine at once.
         print(f"{len(every)} cases", flush=True)
         counts = Counter()
         with get_context("fork").Pool(given.workers) as pool:

@@ -3,10 +3,11 @@
 import gzip
 import hashlib
 import os
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import requests
+from docker.types import Mount
 
 from tests.support.docker import wait_for
 from tests.support.images import image
@@ -17,6 +18,7 @@ _ACCEPT = {
     "application/vnd.docker.distribution.manifest.list.v2+json,"
     "application/vnd.oci.image.manifest.v1+json,application/vnd.oci.image.index.v1+json"
 }
+IN_MEMORY = Mount("/data", None, "tmpfs")
 
 
 @contextmanager
@@ -30,11 +32,20 @@ def container(name, env, **options):
 
 
 @contextmanager
-def started(port=None, **options):
+def started(port=None, mounts=(IN_MEMORY,)):
+    """Yield the address and the container of a registry. Only with no mounts can it restart."""
     address = f"127.0.0.1:{port or free_port()}"
-    with container("registry", {"REGISTRY_HTTP_ADDR": address}, **options) as running:
-        wait_for(lambda: b"listening on" in running.logs())
+    quiet = {"REGISTRY_LOG_LEVEL": "error", "REGISTRY_LOG_ACCESSLOG_DISABLED": "true"}
+    env = {"REGISTRY_HTTP_ADDR": address, "GOGC": "800", **quiet}
+    with container("registry", env, mounts=[*mounts]) as running:
+        wait_for(lambda: _answers(address))
         yield address, running
+
+
+def _answers(address):
+    with suppress(requests.ConnectionError):
+        return requests.get(f"http://{address}/v2/").ok
+    return False
 
 
 @contextmanager
