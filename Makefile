@@ -2,9 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Engine tests mostly wait for the engine, so there are more workers than cores.
 WORKERS ?= 8
-SELECT ?= not slow
 
-.PHONY: demo demo-full test test-all test-unit coverage crash-points test-real test-containerd test-podman benchmark lint clean
+.PHONY: demo demo-full test test-unit coverage crash-points test-real test-containerd test-podman benchmark lint clean
 
 demo: .venv/demo-ready
 	$(BIN)/python -m demo.quick .cache/sources
@@ -16,17 +15,14 @@ demo-full: .venv/demo-ready
 test: .venv/ready
 	$(BIN)/python -m tests.support.images
 	$(BIN)/python -m tests.support.programs
-	$(BIN)/pytest --numprocesses $(WORKERS) -m "$(SELECT)"
-
-test-all:
-	$(MAKE) test SELECT=
+	$(BIN)/pytest --numprocesses $(WORKERS)
 
 test-unit: .venv/ready
 	$(BIN)/python -m tests.support.programs
 	$(BIN)/pytest --numprocesses auto tests/unit tests/contract
 
 coverage:
-	PYTEST_ADDOPTS=--cov $(MAKE) test-all
+	PYTEST_ADDOPTS=--cov $(MAKE) test
 
 crash-points: .venv/ready
 	$(BIN)/python -m tests.support.crash_points

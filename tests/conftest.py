@@ -96,7 +96,7 @@ def slurm(engine, tmp_path):
         docker.wait_for(lambda: b"the cluster is up" in cluster.logs())
         srun = tmp_path / "bin" / "srun"
         srun.parent.mkdir()
-        srun.write_text(f'#!/bin/sh\nexec docker exec {cluster.id} srun "$@"\n')
+        srun.write_text(f'#!/bin/sh\nexec docker exec --interactive {cluster.id} srun "$@"\n')
         srun.chmod(0o755)
         yield f"{srun.parent}:{os.environ['PATH']}"
 

@@ -23,7 +23,7 @@ if [[ -v LOADER_FOLDERS ]]; then
     mapfile -t shallow < <(realpath --canonicalize-missing "${shallow[@]}")
 fi
 
-# Prints a sorted record for each file: when it last changed, its size and its path.
+# Prints a record for each file: when it last changed, its size and its path.
 list() {
     local folder roots=(/) depth=()
     if [[ -v LOADER_FOLDERS ]]; then
@@ -32,14 +32,37 @@ list() {
             [[ ! -d $folder ]] || roots+=("$folder")
         done
     fi
-    find "${roots[@]}" "${depth[@]}" "${search[@]}" | LC_ALL=C sort -zu -T "$work"
+    find "${roots[@]}" "${depth[@]}" "${search[@]}"
+}
+
+# Writes the records that only $work/before has to $work/old, and those of $work/after to $work/new.
+compare() {
+    cd "$work"
+    if command -v sort >/dev/null && command -v comm >/dev/null; then
+        LC_ALL=C sort -zu -T . -o before before
+        LC_ALL=C sort -zu -T . -o after after
+        LC_ALL=C comm -z -23 before after >old
+        LC_ALL=C comm -z -13 before after >new
+    else
+        only_in before after >old
+        only_in after before >new
+    fi
+}
+
+# This is slow, but a base that has been stripped of sort is small.
+only_in() {
+    local record
+    local -A others
+    while IFS= read -r -d '' record; do others[$record]=1; done <"$2"
+    while IFS= read -r -d '' record; do
+        [[ -n ${others[$record]:-} ]] || printf '%s\0' "$record"
+    done <"$1"
 }
 
 list >"$work/before"
 (unset FILES LOADER_FOLDERS && exec bash "$work/command.sh") || exit
 list >"$work/after"
-LC_ALL=C comm -z -13 "$work/before" "$work/after" >"$work/new"
-LC_ALL=C comm -z -23 "$work/before" "$work/after" >"$work/old"
+compare
 
 cd /
 shopt -s nullglob

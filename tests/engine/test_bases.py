@@ -160,3 +160,10 @@ def test_a_base_with_too_many_layers_is_refused_before_any_compile(project, base
     project.recipe(bases.new("RUN touch /file"), components=components)
     project.build().expect(2, "the base has 2 layers", "step image needs 124 more", "at most 125")
     assert not bases.made()
+
+
+def test_a_base_that_was_stripped_of_sort_is_still_built_on(project, bases):
+    app = {"kind": "system", "install": "echo new >/etc/app; rm /etc/group"}
+    project.recipe(bases.new("RUN rm /usr/bin/sort /usr/bin/comm"), components={"app": app})
+    image = project.build().expect(0).recipe["image"]
+    assert docker.run(image, "test ! -e /etc/group; cat /etc/app") == "new"
