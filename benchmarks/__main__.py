@@ -1,34 +1,47 @@
 """`python -m benchmarks`: measures what is not measured yet, and prints the results."""
 
 import argparse
+import compileall
+import subprocess
 from pathlib import Path
 
-from benchmarks import lab, real, report, scaled, tool
-from benchmarks.contenders import Imagebuild, Linear, MultiStage
+from benchmarks import containerd, lab, real, report, scaled, small_change, tool
+from benchmarks.contenders import CONTENDERS
 from demo import debian
 
-PARTS = ("tool", "scaled", "real")
+PARTS = ("tool", "base", "scaled", "real", "containerd")
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--only", choices=PARTS, action="append")
-parser.add_argument("--contender", choices=report.NAMES, action="append", help="only these")
+parser.add_argument("--only", choices=PARTS, action="append", help="by default, all but containerd")
+parser.add_argument(
+    "--contender", choices=CONTENDERS, action="append", help="only these, in scaled and real"
+)
+parser.add_argument("--rounds", type=int, default=3, help="counting those of earlier sittings")
 parser.add_argument(
     "--folder", type=Path, default=lab.ROOT / ".cache/benchmark", help="of this run"
 )
 parser.add_argument("--scale", type=float, default=1, help="below 1, to try the benchmark itself")
 given = parser.parse_args()
 
-parts, minimal = given.only or PARTS, debian.ensure_image()
+parts = given.only or PARTS[:-1]
+on_scaled = given.contender or ["imagebuild", "linear", "multi-stage"]
+on_real = given.contender or ["linear", "imagebuild"]
+entered = {*(on_scaled if "scaled" in parts else ()), *(on_real if "real" in parts else ())}
+if entered & {"multi-stage", "buildx"} and subprocess.call(["docker", "buildx", "version"]):
+    raise SystemExit("A contender needs buildx. Install it, or choose others with --contender.")
+compileall.compile_dir(lab.ROOT / "imagebuild", quiet=1)  # as an installed package is
+
+minimal = debian.ensure_image()
 with lab.opened(given.folder.absolute(), minimal) as run:
     scale = run.measure("scale", lambda: given.scale)
-    entered = (Imagebuild(run, "sdk"), Imagebuild(run, "buildx"), Linear(run), MultiStage(run))
-    everyone = dict(zip(report.NAMES, entered, strict=True))
-    contenders = {name: everyone[name] for name in given.contender or everyone}
     if "tool" in parts:
         tool.run(run, minimal, scale)
+    if "base" in parts:
+        small_change.on_a_larger_base(run, minimal, scale, given.rounds)
     if "scaled" in parts:
-        scaled.run(run, contenders, minimal, scale)
+        scaled.run(run, on_scaled, minimal, scale, given.rounds)
     if "real" in parts:
-        real.run(run, contenders)
-    run.forget_images()
+        real.run(run, on_real)
+    if "containerd" in parts:
+        run.measure("containerd", lambda: containerd.figures(run, minimal, given.rounds))
 print(*report.lines(run.figures), sep="\n")

@@ -5,7 +5,9 @@ import re
 import shlex
 import shutil
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -29,6 +31,8 @@ Figure = dict[str, float]
 @dataclass
 class Contender(ABC):
     lab: Lab
+    owner: str
+    """Its name in one round of one part. No two owners share a base, a home or a cache."""
 
     @abstractmethod
     def build(self, recipe: Path) -> Figure: ...
@@ -44,32 +48,34 @@ class Caching(Contender):
 
 @dataclass
 class Imagebuild(Caching):
-    builder: str
+    builder: str | None = None
+    with_cache: bool = True
 
     def build(self, recipe: Path) -> Figure:
         """With its uploads to the cache, and without its checks."""
-        options = [f"--cache={self.lab.registry}/{self.builder}", f"--builder={self.builder}"]
-        command = [*IMAGEBUILD, "build", recipe, *options, f"--source-dir={SOURCES}", "--json"]
-        seconds, said = timed(command, recipe.parent, IMAGEBUILD_HOME=str(self.lab.folder / "home"))
+        command = [*IMAGEBUILD, "build", recipe, f"--source-dir={SOURCES}", "--json"]
+        if self.builder:
+            command.append(f"--builder={self.builder}")
+        if self.with_cache:
+            command.append(f"--cache={self.lab.registry}/{self.owner}")
+        home = str(self.lab.home(self.owner))
+        seconds, said = timed(command, recipe.parent, IMAGEBUILD_HOME=home)
         [result] = json.loads(said)["recipes"]
         times = [(c["began"], c["began"] + c["seconds"]) for c in result["checks"] if c["began"]]
         checking = max(end for _, end in times) - min(start for start, _ in times) if times else 0
         built = [step for step in result["steps"] if step["action"] == "built"]
-        logs = "".join(Path(step["log"]).read_text() for step in built)
         return {
             "all": round(seconds - checking, 2),
             "checks": round(checking, 2),
-            "instructions": len(re.findall(r"(?m)^Step \d+/\d+ : (?!FROM)", logs)),
             **{step["name"]: step["seconds"] for step in built},
         }
 
     def become_fresh(self) -> None:
-        self.lab.forget_images()
-        shutil.rmtree(self.lab.folder / "home", ignore_errors=True)
+        self.lab.forget(self.owner)
 
 
 class Linear(Contender):
-    """One stage, on the classic builder. Its scripts time themselves, which gives the floor."""
+    """One stage, on the classic builder. Its scripts also time their own compiles."""
 
     def build(self, recipe: Path) -> Figure:
         stack, context = _context(self.lab, recipe)
@@ -80,14 +86,14 @@ class Linear(Contender):
             component = stack.components[name]
             if name != f"{SCALED}app" and stack.apt and _apt(stack) not in lines:
                 lines.append(_apt(stack))
-            script = f"began=$(date +%s) && {_script(stack, component, 'build')}"
-            script += f" && echo && echo compiled {name} $(($(date +%s) - began))"
+            script = f"began=$(date +%s%3N) && {_script(stack, component, 'build')}"
+            script += f" && echo && echo compiled {name} $(($(date +%s%3N) - began))"
             script += f" && {_script(stack, component, 'install')}" if component.install else ""
             lines += [f"COPY {name} /src/{name}", f"RUN {script}"]
         (context / "Dockerfile").write_text("\n".join(lines))
         seconds, said = timed(["docker", "build", "--force-rm", "."], context, DOCKER_BUILDKIT="0")
         compiles = re.findall(r"compiled (\S+) (\d+)\n", said)
-        return {"all": seconds, **{name: float(each) for name, each in compiles}}
+        return {"all": seconds, **{name: int(each) / 1000 for name, each in compiles}}
 
 
 class MultiStage(Caching):
@@ -127,7 +133,7 @@ class MultiStage(Caching):
 
     @property
     def _mount(self) -> str:
-        return f"--mount=type=cache,id={self.lab.mark},target=/ccache"
+        return f"--mount=type=cache,id={self.lab.mark}-{self.owner},target=/ccache"
 
     def _bring(self, stack: Stack, component: Component, *, building: bool) -> str:
         name = component.name
@@ -139,6 +145,15 @@ class MultiStage(Caching):
             *[f"/src/{name}/out"] * (building and component.spec.build_output),
         ]
         return "\n".join(f"COPY --from={name} {folder} {folder}" for folder in folders)
+
+
+CONTENDERS: dict[str, Callable[[Lab, str], Contender]] = {
+    "imagebuild": Imagebuild,
+    "linear": Linear,
+    "multi-stage": MultiStage,
+    "classic": partial(Imagebuild, builder="classic"),
+    "buildx": partial(Imagebuild, builder="buildx"),
+}
 
 
 def _context(lab: Lab, recipe: Path) -> tuple[Stack, Path]:

@@ -2,18 +2,20 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
-from typing import Any
+from typing import Any, TypeVar
 
+import yaml
 from docker.errors import APIError
 
 from benchmarks import pace
@@ -23,7 +25,11 @@ from imagebuild.oci.names import INPUTS_LABEL
 
 ROOT = Path(__file__).parents[1]
 IMAGEBUILD = (sys.executable, "-m", "imagebuild")
+BASES = Path(__file__).with_name("bases")
+_BASES = "imagebuild.local/benchmark-base"
 _REGISTRY = "imagebuild.local/benchmark-registry"
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -47,33 +53,36 @@ class Lab:
             self._save()
         return self.figures[name]
 
-    def base(self, parent: str, name: str, gcc: int = 14) -> str:
-        tag = f"imagebuild.local/benchmark-base:{self.mark}-{name}"
+    def base(self, parent: str, owner: str, name: str = "first", gcc: int = 14) -> str:
+        """A base that only `owner` builds on, so that it finds nothing that another has cached."""
+        tag = f"{_BASES}:{self.mark}-{owner}.{name}"
         if not engine.has(tag):
-            context = Path(__file__).with_name("bases")
-            engine.build(context, tag, PARENT=parent, GCC=str(gcc), MARK=f"{self.mark}-{name}")
+            engine.build(BASES / "compiler", tag, PARENT=parent, GCC=str(gcc), MARK=tag)
         return tag
 
-    def forget_images(self) -> None:
-        """Removes what imagebuild has made in this run. The bases stay."""
+    def forget(self, owner: str) -> None:
+        """Removes the images and the home that imagebuild has made for `owner`. The bases stay."""
         api = engine.client().api
-        bases = {each["Id"] for each in api.images(filters={"label": "imagebuild.benchmark"})}
-        for image in sorted(api.images(), key=lambda each: -each["Created"]):
+        bases = {each["Id"] for each in api.images(f"{_BASES}:{self.mark}-{owner}.*")}
+        for image in api.images():
             inputs = json.loads((image["Labels"] or {}).get(INPUTS_LABEL, "{}"))
             for name in (*(image["RepoTags"] or ()), *(image["RepoDigests"] or ())):
-                if inputs.get("base") in bases or name.endswith(f"-of-bench-{self.mark}"):
+                if inputs.get("base") in bases or name.endswith(f"-of-{self.recipe_name(owner)}"):
                     with suppress(APIError):  # it went with another name
                         api.remove_image(name)
+        shutil.rmtree(self.home(owner), ignore_errors=True)
 
-    def seconds_for_an_instruction(self, base: str) -> float:
-        """What the classic builder takes for one that does nothing."""
-        context, count = self.folder / "empty", 5
-        context.mkdir(exist_ok=True)
-        (context / "Dockerfile").write_text(f"FROM {base}\n" + "ENV NOTHING=1\n" * count)
-        command = ["docker", "build", "--no-cache", "--quiet", "."]
-        seconds, image = timed(command, context, DOCKER_BUILDKIT="0")
-        engine.client().api.remove_image(image.strip())
-        return round(seconds / count, 2)
+    def home(self, owner: str) -> Path:
+        return self.folder / "homes" / owner
+
+    def recipe_name(self, owner: str) -> str:
+        return f"bench-{self.mark}-{owner}"
+
+    def recipe(self, owner: str, folder: Path, document: Mapping[str, Any]) -> Path:
+        path = folder / f"{self.recipe_name(owner)}.yaml"
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_text(yaml.safe_dump(document))
+        return path
 
     def _save(self) -> None:
         disk.write(self.folder / "figures.json", json.dumps(self.figures, indent=2).encode())
@@ -102,6 +111,12 @@ def opened(folder: Path, debian: str) -> Iterator[Lab]:
         yield Lab(folder, address, mark, figures)
     finally:
         registry.stop(timeout=1)
+
+
+def in_turn(contenders: Sequence[T], turn: int) -> list[T]:
+    """The contenders, with another one first at each turn."""
+    first = turn % len(contenders)
+    return [*contenders[first:], *contenders[:first]]
 
 
 def timed(command: Sequence[object], cwd: Path, **env: str) -> tuple[float, str]:

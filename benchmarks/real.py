@@ -1,11 +1,10 @@
 """A cold build of `debian-rocm`, and then a patch to one file of Open MPI on a fresh runner."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import yaml
-
-from benchmarks.contenders import Caching, Contender, Figure
+from benchmarks.contenders import CONTENDERS, Caching, Contender, Figure
 from benchmarks.lab import Lab
 from demo import debian
 
@@ -17,29 +16,31 @@ _PATCH = """\
 """
 
 
-def run(lab: Lab, contenders: dict[str, Contender]) -> None:
-    for name, contender in contenders.items():
-        base = lab.base(debian.ROCM_IMAGE, f"real-{name}")
-        lab.measure("real/instruction", partial(lab.seconds_for_an_instruction, base))
-        lab.measure(f"real/{name}/cold", partial(contender.build, _recipe(lab, base, [])))
+def run(lab: Lab, names: Sequence[str]) -> None:
+    for name in names:
+        contender = CONTENDERS[name](lab, f"real-{name}")
+        lab.measure(f"real/{name}/cold", partial(_cold, contender))
         if isinstance(contender, Caching):
-            lab.measure(f"real/{name}/patch", partial(_patched, contender, base))
+            lab.measure(f"real/{name}/patch", partial(_patched, contender))
+        lab.forget(contender.owner)
 
 
-def _patched(contender: Caching, base: str) -> Figure:
+def _cold(contender: Contender) -> Figure:
+    return contender.build(_recipe(contender, []))
+
+
+def _patched(contender: Caching) -> Figure:
     contender.become_fresh()
-    return contender.build(_recipe(contender.lab, base, ["one-file.patch"]))
+    return contender.build(_recipe(contender, ["one-file.patch"]))
 
 
-def _recipe(lab: Lab, base: str, patches: list[str]) -> Path:
-    folder = lab.folder / "real"
-    folder.mkdir(exist_ok=True)
-    (folder / "one-file.patch").write_text(_PATCH)
-    components = {"openmpi": {"patches": patches}, "probe": None}
-    path = folder / f"bench-{lab.mark}.yaml"
-    path.write_text(
-        yaml.safe_dump(
-            {"extends": "debian-rocm", "base": {"image": base}, "components": components}
-        )
-    )
+def _recipe(contender: Contender, patches: list[str]) -> Path:
+    lab, owner = contender.lab, contender.owner
+    document = {
+        "extends": "debian-rocm",
+        "base": {"image": lab.base(debian.ROCM_IMAGE, owner)},
+        "components": {"openmpi": {"patches": patches}, "probe": None},
+    }
+    path = lab.recipe(owner, lab.folder / "real", document)
+    path.with_name("one-file.patch").write_text(_PATCH)
     return path

@@ -1,115 +1,135 @@
-"""The figures of a run, as Markdown. What has not been measured is left out."""
+"""The figures of a run beside their targets, as Markdown."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import sub
 from statistics import median
-from typing import Any
+from typing import Any, Literal
 
-from benchmarks.contenders import SCALED, Figure
-from benchmarks.scaled import CHANGES, SECONDS
+from benchmarks.contenders import CONTENDERS
+from benchmarks.figures import Figures, Series, combined, ratio
+from benchmarks.scaled import CHANGES
 
-NAMES = ("sdk", "buildx", "linear", "multi-stage")
-_COLUMNS = (
-    "",
-    "Stack",
-    "Floor",
-    "(a)",
-    "(b)",
-    "imagebuild",
-    "Of (a), (b)",
-    "With buildx",
-    "Of (a), (b)",
-)
-_SINGLE = {
-    "scaled/instruction": "s",
-    "real/instruction": "s",
-    "tool/unchanged push": "s",
-    "tool/plan 20": "s",
-    "tool/plan 200": "s",
-    "tool/memory": "MB",
+_TITLES = {
+    "imagebuild": "imagebuild",
+    "linear": "Linear Dockerfile",
+    "multi-stage": "Multi-stage Dockerfile",
+    "classic": "`--builder classic`",
+    "buildx": "`--builder buildx`",
 }
+_FASTER = "times faster"
+_AS_LONG = "times as long"
 
 
 @dataclass(frozen=True)
-class _Row:
+class _Target:
     title: str
-    stack: str
-    floor: float | None
-    seconds: Mapping[str, float | None]
-    """By contender."""
+    measured: Series
+    bound: Literal["at least", "at most"]
+    limit: float
+    unit: str
 
-    def __str__(self) -> str:
-        theirs = [self.seconds["linear"], self.seconds["multi-stage"]]
-        cells = [self.title, self.stack, *map(_shown, (self.floor, *theirs))]
-        for ours in (self.seconds["sdk"], self.seconds["buildx"]):
-            shares = [f"{ours / each:.2f}" if ours and each else "-" for each in theirs]
-            cells += [_shown(ours), ", ".join(shares) if ours and any(theirs) else ""]
-        return f"| {' | '.join(cells)} |"
-
-
-def lines(figures: Mapping[str, Any]) -> Iterator[str]:
-    if rows := [row for row in (*_real(figures), *_scaled(figures)) if any(row.seconds.values())]:
-        yield f"| {' | '.join(_COLUMNS)} |\n{'|---' * len(_COLUMNS)}|"
-        yield from (*map(str, rows), "")
-    yield from (f"- {name}: {figures[name]} {u}" for name, u in _SINGLE.items() if name in figures)
-    for name, seconds in figures.get("pace", {}).items():
-        if name.endswith(("/cold", "/patch")):
-            yield f"- pace during {name}: {seconds * 1000:.0f} ms"
-    for name in figures.get("cut off", ()):
-        yield f"- {name} was cut off once, and may have gained from what had been cached by then"
+    def cells(self) -> list[str]:
+        verdict = ""
+        if self.measured:
+            value = median(self.measured.values())
+            is_met = value >= self.limit if self.bound == "at least" else value <= self.limit
+            verdict = "yes" if is_met else "**no**"
+        shown = _shown(self.measured, self.unit) or "not measured"
+        return [self.title, shown, f"{self.bound} {self.limit:g}", verdict]
 
 
-def _real(figures: Mapping[str, Any]) -> Iterator[_Row]:
-    compiles = ("ucx", "openmpi", "rccl")
-    linear = [figure for name, figure in figures.items() if name == "real/linear/cold"]
-    for title, case, part, needs in (
-        ("Cold", "cold", "all", compiles),
-        ("Its Open MPI step", "cold", "openmpi", ["openmpi"]),
-        ("Open MPI patch, fresh runner", "patch", "all", ["openmpi"]),
-        ("Its Open MPI step", "patch", "openmpi", ["openmpi"]),
+def lines(by_name: Mapping[str, Any]) -> Iterator[str]:
+    figures = Figures({**by_name.get("containerd", {}), **by_name})
+    if by_name["scale"] != 1:
+        yield f"This is a trial at a scale of {by_name['scale']}, so its figures mean little.\n"
+    yield "Each figure is the median of the rounds, with the lowest and the highest in brackets.\n"
+    yield from _table(["Case", "Measured", "Target", "Met"], (t.cells() for t in _targets(figures)))
+    times = dict(_times(figures))
+    names = [name for name in CONTENDERS if any(row.get(name) for row in times.values())]
+    rows = (
+        [title, *(_shown(row.get(name, {}), "s") for name in names)]
+        for title, row in times.items()
+        if any(row.values())
+    )
+    if names:
+        yield from _table(["Build", *(_TITLES[name] for name in names)], rows)
+    for name, seconds in by_name.get("pace", {}).items():
+        if name.startswith("real/"):
+            yield f"- The speed probe took {seconds * 1000:.0f} ms during {name}."
+    for name in by_name.get("cut off", ()):
+        yield f"- {name} was cut off once, and may have gained from what had been cached by then."
+
+
+def _targets(figures: Figures) -> Iterator[_Target]:
+    for theirs, limits in (
+        ("linear", {"warm": 5, "fresh": 4.5}),
+        ("multi-stage", {"warm": 1.3, "fresh": 1.8}),
     ):
-        seconds = {name: figures.get(f"real/{name}/{case}", {}).get(part) for name in NAMES}
-        seconds["linear"] = (
-            figures.get("real/linear/cold", {}).get("all") if part == "all" else None
-        )
-        yield _Row(title, "real", _floor(linear, needs), seconds)
+        for runner, limit in limits.items():
+            gain = ratio(figures.mix(theirs, runner), figures.mix("imagebuild", runner))
+            yield _Target(
+                f"History mix, {runner}, against {theirs}", gain, "at least", limit, _FASTER
+            )
+    pinned = figures.mix("imagebuild", "warm", with_builder=True)
+    gain = ratio(figures.mix("linear", "warm"), pinned)
+    yield _Target("History mix with a builder image, against linear", gain, "at least", 10, _FASTER)
+    for change in CHANGES:
+        gain = ratio(*(figures.scaled(name, f"warm/{change}") for name in ("linear", "imagebuild")))
+        yield _Target(f"{change}, warm, against linear", gain, "at least", 1, _FASTER)
+    patch = figures.scaled("imagebuild", "warm/ANP patch")
+    beyond = combined(sub, patch, figures.compile_time("ANP patch"))
+    yield _Target("ANP patch, warm, beyond its compile", beyond, "at most", 5, "s")
+
+    share = ratio(figures.real("imagebuild/patch"), figures.real("linear/cold", "openmpi"))
+    title = "One-file patch to real Open MPI, fresh, against its cold compile"
+    yield _Target(title, share, "at most", 0.3, _AS_LONG)
+    share = ratio(figures.real("imagebuild/cold"), figures.real("linear/cold"))
+    yield _Target("Cold build of the real stack, against linear", share, "at most", 0.9, _AS_LONG)
+
+    yield _Target("Unchanged `build --push`", figures.tool("unchanged push"), "at most", 0.4, "s")
+    yield _Target("`plan` of 200 components", figures.tool("plan"), "at most", 2, "s")
+    growth = ratio(figures.rounds("base", "large"), figures.rounds("base", "small"))
+    yield _Target("Small change on a base ten times larger", growth, "at most", 2, _AS_LONG)
+    for name, title in (("layer", "a large layer"), ("source", "a large source and log")):
+        yield _Target(f"Memory with {title}", figures.tool(f"memory/{name}"), "at most", 100, "MB")
 
 
-def _scaled(figures: Mapping[str, Any]) -> Iterator[_Row]:
-    linear = [figure for name, figure in figures.items() if name.startswith("scaled/linear/")]
-    # Each of its builds that compiles everything is what it does on a fresh runner.
-    whole = [figure["all"] for figure in linear if len(figure) > len(SECONDS)]
-
-    def row(title: str, case: str, needs: Iterable[str]) -> _Row:
-        seconds = {name: figures.get(f"scaled/{name}/{case}", {}).get("all") for name in NAMES}
-        if whole and case.startswith("fresh"):
-            seconds["linear"] = median(whole)
-        return _Row(title, "scaled", _floor(linear, (SCALED + name for name in needs)), seconds)
-
-    yield row("Cold", "cold", SECONDS)
+def _times(figures: Figures) -> Iterator[tuple[str, Mapping[str, Series]]]:
+    """Yield each build's title, with its seconds by contender."""
+    yield "Scaled stack, cold", {name: figures.scaled(name, "cold") for name in CONTENDERS}
     for runner in ("warm", "fresh"):
-        rows = {
-            name: row(f"{name}, {runner}", f"{runner}/{name}", change.needs)
-            for name, change in CHANGES.items()
-            if change.count or runner == "warm"
-        }
-        yield from rows.values()
-        mix = {name: _weighed({c: r.seconds[name] for c, r in rows.items()}) for name in NAMES}
-        floor = _weighed({change: each.floor for change, each in rows.items()})
-        yield _Row(f"**History mix, {runner}**", "scaled", floor, mix)
+        for change in (name for name, each in CHANGES.items() if each.count or runner == "warm"):
+            case = f"{runner}/{change}"
+            yield f"{change}, {runner}", {name: figures.scaled(name, case) for name in CONTENDERS}
+        yield f"**History mix, {runner}**", {name: figures.mix(name, runner) for name in CONTENDERS}
+    for title, case, step in (
+        ("Real stack, cold", "cold", "all"),
+        ("Real stack, cold: Open MPI alone", "cold", "openmpi"),
+        ("Open MPI patch, fresh", "patch", "all"),
+        ("Open MPI patch, fresh: Open MPI alone", "patch", "openmpi"),
+    ):
+        yield title, {name: figures.real(f"{name}/{case}", step) for name in CONTENDERS}
+    yield "Small change", {"imagebuild": figures.rounds("base", "small")}
+    yield "Small change, larger base", {"imagebuild": figures.rounds("base", "large")}
+    on_containerd = {name: figures.rounds("containerd", name) for name in CONTENDERS}
+    yield "Small change, containerd store", on_containerd
 
 
-def _floor(linear: Sequence[Figure], needs: Iterable[str]) -> float | None:
-    """None if a compile was never timed, as when a run that was cut off had finished it."""
-    times = [[figure[name] for figure in linear if name in figure] for name in needs]
-    return sum(map(median, times)) if linear and all(times) else None
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    yield f"| {' | '.join(header)} |"
+    yield "|---" * len(header) + "|"
+    yield from (f"| {' | '.join(row)} |" for row in rows)
+    yield ""
 
 
-def _weighed(by_change: Mapping[str, float | None]) -> float | None:
-    counts = {name: change.count for name, change in CHANGES.items() if change.count}
-    parts = [count * time for c, count in counts.items() if (time := by_change[c]) is not None]
-    return sum(parts) / sum(counts.values()) if len(parts) == len(counts) else None
+def _shown(series: Series, unit: str) -> str:
+    values = series.values()
+    if not values:
+        return ""
+    spread = f" ({_number(min(values))} to {_number(max(values))})" if len(values) > 1 else ""
+    return f"{_number(median(values))} {unit}{spread}"
 
 
-def _shown(seconds: float | None) -> str:
-    return "" if seconds is None else f"{seconds:.0f} s"
+def _number(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"

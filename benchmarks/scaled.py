@@ -7,10 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from benchmarks.contenders import SCALED, Caching, Contender, Figure, Imagebuild
-from benchmarks.lab import Lab, timed
+from benchmarks.contenders import CONTENDERS, SCALED, Caching, Contender, Figure, Imagebuild
+from benchmarks.lab import Lab, in_turn, timed
 from demo import engine
 
 SECONDS = {"ainic": 0, "ucx": 18, "openmpi": 40, "rccl": 77, "anp": 5, "rccl-tests": 10, "app": 40}
@@ -34,6 +32,8 @@ class Change:
     """Of the component's files that differ. At least one does."""
 
 
+WITH_BUILDER = "base, with a builder"
+NEW_TOOLCHAIN = "base, new toolchain"
 CHANGES = {
     "application pin": Change(22, ("app",), "app", 0.2),
     "apt package": Change(4, ()),
@@ -43,40 +43,52 @@ CHANGES = {
     "ANP ref": Change(1, ("anp",), "anp", 1),
     "UCX version": Change(1, ("ucx", "openmpi", "rccl-tests"), "ucx", 1),
     "base, same toolchain": Change(0, tuple(SECONDS)),
-    "base, with a builder": Change(0, ()),
-    "base, new toolchain": Change(7, tuple(SECONDS)),
+    WITH_BUILDER: Change(0, ()),
+    NEW_TOOLCHAIN: Change(7, tuple(SECONDS)),
 }
 History = Sequence[tuple[str, str]]
 """The changes so far, each with its runner. Each is made on top of those before it."""
 
+_STEPS = [
+    *(("warm", name) for name in CHANGES),
+    *(("fresh", name) for name, change in CHANGES.items() if change.count),
+]
 _GCC = {"warm": 13, "fresh": 12}
 _PACKAGES = {"warm": "numactl", "fresh": "hello"}
 
 
-def run(lab: Lab, contenders: dict[str, Contender], debian: str, scale: float) -> None:
-    base = lab.base(debian, "scaled")
-    lab.measure("scaled/instruction", partial(lab.seconds_for_an_instruction, base))
-    pace = scale / lab.measure("seconds for a file", partial(_calibrate, lab, base))
-    for name, contender in contenders.items():
-        stack, history = _Stack(contender, name, debian, pace), _history_for(contender)
-        lab.measure(f"scaled/{name}/cold", partial(stack.time, ()))
-        for count, (runner, change) in enumerate(history, 1):
-            lab.measure(f"scaled/{name}/{runner}/{change}", partial(stack.time, history[:count]))
+def run(lab: Lab, names: Sequence[str], debian: str, scale: float, rounds: int) -> None:
+    """In each round, every contender builds a change before any goes on to the next."""
+    seconds = lab.measure("seconds for a file", lambda: _calibrate(lab, lab.base(debian, "tool")))
+    for number in range(1, rounds + 1):
+        stacks = {
+            name: _Stack(CONTENDERS[name](lab, f"{name}-{number}"), debian, scale / seconds)
+            for name in names
+        }
+        for name in in_turn(names, number):
+            lab.measure(f"scaled/{number}/{name}/cold", partial(stacks[name].time, ()))
+        for turn, step in enumerate(_STEPS, number + 1):
+            for name in in_turn(names, turn):
+                history = _history_for(stacks[name].contender)
+                if step in history:
+                    work = partial(stacks[name].time, history[: history.index(step) + 1])
+                    lab.measure(f"scaled/{number}/{name}/{'/'.join(step)}", work)
+        for stack in stacks.values():
+            lab.forget(stack.contender.owner)
 
 
 def _history_for(contender: Contender) -> History:
-    mix = [name for name, change in CHANGES.items() if change.count]
-    if not isinstance(contender, Caching):
-        return [("warm", name) for name in mix]
-    warm = (name for name in CHANGES if isinstance(contender, Imagebuild) or "builder" not in name)
-    return [*(("warm", name) for name in warm), *(("fresh", name) for name in mix)]
+    """The steps, without those that would be a build that the contender has made already."""
+    if isinstance(contender, Imagebuild):
+        return _STEPS
+    if isinstance(contender, Caching):
+        return [(runner, change) for runner, change in _STEPS if change != WITH_BUILDER]
+    return [(runner, each) for runner, each in _STEPS if runner == "warm" and CHANGES[each].count]
 
 
 @dataclass
 class _Stack:
     contender: Contender
-    owner: str
-    """In its bases' names, so that no contender finds what another has built."""
     debian: str
     files_a_second: float
 
@@ -97,22 +109,21 @@ class _Stack:
         document["base"] = {"image": self._base(bumps)}
         if bumps and "builder" in bumps[-1][1]:
             document["builder"] = self._base(bumps[:-1])
-        path = folder / f"bench-{lab.mark}.yaml"
-        path.write_text(yaml.safe_dump(document))
-        return path
+        return lab.recipe(self.contender.owner, folder, document)
 
     def _base(self, bumps: History) -> str:
         gcc = [14, *(_GCC[runner] for runner, change in bumps if "new" in change)][-1]
-        return self.contender.lab.base(self.debian, f"{self.owner}-{len(bumps)}", gcc)
+        return self.contender.lab.base(self.debian, self.contender.owner, str(len(bumps)), gcc)
 
     def _component(self, folder: Path, history: History) -> dict[str, Any]:
         name, seconds, cores = folder.name, SECONDS[folder.name], engine.client().info()["NCPU"]
         serial = round(seconds / 2 * self.files_a_second) if name == "rccl" else 0
-        marks = [self.owner] * max(1, (round(seconds * self.files_a_second) - serial) * cores)
+        owner = self.contender.owner
+        marks = [owner] * max(1, (round(seconds * self.files_a_second) - serial) * cores)
         for runner, change in history:
             if CHANGES[change].component == name:
                 differing = max(1, round(len(marks) * CHANGES[change].share))
-                marks[:differing] = [f"{self.owner} {runner} {change}"] * differing
+                marks[:differing] = [f"{owner} {runner} {change}"] * differing
         folder.mkdir(parents=True)
         for number, mark in enumerate(marks):
             text = _source(f"{name}_{number}".replace("-", "_"), mark, bool(seconds))

@@ -1,78 +1,71 @@
 """What imagebuild itself costs: an unchanged release, memory, and planning many components."""
 
 import json
-import os
 import shutil
-import statistics
 import subprocess
+import sys
 import tarfile
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from benchmarks.lab import IMAGEBUILD, Lab, timed
+
+_OWNER = "tool"
+# A child starts with its parent's peak, so the parent has to be a small one.
+_PEAK_MEMORY = """\
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)
+"""
 
 
 def run(lab: Lab, debian: str, scale: float) -> None:
-    base = lab.base(debian, "scaled")
+    base = lab.base(debian, _OWNER)
     lab.measure("tool/unchanged push", partial(_unchanged_push, lab, base))
-    for count in (20, 200):
-        lab.measure(f"tool/plan {count}", partial(_plan, lab, base, count))
-    lab.measure("tool/memory", partial(_memory, lab, base, scale))
+    lab.measure("tool/plan", partial(_plan, lab, base))
+    lab.measure("tool/memory/source", partial(_with_a_large_source, lab, base, scale))
+    lab.measure("tool/memory/layer", partial(_with_a_large_layer, lab, base, scale))
 
 
 def _recipe(lab: Lab, base: str, components: dict[str, Any]) -> Path:
-    path = lab.folder / "tool" / f"bench-{lab.mark}.yaml"
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(yaml.safe_dump({"base": {"image": base}, "components": components}))
-    return path
+    document = {"base": {"image": base}, "components": components}
+    return lab.recipe(_OWNER, lab.folder / "tool", document)
 
 
-def _unchanged_push(lab: Lab, base: str) -> float:
-    recipe, home = _recipe(lab, base, {"a": {"build": 'touch "$PREFIX/a"'}}), lab.folder / "home"
-    command = [
-        *IMAGEBUILD,
-        "build",
-        recipe,
-        "--push",
-        f"--repository={lab.registry}/release",
-        "--json",
-    ]
-    timed(command, recipe.parent, IMAGEBUILD_HOME=str(home))
-    lab.forget_images()
+def _timed(lab: Lab, *command: object) -> tuple[float, str]:
+    return timed(command, lab.folder / "tool", IMAGEBUILD_HOME=str(lab.home(_OWNER)))
+
+
+def _unchanged_push(lab: Lab, base: str) -> list[float]:
+    recipe = _recipe(lab, base, {"a": {"build": 'touch "$PREFIX/a"'}})
+    command = [*IMAGEBUILD, "build", recipe, "--push", f"--repository={lab.registry}/release"]
+    _timed(lab, *command)
+    lab.forget(_OWNER)
     times = []
     for _ in range(5):
-        shutil.rmtree(home)
-        seconds, said = timed(command, recipe.parent, IMAGEBUILD_HOME=str(home))
+        seconds, said = _timed(lab, *command, "--json")
         [result] = json.loads(said)["recipes"]
-        if (
-            result["published"]
-            or subprocess.run(
-                ["docker", "inspect", result["image"]], capture_output=True
-            ).returncode
-            == 0
-        ):
+        inspect = ["docker", "inspect", result["image"]]
+        if result["published"] or subprocess.run(inspect, capture_output=True).returncode == 0:
             raise SystemExit("The unchanged release was pulled or published again.")
+        shutil.rmtree(lab.home(_OWNER))
         times.append(seconds)
-    return statistics.median(times)
+    return times
 
 
-def _plan(lab: Lab, base: str, count: int) -> float:
-    """Each component needs one other, in a tree."""
-    needs = ([f"c{(number - 1) // 4}"] * bool(number) for number in range(count))
+def _plan(lab: Lab, base: str) -> list[float]:
+    """Of 200 components. Each needs one other, in a tree."""
+    needs = ([f"c{(number - 1) // 4}"] * bool(number) for number in range(200))
     components = {
         f"c{n}": {"build": f'echo {n} >"$PREFIX/a"', "needs": each} for n, each in enumerate(needs)
     }
     recipe = _recipe(lab, base, components)
-    return statistics.median(
-        timed([*IMAGEBUILD, "plan", recipe], recipe.parent)[0] for _ in range(3)
-    )
+    return [_timed(lab, *IMAGEBUILD, "plan", recipe)[0] for _ in range(5)]
 
 
-def _memory(lab: Lab, base: str, scale: float) -> int:
-    """Its peak in MB, over a 5 GB archive and a step that prints 500 MB."""
+def _with_a_large_source(lab: Lab, base: str, scale: float) -> int:
+    """The peak in MB, over a 5 GB archive and a step that prints 500 MB."""
     script = f'head -c {int(500e6 * scale)} < <(yes "$(printf %0200d 0)"); touch "$PREFIX/a"'
     recipe = _recipe(lab, base, {"large": {"file": "large.tar", "build": script}})
     archive = recipe.with_name("large.tar")
@@ -80,13 +73,20 @@ def _memory(lab: Lab, base: str, scale: float) -> int:
         member = tarfile.TarInfo("large/zeros")
         member.size = int(5e9 * scale)
         tar.addfile(member, zeros)
-    env = os.environ | {"IMAGEBUILD_HOME": str(lab.folder / "home")}
-    command = [*IMAGEBUILD, "build", str(recipe), f"--source-dir={recipe.parent}"]
-    _, status, usage = os.wait4(
-        subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL).pid, 0
-    )
+    peak = _peak(lab, recipe, f"--source-dir={recipe.parent}")
     archive.unlink()
-    shutil.rmtree(lab.folder / "home")
-    if status:
-        raise SystemExit("The build with a large archive failed.")
-    return usage.ru_maxrss >> 10
+    return peak
+
+
+def _with_a_large_layer(lab: Lab, base: str, scale: float) -> int:
+    """The peak in MB, while a layer of 2 GB that does not compress is built and published."""
+    script = f'head -c {int(2e9 * scale)} /dev/urandom >"$PREFIX/large"'
+    recipe = _recipe(lab, base, {"large": {"build": script}})
+    places = (f"--cache={lab.registry}/{_OWNER}", f"--repository={lab.registry}/large")
+    return _peak(lab, recipe, "--push", *places)
+
+
+def _peak(lab: Lab, *arguments: object) -> int:
+    _, said = _timed(lab, sys.executable, "-c", _PEAK_MEMORY, *IMAGEBUILD, "build", *arguments)
+    lab.forget(_OWNER)
+    return int(said)
