@@ -27,7 +27,11 @@ from imagebuild.steps.operations import (
     InstallPackages,
     Operation,
     Run,
+    SetCommand,
+    SetEntrypoint,
     SetEnv,
+    SetUser,
+    SetWorkdir,
 )
 from imagebuild.steps.step import KeyedStep
 from imagebuild.steps.step_dockerfile import Start
@@ -82,7 +86,7 @@ class Appender:
                 self._engine.discard(name)
         return None
 
-    def _apply(self, operation: Operation) -> None:
+    def _apply(self, operation: Operation) -> None:  # noqa: C901 - one flat case for each
         match operation:
             case AddFiles(folder, paths):
                 for path in paths:
@@ -99,6 +103,14 @@ class Appender:
             case SetEnv(changes):
                 variables = environment.applied(changes, self._config.environment)
                 self._config = self._config.with_environment(variables)
+            case SetWorkdir(folder):
+                self._config = self._config.with_setting("WorkingDir", folder)
+            case SetUser(user):
+                self._config = self._config.with_setting("User", user)
+            case SetEntrypoint(words):
+                self._config = self._config.with_setting("Entrypoint", words)
+            case SetCommand(words):
+                self._config = self._config.with_setting("Cmd", words)
             case InstallPackages(packages, folder):
                 scripts = ("bash", f"{folder}/_guard.sh", "bash", f"{folder}/_apt-install.sh")
                 self._apply(Run((*scripts, *packages)))
@@ -160,7 +172,7 @@ def _as_a_builder_starts(parent: ImageConfig, keyed: KeyedStep, start: Start) ->
     """Return the parent's configuration with the user and the PATH that a builder would give it."""
     if start.user:
         user = start.user if keyed.name == FINAL else "0"
-        parent = replace(parent, settings={**parent.settings, "User": user})
+        parent = parent.with_setting("User", user)
     variables = parent.environment
     variables.setdefault("PATH", _DEFAULT_PATH)
     return parent.with_environment(variables)

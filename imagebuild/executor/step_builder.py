@@ -87,8 +87,9 @@ class StepBuilder:
             return f"{step.name} has secrets"
         if step.own:
             base = self.bases[keyed.inputs["base"]]
+            workdir = self.plan.stack.settings.workdir or base.workdir
             volume = own_dockerfile.volume_at_risk(
-                step.own.text, base.volumes, base.workdir, base.environment
+                step.own.text, base.volumes, workdir, base.environment
             )
             if volume:
                 return f"the recipe's Dockerfile may write to the base's VOLUME {volume}"

@@ -32,6 +32,9 @@ class ImageConfig:
         listed = [f"{name}={value}" for name, value in variables.items()]
         return replace(self, settings={**self.settings, "Env": listed})
 
+    def with_setting(self, name: str, value: object) -> Self:
+        return replace(self, settings={**self.settings, name: value})
+
     def with_labels(self, labels: Mapping[str, str]) -> Self:
         """Return the configuration with these labels added to its own."""
         merged = {**self.settings.get("Labels", {}), **labels}

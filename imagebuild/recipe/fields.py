@@ -1,5 +1,6 @@
 """The text types of recipe fields. Each rejects text that is unsafe where the field is used."""
 
+import posixpath
 import re
 from collections.abc import Callable
 from typing import Annotated
@@ -29,6 +30,13 @@ def _split_words(value: object) -> object:
     if isinstance(items, list) and all(isinstance(item, str) for item in items):
         return list(dict.fromkeys(re.findall(r"[^\s,;]+", " ".join(items))))
     return value
+
+
+def _as_one_word(text: str) -> list[str]:
+    """Read a command that is only a program as a list. Refuse one that a shell would split."""
+    if len(text.split()) != 1:
+        raise ValueError(f"{text!r} is not a list: write [PROGRAM, ARGUMENT], or [sh, -c, COMMAND]")
+    return [text.strip()]
 
 
 def _require_regular_expression(text: str) -> str:
@@ -91,5 +99,16 @@ Subdirectory = Annotated[
     _normalised(lambda text: text.removeprefix("./").rstrip("/") + "/"),
     _matching(r"((?!\.\.?/|-)[A-Za-z0-9._+@ -]+/)+", "a folder inside the source"),
     AfterValidator(lambda text: text.rstrip("/")),
+]
+Argument = Annotated[str, _matching(r"[^\x00]{0,8000}", "text of at most 8,000 characters")]
+Command = Annotated[tuple[Argument, ...], _normalised(_as_one_word)]
+Workdir = Annotated[
+    str,
+    _matching(r"/[^\x00-\x1f\x7f]{0,1999}", "an absolute path"),
+    AfterValidator(lambda text: posixpath.normpath("/" + text.lstrip("/"))),
+]
+User = Annotated[
+    str,
+    _matching(r"(?a)\w[\w.@-]*(:\w[\w.@-]*)?", "a user: write NAME or UID, and :GROUP if need be"),
 ]
 Pattern = Annotated[str, AfterValidator(_require_regular_expression)]

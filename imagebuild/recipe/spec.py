@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from imagebuild.recipe.fields import (
+    Command,
     Commit,
     GpuTarget,
     ImagePath,
@@ -15,9 +16,11 @@ from imagebuild.recipe.fields import (
     Pattern,
     Sha256,
     Subdirectory,
+    User,
     Variable,
     Word,
     Words,
+    Workdir,
 )
 from imagebuild.results.tier import Tier
 
@@ -125,6 +128,15 @@ class BaseSpec(Spec):
     platform: Literal["linux/amd64", "linux/arm64"] = "linux/amd64"
 
 
+class ImageSpec(Spec):
+    """How a container of the final image starts. What is left out stays as in the base."""
+
+    entrypoint: Command | None = Field(None, description="Also drops the base's `cmd`.")
+    cmd: Command | None = Field(None, description="The default command, or arguments.")
+    workdir: Workdir | None = Field(None, description="If it is missing, it is made for `user`.")
+    user: User | None = Field(None, description="NAME or UID, with an optional :GROUP.")
+
+
 class PublishSpec(Spec):
     repository: Word | None = None
     tags: Annotated[tuple[Word, ...], OneOrMore] = Field(("{recipe}",), min_length=1)
@@ -143,6 +155,7 @@ class RecipeSpec(Spec):
     apt: Packages = Field((), description="Packages for the final image.")
     env: dict[Variable, Line] = Field({}, description="Variables for the final image.")
     labels: dict[Word, Line] = Field({}, description="Labels for the final image.")
+    image: ImageSpec = Field(default_factory=ImageSpec)
     components: dict[Name, ComponentSpec] = {}
     dockerfile: Word | None = Field(None, description="Yours, built last, FROM ${STACK}.")
     checks: tuple[CheckSpec, ...] = ()

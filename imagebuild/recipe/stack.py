@@ -1,7 +1,7 @@
 """A resolved recipe, with its parents, defaults and templates all applied."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from imagebuild.errors import Problem
@@ -10,7 +10,7 @@ from imagebuild.oci.reference import Reference
 from imagebuild.pin_types import PinKey
 from imagebuild.recipe.document import Origin, Value
 from imagebuild.recipe.source import Download, GitRef, Lockable, Source
-from imagebuild.recipe.spec import CheckSpec, ComponentSpec, Kind
+from imagebuild.recipe.spec import CheckSpec, ComponentSpec, ImageSpec, Kind
 
 Option = bool | str | tuple[str, ...]
 
@@ -103,6 +103,8 @@ class Stack:
     dockerfile: OwnDockerfile | None = None
     warnings: tuple[Problem, ...] = ()
     write_once: tuple[str, ...] = ()
+    settings: ImageSpec = field(default_factory=ImageSpec)
+    """The recipe's `image`: how a container of the final image starts."""
 
     @property
     def images(self) -> Mapping[str, Base]:

@@ -6,6 +6,7 @@ from typing import Literal
 from imagebuild.pin_types import Pins
 from imagebuild.recipe import layout
 from imagebuild.recipe.layout import APT, FINAL
+from imagebuild.recipe.spec import ImageSpec
 from imagebuild.recipe.stack import Component, Stack
 from imagebuild.steps import apt, environment
 from imagebuild.steps.operations import (
@@ -16,7 +17,11 @@ from imagebuild.steps.operations import (
     InstallPackages,
     Operation,
     Run,
+    SetCommand,
+    SetEntrypoint,
     SetEnv,
+    SetUser,
+    SetWorkdir,
     add_scripts,
 )
 from imagebuild.steps.step import BASE_STAGE, BUILDER_STAGE, Step
@@ -63,7 +68,8 @@ def image_steps(stack: Stack, pins: Pins, manifest: bytes, labels: Mapping[str, 
         name = f"{component.name}.install" if component.build else component.name
         add(name, _add_components(stack, [component]), f"{home_of(component)}/install.sh")
 
-    add(FINAL, [*_add_components(stack, waiting, stack.env), *_finish(stack, packages, manifest)])
+    last = [*_add_components(stack, waiting, stack.env), *_finish(stack, packages, manifest)]
+    add(FINAL, [*last, *_set_how_it_starts(stack.settings)])
     return steps
 
 
@@ -179,8 +185,26 @@ def _finish(stack: Stack, packages: Iterable[str], manifest: bytes) -> Iterator[
         "FOLDERS": " ".join(folders),
         "PACKAGES": " ".join(sorted({package.split("=")[0] for package in recorded})),
     }
-    yield add_scripts(_ROOT, ["_finish.sh", "_guard.sh"], {"manifest.json": manifest})
-    yield Run(("bash", f"{_ROOT}/_guard.sh", "bash", f"{_ROOT}/_finish.sh"), variables)
+    scripts = {"_finish.sh": variables}
+    settings = stack.settings
+    if settings.user or settings.workdir:
+        wanted = {"IMAGE_USER": settings.user or "", "IMAGE_WORKDIR": settings.workdir or ""}
+        scripts = {"_user-and-workdir.sh": wanted, **scripts}
+    yield add_scripts(_ROOT, [*scripts, "_guard.sh"], {"manifest.json": manifest})
+    for script, its_variables in scripts.items():
+        yield Run(("bash", f"{_ROOT}/_guard.sh", "bash", f"{_ROOT}/{script}"), its_variables)
+
+
+def _set_how_it_starts(settings: ImageSpec) -> Iterator[Operation]:
+    if settings.workdir:
+        yield SetWorkdir(settings.workdir)
+    if settings.user:
+        yield SetUser(settings.user)
+    if settings.entrypoint is not None:
+        yield SetEntrypoint(settings.entrypoint)
+    # As in any Dockerfile, a new entry point does not get the base's command as its arguments.
+    if settings.entrypoint is not None or settings.cmd is not None:
+        yield SetCommand(settings.cmd or ())
 
 
 def _script_files(component: Component, which: Script) -> dict[str, bytes]:

@@ -98,6 +98,9 @@ def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
         inputs["labels"] = _digest(canonical(step.labels))
     if step.name == APT:
         inputs |= apt.as_inputs(pins.packages)
+    if step.name == FINAL:  # The Dockerfile covers these too. With them, a plan can name each.
+        for name, value in stack.settings.model_dump(exclude_none=True).items():
+            inputs[f"image.{name}"] = _digest(json.dumps(value))
     if step.own:
         inputs["its folder"] = pins.folder or ""
     if step.component:

@@ -25,6 +25,8 @@ def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
     }
     if stack.builder:
         manifest["builder"] = {"image": str(stack.builder.image), "digest": pins.builder}
+    if settings := stack.settings.model_dump(exclude_none=True):
+        manifest["image"] = settings
     manifest |= {
         "gpu_targets": stack.gpu_targets,
         "apt": sorted(stack.apt),

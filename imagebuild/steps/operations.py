@@ -105,15 +105,32 @@ class SetUser:
 
 
 @dataclass(frozen=True)
+class SetWorkdir:
+    folder: str
+
+
+@dataclass(frozen=True)
+class SetEntrypoint:
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SetCommand:
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Verbatim:
     """Dockerfile text that a user wrote. It is passed on as it is."""
 
     text: str
 
 
-AddsLayer = AddFiles | AddLayer | AddSource | AddFolder | AddUserPath | InstallPackages | Run
+AddsLayer = (
+    AddFiles | AddLayer | AddSource | AddFolder | AddUserPath | InstallPackages | Run | SetWorkdir
+)
 """The operations that each add one layer to the image."""
-Operation = From | AddsLayer | SetEnv | SetLabels | SetUser | Verbatim
+Operation = From | AddsLayer | SetEnv | SetLabels | SetUser | SetEntrypoint | SetCommand | Verbatim
 
 
 def add_scripts(

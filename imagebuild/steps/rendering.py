@@ -19,9 +19,12 @@ from imagebuild.steps.operations import (
     InstallPackages,
     Operation,
     Run,
+    SetCommand,
+    SetEntrypoint,
     SetEnv,
     SetLabels,
     SetUser,
+    SetWorkdir,
     Verbatim,
 )
 from imagebuild.text.quoting import Code, for_dockerfile, for_shell
@@ -86,6 +89,12 @@ def _text(operation: Operation) -> str:  # noqa: C901 - one flat case for each o
             return label(labels)
         case SetUser(user):
             return f"USER {for_dockerfile(user)}\n"
+        case SetWorkdir(folder):
+            return f"WORKDIR {for_dockerfile(folder)}\n"
+        case SetEntrypoint(words):
+            return f"ENTRYPOINT {json.dumps(words)}\n"
+        case SetCommand(words):
+            return f"CMD {json.dumps(words)}\n"
         case Verbatim(text):
             return text
         case _:

@@ -56,6 +56,7 @@ def render(stack: Stack, pins: Pins) -> Folder:
         "standalone",
         title=Code(f"{stack.name}: {stack.description}" if stack.description else stack.name),
         private=private,
+        keeps_user=stack.settings.user is None,
         has_own=stack.dockerfile is not None,
         base=_pinned(stack.base, pins.base),
         builder=_pinned(stack.builder, pins.builder) if stack.builder else None,

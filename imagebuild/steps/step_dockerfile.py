@@ -32,7 +32,7 @@ class Start:
 
     base: str
     user: str = ""
-    """The base's user. Steps run as root, and the final image goes back to this user."""
+    """The base's user. Steps run as root, and by default the final image goes back to this user."""
     stages: Mapping[str, str] = field(default_factory=dict)
     """The image of each stage that another step made."""
     jobs: int | None = None
@@ -101,7 +101,8 @@ def operations_to_build(keyed: KeyedStep, start: Start) -> list[Operation]:
         operations = wrapped_in(operations, "with-log.sh")
         position, run = last_run(operations)
         operations[position] = replace(run, mounts=(start.log_mount,))
-    if step.name == FINAL and start.user:
+    sets_user = any(isinstance(each, SetUser) for each in operations)
+    if step.name == FINAL and start.user and not sets_user:
         operations.append(SetUser(start.user))
     labels = SetLabels({**step.labels, **start.labels, **identity(keyed)})
     return [*_starting_stages(step, start), *operations, labels]

@@ -99,6 +99,11 @@ def _manifest_fields(described: Mapping[str, Any]) -> Fields:
     if not described:
         return {}
     recipe = {name: described.get(name) for name in ("gpu_targets", "apt")}
+    # A list is shown as JSON, in which an empty one and the ends of its words can be seen.
+    recipe["image"] = {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in described.get("image", {}).items()
+    }
     subjects = {"base": described["base"], "recipe": recipe | {"env": described.get("env", {})}}
     subjects["builder"] = described.get("builder", {})
     for name, component in described["components"].items():

@@ -102,6 +102,7 @@ class Resolver:
             apt=spec.apt,
             env=spec.env,
             labels=spec.labels,
+            settings=spec.image,
             components=_in_dependency_order(components),
             checks=spec.checks,
             repository=spec.publish.repository,
