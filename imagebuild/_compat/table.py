@@ -190,6 +190,7 @@ NAMES = {
         "facts_of_stack": "recipe.facts.facts_of_stack",
     },
     "core.draft": {"Draft": "recipe.resolving.merged_component.MergedComponent"},
+    "core.gpus": {"against_firmware": "_compat.checks.against_firmware"},
     "core.launch": {"command": "engine.job_command.as_command"},
     "core.own_dockerfile": {
         "ARGUMENT": "recipe.lint.dockerfile.STACK_ARGUMENT",

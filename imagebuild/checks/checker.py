@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from imagebuild import resources
-from imagebuild.checks import definitions, gpus, launch
+from imagebuild.checks import definitions, gpus, launch, nics
 from imagebuild.checks.definitions import Check
 from imagebuild.engine.job_command import as_command
 from imagebuild.engine.threads import threads
@@ -88,18 +88,19 @@ class Checker:
         return results + [run_or_skip(check) for check in in_turn]
 
     def notes(self, results: Sequence[CheckResult]) -> tuple[str, ...]:
-        """Return notes on the NIC if no fabric check tested it. Warn of a firmware mismatch."""
-        nics = self.stack.nics
-        is_relevant = nics or any(each.tier in ("gpu", "fabric") for each in results)
+        """Return notes on the NIC if no fabric check tested it. Warn if it does not match."""
+        supported = nics.of_stack(self.stack)
+        is_for_a_nic = any(not each.spec.generic for each in supported)
+        is_relevant = is_for_a_nic or any(each.tier in ("gpu", "fabric") for each in results)
         was_tested = any(each.tier == "fabric" and each.result != "skip" for each in results)
         if was_tested or not is_relevant:
             return ()
         notes = ["the NIC was not tested: no fabric check ran"]
-        for matches, text in gpus.against_firmware(self.tasks.services.host.hardware(), nics):
-            notes.append(text)
-            if matches is False:
+        for compared in nics.compare(self.tasks.services.host.hardware(), supported):
+            notes.append(compared.text)
+            if compared.matches is False:
                 remedy = "With a library that does not match its driver, a NIC may not be listed."
-                self.tasks.services.emit(Warned(Problem(text, remedy=remedy)))
+                self.tasks.services.emit(Warned(Problem(compared.text, remedy=remedy)))
         return tuple(notes)
 
     def _run(self, listed: Check, image: str, on_result: OnResult) -> CheckResult:

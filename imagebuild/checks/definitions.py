@@ -9,7 +9,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from imagebuild import resources
-from imagebuild.checks import linkage
+from imagebuild.checks import linkage, networks
 from imagebuild.checks.rccl_tests import verdict
 from imagebuild.host.job import Exit, Job
 from imagebuild.recipe import conditions, layout
@@ -61,6 +61,7 @@ class Check:
         job = self.job
         files = {name: sha256(content).hexdigest() for name, content in job.files.items()}
         options = {k: v for k, v in job.env.items() if k.startswith("OPTION_") or k == "EACH"}
+        options |= networks.for_hash(job.env)
         parts = [
             self.title,
             self.tier,
@@ -161,6 +162,8 @@ def _checks_of_spec(stack: Stack, component: Component | None, spec: CheckSpec) 
         env |= environment.for_script(stack, component)
         env |= environment.options(component)
         files = {file.name: file.content for file in component.files}
+    if spec.tier == "fabric" and spec.judge == "rccl-tests":
+        env |= networks.variables(stack, env)
     owner = component.name if component else None
     words = env[environment.option_variable(spec.each)].split() if spec.each else [""]
     for word in words:

@@ -1,6 +1,6 @@
-"""Matching a host's GPUs and NICs to what a stack was built for."""
+"""Matching a host's GPUs to what a stack was built for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 from imagebuild.host.hardware import Access, Gpu, Hardware
 
@@ -31,22 +31,3 @@ def access(hardware: Hardware, targets: Sequence[str], *, privileged: bool) -> A
         env["ROCR_VISIBLE_DEVICES"] = ",".join(str(hardware.gpus.index(gpu)) for gpu in gpus)
     devices = (hardware.kfd, *(gpu.device for gpu in gpus))
     return Access(devices, env, hardware.has_cdi and all_of_them, privileged)
-
-
-def against_firmware(
-    hardware: Hardware, nics: Mapping[str, str]
-) -> Iterator[tuple[bool | None, str]]:
-    """Compare the host's NIC firmware with `nics`, the version for each driver in the image.
-
-    For each driver, yield whether they match and a sentence that says so. Whether they match is
-    None if the host has no such NIC.
-    """
-    for driver, version in nics.items():
-        found = sorted({nic.firmware for nic in hardware.nics if nic.driver == driver})
-        if not found:
-            yield None, f"this host has no {driver} NIC, so {version} was compared with none"
-        elif found == [version]:
-            yield True, f"this host's {driver} NICs run {version}, as the image does"
-        else:
-            running = ", ".join(found)
-            yield False, f"this host's {driver} NICs run {running}, and the image has {version}"

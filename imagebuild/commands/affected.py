@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from imagebuild import resources
-from imagebuild.checks import definitions
+from imagebuild.checks import definitions, nics
 from imagebuild.commands import sides
 from imagebuild.commands.loading import Loaded, load_recipes, require_one_variant
 from imagebuild.commands.options import DOCKERFILES
@@ -93,4 +93,4 @@ def _unkeyed(side: Side) -> object:
     if side.stack is None:
         return None
     secrets = {name: each.spec.secrets for name, each in side.stack.components.items()}
-    return definitions.of_stack(side.stack), side.stack.nics, secrets
+    return definitions.of_stack(side.stack), nics.of_stack(side.stack), secrets

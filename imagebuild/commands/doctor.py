@@ -3,12 +3,12 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from imagebuild.checks import gpus
+from imagebuild.checks import gpus, nics
 from imagebuild.commands import loading, wiring
 from imagebuild.engine.interface import EngineFacts
 from imagebuild.errors import AnswerIsNo, EngineError, ImagebuildError, RegistryError, SourceError
@@ -88,10 +88,10 @@ def examine(
     else:
         counted = Counter(gpu.target for gpu in hardware.gpus)
         yield Diagnosis("gpu", "pass", ", ".join(f"{n} x {name}" for name, n in counted.items()))
-    nics = ", ".join(f"{nic.name} ({nic.firmware})" for nic in hardware.nics)
-    yield Diagnosis("rdma", "pass" if nics else "warn", nics or "no RDMA device on this host")
+    found = ", ".join(f"{nic.name} ({nic.firmware})" for nic in hardware.nics)
+    yield Diagnosis("rdma", "pass" if found else "warn", found or "no RDMA device on this host")
 
-    wanted = target.stack.nics if target else {}
+    wanted = nics.of_stack(target.stack) if target else []
     installed = ""
     if image and engine:
         wanted, installed = _nics_of(image, services)
@@ -99,11 +99,13 @@ def examine(
             yield Diagnosis(
                 "nic version", "warn", f"{image} does not say which NIC version it is for"
             )
-    for matches, text in gpus.against_firmware(hardware, wanted):
-        if matches is None:
-            yield Diagnosis("nic version", "warn", text + installed)
+    for each in nics.compare(hardware, wanted):
+        if each.matches is None:
+            yield Diagnosis("nic version", "warn", each.text + installed)
         else:
-            yield Diagnosis("nic version", "pass" if matches else "fail", text + installed)
+            yield Diagnosis(
+                "nic version", "pass" if each.matches else "fail", each.text + installed
+            )
 
 
 def _program(services: Services, name: str) -> Diagnosis:
@@ -161,8 +163,8 @@ def _disk(services: Services, engine: EngineFacts, target: Target | None) -> Dia
     )
 
 
-def _nics_of(image: Reference, services: Services) -> tuple[Mapping[str, str], str]:
-    """Return the NIC versions that an image is for, and its packages for them as text."""
+def _nics_of(image: Reference, services: Services) -> tuple[list[nics.Support], str]:
+    """Return the NICs that an image is for, and its packages for them as text."""
     manifest_text: list[str] = []
     image = origins.as_published(image, services)
     if services.engine.image(str(image)):
@@ -173,11 +175,12 @@ def _nics_of(image: Reference, services: Services) -> tuple[Mapping[str, str], s
         raise RegistryError(f"{image} is neither in the engine nor in its registry")
     try:
         described = json.loads("".join(manifest_text))
+        supported = nics.of_manifest(described)
     except ValueError:
-        return {}, ""
-    for_nics = [each for each in described["components"].values() if each.get("nic")]
+        return [], ""
+    components = described["components"].values()
+    for_nics = [each for each in components if each.get("nic") or each.get("nics")]
     installed = described["packages"]
     names = [name for each in for_nics for name in each["records"] if name in installed]
     packages = ", ".join(f"{name} {installed[name]}" for name in names)
-    nics = {each["nic"]: each["version"] for each in for_nics if each["version"]}
-    return nics, f" ({packages})" if packages else ""
+    return supported, f" ({packages})" if packages else ""

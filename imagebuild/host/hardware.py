@@ -1,7 +1,7 @@
 """The GPUs and NICs of a host."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Nic:
     name: str
     driver: str
     firmware: str
+    abi: int | None = None
+    """The version of the interface between its kernel driver and its verbs provider."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Hardware:
     has_cdi: bool = False
     nics: tuple[Nic, ...] = ()
     why_no_gpu: str = "no AMD GPU on this host"
+    modules: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The version of each loaded kernel module that states one."""
 
 
 @dataclass(frozen=True)

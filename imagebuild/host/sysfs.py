@@ -7,9 +7,12 @@ import stat
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from imagebuild.host.hardware import Device, Gpu, Hardware, Nic
+
+_UNKNOWN = "an unknown version"
 
 
 def root() -> Path:
@@ -19,25 +22,24 @@ def root() -> Path:
 
 def find(root: Path) -> Hardware:
     """Return the GPUs and NICs under `root`, or the reason why no GPU can be used."""
-    nics = tuple(_nics(root))
+    without_gpus = Hardware(nics=tuple(_nics(root)), modules=_module_versions(root))
     listed = list(_topology(root))
     if not listed:
-        return Hardware(nics=nics)
+        return without_gpus
     kfd = _device(root, "/dev/kfd")
     devices = ((target, _device(root, f"/dev/dri/renderD{minor}")) for target, minor in listed)
     gpus = tuple(Gpu(target, device) for target, device in devices if device)
     if not (kfd and gpus):
         missing = "their render nodes" if kfd else "/dev/kfd"
-        return Hardware(
-            nics=nics, why_no_gpu=f"the kernel lists AMD GPUs, but {missing} cannot be found"
-        )
-    return Hardware(gpus, kfd, _has_cdi(root), nics)
+        why = f"the kernel lists AMD GPUs, but {missing} cannot be found"
+        return replace(without_gpus, why_no_gpu=why)
+    return replace(without_gpus, gpus=gpus, kfd=kfd, has_cdi=_has_cdi(root))
 
 
 def describe(root: Path, *, with_smi: bool) -> str:
     """List the device nodes and NICs for the evidence, with rocm-smi's output if `with_smi`."""
     lines = []
-    for pattern in ("dev/kfd", "dev/dri/*", "dev/infiniband/*"):
+    for pattern in ("dev/kfd", "dev/dri/*", "dev/infiniband/*", "dev/cxi*"):
         for path in sorted(root.glob(pattern)):
             with suppress(OSError):
                 status = path.stat()
@@ -81,12 +83,31 @@ def _has_cdi(root: Path) -> bool:
 
 
 def _nics(root: Path) -> Iterator[Nic]:
+    abis = _kernel_abis(root)
     for path in sorted(root.glob("sys/class/infiniband/*")):
         link = path / "device" / "driver"  # udev may have renamed the device itself
         driver = link.resolve().name if link.is_symlink() else path.name.rpartition("_")[0]
-        yield Nic(
-            path.name, driver, _read_or_empty(path / "fw_ver").strip() or "an unknown version"
-        )
+        firmware = _read_or_empty(path / "fw_ver").strip() or _UNKNOWN
+        yield Nic(path.name, driver, firmware, abis.get(path.name))
+    # Slingshot's NICs are no verbs devices, and have a class of their own.
+    for path in sorted(root.glob("sys/class/cxi/cxi[0-9]*")):
+        yield Nic(path.name, "cxi", _UNKNOWN)
+
+
+def _kernel_abis(root: Path) -> dict[str, int]:
+    """Return the ABI version of each verbs device's driver, by the device's name."""
+    abis = {}
+    for path in root.glob("sys/class/infiniband_verbs/uverbs*"):
+        version = _read_or_empty(path / "abi_version").strip()
+        if version.isdecimal():
+            abis[_read_or_empty(path / "ibdev").strip()] = int(version)
+    return abis
+
+
+def _module_versions(root: Path) -> dict[str, str]:
+    files = root.glob("sys/module/*/version")
+    versions = {path.parent.name: _read_or_empty(path).strip() for path in files}
+    return {name: version for name, version in versions.items() if version}
 
 
 def _read_or_empty(path: Path) -> str:

@@ -63,6 +63,7 @@ Name = Annotated[
         "a name: use lower-case letters and digits, joined by - or _",
     ),
 ]
+NetworkName = Annotated[str, _matching(r"\w[\w .+-]{0,59}", "the name of one network")]
 Variable = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "the name of a variable")]
 Package = Annotated[
     str,

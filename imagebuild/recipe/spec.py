@@ -11,6 +11,7 @@ from imagebuild.recipe.fields import (
     ImagePath,
     Line,
     Name,
+    NetworkName,
     OneOrMore,
     Package,
     Pattern,
@@ -63,6 +64,28 @@ class NamingSpec(Spec):
     same_as: dict[str, str] = Field({}, description="The version that a ref or commit stands for.")
 
 
+class NicSpec(Spec):
+    """What must agree between a component and the host's NICs of one kind."""
+
+    compare: Literal["firmware", "module", "abi", "nothing"] = Field(
+        description="The firmware or the kernel module with `version`, or the driver with `abi`."
+    )
+    pci_drivers: Names = Field((), description="The NIC's PCI driver, if it has another name.")
+    abi: int = Field(1, ge=0, description="The kernel ABI that its verbs provider takes.")
+    series: int = Field(0, ge=0, description="Versions that share this many numbers may work.")
+    generic: bool = Field(False, description="Ignored in an image made for a certain NIC.")
+
+
+class NetworkSpec(Spec):
+    """The network that RCCL uses across nodes when it has this component."""
+
+    names: Annotated[tuple[NetworkName, ...], OneOrMore] = Field(
+        min_length=1, description="As RCCL logs it, after `Using network`."
+    )
+    priority: int = Field(0, description="Of a recipe's networks, the highest is demanded.")
+    env: dict[Variable, Line] = Field({}, description="Variables for the run across nodes.")
+
+
 class ComponentSpec(Spec):
     description: str | None = None
     version: Word | None = Field(None, description="Fills {version} in the source fields.")
@@ -111,6 +134,8 @@ class ComponentSpec(Spec):
     env: dict[Variable, Line] = Field({}, description="Variables for the final image.")
     records: Packages = Field((), description="Packages whose versions go into the manifest.")
     nic: Name | None = Field(None, description="The driver of NICs whose firmware is `version`.")
+    nics: dict[Name, NicSpec] = Field({}, description="The NICs that it drives, by driver.")
+    network: NetworkSpec | None = None
     checks: tuple[CheckSpec, ...] = ()
 
     choices: dict[Name, tuple[str, ...]] = Field({}, description="The values an option may take.")

@@ -91,6 +91,9 @@ def _describe(component: Component, pin: str | None, key: str | None) -> dict[st
     }
     if component.spec.nic:
         described |= {"nic": component.spec.nic, "records": component.spec.records}
+    if nics := sorted(component.spec.nics.items()):
+        described["nics"] = {name: spec.model_dump(exclude_defaults=True) for name, spec in nics}
+        described["records"] = component.spec.records
     if isinstance(source, GitRef):
         described |= {source.kind: source.ref, "commit": pin}
     elif source:

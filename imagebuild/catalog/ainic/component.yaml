@@ -2,6 +2,7 @@ description: AINIC user space (libionic), from the private bundle or from AMD's 
 kind: system
 naming: {strip: [v]}
 nic: ionic
+network: {names: [ROCM-IB, IB-CAST], priority: 20} # RCCL's own support, under its two names
 
 options:
   # bundle: its packages for the image's codename. installer: those that its install.sh installs.

@@ -14,6 +14,7 @@ build_apt: [g++, make, libibverbs-dev, libboost-dev, libfmt-dev] # RCCL's header
 env:
   ANP_HOME_DIR: "{prefix}"
   NCCL_NET_PLUGIN: librccl-anp.so
+network: {names: [RCCL-ANP], priority: 40}
 
 options:
   telemetry: false

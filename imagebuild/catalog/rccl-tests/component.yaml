@@ -16,7 +16,7 @@ options:
   # The fabric tier, which runs across nodes.
   fabric: false
   nodes: "2"
-  network: "" # by default RCCL-ANP where the recipe has anp, and otherwise ROCM-IB or IB-CAST
+  network: "" # by default the `network` of the recipe's plugin, or else of its NIC's library
   fabric_min_busbw: []
 choices:
   collectives:

@@ -43,6 +43,7 @@ _CAUSE = re.compile("|".join(f"({pattern})" for pattern in _CAUSES))
 _VERSION = re.compile(r"[RN]CCL version ?:? (\d\S*(?: (?:\S+:\w+\+?|Unknown)\b)?)")
 _PATH = re.compile(r"Librccl path *: *(\S+)")
 _NETWORK = re.compile(r"([\w.-]+):(\d+):\d+ \[(\d+)\] NCCL INFO Using network (.+)")
+_TCP_PROVIDER = re.compile(r"NET/OFI Selected [Pp]rovider is (tcp|sockets)\b")
 _RANKS = re.compile(r"\brank \d+ nranks (\d{1,6}) cudaDev ")
 
 
@@ -58,14 +59,19 @@ class Messages:
     """The network that each rank used, by host, process and device."""
     ranks: int = 0
     """The most ranks that RCCL says a communicator had."""
+    tcp_provider: str | None = None
+    """The provider that libfabric fell back to. RCCL logs the same network with it as without."""
 
     def read_info(self, line: str) -> None:
         """Read an NCCL INFO line. A log may have millions, so cheap tests come before patterns."""
         if "Using network" in line and (used := _NETWORK.search(line)):
             # Ranks that share a debug file write over each other's line ends.
-            name = re.split(rf"{re.escape(used[1])}|\S*:\d+:\d+ \[", used[4])[0].strip()
+            own_part = used[4].partition(f"{used[1]}:")[0]
+            name = re.split(r"\S*:\d+:\d+ \[", own_part)[0].strip()
             if name and len(self.networks) < _MAX_RANKS:
                 self.networks[used[1], used[2], used[3]] = printable(name, 60)
+        elif "NET/OFI Selected" in line and (provider := _TCP_PROVIDER.search(line)):
+            self.tcp_provider = provider[1]
         elif " nranks " in line and (joined := _RANKS.search(line)):
             self.ranks = max(self.ranks, int(joined[1]))
         elif "CCL version" in line or "Librccl path" in line:

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from imagebuild.checks import networks
 from imagebuild.checks.rccl_tests.formats import Format, detect
 from imagebuild.checks.rccl_tests.reader import MAX_ROWS, Reader
 from imagebuild.checks.rccl_tests.result_file import ResultFile
 from imagebuild.checks.rccl_tests.run import Reading
 from imagebuild.results.measurement import Measurement
 
-_BUILT_IN_AINIC = ("ROCM-IB", "IB-CAST")
 _MAX_REASONS = 20
+_OVER_TCP = "libfabric fell back to its provider {}: no RDMA NIC was used"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class Requirements:
     """Every rank must have used one of these."""
     hosts: int = 0
     ranks: int = 0
+    any_provider: bool = False
+    """Whether a network counts as used even if libfabric carried it over TCP."""
+
+    @property
+    def refuses_tcp_provider(self) -> bool:
+        return bool(self.networks) and "Socket" not in self.networks and not self.any_provider
 
     @classmethod
     def of_check(cls, env: Mapping[str, str], *, fabric: bool) -> "Requirements":
@@ -34,9 +41,12 @@ class Requirements:
         if not fabric:
             gpus = env.get("OPTION_GPUS", "0").replace("all", env.get("GPU_COUNT", "0"))
             return cls(floor, ranks=int(gpus) if gpus.isdigit() else 0)
-        default = ("RCCL-ANP",) if "ANP_PREFIX" in env else _BUILT_IN_AINIC
-        named = tuple(filter(None, map(str.strip, env.get("OPTION_NETWORK", "").split("|"))))
-        return cls(floor, named or default, hosts=int(env.get("OPTION_NODES", "2")))
+        return cls(
+            floor,
+            networks.demanded(env),
+            hosts=int(env.get("OPTION_NODES", "2")),
+            any_provider=networks.VARIABLE not in env,
+        )
 
 
 def judge(lines: Iterable[str], requirements: Requirements | None = None) -> Measurement:
@@ -57,13 +67,13 @@ def judge(lines: Iterable[str], requirements: Requirements | None = None) -> Mea
         notes.insert(0, f"every row was judged, but only the first {MAX_ROWS:,} are reported")
 
     used = Counter(messages.networks.values())
-    if requirements.networks and isinstance(log, ResultFile):
-        reasons.append("a result file does not say which network was used: judge the run's log")
-    elif requirements.networks:
-        ranks = max((run.ranks for run in log.runs), default=1)
-        reasons += _wrong_networks(used, requirements.networks, ranks)
-    elif "Socket" in used and any(len(run.hosts) > 1 for run in log.runs):
-        notes.append("RCCL fell back to TCP sockets: no RDMA NIC was used")
+    if requirements.networks:
+        reasons += _wrong_networks(log, used, requirements)
+    if any(len(run.hosts) > 1 for run in log.runs):
+        if "Socket" in used and not requirements.networks:
+            notes.append("RCCL fell back to TCP sockets: no RDMA NIC was used")
+        if messages.tcp_provider and not requirements.refuses_tcp_provider:
+            notes.append(_OVER_TCP.format(messages.tcp_provider))
     if len(reasons) > _MAX_REASONS:
         reasons = [*reasons[:_MAX_REASONS], f"and {len(reasons) - _MAX_REASONS} more"]
     return Measurement(
@@ -129,10 +139,18 @@ def _unmet(run: Reading, requirements: Requirements) -> Iterator[str]:
         yield f"it ran on {run.ranks} of {requirements.ranks} GPUs"
 
 
-def _wrong_networks(used: Counter[str], wanted: tuple[str, ...], ranks: int) -> Iterator[str]:
-    expected = " or ".join(wanted)
+def _wrong_networks(
+    log: Reader | ResultFile, used: Counter[str], requirements: Requirements
+) -> Iterator[str]:
+    if isinstance(log, ResultFile):
+        yield "a result file does not say which network was used: judge the run's log"
+        return
+    expected = " or ".join(requirements.networks)
     for name, count in used.items():
-        if name not in wanted:
+        if name not in requirements.networks:
             yield f"{count} of the ranks used the network {name}, and not {expected}"
+    ranks = max((run.ranks for run in log.runs), default=1)
     if used.total() < max(ranks, 1):
         yield f"only {used.total()} of {ranks} ranks say which network they used (NCCL_DEBUG=INFO)"
+    if log.messages.tcp_provider and requirements.refuses_tcp_provider:
+        yield _OVER_TCP.format(log.messages.tcp_provider)
