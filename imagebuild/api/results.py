@@ -147,6 +147,15 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Item:
+    """One item of a list in a resolved recipe, and the place that adds it."""
+
+    value: Any
+    file: str | None
+    line: int | None
+
+
+@dataclass(frozen=True)
 class Value:
     """One value of a resolved recipe, and the place that sets it."""
 
@@ -154,6 +163,7 @@ class Value:
     value: str | list[Any] | None
     file: str | None
     line: int | None
+    items: list[Item] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

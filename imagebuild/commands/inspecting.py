@@ -44,15 +44,15 @@ class Shown:
 
     def as_document(self) -> dict[str, object]:
         values = [
-            {
-                "path": path,
-                "value": json.loads(without_secrets(json.dumps(value.plain()))),
-                "file": value.origin.file,
-                "line": value.origin.line,
-            }
+            {"path": path, **_described(value), "items": list(map(_described, value.items))}
             for path, value in self.values.items()
         ]
         return {"name": self.name, "values": values, "pins": self.pins}
+
+
+def _described(value: Value) -> dict[str, object]:
+    plain = json.loads(without_secrets(json.dumps(value.plain())))
+    return {"value": plain, "file": value.origin.file, "line": value.origin.line}
 
 
 def list_recipes(emit: Emit, *, folder: Path) -> list[Listed]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import TypeAlias
 
@@ -47,6 +48,11 @@ class Value:
         return self.data if isinstance(self.data, tuple) else ()
 
     @property
+    def as_list(self) -> "tuple[Value, ...]":
+        """Return the items of a list. A single text stands for a list of one."""
+        return (self,) if isinstance(self.data, str) else self.items
+
+    @property
     def text(self) -> str | None:
         return self.data if isinstance(self.data, str) else None
 
@@ -72,6 +78,10 @@ class Value:
         value = self.get(*path)
         return value.items if value else ()
 
+    def items_listed_or_added(self, key: str) -> "tuple[Value, ...]":
+        """Return the items under `key` and under `key+`, in a mapping that is not merged yet."""
+        return (*self.items_at(key), *self.items_at(f"{key}+"))
+
     def text_at(self, *path: str) -> str | None:
         """Return the text at `path`, or None if no text is there."""
         value = self.get(*path)
@@ -86,6 +96,12 @@ class Value:
         """Return a copy of this mapping that lacks `keys`."""
         unwanted = set(keys)
         return Value({k: v for k, v in self.entries.items() if k not in unwanted}, self.origin)
+
+    def by_file(self) -> "list[Value]":
+        """Split a list that several files or options added to into the part from each."""
+        groups = groupby(self.items, lambda item: (item.origin.file, item.origin.option))
+        parts = [tuple(items) for _, items in groups]
+        return [Value(part, part[0].origin) for part in parts] if len(parts) > 1 else [self]
 
     def plain(self) -> Plain:
         """Return the data as ordinary strings, lists and dicts, without origins."""

@@ -20,6 +20,10 @@ def of_recipes(catalog: Catalog) -> dict[str, Any]:
     schema = _loosened(schema)
     del schema["required"], definitions["BaseSpec"]["required"]
 
+    for name in ("ComponentSpec", "NamingSpec", "PublishSpec"):
+        _allow_additions(definitions[name])
+    _allow_additions(schema)
+
     # `ucx: 1.18.0` is short for `ucx: {version: 1.18.0}`.
     definitions["ComponentSpec"]["type"] = ["object", *_SCALAR]
     entries = {name: _component_schema(catalog.entry(name)) for name in sorted(catalog.names)}
@@ -51,6 +55,14 @@ def _loosened(schema: dict[str, Any]) -> dict[str, Any]:
     return loose
 
 
+def _allow_additions(schema: dict[str, Any]) -> None:
+    """Give an object's schema the key `KEY+` for each of its lists."""
+    for key, field in list(schema["properties"].items()):
+        if "array" in field.get("type", ()):
+            description = f"Adds to the inherited `{key}`."
+            schema["properties"][f"{key}+"] = {**field, "description": description}
+
+
 def _accepted_types(schema: dict[str, Any]) -> list[str]:
     kind = schema["type"]
     if kind == "array" and "$ref" not in schema["items"]:
@@ -64,6 +76,8 @@ def _component_schema(entry: Entry) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for name, default in entry.document.entries_at("options").items():
         options[name] = {"default": default.plain()}
+        if isinstance(default.data, tuple):
+            options[f"{name}+"] = {"description": f"Adds to the inherited `{name}`."}
         if choices := entry.document.get("choices", name):
             options[name]["examples"] = choices.plain()
     return {

@@ -26,6 +26,7 @@ from imagebuild.recipe.fields import (
 from imagebuild.results.tier import Tier
 
 SCHEMA_VERSION = 1
+DEFAULT_TAG = "{recipe}"
 
 Kind = Literal["prefix", "system"]
 Packages = Annotated[tuple[Package, ...], Words]
@@ -164,7 +165,7 @@ class ImageSpec(Spec):
 
 class PublishSpec(Spec):
     repository: Word | None = None
-    tags: Annotated[tuple[Word, ...], OneOrMore] = Field(("{recipe}",), min_length=1)
+    tags: Annotated[tuple[Word, ...], OneOrMore] = Field((DEFAULT_TAG,), min_length=1)
     write_once: Annotated[tuple[Word, ...], OneOrMore] = Field(
         (), description="Tags that never leave their first image, as templates or with *."
     )
@@ -172,7 +173,7 @@ class PublishSpec(Spec):
 
 class RecipeSpec(Spec):
     format: int = Field(SCHEMA_VERSION, alias="schema", description="The format's version.")
-    extends: Word | None = Field(None, description="Maps merge, lists replace, null removes.")
+    extends: Word | None = Field(None, description="Maps merge, lists replace, KEY+ adds.")
     description: str | None = None
     base: BaseSpec
     builder: Word | None = Field(None, description="An image to compile on, in place of the base.")

@@ -21,11 +21,11 @@ records: [libionic1, libionic-dev]
 cases:
   - when: {ainic.route: bundle|installer}
     file: ainic_bundle_{version}.tar.gz
-    build_apt: [xz-utils]
+    build_apt+: [xz-utils]
   - when: {ainic.route: installer}
-    build_apt: [xz-utils, jq, dpkg-dev, kmod, infiniband-diags, initramfs-tools]
+    build_apt+: [jq, dpkg-dev, kmod, infiniband-diags, initramfs-tools]
   - when: {ainic.route: apt}
-    build_apt: [ca-certificates]
+    build_apt+: [ca-certificates]
 
 rules:
   - name: ainic-without-version

@@ -82,9 +82,11 @@ def show(
     for stack in stacks:
         text.append(stack.name)
         for path, value in stack.values.items():
-            setting = f"{path.removeprefix('components.')}: {_on_one_line(value)}"
-            origin = str(value.origin).replace(f"{catalog.SHIPPED.parent}/", "")
-            text.append(f"  {setting:<76}  {origin}".rstrip())
+            for index, part in enumerate(value.by_file()):
+                key = path.removeprefix("components.") + ("+" if index else "")
+                setting = f"{key}: {_on_one_line(part)}"
+                origin = str(part.origin).replace(f"{catalog.SHIPPED.parent}/", "")
+                text.append(f"  {setting:<76}  {origin}".rstrip())
         text += [f"  pin of {name}: {pin or 'not locked yet'}" for name, pin in stack.pins.items()]
     output.reply(as_json, {"recipes": [stack.as_document() for stack in stacks]}, text)
 

@@ -29,7 +29,8 @@ def check(
             yield from linter.rule(rule, allowed)
         # A case that does not apply here must still be right for the recipe where it does.
         for case in owner.items_at("cases"):
-            for each in (*case.items_at("checks"), *case.items_at("rules")):
+            checks, rules = map(case.items_listed_or_added, ("checks", "rules"))
+            for each in (*checks, *rules):
                 for when in (each.get("when"), *each.items_at("unless")):
                     yield from linter.mistakes(when)
 

@@ -13,7 +13,7 @@ from imagebuild.recipe.stack import Stack
 
 _PLACEHOLDER = re.compile(r"(?<![$%])\{ *([A-Za-z_][\w.-]*) *\}")
 _SOURCE_PLACEHOLDERS = ("version", "series")
-_ENV_PLACEHOLDERS = ("prefix", "version")
+_ENV_PLACEHOLDERS = ("prefix", "version", "rocm_path")
 _ALL_PLACEHOLDERS = ("version", "series", "prefix", "each", "recipe")
 
 
@@ -23,9 +23,9 @@ def check_component(merged: MergedComponent, vocabulary: Vocabulary) -> Iterator
     for key in ("url", "mirrors", "git", "tag", "branch", "file", "prefix", "from_base"):
         yield from _unfilled(document.get(key), _SOURCE_PLACEHOLDERS, is_free_text=False)
     yield from _unfilled(document.get("path"), _SOURCE_PLACEHOLDERS)
-    yield from _unfilled(document.get("env"), _ENV_PLACEHOLDERS)
+    yield from _unfilled(document.get("env"), _ENV_PLACEHOLDERS, has_paths=True)
     yield from _in_check_names(document)
-    yield from _never_filled(document, "args")
+    yield from _never_filled(document, "args", f"{{{merged.name}.prefix}}")
     for rule in document.items_at("rules"):
         yield from _unfilled(
             rule.get("reason"), {"base.rocm", "gpu_targets", *vocabulary.components}
@@ -47,7 +47,7 @@ def check_recipe(stack: Stack, vocabulary: Vocabulary) -> Iterator[Finding]:
     tags.Destination().anywhere(stack).tags_of(stack, image)
     yield from _unfilled(stack.document.get("base", "rocm_path"), (), is_free_text=False)
     yield from _in_check_names(stack.document)
-    yield from _never_filled(stack.document, "env")
+    yield from _never_filled(stack.document, "env", "{NAME.prefix}")
     yield from _never_filled(stack.document, "labels")
 
 
@@ -62,7 +62,11 @@ def _in_check_names(owner: Value) -> Iterator[Finding]:
 
 
 def _unfilled(
-    value: Value | None, filled: Collection[str], *, is_free_text: bool = True
+    value: Value | None,
+    filled: Collection[str],
+    *,
+    is_free_text: bool = True,
+    has_paths: bool = False,
 ) -> Iterator[Finding]:
     """Yield a finding for each placeholder that is not among `filled`.
 
@@ -70,7 +74,7 @@ def _unfilled(
     """
     for text in _with_children(value):
         for match in _PLACEHOLDER.finditer(text.text or ""):
-            if match[0][1:-1] in filled:
+            if match[0][1:-1] in filled or (has_paths and match[0].endswith(".prefix}")):
                 continue
             if (
                 not is_free_text
@@ -86,16 +90,23 @@ def _unfilled(
 
 
 def _is_misspelt(typed: str, name: str) -> bool:
+    if name == "rocm_path":  # Recipes older than this placeholder may hold `{ROCM_PATH}` as text.
+        return False
     return len(typed) <= len(name) + 1 and intended_name(typed, [name]) is not None
 
 
-def _never_filled(owner: Value, key: str) -> Iterator[Finding]:
-    """Yield a warning for each placeholder under `key`, where none is ever filled in."""
+def _never_filled(owner: Value, key: str, for_prefix: str | None = None) -> Iterator[Finding]:
+    """Yield a warning for each placeholder of another field that is written under `key`.
+
+    `for_prefix` is what to write there in place of {prefix}, if paths are filled in there.
+    """
     for text in _with_children(owner.get(key)):
         for name in _PLACEHOLDER.findall(text.text or ""):
-            if name in _ALL_PLACEHOLDERS:
+            is_path = name == "rocm_path" or name.endswith(".prefix")
+            if name in _ALL_PLACEHOLDERS or (is_path and not for_prefix):
                 message = f"{{{name}}} is not filled in this `{key}`, and stays as typed"
-                yield Finding(message, text.origin, "Write the value itself.", is_error=False)
+                instead = for_prefix if name == "prefix" and for_prefix else "the value itself"
+                yield Finding(message, text.origin, f"Write {instead}.", is_error=False)
 
 
 def _with_children(value: Value | None) -> list[Value]:

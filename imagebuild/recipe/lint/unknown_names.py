@@ -81,7 +81,7 @@ def check_removals(vocabulary: Vocabulary) -> Iterator[Finding]:
     layers = vocabulary.layers
     for index, layer in enumerate(layers):
         for path, value in layer.leaves():
-            if value.data is None:
+            if value.data is None and not path[-1].endswith("+"):
                 yield from _check_removal(path, value, layers[:index], vocabulary)
 
 

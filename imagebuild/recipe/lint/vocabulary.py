@@ -33,7 +33,8 @@ class Vocabulary:
     @cached_property
     def gpu_targets(self) -> frozenset[str]:
         """Return the targets that ROCm supports, and any others that a layer builds for."""
-        paths = (("gpu_targets",), ("matrix", "gpu_targets"))
+        keys = ("gpu_targets", "gpu_targets+")
+        paths = [path for key in keys for path in ((key,), ("matrix", key))]
         typed = (layer.get(*path) for layer in self.layers for path in paths)
         text = " ".join(str(value.plain()) for value in typed if value).lower()
         return targets.known(self.catalog.rules) | set(re.findall(r"gfx[0-9a-f]+", text))
@@ -43,8 +44,8 @@ class Vocabulary:
         typed = [value for _, value in self._components_in_layers()]
         entries = [self.catalog.entry(name).document for name in sorted(self.catalog.names)]
         for component in (*typed, *entries):
-            for part in (component, *component.items_at("cases")):
-                for rule in part.items_at("rules"):
+            for part in (component, *component.items_listed_or_added("cases")):
+                for rule in part.items_listed_or_added("rules"):
                     if name := rule.text_at("name"):
                         yield name
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from jinja2 import TemplateError
@@ -10,6 +10,7 @@ from jinja2 import TemplateError
 from imagebuild.errors import Problem, RecipeError
 from imagebuild.host.local_path import LocalPath
 from imagebuild.recipe import facts, versions
+from imagebuild.recipe.paths import Paths
 from imagebuild.recipe.resolving.merged_component import MergedComponent
 from imagebuild.recipe.resolving.options import resolve_options
 from imagebuild.recipe.source import Download, GitRef, PrivateFile, RefKind, Source
@@ -30,15 +31,18 @@ class Surroundings:
     local: Callable[[Path], LocalPath]
     sources: Mapping[str, Path]
     """The paths given with `--source`, by component."""
+    paths: Paths = field(default_factory=Paths)
 
 
 def resolve(merged: MergedComponent, around: Surroundings) -> Component:
     """Resolve a merged component. Raise RecipeError if its keys do not fit together."""
-    name, spec = merged.name, merged.spec
+    name = merged.name
+    args = tuple(map(around.paths.fill, merged.spec.args))
+    spec = merged.spec.model_copy(update={"args": args})
     is_built = spec.from_base is None
     needs = _resolve_needs(merged, around.names)
     options = resolve_options(merged)
-    prefix = _resolve_prefix(merged)
+    prefix = resolve_prefix(merged)
     is_overridden = is_built and name in around.sources
     source = _resolve_source(merged, around) if is_built else None
     values = {"args": spec.args, "options": options, "needs": needs, "has_source": bool(source)}
@@ -60,10 +64,7 @@ def resolve(merged: MergedComponent, around: Surroundings) -> Component:
         needs=needs,
         build=build,
         install=install,
-        env={
-            key: text.replace("{prefix}", prefix or "").replace("{version}", merged.version or "")
-            for key, text in spec.env.items()
-        },
+        env=_resolve_env(merged, prefix, around.paths),
         options=options,
         build_without_locations=_render_build_without_locations(merged, options, values)
         if is_built
@@ -82,17 +83,6 @@ def warnings(merged: MergedComponent) -> Iterator[Problem]:
                 str(document.origin_of("version")),
                 "Change the tag instead, or write it with {version}.",
             )
-    entry_checks = merged.entry.document.get("checks") if merged.entry else None
-    if (
-        entry_checks
-        and spec.checks
-        and document.origin_of("checks").file != entry_checks.origin.file
-    ):
-        yield Problem(
-            f"these checks replace those that the catalogue has for {merged.name}",
-            str(document.origin_of("checks")),
-            "To add a check and keep the others, put it under the recipe's own `checks`.",
-        )
 
 
 def _resolve_needs(merged: MergedComponent, names: frozenset[str]) -> tuple[str, ...]:
@@ -109,7 +99,8 @@ def _resolve_needs(merged: MergedComponent, names: frozenset[str]) -> tuple[str,
     return tuple(sorted(names.intersection((*spec.needs, *spec.optional_needs))))
 
 
-def _resolve_prefix(merged: MergedComponent) -> str | None:
+def resolve_prefix(merged: MergedComponent) -> str | None:
+    """Return the folder that the component is in, or None if it installs onto the image."""
     spec = merged.spec
     key = "from_base" if spec.from_base else "prefix"
     if spec.kind == "system" and not spec.from_base:
@@ -119,6 +110,14 @@ def _resolve_prefix(merged: MergedComponent) -> str | None:
         remedy = "Use only letters, digits and . _ + @ - in it."
         raise merged.error(key, f"{prefix} cannot be the {key} of {merged.name}", remedy)
     return prefix
+
+
+def _resolve_env(merged: MergedComponent, prefix: str | None, paths: Paths) -> dict[str, str]:
+    env = {}
+    for variable, typed in merged.spec.env.items():
+        text = typed.replace("{prefix}", prefix or "").replace("{version}", merged.version or "")
+        env[variable] = paths.fill(text)
+    return env
 
 
 def _render_script(merged: MergedComponent, key: str, values: Mapping[str, object]) -> str | None:

@@ -51,7 +51,7 @@ def _full_path(path: str) -> tuple[str, ...]:
     first, _, rest = path.partition(".")
     if first in ("labels", "matrix") and rest:  # Their keys have dots of their own.
         return (first, rest)
-    is_top_level = first in RecipeSpec.model_fields or first == "schema"
+    is_top_level = first.removesuffix("+") in RecipeSpec.model_fields or first == "schema"
     return tuple(path.split(".")) if is_top_level else ("components", *path.split("."))
 
 

@@ -29,6 +29,8 @@ class MergedComponent:
     spec: ComponentSpec
     layers: Sequence[Value] = ()
     """The component's part of each recipe layer, the furthest ancestor first."""
+    cases: Sequence[Value] = ()
+    """The cases that were applied, without their `when`."""
 
     @classmethod
     def of(cls, name: str, entry: Entry | None, layers: Sequence[Value]) -> "MergedComponent":
@@ -41,10 +43,16 @@ class MergedComponent:
         cls, name: str, entry: Entry | None, layers: Sequence[Value]
     ) -> "MergedComponent":
         """Merge the recipe's layers over the catalogue entry, and apply no case yet."""
+        return cls._merge(name, entry, (), layers)
+
+    @classmethod
+    def _merge(
+        cls, name: str, entry: Entry | None, cases: Sequence[Value], layers: Sequence[Value]
+    ) -> "MergedComponent":
         lower = [entry.document] if entry else []
-        document = with_conditions_as_text(merge_component([*lower, *layers]))
+        document = with_conditions_as_text(merge_component([*lower, *cases, *layers]))
         spec = validate(ComponentSpec, document, ("components", name))
-        return cls(name, entry, document, spec, layers)
+        return cls(name, entry, document, spec, layers, cases)
 
     def with_cases(self, facts: Facts) -> "MergedComponent":
         """Apply the cases that hold. They override the catalogue entry, but not the recipe."""
@@ -53,16 +61,23 @@ class MergedComponent:
             for case in self.document.items_at("cases")
             if conditions.hold(self._when_of(case), facts)
         ]
-        return self.before_cases(self.name, self.entry, [*cases, *self.layers]) if cases else self
+        return self._merge(self.name, self.entry, cases, self.layers) if cases else self
 
     def _when_of(self, case: Value) -> Conditions:
         """Return a case's condition. Raise RecipeError for a bad case, whether or not it holds."""
         within = ("components", self.name, "cases")
-        if nested := case.get("cases"):
+        if nested := case.get("cases") or case.get("cases+"):
             remedy = "List it beside this one, with both conditions in its `when`."
             raise RecipeError("a case cannot have cases", where=nested.origin, remedy=remedy)
         validate(ComponentSpec, merge(None, case.without(["when"])), within)
         return validate(_Case, case.without(case.entries.keys() - {"when"}), within).when
+
+    @property
+    def from_catalog(self) -> Value:
+        """Return what the catalogue entry and the cases say, before the recipe changes it."""
+        if self.entry is None:
+            return Value({}, self.document.origin)
+        return merge_component([self.entry.document, *self.cases])
 
     @property
     def defaults(self) -> Mapping[str, Value]:

@@ -29,8 +29,8 @@ def _options_named(merged: MergedComponent) -> Iterator[tuple[str, Value]]:
         for key in ("options", "choices", "formats"):
             for name, value in part.entries_at(key).items():
                 if not is_shipped(value.origin):
-                    yield name, value
-        for check in part.items_at("checks"):
+                    yield name.removesuffix("+"), value
+        for check in part.items_listed_or_added("checks"):
             each = check.get("each")
             if each and each.text:
                 yield each.text, each

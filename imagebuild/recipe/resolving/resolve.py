@@ -12,28 +12,33 @@ from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.reference import parse_image
 from imagebuild.recipe import facts, layout
 from imagebuild.recipe.catalog_types import Catalog
-from imagebuild.recipe.document import Value, nested
+from imagebuild.recipe.document import Origin, Value, nested
 from imagebuild.recipe.lint import (
     bandwidth_floors,
     condition_mistakes,
     findings,
+    path_placeholders,
     placeholders,
+    replaced_lists,
     unknown_names,
     version_rules,
     withheld_inputs,
 )
 from imagebuild.recipe.lint.dockerfile import require_built_on_stack
 from imagebuild.recipe.lint.vocabulary import Vocabulary
+from imagebuild.recipe.paths import Paths
 from imagebuild.recipe.resolving import component, matrix
 from imagebuild.recipe.resolving.component import Surroundings
 from imagebuild.recipe.resolving.merge import merge_all
 from imagebuild.recipe.resolving.merged_component import MergedComponent
 from imagebuild.recipe.resolving.validate import validate, with_conditions_as_text
-from imagebuild.recipe.spec import RecipeSpec
+from imagebuild.recipe.spec import DEFAULT_TAG, RecipeSpec
 from imagebuild.recipe.stack import Base, Component, OwnDockerfile, Stack
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_DEFAULT_LISTS = nested(["publish", "tags"], Value(DEFAULT_TAG, Origin()))
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,8 @@ class Resolver:
 
     def _stack(self, recipe: str, name: str, vocabulary: Vocabulary) -> Stack:
         layers = vocabulary.layers
-        document = with_conditions_as_text(merge_all(layers))
+        document = with_conditions_as_text(merge_all(layers, _DEFAULT_LISTS))
         names = document.entries_at("components").keys()
-        surroundings = Surroundings(frozenset(names), self.read, self.local, self.overrides.sources)
 
         # Each stage drops the items that fail, so that one run reports all problems but none that
         # merely follows from another. `specs` and `bases` hold one item, or none if it failed.
@@ -82,7 +86,11 @@ class Resolver:
         known = _facts_before_cases(specs, merged)
         merged = _try_each(merged, lambda each: self._apply_cases(each, known), problems)
         merged = _try_each(merged, lambda each: _check_names(each, vocabulary, warnings), problems)
-        components = _try_each(merged, lambda each: component.resolve(each, surroundings), problems)
+        paths = _paths(specs, merged)
+        around = Surroundings(
+            frozenset(names), self.read, self.local, self.overrides.sources, paths
+        )
+        components = _try_each(merged, lambda each: component.resolve(each, around), problems)
         bases = _try_each(specs, lambda each: _base(each, document), problems)
         if problems:
             raise RecipeError.of(problems)
@@ -100,7 +108,7 @@ class Resolver:
             builder=_builder(spec, base, document),
             gpu_targets=tuple(sorted(spec.gpu_targets)),
             apt=spec.apt,
-            env=spec.env,
+            env={variable: paths.fill(text) for variable, text in spec.env.items()},
             labels=spec.labels,
             settings=spec.image,
             components=_in_dependency_order(components),
@@ -199,6 +207,14 @@ def _facts_before_cases(
     return known
 
 
+def _paths(specs: Sequence[RecipeSpec], merged_components: Iterable[MergedComponent]) -> Paths:
+    """Return the values of placeholders. A bad prefix is reported when its component resolves."""
+    prefixes = _try_each(
+        merged_components, lambda each: (each.name, component.resolve_prefix(each)), problems=[]
+    )
+    return Paths(specs[0].base.rocm_path if specs else "", dict(prefixes))
+
+
 def _check_names(
     merged: MergedComponent, vocabulary: Vocabulary, warnings: list[Problem]
 ) -> MergedComponent:
@@ -221,9 +237,11 @@ def _lint(
     yield from unknown_names.check_removals(vocabulary)
     yield from unknown_names.check_each_options(stack)
     yield from placeholders.check_recipe(stack, vocabulary)
+    yield from path_placeholders.check(stack, vocabulary)
     yield from condition_mistakes.check(stack, merged_components, vocabulary, allowed)
     for merged in merged_components:
         yield from bandwidth_floors.check(stack, merged, vocabulary)
+        yield from replaced_lists.check(merged)
         yield from withheld_inputs.check(stack, merged)
 
 

@@ -42,7 +42,7 @@ def with_conditions_as_text(owner: Value) -> Value:
     """Return a recipe or a component with each list in a condition joined by commas."""
     entries = dict(owner.entries)
     for key, value in entries.items():
-        if key in ("checks", "rules", "cases") and isinstance(value.data, tuple):
+        if key.removesuffix("+") in ("checks", "rules", "cases") and isinstance(value.data, tuple):
             entries[key] = replace(value, data=tuple(map(with_conditions_as_text, value.data)))
         elif key == "unless" and isinstance(value.data, tuple):
             entries[key] = replace(value, data=tuple(map(_with_lists_as_text, value.data)))
