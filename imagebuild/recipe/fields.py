@@ -5,7 +5,10 @@ import re
 from collections.abc import Callable
 from typing import Annotated
 
+from packaging import requirements
 from pydantic import AfterValidator, BeforeValidator
+
+from imagebuild.text.secrets import without_secrets
 
 
 def _matching(pattern: str, expected: str) -> AfterValidator:
@@ -47,6 +50,21 @@ def _require_regular_expression(text: str) -> str:
     return text
 
 
+def _require_pip_requirement(text: str) -> str:
+    """Return a PEP 508 requirement in its normal spelling."""
+    shown = repr(without_secrets(text))
+    if re.search(r"(^|@\s*)(git|hg|svn|bzr)\+", text):
+        raise ValueError(f"{shown} is a repository: make it a component with a `git` source")
+    try:
+        requirement = requirements.Requirement(text)
+    except requirements.InvalidRequirement:
+        example = "write it as numpy or 'numpy>=1.26,<2', in quotes if it has a comma"
+        raise ValueError(f"{shown} is not a pip requirement: {example}") from None
+    if requirement.url and not re.match(r"https?://[^?#]+\.(whl|tar\.gz)($|[?#])", requirement.url):
+        raise ValueError(f"{shown} does not name the HTTP or HTTPS URL of a wheel or a .tar.gz")
+    return str(requirement)
+
+
 Words = BeforeValidator(_split_words)
 OneOrMore = _normalised(lambda text: [text])
 
@@ -72,6 +90,12 @@ Package = Annotated[
         "an apt package: write NAME or NAME=VERSION",
     ),
 ]
+Requirement = Annotated[Line, AfterValidator(_require_pip_requirement)]
+HttpUrl = Annotated[str, _matching(r"https?://[!-~]+", "an HTTP or HTTPS URL")]
+AptUrl = Annotated[
+    str, _matching(r"(https?://|file:/)[^\s#\[\]\"]+", "an HTTP, HTTPS or file: URL")
+]
+AptWord = Annotated[str, _matching(r"[A-Za-z0-9./][A-Za-z0-9./_+~:-]*", "a suite or a component")]
 GpuTarget = Annotated[
     str,
     _normalised(str.lower),
