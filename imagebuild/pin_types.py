@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-Section = Literal["images", "archives", "commits", "packages"]
+Section = Literal["images", "archives", "commits", "keys", "packages", "pip"]
 
 
 class PinKey(NamedTuple):

@@ -19,8 +19,9 @@ def of_recipes(catalog: Catalog) -> dict[str, Any]:
     definitions = {name: _loosened(each) for name, each in schema.pop("$defs").items()}
     schema = _loosened(schema)
     del schema["required"], definitions["BaseSpec"]["required"]
+    del definitions["AptSourceSpec"]["required"]
 
-    for name in ("ComponentSpec", "NamingSpec", "PublishSpec"):
+    for name in ("AptSourceSpec", "ComponentSpec", "ImageSpec", "NamingSpec", "PublishSpec"):
         _allow_additions(definitions[name])
     _allow_additions(schema)
 

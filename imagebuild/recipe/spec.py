@@ -5,9 +5,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from imagebuild.recipe.fields import (
+    AptUrl,
+    AptWord,
     Command,
     Commit,
     GpuTarget,
+    HttpUrl,
     ImagePath,
     Line,
     Name,
@@ -15,6 +18,7 @@ from imagebuild.recipe.fields import (
     OneOrMore,
     Package,
     Pattern,
+    Requirement,
     Sha256,
     Subdirectory,
     User,
@@ -30,6 +34,7 @@ DEFAULT_TAG = "{recipe}"
 
 Kind = Literal["prefix", "system"]
 Packages = Annotated[tuple[Package, ...], Words]
+Requirements = Annotated[tuple[Requirement, ...], OneOrMore]
 Names = Annotated[tuple[Name, ...], Words]
 Conditions = dict[str, str]
 
@@ -110,6 +115,8 @@ class ComponentSpec(Spec):
     optional_needs: Names = Field((), description="Needed where the recipe has them.")
     build_apt: Packages = Field((), description="Packages for the build stage only.")
     run_apt: Packages = Field((), description="Packages for the final image.")
+    build_pip: Requirements = Field((), description="Python packages for the build stage only.")
+    pip: Requirements = Field((), description="Python packages for the final image.")
     build: str | None = Field(None, description="Bash, run as root in the source directory.")
     install: str | None = Field(None, description="Bash, run on the image with $OUT from `build`.")
     finish: str | None = Field(None, description="Bash, run on the image after every `install`.")
@@ -163,6 +170,15 @@ class ImageSpec(Spec):
     user: User | None = Field(None, description="NAME or UID, with an optional :GROUP.")
 
 
+class AptSourceSpec(Spec):
+    """A signed apt repository, for `apt`, `run_apt` and `build_apt`."""
+
+    url: AptUrl
+    suite: AptWord | None = Field(None, description="The image's codename by default; ./ if flat.")
+    components: Annotated[tuple[AptWord, ...], Words] = Field((), description="By default, main.")
+    key: Word = Field(description="Its signing key: a URL, or a file relative to this one.")
+
+
 class PublishSpec(Spec):
     repository: Word | None = None
     tags: Annotated[tuple[Word, ...], OneOrMore] = Field((DEFAULT_TAG,), min_length=1)
@@ -180,6 +196,12 @@ class RecipeSpec(Spec):
     gpu_targets: Annotated[tuple[GpuTarget, ...], Words] = ()
     apt: Packages = Field((), description="Packages for the final image.")
     env: dict[Variable, Line] = Field({}, description="Variables for the final image.")
+    apt_sources: dict[Name, AptSourceSpec] = Field({}, description="More apt repositories.")
+    pip: Requirements = Field((), description="Python packages for the final image.")
+    pip_index: HttpUrl | None = Field(None, description="In place of this machine's indexes.")
+    pip_extra_indexes: Annotated[tuple[HttpUrl, ...], OneOrMore] = Field(
+        (), description="More indexes of Python packages."
+    )
     labels: dict[Word, Line] = Field({}, description="Labels for the final image.")
     image: ImageSpec = Field(default_factory=ImageSpec)
     components: dict[Name, ComponentSpec] = {}

@@ -8,6 +8,7 @@ from imagebuild.errors import Problem
 from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.reference import Reference
 from imagebuild.pin_types import PinKey
+from imagebuild.recipe.apt_sources import AptSource
 from imagebuild.recipe.document import Origin, Value
 from imagebuild.recipe.source import Download, GitRef, Lockable, Source
 from imagebuild.recipe.spec import CheckSpec, ComponentSpec, ImageSpec, Kind
@@ -105,6 +106,10 @@ class Stack:
     write_once: tuple[str, ...] = ()
     settings: ImageSpec = field(default_factory=ImageSpec)
     """The recipe's `image`: how a container of the final image starts."""
+    apt_sources: tuple[AptSource, ...] = ()
+    pip: tuple[str, ...] = ()
+    pip_index: str | None = None
+    pip_extra_indexes: tuple[str, ...] = ()
 
     @property
     def images(self) -> Mapping[str, Base]:

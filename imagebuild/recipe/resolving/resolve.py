@@ -10,7 +10,7 @@ from typing import TypeVar
 from imagebuild.errors import Problem, RecipeError, UsageError, suggestion
 from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.reference import parse_image
-from imagebuild.recipe import facts, layout
+from imagebuild.recipe import apt_sources, facts, layout
 from imagebuild.recipe.catalog_types import Catalog
 from imagebuild.recipe.document import Origin, Value, nested
 from imagebuild.recipe.lint import (
@@ -108,6 +108,10 @@ class Resolver:
             builder=_builder(spec, base, document),
             gpu_targets=tuple(sorted(spec.gpu_targets)),
             apt=spec.apt,
+            apt_sources=self._apt_sources(spec, document),
+            pip=spec.pip,
+            pip_index=spec.pip_index,
+            pip_extra_indexes=spec.pip_extra_indexes,
             env={variable: paths.fill(text) for variable, text in spec.env.items()},
             labels=spec.labels,
             settings=spec.image,
@@ -149,6 +153,12 @@ class Resolver:
             remedy = f"{suggestion(name, self.catalog.names)} Or define it here, with a `build`."
             raise merged.error((), f"'{name}' is not in the catalogue, and has no `build`", remedy)
         return merged
+
+    def _apt_sources(self, spec: RecipeSpec, document: Value) -> tuple[apt_sources.AptSource, ...]:
+        return tuple(
+            apt_sources.resolve(name, spec.apt_sources[name], value, self.read)
+            for name, value in sorted(document.entries_at("apt_sources").items())
+        )
 
     def _read_dockerfile(self, spec: RecipeSpec, document: Value) -> OwnDockerfile | None:
         if spec.dockerfile is None:
