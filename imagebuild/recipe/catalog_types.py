@@ -27,9 +27,20 @@ class Entry:
     """The script files beside component.yaml, under the keys `build` and `install`."""
 
 
+def has_script(component: Value) -> bool:
+    """Return whether a component, as a recipe or an entry writes it, has a script in its keys."""
+    return bool(component.text_at("build") or component.text_at("install"))
+
+
 @dataclass(frozen=True)
 class Catalog:
     names: frozenset[str]
     entry: Callable[[str], Entry]
     rules: tuple[RuleSpec, ...]
     """The version rules that are not part of any component."""
+    yields: Callable[[str], bool] = lambda _name: False
+    """Tells whether the shipped entry of a name gives way to a component with its own script.
+
+    Recipes defined components of these names before the entries were shipped, and must keep their
+    meaning.
+    """

@@ -152,6 +152,9 @@ class ComponentSpec(Spec):
     cases: tuple[dict[str, Any], ...] = Field((), description="Keys that apply under a `when`.")
     naming: NamingSpec = Field(default_factory=NamingSpec)
     rules: tuple[RuleSpec, ...] = ()
+    yields_to_own_script: bool = Field(
+        False, description="A component of this name with its own script ignores this entry."
+    )
 
 
 class BaseSpec(Spec):

@@ -1,4 +1,4 @@
-description: Open MPI, over UCX
+description: Open MPI, over UCX or libfabric, and with UCC
 url: https://download.open-mpi.org/release/open-mpi/v{series}/openmpi-{version}.tar.gz
 git: https://github.com/open-mpi/ompi # with a tag, branch or commit in place of a version
 naming: {strip: [v]}
@@ -7,7 +7,7 @@ minutes: 7
 ccache_depend: true # its files take about as long to preprocess as to compile
 autoconf_cache: true # after a patch, most of its time goes to configure
 
-optional_needs: [ucx, rocm-shim]
+optional_needs: [ucx, ucc, libfabric, rocm-shim]
 build_apt:
   [gcc, g++, make, autoconf, automake, libtool, flex, perl, python3, pkg-config,
    libevent-dev, libhwloc-dev, zlib1g-dev]
@@ -28,10 +28,10 @@ cases:
 
 rules:
   - name: openmpi-without-ucx
-    when: {openmpi: built, ucx: absent}
+    when: {openmpi: built, ucx: absent, libfabric: absent}
     level: warning
     reason: The recipe has no UCX, so Open MPI will not use RDMA through it.
-    remedy: Add ucx, with a version or with `from_base`.
+    remedy: Add ucx or libfabric, with a version or with `from_base`.
 
 files: [exchange.c, exchange.sh, uses-ucx.sh]
 checks:

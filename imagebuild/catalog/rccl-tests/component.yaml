@@ -4,7 +4,7 @@ minutes: 2
 gpu: true
 
 needs: [rccl]
-optional_needs: [openmpi, rocm-shim]
+optional_needs: [openmpi, mpich, rocm-shim]
 build_apt: [g++, make, git, perl]
 
 options:
@@ -30,9 +30,9 @@ formats:
 
 rules:
   - name: fabric-without-mpi
-    when: {rccl-tests.fabric: "true", openmpi: absent}
+    when: {rccl-tests.fabric: "true", openmpi: absent, mpich: absent}
     reason: rccl-tests needs MPI to run across nodes.
-    remedy: Add openmpi, with a version or with `from_base`.
+    remedy: Add openmpi or mpich, with a version or with `from_base`.
 
 files: [links.sh, run.sh]
 checks:

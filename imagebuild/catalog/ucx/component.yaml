@@ -5,7 +5,7 @@ naming: {strip: [v]}
 stable: true
 minutes: 3
 
-optional_needs: [rocm-shim]
+optional_needs: [rdma-core, rocm-shim]
 build_apt: [gcc, g++, make, autoconf, automake, libtool, libibverbs-dev, librdmacm-dev, libnuma-dev]
 run_apt: [libibverbs1, librdmacm1, libnuma1, ibverbs-providers]
 env:

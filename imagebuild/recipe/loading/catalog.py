@@ -5,7 +5,7 @@ from pathlib import Path
 
 from imagebuild import resources
 from imagebuild.errors import RecipeError
-from imagebuild.recipe.catalog_types import Catalog, Entry, Script
+from imagebuild.recipe.catalog_types import Catalog, Entry, Script, has_script
 from imagebuild.recipe.document import Origin, Value
 from imagebuild.recipe.loading import documents
 from imagebuild.recipe.loading.files import Files, read_text
@@ -26,15 +26,27 @@ def load(files: Files, own: Path) -> Catalog:
                 descriptions.setdefault(name, []).append(found)
 
     @cache
+    def description(path: Path) -> Value:
+        return _read_description(files, path)
+
+    def yields(name: str) -> bool:
+        shipped = [path for path in descriptions.get(name, ()) if path.is_relative_to(SHIPPED)]
+        return any(description(path).text_at("yields_to_own_script") for path in shipped)
+
+    @cache
     def entry(name: str) -> Entry:
+        paths = descriptions[name]
+        last = paths[-1]
+        if yields(name) and (_read_scripts(files, last.parent) or has_script(description(last))):
+            paths = [last]
         scripts: dict[str, Script] = {}
-        for path in descriptions[name]:
+        for path in paths:
             scripts |= _read_scripts(files, path.parent)
-        layers = [_read_description(files, path) for path in descriptions[name]]
-        return Entry(merge_component(layers), scripts)
+        return Entry(merge_component([description(path) for path in paths]), scripts)
 
     rules = documents.read(read_text(files, SHIPPED / "rules.yaml")).items
-    return Catalog(frozenset(descriptions), entry, tuple(validate(RuleSpec, r) for r in rules))
+    rule_specs = tuple(validate(RuleSpec, rule) for rule in rules)
+    return Catalog(frozenset(descriptions), entry, rule_specs, yields)
 
 
 def is_shipped(origin: Origin) -> bool:

@@ -10,6 +10,8 @@ from jinja2 import TemplateError
 from imagebuild.errors import Problem, RecipeError
 from imagebuild.host.local_path import LocalPath
 from imagebuild.recipe import facts, versions
+from imagebuild.recipe.document import Origin
+from imagebuild.recipe.loading.catalog import is_shipped
 from imagebuild.recipe.paths import Paths
 from imagebuild.recipe.resolving.merged_component import MergedComponent
 from imagebuild.recipe.resolving.options import resolve_options
@@ -32,6 +34,8 @@ class Surroundings:
     sources: Mapping[str, Path]
     """The paths given with `--source`, by component."""
     paths: Paths = field(default_factory=Paths)
+    namesakes: frozenset[str] = frozenset()
+    """The components that have the name of a shipped entry, but a script of their own."""
 
 
 def resolve(merged: MergedComponent, around: Surroundings) -> Component:
@@ -40,12 +44,17 @@ def resolve(merged: MergedComponent, around: Surroundings) -> Component:
     args = tuple(map(around.paths.fill, merged.spec.args))
     spec = merged.spec.model_copy(update={"args": args})
     is_built = spec.from_base is None
-    needs = _resolve_needs(merged, around.names)
+    needs = _resolve_needs(merged, around)
     options = resolve_options(merged)
     prefix = resolve_prefix(merged)
     is_overridden = is_built and name in around.sources
     source = _resolve_source(merged, around) if is_built else None
-    values = {"args": spec.args, "options": options, "needs": needs, "has_source": bool(source)}
+    values = {
+        "args": spec.args,
+        "options": options,
+        "needs": _needs_known_to_script(merged, needs, around),
+        "has_source": bool(source),
+    }
     build = _render_script(merged, "build", values) if is_built else None
     install = _render_script(merged, "install", values) if is_built else None
     if is_built:
@@ -85,18 +94,41 @@ def warnings(merged: MergedComponent) -> Iterator[Problem]:
             )
 
 
-def _resolve_needs(merged: MergedComponent, names: frozenset[str]) -> tuple[str, ...]:
+def _resolve_needs(merged: MergedComponent, around: Surroundings) -> tuple[str, ...]:
     """Return the needs that the recipe has. Raise RecipeError if it lacks a required one."""
     spec = merged.spec
     required = () if spec.from_base else spec.needs
     for need in required:
-        if need not in names:
+        if need not in around.names:
             raise merged.error(
                 "needs",
                 f"{merged.name} needs {need}, which the recipe does not have",
                 f"Add it, or say where the base has it: `{need}: {{from_base: PATH}}`.",
             )
-    return tuple(sorted(names.intersection((*spec.needs, *spec.optional_needs))))
+    optional = [
+        need
+        for index, need in enumerate(spec.optional_needs)
+        if not _overlooks(merged, need, merged.document.origin_of("optional_needs", index), around)
+    ]
+    return tuple(sorted(around.names.intersection((*spec.needs, *optional))))
+
+
+def _needs_known_to_script(
+    merged: MergedComponent, needs: tuple[str, ...], around: Surroundings
+) -> tuple[str, ...]:
+    script = merged.entry.scripts.get("build") if merged.entry else None
+    origin = Origin(script.file) if script else merged.document.origin
+    return tuple(need for need in needs if not _overlooks(merged, need, origin, around))
+
+
+def _overlooks(merged: MergedComponent, need: str, origin: Origin, around: Surroundings) -> bool:
+    """Tell whether the shipped text at `origin` must act as if the recipe did not have `need`.
+
+    A recipe may have had its own `libfabric` beside `openmpi` before the catalogue knew both. Its
+    Open MPI is built as it was then.
+    """
+    is_older_entry = is_shipped(origin) and not merged.spec.yields_to_own_script
+    return is_older_entry and need in around.namesakes
 
 
 def resolve_prefix(merged: MergedComponent) -> str | None:

@@ -11,7 +11,7 @@ from imagebuild.errors import Problem, RecipeError, UsageError, suggestion
 from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.reference import parse_image
 from imagebuild.recipe import apt_sources, facts, layout
-from imagebuild.recipe.catalog_types import Catalog
+from imagebuild.recipe.catalog_types import Catalog, has_script
 from imagebuild.recipe.document import Origin, Value, nested
 from imagebuild.recipe.lint import (
     bandwidth_floors,
@@ -87,8 +87,9 @@ class Resolver:
         merged = _try_each(merged, lambda each: self._apply_cases(each, known), problems)
         merged = _try_each(merged, lambda each: _check_names(each, vocabulary, warnings), problems)
         paths = _paths(specs, merged)
+        namesakes = frozenset(each.name for each in merged if self._is_namesake(each))
         around = Surroundings(
-            frozenset(names), self.read, self.local, self.overrides.sources, paths
+            frozenset(names), self.read, self.local, self.overrides.sources, paths, namesakes
         )
         components = _try_each(merged, lambda each: component.resolve(each, around), problems)
         bases = _try_each(specs, lambda each: _base(each, document), problems)
@@ -143,7 +144,14 @@ class Resolver:
             elif value:
                 own_layers.append(value)
         entry = self.catalog.entry(name) if name in self.catalog.names else None
+        has_own_script = any(has_script(layer) for layer in own_layers)
+        if entry and has_own_script and entry.document.get("yields_to_own_script"):
+            entry = None
         return MergedComponent.before_cases(name, entry, own_layers)
+
+    def _is_namesake(self, merged: MergedComponent) -> bool:
+        """Tell whether a component has the name of a shipped entry, and ignores that entry."""
+        return self.catalog.yields(merged.name) and not merged.spec.yields_to_own_script
 
     def _apply_cases(self, merged: MergedComponent, known: facts.Facts) -> MergedComponent:
         """Apply the cases that hold. Raise RecipeError if nothing defines the component."""
