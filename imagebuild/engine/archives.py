@@ -43,7 +43,11 @@ def save_layers(client: Client, image: str, folder: Path) -> list[Layer]:
     """Write every layer of an image into a new folder, and return them, the lowest first."""
     folder.mkdir()
     paths: dict[str, Path] = {}
-    with client.doing(f"save {image}"), tar_stream.opened(client.get_image(image)) as tar:
+    with (
+        client.doing(f"save {image}"),
+        client.download("/images/{0}/get", image) as chunks,
+        tar_stream.opened(chunks) as tar,
+    ):
         for member in tar:
             client.require_running()
             if member.isreg() and (content := tar.extractfile(member)):

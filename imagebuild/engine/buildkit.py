@@ -144,9 +144,10 @@ def _add_rest_of_log(client: Client, job: Build, log: _Log) -> None:
         return
     try:
         to_skip = log.script_bytes
-        for chunk in containers.read_file(client, name, "/log"):
-            log.write(chunk[to_skip:])
-            to_skip = max(0, to_skip - len(chunk))
+        with containers.opened_file(client, name, "/log") as chunks:
+            for chunk in chunks:
+                log.write(chunk[to_skip:])
+                to_skip = max(0, to_skip - len(chunk))
     finally:
         with suppress(*FAULTS):
             client.remove_image(name)

@@ -105,6 +105,19 @@ class Client(docker.APIClient):
         self._raise_for_status(response)
         return self._stream_helper(response, decode=True)
 
+    @contextmanager
+    def download(self, path: str, name: str, **query: str) -> Iterator[Iterator[bytes]]:
+        """Yield the chunks of an archive of the container or image `name`, and then hang up.
+
+        The SDK leaves a reply open that is not read to its end. The engine keeps the container
+        locked meanwhile, and no client can remove any image.
+        """
+        url = self._url(path, name)  # type: ignore[attr-defined]
+        headers = {"Accept-Encoding": "identity"}
+        with self.get(url, params=query, headers=headers, stream=True, timeout=None) as response:
+            self._raise_for_status(response)
+            yield response.iter_content(1 << 20)
+
     def proxy_variables(self) -> dict[str, str]:
         """Return the proxy variables that Docker's config gives to builds."""
         return dict(self._proxy_configs.get_environment())  # type: ignore[attr-defined]

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
+from tarfile import TarFile
 from typing import Any
 
 from imagebuild import resources
@@ -21,6 +22,7 @@ from imagebuild.host.job import Exit, Job
 from imagebuild.oci.names import CONTAINER_LABEL
 
 _FILES = "/imagebuild-job"
+_ARCHIVE = "/containers/{0}/archive"
 # The container stops itself after $0 seconds, so a hung check frees its GPUs if imagebuild dies.
 _WITH_WATCHDOG = '( (sleep "$0" && kill -KILL -1) &>/dev/null & ); exec bash "$@"'
 _GRACE = 10
@@ -51,8 +53,11 @@ def run_for_files(
                 client.put_archive(container, "/", content)
         ended = _follow(client, container, job.timeout, output)
         if ended.status == 0:
-            with files.result.open("wb") as result:
-                for chunk in client.get_archive(container, files.folder)[0]:
+            with (
+                files.result.open("wb") as result,
+                client.download(_ARCHIVE, container, path=files.folder) as chunks,
+            ):
+                for chunk in chunks:
                     client.require_running()
                     result.write(chunk)
         return ended
@@ -120,25 +125,30 @@ def _follow(client: Client, container: str, timeout: float, output: Output) -> E
     return Exit(None if expired.is_set() else status)
 
 
-def files(client: Client, image: str, folder: str) -> Iterator[str]:
-    """Yield the path of everything under `folder` in the image, except directories."""
-    with client.doing("list an image"), created(client, image, command=["none"]) as container:
-        chunks, _ = client.get_archive(container, folder)
-        for member in tar_stream.members(chunks):
-            if not member.isdir():
-                yield str(PurePosixPath(folder).parent / member.name)
+def files(client: Client, image: str, folder: str) -> list[str]:
+    """Return the path of everything under `folder` in the image, except directories."""
+    with client.doing("list an image"), _archive(client, image, folder) as tar:
+        parent = PurePosixPath(folder).parent
+        return [str(parent / member.name) for member in tar if not member.isdir()]
 
 
-def read_file(client: Client, image: str, path: str) -> Iterator[bytes]:
+@contextmanager
+def opened_file(client: Client, image: str, path: str) -> Iterator[Iterator[bytes]]:
     """Yield the content of one file of an image, in chunks."""
-    with (
-        client.doing("read an image"),
-        created(client, image, command=["none"]) as container,
-        tar_stream.opened(client.get_archive(container, path)[0]) as tar,
-    ):
+    with client.doing("read an image"), _archive(client, image, path) as tar:
         content = tar.extractfile(next(iter(tar)))
-        while content and (chunk := content.read(1 << 20)):
-            yield chunk
+        assert content is not None
+        yield iter(lambda: content.read(1 << 20), b"")
+
+
+@contextmanager
+def _archive(client: Client, image: str, path: str) -> Iterator[TarFile]:
+    with (
+        created(client, image, command=["none"]) as container,
+        client.download(_ARCHIVE, container, path=path) as chunks,
+        tar_stream.opened(chunks) as tar,
+    ):
+        yield tar
 
 
 @contextmanager

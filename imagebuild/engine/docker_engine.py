@@ -148,7 +148,7 @@ class DockerEngine:
         return self._settings(job).as_options()
 
     def files(self, image: str, folder: str) -> Iterator[str]:
-        return containers.files(self._client, image, folder)
+        return iter(containers.files(self._client, image, folder))
 
     def pull(self, reference: Reference, output: Output, platform: str) -> None:
         transfers.pull(self._client, reference, platform, output, self._emit)

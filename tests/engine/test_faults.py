@@ -240,6 +240,7 @@ def test_a_runner_whose_disk_is_full(release, tmp_path):
         env=project.environment(),
         capture_output=True,
         text=True,
+        timeout=240,  # A download that is left open blocks the engine for as long as it runs.
     )
     failed = release.seen(Result(done.returncode, done.stdout, done.stderr))
     assert failed.expect(3, "No space left", "imagebuild gc").actions["a"] == "built"
