@@ -106,13 +106,13 @@ class Client(docker.APIClient):
         return self._stream_helper(response, decode=True)
 
     @contextmanager
-    def download(self, path: str, name: str, **query: str) -> Iterator[Iterator[bytes]]:
+    def download(self, route: str, name: str, **query: str) -> Iterator[Iterator[bytes]]:
         """Yield the chunks of an archive of the container or image `name`, and then hang up.
 
         The SDK leaves a reply open that is not read to its end. The engine keeps the container
         locked meanwhile, and no client can remove any image.
         """
-        url = self._url(path, name)  # type: ignore[attr-defined]
+        url = self._url(route, name)  # type: ignore[attr-defined]
         headers = {"Accept-Encoding": "identity"}
         with self.get(url, params=query, headers=headers, stream=True, timeout=None) as response:
             self._raise_for_status(response)
