@@ -6,7 +6,7 @@ from pathlib import Path
 from imagebuild.text.quoting import Code, template
 
 DATA = Path(__file__).parent
-"""The folder that holds catalog/, launchers/, scripts/ and templates/."""
+"""The folder that holds catalog/, ci/, launchers/, scripts/ and templates/."""
 
 
 @cache

@@ -30,12 +30,14 @@ jobs:
       - id: lint
         run: |
           imagebuild lint
-          imagebuild render --all --check
+          if [[ -d dockerfiles ]]; then imagebuild render --all --check; fi
       - id: diff
         if: ${{ !cancelled() }}
         run: |
           affected=$(imagebuild diff --changed-since "$TARGET" --json | jq '.diffs != []')
           echo "affected=$affected" >>"$GITHUB_OUTPUT"
+      - id: plan
+        run: exec imagebuild plan --changed-since "$TARGET" --locked
 
   # The label admits the commit that it was put on. It checks nothing out, as it may write.
   gate:

@@ -266,7 +266,7 @@ NAMES = {
         "Host": "host.interface.Host",
         "Ports": "services.Services",
     },
-    "project.starting": {"files": "commands.generating.first_files"},
+    "project.starting": {"files": "commands.starting.first_files"},
     "workflows.build": {
         "Options": "commands.pipeline.BuildRequest",
         "build": "commands.pipeline.build_targets",

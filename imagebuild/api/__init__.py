@@ -5,6 +5,7 @@ from imagebuild.api.functions import (
     build,
     diff,
     history,
+    init,
     inspect,
     load,
     plan,
@@ -31,6 +32,7 @@ from imagebuild.api.results import (
     Step,
     Timing,
     Value,
+    Written,
 )
 
 __all__ = [
@@ -57,9 +59,11 @@ __all__ = [
     "Timing",
     "Value",
     "Withdrawal",
+    "Written",
     "build",
     "diff",
     "history",
+    "init",
     "inspect",
     "load",
     "plan",

@@ -13,8 +13,8 @@ from pydantic import PositiveInt
 
 from imagebuild.api.calling import OnEvent, api_function, exception_for
 from imagebuild.api.published import History, Image
-from imagebuild.api.results import Diff, Recipe, Result, from_document
-from imagebuild.commands.options import RECIPES
+from imagebuild.api.results import Diff, Recipe, Result, Written, from_document
+from imagebuild.commands.options import DOCKERFILES, RECIPES
 from imagebuild.events import Emit
 from imagebuild.report import documents
 from imagebuild.results.recipe_result import RecipeResult
@@ -27,6 +27,32 @@ Texts = str | Sequence[str] | None
 Paths = StrPath | Sequence[StrPath] | None
 Pairs = Texts | Mapping[str, StrPath]
 """Values of the form NAME=VALUE, or a mapping of names to values."""
+
+
+@api_function
+def init(
+    recipe: str | None = None,
+    *,
+    base: str | None = None,
+    ci: str | None = None,
+    package: StrPath | None = None,
+    output: StrPath = DOCKERFILES,
+    recipes: StrPath = RECIPES,
+    on_event: OnEvent | None = None,
+) -> Written:
+    """Start a project in the current directory, or add pipelines to it, like `imagebuild init`."""
+    from imagebuild.commands import starting
+
+    done = starting.init(
+        _emit(on_event),
+        recipe,
+        base=base,
+        system=ci,
+        package=_text(package),
+        root=Path(output),
+        folder=Path(recipes),
+    )
+    return Written([str(path) for path in done.files])
 
 
 @api_function

@@ -23,6 +23,13 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class Written:
+    """The files and folders that `init` wrote."""
+
+    files: list[str]
+
+
+@dataclass(frozen=True)
 class Failure:
     """Why a recipe failed."""
 

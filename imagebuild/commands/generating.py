@@ -1,4 +1,4 @@
-"""`init`, `schema` and `render`. None needs a network or an engine."""
+"""`schema` and `render`. Neither needs a network or an engine."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from imagebuild.commands import loading
-from imagebuild.errors import AnswerIsNo, ImagebuildError, Problem, UsageError, suggestion
+from imagebuild.errors import AnswerIsNo, ImagebuildError, Problem
 from imagebuild.events import Emit
-from imagebuild.host import disk
 from imagebuild.recipe.loading import overrides
-from imagebuild.recipe.loading.project import SHIPPED, Project, Recipe
+from imagebuild.recipe.loading.project import Project, Recipe
 from imagebuild.recipe.schema import of_recipes
 from imagebuild.steps.standalone import Folder
 from imagebuild.update import rendered
@@ -33,20 +32,6 @@ class RenderedFolder:
 class Rendered:
     folders: list[RenderedFolder]
     error: ImagebuildError | None
-
-
-def init(recipe: str, *, root: Path, folder: Path) -> list[Path]:
-    """Start a project from a shipped recipe. Return the files and folders that were written."""
-    files = first_files(Project(folder), recipe)
-    with disk.all_or_nothing(files):
-        for path, content in files.items():
-            disk.write(path, content)
-        project = Project(folder)
-        recipes = [project.load(path) for path in files if path.suffix == ".yaml"]
-        folders = _render_all(project, recipes)
-        for name, wanted in folders.items():
-            rendered.write(wanted, root / name)
-    return [*files, *(root / name for name in folders)]
 
 
 def schema(emit: Emit, *, folder: Path) -> str:
@@ -89,35 +74,6 @@ def render(
             listed.append(RenderedFolder(name, path, "written" if wanted else "removed", changed))
     drift = AnswerIsNo.of(problems) if problems else None
     return Rendered(listed, loaded.error or drift)
-
-
-def first_files(project: Project, name: str) -> dict[Path, bytes]:
-    """Return the schema, and copies of a shipped recipe with its ancestors, locks and patches.
-
-    They are copies so that an upgrade of imagebuild does not change them.
-    """
-    shipped = Project(SHIPPED)
-    if name not in shipped.own():
-        raise UsageError(
-            f"no shipped recipe is called '{name}'", remedy=suggestion(name, shipped.own())
-        )
-    if name in project.own():
-        remedy = "Edit it, or start from another recipe."
-        raise UsageError(f"{project.own()[name]} is there already", remedy=remedy)
-    recipe = shipped.load(name)
-    originals = [path for each in recipe.lineage for path in (each, each.with_suffix(".lock"))]
-    for stack in recipe.stacks:
-        for component in stack.components.values():
-            originals += (SHIPPED / patch for patch in component.spec.patches)
-
-    files = {}
-    for original in originals:
-        copy = project.folder / original.relative_to(SHIPPED)
-        # If the project has an ancestor of that name, the new recipe extends that one.
-        if original.exists() and not copy.exists() and copy.stem not in project.own():
-            files[copy] = original.read_bytes()
-    files[project.folder / SCHEMA_FILE] = schema_text(project).encode()
-    return files
 
 
 def schema_text(project: Project) -> str:

@@ -1,6 +1,6 @@
-"""The shipped workflows' own scripts, on a real engine and registry."""
+"""The scripts of the pipelines that `init --ci` writes, on a real engine and registry."""
 
-from tests.support import hosts
+from tests.support import gitlab, hosts
 from tests.support.actions import Runner
 from tests.support.project import component
 from tests.support.registry import Repository
@@ -54,3 +54,37 @@ def test_a_pull_request_writes_no_cache_and_needs_its_gpu(project, published_bas
     runner.run("pull-request", "build", **env).expect(0)
     runner.run("pull-request", "no-skip").expect(0)
     assert not cache.tags()
+
+
+def test_a_blank_project_is_released_on_gitlab_and_rolled_back_on_both(
+    project, published_base, repository
+):
+    project.run("init", "app", "--base", published_base, "--ci=gitlab").expect(0)
+    project.run("lock", "--all").expect(0)
+    first = project.build("--push", f"--repository={repository}").expect(0).recipe["digest"]
+    project.recipe(published_base, labels={"second": "yes"}, checks=[GPU_CHECK])
+    shared = {"IMAGEBUILD_REPOSITORY": str(repository)}
+    runner = gitlab.Runner(project, **shared)
+    runner.run("build").expect(0)
+    runner.run("promote").expect(5)
+    hosts.make(project, ["gfx950"])
+    runner.run("verify").expect(0)
+    runner.run("promote").expect(0)
+    second = repository.digest("app")
+    assert second != first
+    assert (runner.artifacts / "imagebuild-verify/app/junit.xml").exists()
+
+    reason = """--it's "slow"; $(touch ran) *"""
+    asked = {"ROLLBACK_RECIPE": "app", "ROLLBACK_REASON": reason}
+    assert first[7:19] in runner.run("rollback", **asked).expect(2, "set ROLLBACK_TO").out
+    runner.run("rollback", ROLLBACK_TO=first, **asked).expect(0)
+    assert repository.digest("app") == first
+    assert reason in project.run("history", "app", **shared).out
+
+    project.run("promote", "app", f"--digest={second}", "--reinstate", **shared).expect(0)
+    github, asked = Runner(project), {"RECIPE": "app", "REASON": reason, **shared}
+    github.run("rollback", "rollback", GITHUB_RUN_ATTEMPT="2", **asked).expect(2)
+    assert repository.digest("app") == second
+    github.run("rollback", "rollback", **asked).expect(0)
+    assert repository.digest("app") == first
+    assert not (project.folder / "ran").exists()

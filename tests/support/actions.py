@@ -9,7 +9,8 @@ import yaml
 from tests.support import programs
 from tests.support.project import ROOT, Result
 
-WORKFLOWS = {path.stem: path for path in sorted((ROOT / ".github/workflows").glob("*.yml"))}
+TEMPLATES = ROOT / "imagebuild/ci"
+WORKFLOWS = {path.stem: path for path in sorted(TEMPLATES.glob("github/workflows/*.yml"))}
 
 
 class Runner:
@@ -38,6 +39,7 @@ class Runner:
         runner = {
             "PATH": f"{self.temp / 'bin'}:{programs.path()}",
             "GITHUB_ACTIONS": "true",
+            "GITHUB_RUN_ATTEMPT": "1",
             "GITHUB_REPOSITORY": "org/images",
             "GITHUB_OUTPUT": str(self.files / "output"),
             "GITHUB_STEP_SUMMARY": str(self.files / "summary"),

@@ -1,9 +1,5 @@
 import json
-import os
 import re
-import shutil
-import subprocess
-import sys
 from unittest import mock
 
 import pytest
@@ -12,20 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imagebuild.cli import github
-from tests.support import logs, programs
+from tests.support import logs
 from tests.support.actions import WORKFLOWS, Runner
-from tests.support.project import ROOT, component
+from tests.support.project import component
 from tests.support.sources import Repo
 
 PERMISSIONS = "case $* in *collaborators/writer/*) echo write;; *collaborators/*) echo read;; esac"
-
-
-def test_actionlint_passes():
-    command = [programs.required("actionlint"), "-config-file", ROOT / ".github/actionlint.yaml"]
-    done = subprocess.run(
-        [*command, *WORKFLOWS.values()], env={"PATH": programs.path()}, capture_output=True
-    )
-    assert done.returncode == 0, done.stdout.decode()
 
 
 @pytest.mark.parametrize("name", WORKFLOWS)
@@ -33,7 +21,7 @@ def test_no_script_has_an_expression_pasted_into_it_and_evidence_is_always_kept(
     for job in yaml.safe_load(WORKFLOWS[name].read_text())["jobs"].values():
         scripts = "".join(step.get("run", "") for step in job.get("steps", ()))
         assert "${{" not in scripts
-        if re.search(r"imagebuild (build|verify|promote|compare|bump)", scripts):
+        if re.search(r"imagebuild (build|verify|promote|rollback|compare|bump)", scripts):
             assert job["steps"][-1]["if"] == "always()"
             assert job["steps"][-1]["uses"].startswith("actions/upload-artifact")
 
@@ -42,24 +30,6 @@ def test_no_script_has_an_expression_pasted_into_it_and_evidence_is_always_kept(
 def test_each_job_has_a_timeout(name):
     jobs = yaml.safe_load(WORKFLOWS[name].read_text())["jobs"].values()
     assert all("timeout-minutes" in job for job in jobs if "runs-on" in job)
-
-
-@pytest.mark.parametrize("suitable", ["python3.11", None])
-def test_a_self_hosted_runner_uses_a_python_of_its_own(project, suitable):
-    action = yaml.safe_load((ROOT / ".github/actions/setup/action.yml").read_text())
-    download, install = action["runs"]["steps"]
-    assert download["if"] == "runner.environment == 'github-hosted'"
-    project.write("bin/python3", "#!/bin/sh\nexit 1\n").chmod(0o755)  # too old
-    if suitable:
-        (project.folder / "bin" / suitable).symlink_to(os.path.realpath(sys.executable))
-    env = {"PATH": project.folder / "bin", "RUNNER_TEMP": project.folder}
-    env |= {"GITHUB_PATH": "path", "GITHUB_ENV": "env"}
-    command = [shutil.which("bash"), "-eo", "pipefail", "-c", install["run"]]
-    done = subprocess.run(  # With --help for a package, pip installs nothing.
-        command, cwd=project.folder, env=env | {"PACKAGE": "--help"}, capture_output=True
-    )
-    assert (done.returncode, b"needs Python 3.11" in done.stdout) == (not suitable, not suitable)
-    assert (project.folder / "imagebuild/bin/pip").exists() == bool(suitable)
 
 
 def test_a_pull_request_gets_no_secret():

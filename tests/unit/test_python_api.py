@@ -58,7 +58,7 @@ def failure(function, *arguments, **options):
     return raised.value
 
 
-@pytest.mark.parametrize("name", [*FUNCTIONS, "inspect", "provenance"])
+@pytest.mark.parametrize("name", [*FUNCTIONS, "init", "inspect", "provenance"])
 def test_keywords_are_the_commands_options(name):
     command = COMMANDS["show" if name == "load" else name]
     options = {

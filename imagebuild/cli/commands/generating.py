@@ -10,27 +10,52 @@ from imagebuild.cli import output
 
 def init(
     recipe: Annotated[
-        str,
+        str | None,
         Argument(
-            metavar="[RECIPE]", help="The shipped recipe to copy.", autocompletion=opt.recipe_names
+            metavar="[RECIPE]",
+            help="The shipped recipe to copy, by default v25.11-ainic. With --base, the name of"
+            " the new recipe, by default mine.",
+            autocompletion=opt.recipe_names,
         ),
-    ] = "v25.11-ainic",
+    ] = None,
     root: opt.Output = opt.DOCKERFILES,
     folder: opt.Folder = opt.RECIPES,
     as_json: opt.Json = False,
+    base: Annotated[
+        str | None, Option("--base", metavar="IMAGE", help="Start a blank recipe on this image.")
+    ] = None,
+    system: Annotated[
+        str | None,
+        Option(
+            "--ci",
+            metavar="github|gitlab",
+            help="Also write pipelines. If the project has recipes, write only the pipelines.",
+        ),
+    ] = None,
+    package: Annotated[
+        str | None,
+        Option(
+            "--package",
+            metavar="URL|WHEEL",
+            help="Where the pipelines install imagebuild from. By default, where this one is from.",
+        ),
+    ] = None,
 ) -> None:
-    """Start a project here: a copy of a shipped recipe, its lock, its Dockerfile and the schema.
+    """Start a project here, from a shipped recipe or a blank one, or add CI pipelines to it.
 
     \b
-    Example:
+    Examples:
       imagebuild init v25.10-ainic
+      imagebuild init mine --base docker.io/rocm/dev-ubuntu-24.04:7.1
+      imagebuild init --ci gitlab
     """
-    from imagebuild.commands import generating
+    from imagebuild.commands import starting
 
-    written = generating.init(recipe, root=root, folder=folder)
-    text = [f"wrote {path}" for path in written]
-    text.append(f"Next, run `imagebuild lock {recipe}` and `imagebuild build {recipe}`.")
-    output.reply(as_json, {"files": written}, text)
+    done = starting.init(
+        output.emit, recipe, base=base, system=system, package=package, root=root, folder=folder
+    )
+    text = [f"wrote {path}" for path in done.files] or ["The project has all these files already."]
+    output.reply(as_json, {"files": done.files}, [*text, *done.next_steps])
 
 
 def schema(folder: opt.Folder = opt.RECIPES, as_json: opt.Json = False) -> None:

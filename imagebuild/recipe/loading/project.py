@@ -17,6 +17,7 @@ from imagebuild.recipe.resolving.resolve import Overrides, Resolver
 from imagebuild.recipe.spec import SCHEMA_VERSION
 from imagebuild.recipe.stack import Stack
 
+NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
 SUFFIXES = (".yaml", ".yml")
 MAX_ANCESTORS = 64
 
@@ -129,7 +130,7 @@ class Project:
         return catalog.load(self.files, self.folder / "components")
 
     def _resolve(self, path: Path, overrides: Overrides) -> Recipe:
-        if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}", path.stem):
+        if not re.fullmatch(NAME, path.stem):
             remedy = "Rename it, with only letters, digits and . _ -"
             raise RecipeError(
                 "the file name is not valid as an image tag", where=path, remedy=remedy

@@ -1,0 +1,160 @@
+# Written by `imagebuild init`, and yours to edit. Every job is for a runner with the shell executor.
+# Set IMAGEBUILD_REPOSITORY, or nothing is released. The credentials are IMAGEBUILD_PUSH_REGISTRY,
+# _USERNAME and _PASSWORD: protect them, and limit them to the environment `release`.
+
+variables:
+  ROLLBACK_RECIPE:
+    value: ""
+    description: To roll back instead of releasing, the recipe whose release tags move back.
+    expand: false
+  ROLLBACK_TO:
+    value: ""
+    description: The digest to go back to. Without it, the job only lists the releases.
+    expand: false
+  ROLLBACK_REASON:
+    value: ""
+    description: Why the present release is withdrawn.
+    expand: false
+  ROLLBACK_TAGS:
+    value: ""
+    description: The tags to move, such as {recipe}-nightly. By default, those of the present release.
+    expand: false
+
+# A job works beside the checkout, because the checkout may be a source or a Dockerfile's context.
+.imagebuild:
+  before_script:
+    - |
+      work=$CI_PROJECT_DIR.imagebuild
+      rm -rf "$work"
+      mkdir -p "$work/evidence"
+      [[ ! -d imagebuild-evidence ]] || mv imagebuild-evidence "$work/received"
+      bash .gitlab/imagebuild/install.sh "$work/venv"
+      export PATH=$work/venv/bin:$PATH IMAGEBUILD_EVIDENCE=$work/evidence
+  after_script:
+    - mv "$CI_PROJECT_DIR.imagebuild/evidence" imagebuild-evidence
+  artifacts:
+    when: always
+    paths: [imagebuild-evidence]
+    reports:
+      junit: imagebuild-evidence/**/junit.xml
+
+# A merge request's code is not trusted: its jobs have no secret, and write to no registry.
+.imagebuild-merge-request:
+  extends: .imagebuild
+  stage: test
+  tags: [rocm-untrusted]
+  interruptible: true
+  variables:
+    GIT_DEPTH: "0"
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+
+imagebuild-review:
+  extends: .imagebuild-merge-request
+  needs: []
+  timeout: 20 minutes
+  script:
+    - imagebuild lint
+    - if [[ -d dockerfiles ]]; then imagebuild render --all --check; fi
+    - imagebuild diff --changed-since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --markdown | tee "$IMAGEBUILD_EVIDENCE/changes.md"
+    - imagebuild plan --changed-since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --locked
+
+imagebuild-gpu:
+  extends: .imagebuild-merge-request
+  needs:
+    - {job: imagebuild-review, artifacts: false}
+  timeout: 12 hours
+  script:
+    - imagebuild build --changed-since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --locked --cache-read-only --json >"$work/built.json"
+    # A build that publishes nothing may skip checks. This one is here to run them.
+    - jq --exit-status 'all(.recipes[].checks[]; .tier != "gpu" or .result == "pass")' "$work/built.json"
+
+# Candidate, verify, promote. Each runs after a failure too, so a recipe that fails holds up no
+# other: the verdict in the registry decides, for each image by itself.
+.imagebuild-release:
+  extends: .imagebuild
+  tags: [builder]
+  environment: {name: release, action: access}
+  interruptible: true # The next pipeline finishes its work.
+  rules:
+    - if: $IMAGEBUILD_REPOSITORY == null || $IMAGEBUILD_REPOSITORY == "" || $ROLLBACK_RECIPE
+      when: never
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE == "schedule"
+      when: always
+      interruptible: false
+      variables:
+        NIGHTLY: "yes"
+        RELEASE_TAGS: "{recipe}-nightly {recipe}-{date}"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+      when: always
+    - if: $CI_COMMIT_TAG =~ /^v/
+      when: always
+      variables:
+        RELEASE_TAGS: "{recipe}-{env.CI_COMMIT_TAG}"
+
+.imagebuild-for-each-candidate:
+  script:
+    - |
+      for_each_candidate() {
+        local recipe digest status=0
+        jq -r '.recipes[] | select(.status == "ok") | "\(.name) \(.digest)"' "$work/received/result.json" >"$work/candidates"
+        while read -r recipe digest <&3; do
+          imagebuild "$@" "$recipe" --digest "$digest" --evidence "$IMAGEBUILD_EVIDENCE/$recipe" || status=$?
+        done 3<"$work/candidates"
+        return "$status"
+      }
+
+imagebuild-build:
+  extends: .imagebuild-release
+  stage: build
+  needs: []
+  timeout: 12 hours
+  script:
+    - read -ra recipes <<<"${IMAGEBUILD_RECIPES:---all}"
+    - read -ra tags <<<"$RELEASE_TAGS"
+    - imagebuild build "${recipes[@]}" --candidate --locked "${tags[@]/#/--tag=}" ${NIGHTLY:+--refresh}
+
+imagebuild-verify:
+  extends: .imagebuild-release
+  stage: test
+  needs: [imagebuild-build]
+  tags: [rocm]
+  timeout: 15 hours # A fabric check may wait 12 hours for its nodes.
+  script:
+    - !reference [.imagebuild-for-each-candidate, script]
+    - for_each_candidate verify
+
+imagebuild-promote:
+  extends: .imagebuild-release
+  stage: deploy
+  needs:
+    - imagebuild-build
+    - {job: imagebuild-verify, artifacts: false}
+  timeout: 1 hour
+  script:
+    - !reference [.imagebuild-for-each-candidate, script]
+    - read -ra tags <<<"$RELEASE_TAGS"
+    - for_each_candidate promote "${tags[@]/#/--tag=}" ${NIGHTLY:+--if-changed} ${COSIGN_PRIVATE_KEY:+--sign=env://COSIGN_PRIVATE_KEY}
+
+imagebuild-rollback:
+  extends: .imagebuild
+  stage: deploy
+  needs: []
+  tags: [builder]
+  environment: {name: release, action: access}
+  timeout: 1 hour
+  rules:
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $ROLLBACK_RECIPE
+      when: manual
+  script:
+    # Without a digest, a job that is retried could go back one release too far.
+    - |
+      if [[ -z $ROLLBACK_TO ]]; then
+        imagebuild history -- "$ROLLBACK_RECIPE"
+        echo "error: set ROLLBACK_TO to one of these digests, and run this job again" >&2
+        exit 2
+      fi
+    - read -ra tags <<<"$ROLLBACK_TAGS"
+    - |
+      imagebuild rollback --to="$ROLLBACK_TO" --reason="$ROLLBACK_REASON" "${tags[@]/#/--tag=}" \
+        ${COSIGN_PRIVATE_KEY:+--sign=env://COSIGN_PRIVATE_KEY} -- "$ROLLBACK_RECIPE"
