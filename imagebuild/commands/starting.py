@@ -14,6 +14,7 @@ from imagebuild.events import Emit, Warned
 from imagebuild.host import disk
 from imagebuild.oci.reference import parse_image
 from imagebuild.recipe.loading.project import NAME, SHIPPED, SUFFIXES, Project
+from imagebuild.steps.standalone import Folder
 from imagebuild.text.quoting import Code
 from imagebuild.update import rendered
 
@@ -126,7 +127,7 @@ def _require_new(project: Project, name: str) -> None:
 
 def _render(project: Project, recipes: list[Path], root: Path) -> list[Path]:
     """Write the recipes' Dockerfiles, and return their folders."""
-    folders = {}
+    folders: dict[str, Folder] = {}
     for path in recipes:
         folders |= rendered.folders(project, project.load(path))
     for name, wanted in folders.items():

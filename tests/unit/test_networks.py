@@ -9,7 +9,7 @@ from tests.support.logs import info, log
 
 OFI_NAMES = ["Libfabric", "AWS Libfabric", "OFI"]
 PLAIN = {"names": "IB", "priority": 10, "env": {"RCCL_AINIC_ROCE": "0"}}
-OWN = {"bnxt": PLAIN, "rdma-core": PLAIN, "aws-ofi-nccl": {"names": OFI_NAMES, "priority": 30}}
+OWN = {"bnxt": PLAIN, "aws-ofi-nccl": {"names": OFI_NAMES, "priority": 30}}
 NAMES = ["RCCL-ANP", "ROCM-IB", "IB-CAST", "IB", *OFI_NAMES, "Socket", "UCX"]
 
 

@@ -20,19 +20,11 @@ BNXT = {
         nics={"bnxt_re": {"compare": "module", "pci_drivers": "bnxt_en", "series": 2}},
     )
 }
-RDMA_CORE = {
-    "verbs": component(
-        nics={
-            "mlx5": {"compare": "abi", "pci_drivers": "mlx5_core", "generic": True},
-            "bnxt_re": {"compare": "abi", "pci_drivers": "bnxt_en", "generic": True},
-        }
-    )
-}
+RDMA_CORE = {"rdma-core": "56.1"}
 
 
 def libfabric(*providers):
-    known = {"efa": {"compare": "abi"}, "cxi": {"compare": "nothing"}}
-    return {"ofi": component(nics={name: known[name] for name in providers if name in known})}
+    return {"libfabric": {"version": "2.1.0", "options": {"providers": list(providers)}}}
 
 
 def compared(project, components):
@@ -92,6 +84,7 @@ def test_a_module_without_a_nic_is_no_match(project):
         ([("mlx5_core", 1)], [True]),
         ([("mlx5_core", 1), ("mlx5_core", None)], [None]),
         ([("bnxt_en", 1)], [True]),
+        ([("efa", 1)], [True]),
         ([("bnxt_en", 8)], [False]),
         ([("mlx5_core", 1), ("bnxt_en", 8)], [True, None]),
         ([("ionic", 1)], [None]),

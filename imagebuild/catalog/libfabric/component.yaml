@@ -21,6 +21,11 @@ cases:
   - when: {libfabric.providers: cxi}
     build_apt+: [libcurl4-openssl-dev, libjson-c-dev]
     run_apt+: [libcurl4, libjson-c5]
+    nics:
+      cxi: {compare: nothing} # its driver states nothing that libfabric's version must match
+  - when: {libfabric.providers: efa}
+    nics:
+      efa: {compare: abi, abi: 1}
 
 rules:
   - name: libfabric-without-rocm-memory

@@ -9,6 +9,19 @@ minutes: 2
 build_apt: [gcc, make, cmake, pkg-config, python3, libnl-3-dev, libnl-route-3-dev]
 run_apt: [libnl-3-200, libnl-route-3-200]
 
+network:
+  names: [IB]
+  priority: 10
+  env: {RCCL_AINIC_ROCE: 0} # or RCCL would take its code for AINIC
+nics:
+  mlx5: {compare: abi, abi: 1, pci_drivers: [mlx5_core], generic: true}
+cases:
+  # A base may have put a vendor's providers in the place of these.
+  - when: {rdma-core: built}
+    nics:
+      bnxt_re: {compare: abi, abi: 1, pci_drivers: [bnxt_en], generic: true}
+      efa: {compare: abi, abi: 1, generic: true}
+
 rules:
   - name: rdma-core-too-new-for-ainic
     when: {rdma-core: ">=57", ainic: present}
