@@ -30,6 +30,10 @@ class Pins:
     """The digest of the folder of the user's Dockerfile."""
     packages: Mapping[str, str] = field(default_factory=dict)
     """The version of each package that apt adds to the base. If empty, apt chooses them."""
+    apt_keys: Mapping[str, str] = field(default_factory=dict)
+    """The sha256 of each apt source's key that comes from a URL, by the source's name."""
+    pip: Mapping[str, str] = field(default_factory=dict)
+    """The pin of each group of Python packages, by the group's name."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class PinChange:
     """A pin that `--refresh` has changed."""
 
     name: str
-    """A component, `base`, `builder` or `apt`."""
+    """A component, `base`, `builder`, `apt` or a group of Python packages."""
     subject: str
     before: str | None
     after: str | None

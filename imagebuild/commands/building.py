@@ -126,7 +126,7 @@ def plan(
     loaded = load_affected(emit, project, recipes, every, changes, changed_since, only_one=via_api)
     targets = wiring.targets(project, loaded.recipes, writable=False, pins=pins)
     services = wiring.services(emit, source_dirs, offline=offline)
-    resolver = PinResolver(services, locked or bool(pins), offline)
+    resolver = PinResolver(services, locked or bool(pins), offline, may_pull=False)
     shared = wiring.cache(None if offline else cache, services)
     destination = wiring.destination(repository, None, folder)
     previews = [planning.preview(target, destination, shared, resolver) for target in targets]

@@ -12,7 +12,7 @@ from imagebuild.events import Emit
 from imagebuild.pin_types import Lock
 from imagebuild.pins import stated
 from imagebuild.pins.locks import LockFile
-from imagebuild.recipe import tags
+from imagebuild.recipe import pip, tags
 from imagebuild.recipe.document import Value
 from imagebuild.recipe.loading import overrides
 from imagebuild.recipe.source import Lockable
@@ -121,4 +121,9 @@ def _pins(stack: Stack, lock: Lock) -> dict[str, str | None]:
     for name, component in stack.components.items():
         if isinstance(component.source, Lockable):
             pins[name] = known.sources.get(name)
+    for source in stack.apt_sources:
+        if source.request:
+            pins[source.pin_name] = known.apt_keys.get(source.name)
+    for group in stack.pip_groups.values():
+        pins[group.name] = pip.summary(known.pip[group.name]) if group.name in known.pip else None
     return pins

@@ -12,8 +12,10 @@ from imagebuild.events import Emit, Noted
 from imagebuild.pins import locking
 from imagebuild.pins.locking import Pin
 from imagebuild.pins.resolver import PinResolver
+from imagebuild.recipe import pip
 from imagebuild.recipe.loading import overrides
 from imagebuild.recipe.loading.project import Project
+from imagebuild.recipe.stack import Stack
 from imagebuild.tasks import TaskLog
 from imagebuild.text.units import short
 from imagebuild.update import bumping
@@ -102,7 +104,7 @@ def lock(
     project = loading.open_project(emit, folder, root)
     names, components = _split(project, words or [], every) if update else (words, [])
     loaded = loading.load_recipes(emit, project, names, every)
-    known = {name for stack in loaded.stacks for name in (*stack.images, *stack.components)}
+    known = {name for stack in loaded.stacks for name in _updatable(stack)}
     unknown = sorted(set(components) - known)
     if unknown and loaded.stacks:
         name = unknown[0]
@@ -165,7 +167,19 @@ def fetch(
 
 def old_and_new(pin: Pin) -> str:
     """Return "locked -> upstream" in short form, or only the one that the pin has."""
+    if pin.is_pip:
+        moved = pip.changes(pin.locked or "", pin.upstream or "")
+        return ", ".join(f"{name} {' -> '.join(filter(None, pair))}" for name, *pair in moved)
     return " -> ".join(short(each) for each in (pin.locked, pin.upstream) if each)
+
+
+def _updatable(stack: Stack) -> Iterator[str]:
+    """Yield the names that `lock --update` takes."""
+    yield from (*stack.images, *stack.components)
+    for source in stack.apt_sources:
+        yield from (source.name, source.pin_name)
+    for group in stack.pip_groups.values():
+        yield from ("pip", group.name)
 
 
 def _wanted_versions(words: Sequence[str], latest: bool) -> dict[str, str | None]:

@@ -43,7 +43,9 @@ def prepare(
         preparing.require_secrets([keyed], services.host.environ)
         trees = preparing.unpacked_sources([keyed], pins, tasks, sources)
         bases = preparing.surveyed_bases(stack, [keyed], tasks, offline=resolver.offline)
-        image = StepBuilder(plan, tasks, bases, trees).build_until_script(keyed)
+        pip_files = preparing.pip_files([keyed], pins, tasks)
+        builder = StepBuilder(plan, tasks, bases, trees, pip_files=pip_files)
+        image = builder.build_until_script(keyed)
     step = keyed.step
     subdir = step.component.subdir if step.component else None
     env = {

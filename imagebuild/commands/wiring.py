@@ -9,6 +9,7 @@ from pathlib import Path
 from imagebuild.checks import launchers
 from imagebuild.checks.checker import CheckOptions
 from imagebuild.commands.loading import Loaded, require_one_variant
+from imagebuild.commands.options import VARIABLES
 from imagebuild.engine.connection import is_remote
 from imagebuild.engine.docker_engine import Builder, DockerEngine
 from imagebuild.events import Emit
@@ -49,7 +50,8 @@ def services(
 ) -> Services:
     """Return the real engine, registries, source store and host."""
     home = default_home()
-    engine = DockerEngine(emit, network, builder)
+    # `lock` has no --network, but may run apt in the base.
+    engine = DockerEngine(emit, network or os.environ.get(VARIABLES["network"]) or None, builder)
     store = Store(home, [path.expanduser() for path in source_dirs or ()], emit, offline)
     signer = None if sign is None else Cosign.with_key(sign, home, engine.is_insecure)
     machine = _MachineWithoutArguments if via_api else Machine

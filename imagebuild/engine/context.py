@@ -22,7 +22,7 @@ def chunks(client: Client, job: Build, dockerfile: str) -> Iterator[bytes]:
 def _paths(job: Build) -> Iterator[tuple[str, Path]]:
     for top, root in job.trees.items():
         yield top, root
-        for path in disk.walk(root):
+        for path in disk.walk(root) if root.is_dir() else ():
             yield f"{top}/{path.relative_to(root).as_posix()}", path
     if job.folder:
         yield from walk_source(job.folder)

@@ -40,7 +40,7 @@ class Build:
     dockerfile: str
     files: Mapping[str, bytes]
     trees: Mapping[str, Path]
-    """Folders of this machine, by their path in the context."""
+    """Folders and files of this machine, by their path in the context."""
     names: Mapping[str, str]
     """The image name for each stage to keep, by stage name. The key "" means the last stage."""
     images: Mapping[str, str] = field(default_factory=dict)

@@ -11,7 +11,8 @@ from dataclasses import replace
 from itertools import count, groupby
 from pathlib import Path
 
-from imagebuild.engine.interface import BuildFailure, Engine
+from imagebuild.engine import tar_stream
+from imagebuild.engine.interface import Build, BuildFailure, Engine
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.executor.capturing import Scripts
@@ -23,6 +24,7 @@ from imagebuild.steps import environment, step_dockerfile
 from imagebuild.steps.operations import (
     AddFiles,
     AddLayer,
+    AddSource,
     From,
     InstallPackages,
     Operation,
@@ -41,20 +43,20 @@ _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class Appender:
-    """Builds one step. `files` is its build context, and `scratch` an empty folder."""
+    """Builds one step. `context` has its build context, and `scratch` an empty folder."""
 
     def __init__(
         self,
         keyed: KeyedStep,
         start: Start,
-        files: Mapping[str, bytes],
+        context: Build,
         engine: Engine,
         scratch: Path,
         output: Output,
     ) -> None:
         self._keyed = keyed
         self._start = start
-        self._files = files
+        self._context = context
         self._engine = engine
         self._output = output
         self._new_paths = (scratch / str(number) for number in count())
@@ -90,7 +92,10 @@ class Appender:
         match operation:
             case AddFiles(folder, paths):
                 for path in paths:
-                    self._scripts.files[f"{folder}/{posixpath.basename(path)}"] = self._files[path]
+                    content = self._context.files[path]
+                    self._scripts.files[f"{folder}/{posixpath.basename(path)}"] = content
+            case AddSource():
+                self._scripts.archives.append(self._packed_trees())
             case AddLayer(stage) if _is_for_a_script(operation):
                 # The install script deletes these files, so they need no layer.
                 saved = self._engine.save_layers(self._start.stages[stage], next(self._new_paths))
@@ -111,14 +116,22 @@ class Appender:
                 self._config = self._config.with_setting("Entrypoint", words)
             case SetCommand(words):
                 self._config = self._config.with_setting("Cmd", words)
-            case InstallPackages(packages, folder):
-                scripts = ("bash", f"{folder}/_guard.sh", "bash", f"{folder}/_apt-install.sh")
-                self._apply(Run((*scripts, *packages)))
+            case InstallPackages(packages, folder, with_sources=with_sources):
+                sources = ("bash", f"{folder}/_apt-sources.sh") if with_sources else ()
+                install = ("bash", f"{folder}/_apt-install.sh", *packages)
+                self._apply(Run(("bash", f"{folder}/_guard.sh", *sources, *install)))
             case Run():
                 variables = {**self._start.variables, **operation.variables}
                 self._scripts.runs.append(replace(operation, variables=variables))
             case _:
                 raise ValueError(f"cannot append {operation}")
+
+    def _packed_trees(self) -> Path:
+        """Return an archive of the files that the host has fetched for the step."""
+        archive = next(self._new_paths)
+        with archive.open("wb") as file:
+            file.writelines(tar_stream.pack({}, self._context.trees.items()))
+        return archive
 
     def _run_scripts(self) -> BuildFailure | None:
         """Run the waiting scripts on the image so far, and add what they change as a layer."""
@@ -165,7 +178,7 @@ class Appender:
 def _is_for_a_script(operation: Operation) -> bool:
     if isinstance(operation, AddLayer):
         return operation.stage.endswith(".out")
-    return isinstance(operation, AddFiles | InstallPackages | Run)
+    return isinstance(operation, AddFiles | AddSource | InstallPackages | Run)
 
 
 def _as_a_builder_starts(parent: ImageConfig, keyed: KeyedStep, start: Start) -> ImageConfig:

@@ -103,11 +103,14 @@ class Executor:
         options = self._options
         lacking = [keyed for keyed in plan.to_build if keyed.key not in self._trees]
         self._trees |= preparing.unpacked_sources(lacking, plan.pins, tasks, self._sources)
+        pip_files = preparing.pip_files(plan.to_build, plan.pins, tasks)
         if plan.to_build:
             self._services.engine.require_builder(None)
         bases = preparing.surveyed_bases(plan.stack, plan.to_build, tasks, offline=options.offline)
         preparing.require_room_for_layers(plan.stack, plan.steps.values(), plan.to_build, bases)
-        builder = StepBuilder(plan, tasks, bases, self._trees, options.cache, options.with_ccache)
+        builder = StepBuilder(
+            plan, tasks, bases, self._trees, options.cache, options.with_ccache, pip_files
+        )
         for reason in filter(None, map(builder.buildkit_reason, plan.to_build)):
             self._services.engine.require_builder(reason)
         return builder

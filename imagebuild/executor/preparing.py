@@ -9,6 +9,7 @@ from imagebuild.errors import EngineError, RecipeError, UsageError
 from imagebuild.events import Noted, Warned
 from imagebuild.executor import survey
 from imagebuild.pin_types import Pins
+from imagebuild.pins import pip
 from imagebuild.pins.pulling import pulled
 from imagebuild.pins.resolver import about
 from imagebuild.recipe.stack import Base, Stack
@@ -42,6 +43,18 @@ def unpacked_sources(
             sources.fetch(component, pin)
             trees[key] = cleanup.enter_context(sources.unpacked(component, pin))
     return trees
+
+
+def pip_files(
+    keyed_steps: Iterable[KeyedStep], pins: Pins, tasks: TaskLog
+) -> dict[str, Mapping[str, Path]]:
+    """Return the files of the Python packages that each step installs, by the step's key."""
+    files = {}
+    for keyed in keyed_steps:
+        if group := keyed.step.pip:
+            with pip.about(group):
+                files[keyed.key] = tasks.services.sources.fetch_pip(group, pins.pip[group.name])
+    return files
 
 
 def require_secrets(keyed_steps: Iterable[KeyedStep], environ: Mapping[str, str]) -> None:

@@ -9,7 +9,7 @@ from imagebuild.executor import outputs
 from imagebuild.executor.appending import Appender
 from imagebuild.oci.names import LOG_FOLDER, temporary_name
 from imagebuild.services import Services
-from imagebuild.steps import step_dockerfile
+from imagebuild.steps import pip, step_dockerfile
 from imagebuild.steps.operations import Operation, files_of
 from imagebuild.steps.rendering import render
 from imagebuild.steps.step import KeyedStep
@@ -62,7 +62,7 @@ class Route:
     def _append(self) -> BuildFailure | None:
         with self.services.host.scratch_folder() as scratch:
             engine, output = self.services.engine, self.task.output
-            return Appender(self.keyed, self.start, self.job.files, engine, scratch, output).build()
+            return Appender(self.keyed, self.start, self.job, engine, scratch, output).build()
 
     def _on_buildkit_or_else(self, on_buildkit: _Attempt, other: _Attempt) -> BuildFailure | None:
         engine = self.services.engine
@@ -80,6 +80,8 @@ class Route:
         operations = step_dockerfile.operations_to_build(self.keyed, start)
         job = replace(self.job, on_buildkit=True, log_mount=mount, progress=self.task.say)
         if self.keyed.step.component is None:
+            if self.keyed.step.pip:
+                operations = pip.with_files_mounted(operations)
             return self._send(operations, replace(job, names={"": self.keyed.image()}))
 
         gathered = temporary_name()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from imagebuild.engine.images import id_of
@@ -19,7 +19,7 @@ from imagebuild.recipe import layout
 from imagebuild.recipe.layout import FINAL
 from imagebuild.recipe.lint.dockerfile import STACK_ARGUMENT
 from imagebuild.results.recipe_result import StepResult
-from imagebuild.steps import compiler_cache, derive, keys, manifest, own_dockerfile
+from imagebuild.steps import compiler_cache, derive, keys, manifest, own_dockerfile, pip
 from imagebuild.steps.environment import FIXED_DATE
 from imagebuild.steps.step import KeyedStep
 from imagebuild.steps.step_dockerfile import Start
@@ -40,6 +40,8 @@ class StepBuilder:
     trees: Mapping[str, Path]
     cache: Cache | None = None
     with_ccache: bool = False
+    pip_files: Mapping[str, Mapping[str, Path]] = field(default_factory=dict)
+    """The wheels and source archives of each step, by its key and then by their names."""
 
     def build(self, keyed: KeyedStep, jobs: int) -> Outcome:
         """Build the step, unless another run has built it in the meantime."""
@@ -163,6 +165,13 @@ class StepBuilder:
             if component.source:
                 folder = f"{derive.home_of(component)}/source".lstrip("/")
                 job = replace(job, trees={folder: self.trees[keyed.key]})
+        if keyed.step.pip:
+            folder = pip.FILES_FOLDER.lstrip("/")
+            stored = {f"{folder}/{name}": path for name, path in self.pip_files[keyed.key].items()}
+            # The empty file makes the folder exist even if the base has every package.
+            job = replace(
+                job, files={**files, f"{folder}/.keep": b""}, trees={**job.trees, **stored}
+            )
         base = self.bases[keyed.inputs["base"]]
         return Route(keyed, start, base, job, self.tasks.services, task)
 

@@ -1,15 +1,18 @@
 """Updating a lock, checking it against upstream, and fetching what it pins."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from imagebuild.events import Noted
-from imagebuild.pin_types import PinKey
+from imagebuild.pin_types import Lock, PinKey
+from imagebuild.pins import pip
 from imagebuild.pins.pulling import pulled
 from imagebuild.pins.resolver import PinResolver, about
 from imagebuild.pins.target import Target
+from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.source import Download, Lockable, PrivateFile
+from imagebuild.recipe.stack import Stack
 from imagebuild.tasks import TaskLog
 
 
@@ -24,6 +27,7 @@ class Pin:
     upstream: str | None = None
     recipe: str | None = None
     """The recipe whose lock holds the pin. It may be one that this recipe extends."""
+    is_pip: bool = False
 
 
 def lock(
@@ -36,17 +40,47 @@ def lock(
     locks = targets[0].locks
     locked = locks.read()
     stale = _stale(targets[0])
-    found = {}
+    found: dict[PinKey, Pin] = {}
     for target in targets:
         for name, key in resolver.lockable(target.stack):
-            should_update = update is not None and (not update or name in update)
-            if should_update or key not in locked:
+            if _is_named(name, update) or key not in locked:
                 upstream = resolver.now(target.stack, name)
             else:
                 upstream = locked[key]
             found[key] = _compared(name, key, locked.get(key), upstream)
+        for group in target.stack.pip_groups.values():
+            if group.request not in found or _is_named(group.name, update):
+                upstream = _pip_pin(target.stack, group, locked, found, resolver, update)
+                found[group.request] = _compared(
+                    group.name, group.request, locked.get(group.request), upstream
+                )
     locks.record({key: pin.upstream or "" for key, pin in found.items()})
     return [*found.values(), *stale]
+
+
+def _is_named(name: str, update: Collection[str] | None) -> bool:
+    """Tell whether `--update` covers a pin. Both `nixl` and `pip` cover `nixl.pip`."""
+    if update is None:
+        return False
+    return not update or not {name, *name.split(".")}.isdisjoint(update)
+
+
+def _pip_pin(
+    stack: Stack,
+    group: PipGroup,
+    locked: Lock,
+    found: Mapping[PinKey, Pin],
+    resolver: PinResolver,
+    update: Collection[str] | None,
+) -> str:
+    """Return a group's pin. It is resolved again if its base has moved, with what still fits."""
+    now = {**locked, **{key: pin.upstream or "" for key, pin in found.items()}}
+    if _is_named(group.name, update):
+        return resolver.pip.now(stack, group, pip.without_pip(now))
+    base = stack.start_of(stack.components.get(group.component or "")).request
+    if group.request in locked and now.get(base) == locked.get(base):
+        return locked[group.request]
+    return resolver.pip.now(stack, group, now)
 
 
 def check(targets: Sequence[Target], resolver: PinResolver) -> list[Pin]:
@@ -59,6 +93,9 @@ def check(targets: Sequence[Target], resolver: PinResolver) -> list[Pin]:
         for name, key in resolver.lockable(stack):
             upstream = resolver.now(stack, name) if key in locked else None
             found[key] = _compared(name, key, locked.get(key), upstream)
+        for group in stack.pip_groups.values():  # A newer release does not make these wrong.
+            pin = locked.get(group.request)
+            found[group.request] = _compared(group.name, group.request, pin, pin)
         for name, component in stack.components.items():
             source = component.source
             if isinstance(source, Download | PrivateFile) and source.sha256:
@@ -81,6 +118,11 @@ def fetch(
             with about(component):
                 tasks.services.sources.fetch(component, pins.sources[name])
             fetched[name] = pins.sources[name]
+    for group in stack.pip_groups.values():
+        if group.name in pins.pip:
+            with pip.about(group):
+                tasks.services.sources.fetch_pip(group, pins.pip[group.name])
+            fetched[group.name] = pins.pip[group.name]
     for name, pin in (("base", pins.base), ("builder", pins.builder)):
         if pin and with_base:
             pulled(stack.images[name], pin, tasks, offline=False)
@@ -89,11 +131,15 @@ def fetch(
 
 
 def _compared(name: str, key: PinKey, locked: str | None, upstream: str | None) -> Pin:
+    pin = Pin(name, key.subject, "missing", locked, upstream, is_pip=key.section == "pip")
     if not locked:
-        return Pin(name, key.subject, "missing", locked, upstream)
-    return Pin(name, key.subject, "ok" if locked == upstream else "moved", locked, upstream)
+        return pin
+    return replace(pin, status="ok" if locked == upstream else "moved")
 
 
 def _stale(target: Target) -> list[Pin]:
     locked = target.locks.read()
-    return [Pin(None, key.subject, "stale", locked[key]) for key in target.locks.stale()]
+    return [
+        Pin(None, key.subject, "stale", locked[key], is_pip=key.section == "pip")
+        for key in target.locks.stale()
+    ]

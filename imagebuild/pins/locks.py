@@ -12,6 +12,7 @@ import yaml
 from imagebuild.errors import ImagebuildError, RecipeError, SourceError
 from imagebuild.host import disk
 from imagebuild.pin_types import Lock, PinKey, Section
+from imagebuild.recipe import pip
 from imagebuild.recipe.loading import documents
 from imagebuild.recipe.loading.files import Files, read_text
 from imagebuild.recipe.loading.project import Project, Recipe, require_known_format
@@ -21,6 +22,8 @@ _PINS: dict[Section, str] = {
     "archives": r"[0-9a-f]{64}",
     "commits": r"[0-9a-f]{40}",
     "images": r"sha256:[0-9a-f]{64}",
+    "keys": r"[0-9a-f]{64}",
+    "pip": rf"{pip.PIN_LINE}(\n{pip.PIN_LINE})*",
 }
 
 KEPT = "pins.lock"
@@ -148,7 +151,11 @@ def render(lock: Lock, header: str = _HEADER) -> bytes:
     for section in sorted({key.section for key in lock}):
         text += f"\n{section}:\n"
         for key in sorted(key for key in lock if key.section == section):
-            text += f"  {_yaml_key(key.subject)}: {lock[key]}\n"
+            text += f"  {_yaml_key(key.subject)}:"
+            if section == "pip":
+                text += "".join(f"\n    - {line}" for line in lock[key].splitlines()) + "\n"
+            else:
+                text += f" {lock[key]}\n"
     return text.encode()
 
 
@@ -184,7 +191,9 @@ def parse(files: Files, path: Path, sections: Mapping[Section, str] = _PINS) -> 
             raise SourceError(message, where=listed.origin, remedy=remedy)
         for subject, entry in listed.entries.items():
             pin = entry.text or ""
-            if section != "packages":
+            if section == "pip":
+                pin = "\n".join(item.text or "" for item in entry.items)
+            elif section != "packages":
                 pin = pin.lower()
             if not re.fullmatch(sections[section], pin):
                 message = f"the pin of {subject} is damaged"

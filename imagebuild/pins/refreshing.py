@@ -9,6 +9,7 @@ from imagebuild.pin_types import Lock, PinChange, PinKey, Pins
 from imagebuild.pins.pulling import pulled
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
+from imagebuild.recipe import pip
 from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.stack import Stack
 from imagebuild.steps import apt
@@ -32,7 +33,7 @@ class Refresher:
     """Refreshes the pins of each stack in a run. apt is asked once per base and package list."""
 
     resolver: PinResolver
-    _packages: dict[PinKey, dict[str, str]] = field(default_factory=dict)
+    _packages: dict[tuple[PinKey, tuple[bytes, ...]], dict[str, str]] = field(default_factory=dict)
 
     def refresh(self, target: Target, tasks: TaskLog) -> Refreshed:
         """Resolve the stack's branches, image tags and apt packages again.
@@ -42,6 +43,7 @@ class Refresher:
         stack = target.stack
         locked = self.resolver.complete(target)
         before = {"base": locked.base, "builder": locked.builder, **locked.sources}
+        before |= {each.pin_name: locked.apt_keys.get(each.name) for each in stack.apt_sources}
         keys = dict(self.resolver.lockable(stack, target.locks.read()))
         now = {}
         for name in keys:
@@ -55,9 +57,11 @@ class Refresher:
             base=base,
             builder=now.get("builder", locked.builder),
             sources={name: now.get(name, pin) for name, pin in locked.sources.items()},
-            packages=self._resolved_packages(stack, base, tasks),
+            packages=self._resolved_packages(stack, replace(locked, base=base), tasks),
         )
         lock = {keys[name]: pin for name, pin in now.items()}
+        pins = replace(pins, pip=self._pip_pins(stack, locked, pins, lock))
+        lock |= {group.request: pins.pip[group.name] for group in stack.pip_groups.values()}
         if pins.packages:
             lock[apt.request(stack, base)] = " ".join(apt.as_words(pins.packages))
         moved = (
@@ -65,12 +69,25 @@ class Refresher:
             for name, pin in now.items()
             if pin != before[name]
         )
-        return Refreshed(pins, lock, tuple(moved))
+        moved_packages = (
+            PinChange(name, *change)
+            for name, pin in pins.pip.items()
+            for change in pip.changes(locked.pip[name], pin)
+        )
+        return Refreshed(pins, lock, (*moved, *moved_packages))
 
-    def _resolved_packages(self, stack: Stack, base: str, tasks: TaskLog) -> dict[str, str]:
-        key = apt.request(stack, base)
+    def _pip_pins(self, stack: Stack, locked: Pins, now: Pins, lock: Lock) -> dict[str, str]:
+        """Keep the pins of Python packages, but fit them to an image that has moved."""
+        if (now.base, now.builder) == (locked.base, locked.builder):
+            return dict(locked.pip)
+        groups = stack.pip_groups.values()
+        held = {**lock, **{group.request: locked.pip[group.name] for group in groups}}
+        return {group.name: self.resolver.pip.now(stack, group, held) for group in groups}
+
+    def _resolved_packages(self, stack: Stack, pins: Pins, tasks: TaskLog) -> dict[str, str]:
+        key = (apt.request(stack, pins.base or ""), tuple(apt.source_files(stack, pins).values()))
         if apt.of_image(stack) and key not in self._packages:
-            self._packages[key] = _ask_apt(stack, base, tasks)
+            self._packages[key] = _ask_apt(stack, pins, tasks)
         return self._packages.get(key, {})
 
 
@@ -87,11 +104,11 @@ def package_moves(now: Mapping[str, str], earlier: Iterable[Inputs]) -> Iterator
             return
 
 
-def _ask_apt(stack: Stack, base: str, tasks: TaskLog) -> dict[str, str]:
+def _ask_apt(stack: Stack, pins: Pins, tasks: TaskLog) -> dict[str, str]:
     """Run apt in the base, and return the version of each package that it would install."""
-    image = pulled(stack.base, base, tasks, offline=False)
+    image = pulled(stack.base, pins.base or "", tasks, offline=False)
     with tasks.start("apt versions", "asking the base's mirrors") as task:
-        if tasks.services.engine.run(image.id, apt.job(stack), task.output).status != 0:
+        if tasks.services.engine.run(image.id, apt.job(stack, pins), task.output).status != 0:
             raise SourceError(
                 "apt cannot resolve the versions of the run-time packages",
                 where=task.log,
@@ -110,5 +127,5 @@ def _may_move(stack: Stack, name: str) -> bool:
     """Tell whether `name` is an image, or a component that follows a git branch."""
     if name in stack.images:
         return True
-    source = stack.components[name].source
+    source = stack.components[name].source if name in stack.components else None
     return isinstance(source, GitRef) and source.kind == "branch"

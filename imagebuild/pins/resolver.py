@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from imagebuild.errors import EngineError, Problem, RegistryError, SourceError
 from imagebuild.events import Noted, Warned
@@ -11,7 +12,9 @@ from imagebuild.oci.names import LOCAL_REGISTRY
 from imagebuild.oci.reference import Reference
 from imagebuild.pin_types import Lock, PinKey, Pins
 from imagebuild.pins import origins, stated
+from imagebuild.pins.pip import PipResolver
 from imagebuild.pins.target import Target
+from imagebuild.recipe.apt_sources import AptSource
 from imagebuild.recipe.source import Lockable
 from imagebuild.recipe.stack import Base, Component, Stack
 from imagebuild.services import Services
@@ -30,6 +33,12 @@ class PinResolver:
     """Whether a registry error is fatal. If not, the engine's copy of a base is used instead."""
     _resolved: dict[PinKey, str] = field(default_factory=dict)
     _is_local: dict[Reference, bool] = field(default_factory=dict)
+    may_pull: bool = True
+    """Whether to pull a base to pin Python packages on it. If not, those stay unpinned."""
+
+    @cached_property
+    def pip(self) -> PipResolver:
+        return PipResolver(self.services, self.offline)
 
     def complete(self, target: Target) -> Pins:
         """Return all of the stack's pins, and record in its lock those that were missing."""
@@ -58,13 +67,13 @@ class PinResolver:
 
     def sources_only(self, target: Target) -> Pins:
         """Pin the stack's sources as `complete` does, but resolve none of its images."""
-        keys = [key for key in target.stack.requests if key.section != "images"]
+        keys = [key for key in target.stack.requests if key.section not in ("images", "pip")]
         return self._pinned(target, keys)
 
     def lockable(self, stack: Stack, held: Container[PinKey] = ()) -> Iterator[tuple[str, PinKey]]:
-        """Yield the name and pin key of each image and component that belongs in the lock.
+        """Yield the name and pin key of each image, component and apt key that the lock needs.
 
-        A local image is left out, unless its key is in `held`.
+        A local image is left out, unless its key is in `held`. Python packages come after these.
         """
         for name, base in stack.images.items():
             if not base.image.digest and (base.request in held or not self.is_local(base)):
@@ -73,12 +82,17 @@ class PinResolver:
             source = component.source
             if isinstance(source, Lockable) and not source.stated_pin:
                 yield name, source.request
+        for apt_source in stack.apt_sources:
+            if apt_source.request:
+                yield apt_source.pin_name, apt_source.request
 
     def now(self, stack: Stack, name: str) -> str:
-        """Return upstream's current pin for the image or component called `name`."""
+        """Return upstream's current pin for the image, component or apt key called `name`."""
         if name in stack.images:
             return self.base(stack.images[name])
-        return self.source(stack.components[name])
+        if name in stack.components:
+            return self.source(stack.components[name])
+        return self._apt_key(next(each for each in stack.apt_sources if each.pin_name == name))
 
     def is_local(self, base: Base) -> bool:
         """Tell whether the base is an image in the engine that came from no registry."""
@@ -148,10 +162,31 @@ class PinResolver:
         for base in stack.images.values():
             if base.request in missing:
                 self.base(base)
-        found = {key: self._resolved[key] for key in missing}
+        for apt_source in stack.apt_sources:
+            if apt_source.request in missing:
+                self._apt_key(apt_source)
+        found = {key: self._resolved[key] for key in missing if key.section != "pip"}
+        for group in stack.pip_groups.values():
+            so_far = {**lock, **found}
+            is_missing = group.request in missing and group.request not in found
+            if is_missing and (self.may_pull or not self.pip.needs_a_pull(stack, group, so_far)):
+                found[group.request] = self.pip.now(stack, group, so_far)
         if not self.locked:
             target.locks.record(found)
         return replace(stated.known(stack, {**lock, **found}), sources=sources)
+
+    def _apt_key(self, source: AptSource) -> str:
+        request = source.request
+        assert request is not None
+        if request not in self._resolved:
+            try:
+                self._resolved[request] = self.services.sources.pin_key(request.subject)
+            except SourceError as error:
+                where = str(source.origin)
+                raise SourceError.of(
+                    replace(each, where=where) for each in error.problems
+                ) from None
+        return self._resolved[request]
 
     def _base_digest(self, base: Base) -> str:
         missing = f"the base {base.image} is not in the engine"

@@ -17,4 +17,11 @@ def known(stack: Stack, lock: Lock) -> Pins:
     images = {
         name: each.image.digest or lock.get(each.request) for name, each in stack.images.items()
     }
-    return Pins(images["base"], sources, images.get("builder"))
+    apt_keys = {
+        each.name: lock[each.request]
+        for each in stack.apt_sources
+        if each.request and each.request in lock
+    }
+    groups = stack.pip_groups.values()
+    pip = {group.name: lock[group.request] for group in groups if group.request in lock}
+    return Pins(images["base"], sources, images.get("builder"), apt_keys=apt_keys, pip=pip)

@@ -59,6 +59,9 @@ def resolve(
     key: str | bytes = spec.key
     if not spec.key.startswith(("http://", "https://")):
         key = _read_key(spec.key, document.origin_of("key"), read)
+    elif " " in spec.key:
+        message = f"{spec.key!r} is not an HTTP or HTTPS URL"
+        raise RecipeError(message, where=document.origin_of("key"), remedy="Write a space as %20.")
     return AptSource(name, spec.url, suite, components, key, document.origin)
 
 

@@ -1,6 +1,6 @@
 """A resolved recipe, with its parents, defaults and templates all applied."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from imagebuild.oci.reference import Reference
 from imagebuild.pin_types import PinKey
 from imagebuild.recipe.apt_sources import AptSource
 from imagebuild.recipe.document import Origin, Value
+from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.source import Download, GitRef, Lockable, Source
 from imagebuild.recipe.spec import CheckSpec, ComponentSpec, ImageSpec, Kind
 
@@ -122,12 +123,35 @@ class Stack:
 
     @property
     def requests(self) -> tuple[PinKey, ...]:
-        """Return the keys that the lock must pin: each image and source that has no pin yet."""
+        """Return the keys that the lock must pin: all that the recipe does not pin itself."""
         keys = [each.request for each in self.images.values() if not each.image.digest]
         for component in self.components.values():
             if isinstance(component.source, Lockable) and component.source.stated_pin is None:
                 keys.append(component.source.request)
-        return tuple(keys)
+        keys += [source.request for source in self.apt_sources if source.request]
+        return (*keys, *(group.request for group in self.pip_groups.values()))
+
+    @cached_property
+    def pip_groups(self) -> Mapping[str | None, PipGroup]:
+        """Return the Python packages of the image, under None, and of each component's build."""
+        wanted = {None: [*self.pip, *_pip_of(self.components.values())]} | {
+            name: [*each.spec.build_pip, *_pip_of([each, *self.needs_of(each)])]
+            for name, each in self.components.items()
+            if each.build
+        }
+        return {name: self._pip_group(name, each) for name, each in wanted.items() if each}
+
+    def _pip_group(self, name: str | None, requirements: Iterable[str]) -> PipGroup:
+        component = self.components[name] if name else None
+        return PipGroup(
+            name,
+            tuple(sorted(set(requirements))),
+            str(self.start_of(component).image),
+            self.base.platform,
+            self.pip_index,
+            self.pip_extra_indexes,
+            component.origin if component else self.document.origin_of("pip"),
+        )
 
     @property
     def nics(self) -> Mapping[str, str]:
@@ -150,3 +174,7 @@ class Stack:
                 reached += [*found[need], need]
             found[name] = tuple(dict.fromkeys(reached))
         return found
+
+
+def _pip_of(components: Iterable[Component]) -> list[str]:
+    return [each for one in components if not one.from_base for each in one.spec.pip]

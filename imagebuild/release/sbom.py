@@ -33,9 +33,15 @@ def render(manifest: Mapping[str, Any], digest: str, survey: Iterable[str], now:
         needs = [_ref(need) for need in component.get("needs", ())]
         dependencies.append({"ref": _ref(name), "dependsOn": needs})
     entries.extend(_installed(survey))
+    entries.extend(_from_pip(manifest))
     by_ref = {entry["bom-ref"]: entry for entry in entries}  # A package may be listed twice.
 
     image = {"type": "container", "bom-ref": "image", "name": manifest["recipe"], "version": digest}
+    if sources := manifest.get("apt_sources"):
+        image["properties"] = [
+            {"name": "imagebuild:apt_source", "value": f"{each['url']} key:{each['key_sha256']}"}
+            for each in sources.values()
+        ]
     tool = {"type": "application", "name": "imagebuild", "version": __version__}
     document = {
         "bomFormat": "CycloneDX",
@@ -100,6 +106,14 @@ def _installed(survey: Iterable[str]) -> Iterator[Entry]:
             case ["pypi", name, version] if name:
                 name = re.sub(r"[-_.]+", "-", name).lower()
                 yield _package(name, version, PackageURL("pypi", name=name, version=version))
+
+
+def _from_pip(manifest: Mapping[str, Any]) -> Iterator[Entry]:
+    """Yield the Python packages that the lock pins for the image, each with its file's hash."""
+    for name, file in manifest.get("pip", {}).get("image", {}).get("installed", {}).items():
+        url = PackageURL("pypi", name=name, version=file["version"])
+        hashes = [{"alg": "SHA-256", "content": file["sha256"]}]
+        yield _package(name, file["version"], url) | {"hashes": hashes}
 
 
 def _package(name: str, version: str, url: PackageURL) -> Entry:

@@ -2,8 +2,16 @@
 # Prints what the apt step would install of $PACKAGES, as apt's "Inst" lines.
 set -euo pipefail
 
-export APT_CONFIG=$FILES/apt.conf LC_ALL=C
-echo 'APT::Get::Simulate "true";' >"$APT_CONFIG"
-
+export LC_ALL=C
 read -ra names <<<"$PACKAGES"
-bash "$FILES/_apt-install.sh" "${names[@]}"
+
+cat >"$FILES/simulate.sh" <<'SCRIPT'
+{ cat "${APT_CONFIG:-/dev/null}" && echo 'APT::Get::Simulate "true";'; } >"$FILES/apt.conf"
+APT_CONFIG=$FILES/apt.conf bash "$FILES/_apt-install.sh" "$@"
+SCRIPT
+
+if [[ -e $FILES/_apt-sources.sh ]]; then
+    bash "$FILES/_apt-sources.sh" bash "$FILES/simulate.sh" "${names[@]}"
+else
+    bash "$FILES/simulate.sh" "${names[@]}"
+fi

@@ -1,4 +1,4 @@
-"""Downloading one archive."""
+"""Downloading one file."""
 
 import shutil
 from pathlib import Path
@@ -14,8 +14,11 @@ from imagebuild.host.retrying import Transient, is_transient
 from imagebuild.text.secrets import without_secrets
 
 
-def download(url: str, destination: Path) -> None:
-    """Try once to download `url`. Raise Transient if a retry may help, and else SourceError."""
+def download(url: str, destination: Path, verify: bool | str = True) -> None:
+    """Try once to download `url`. Raise Transient if a retry may help, and else SourceError.
+
+    `verify` says whether to check the server's certificate, or is the file to check it with.
+    """
 
     def failure(why: object) -> SourceError:
         return SourceError(f"cannot download {without_secrets(url)}: {why}")
@@ -31,7 +34,9 @@ def download(url: str, destination: Path) -> None:
         headers = {"Accept-Encoding": "identity"}
         with (
             http.session() as session,
-            session.get(url, headers=headers, stream=True, timeout=http.TIMEOUT) as response,
+            session.get(
+                url, headers=headers, stream=True, timeout=http.TIMEOUT, verify=verify
+            ) as response,
         ):
             if response.status_code != 200:
                 refusal = failure(f"HTTP {response.status_code} {response.reason}")

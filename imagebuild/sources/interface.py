@@ -1,11 +1,12 @@
 """What the rest of imagebuild may ask of the source store."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
 from imagebuild.host.local_path import LocalPath
+from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.source import GitRef, Refs, Source
 from imagebuild.recipe.stack import Component
 
@@ -33,3 +34,12 @@ class Sources(Protocol):
 
     def snapshot(self, folder: LocalPath, pin: str) -> AbstractContextManager[Path]:
         """Yield a temporary copy of a local folder, after checking that it matches `pin`."""
+
+    def pin_key(self, url: str) -> str:
+        """Return the sha256 of the OpenPGP key at `url`."""
+
+    def pin_pip(self, group: PipGroup, survey: str, preferred: Collection[str]) -> str:
+        """Resolve a group for the Python that `survey` describes, with `preferred` files first."""
+
+    def fetch_pip(self, group: PipGroup, pin: str) -> Mapping[str, Path]:
+        """Put the pin's files in the store, and return their paths there by file name."""

@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -16,6 +16,8 @@ from imagebuild.host import disk
 from imagebuild.host.home import locked, scratch_folder
 from imagebuild.host.local_path import LocalPath, digest
 from imagebuild.host.retrying import Transient, retried
+from imagebuild.recipe.apt_sources import is_public_key
+from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.source import Download, GitRef, Lockable, PrivateFile, Refs, Source
 from imagebuild.recipe.stack import Component
 from imagebuild.sources import archives, checkout, git, lfs, stored_checkouts, trees
@@ -107,6 +109,28 @@ class Store:
         with scratch_folder(self.home) as scratch:
             trees.copy_verified(folder, pin, scratch / "context")
             yield scratch / "context"
+
+    def pin_key(self, url: str) -> str:
+        from imagebuild.sources.download import download  # requests is slow to import
+
+        self._require_online(Download(url))
+        with scratch_folder(self.home) as scratch:
+            key = scratch / "key"
+            retried(lambda: download(url, key), self.emit)
+            if not is_public_key(key.read_bytes()):
+                remedy = "Give the URL of the key itself, and not of a page about it."
+                raise SourceError(f"{url} is not an OpenPGP public key", remedy=remedy)
+            return disk.sha256(key)
+
+    def pin_pip(self, group: PipGroup, survey: str, preferred: Collection[str]) -> str:
+        from imagebuild.sources.pip.wheelhouse import Wheelhouse
+
+        return Wheelhouse(group, self.home, self.emit, self.offline).pin(survey, preferred)
+
+    def fetch_pip(self, group: PipGroup, pin: str) -> Mapping[str, Path]:
+        from imagebuild.sources.pip.wheelhouse import Wheelhouse
+
+        return Wheelhouse(group, self.home, self.emit, self.offline).fetch(pin)
 
     def _unpack(self, source: Source, component: Component, pin: str, root: Path) -> None:
         """Unpack a verified copy of the source's archive. The original could change meanwhile."""

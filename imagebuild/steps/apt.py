@@ -1,11 +1,12 @@
-"""An image's run-time packages, and the versions that `--refresh` gives them."""
+"""The apt packages of an image and its builds, their sources, and what `--refresh` gives them."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from imagebuild import resources
 from imagebuild.host.job import Job
-from imagebuild.pin_types import PinKey
+from imagebuild.pin_types import PinKey, Pins
 from imagebuild.recipe.stack import Component, Stack
 
 _INSTALLED = re.compile(r"Inst (\S+) (?:\[\S+\] )?\((\S+) ")
@@ -24,16 +25,45 @@ def of_image(stack: Stack) -> list[str]:
     return sorted({*stack.apt, *of_components(stack.components.values())})
 
 
+def of_build(stack: Stack, component: Component) -> list[str]:
+    """Return the packages to install in a component's build stage, sorted."""
+    run_time = of_components([component, *stack.needs_of(component)])
+    return sorted({*component.spec.build_apt, *run_time})
+
+
+def source_files(stack: Stack, pins: Pins) -> dict[str, bytes]:
+    """Return the files that give apt the recipe's sources, by their path in the build context."""
+    if not stack.apt_sources:
+        return {}
+    files = {"scripts/_apt-sources.sh": resources.script("_apt-sources.sh")}
+    lines = []
+    for source in stack.apt_sources:
+        if isinstance(source.key, bytes):
+            files[f"apt-sources/{source.name}.apt-key"] = source.key
+            key = ["-", "-"]
+        else:
+            key = [source.key, pins.apt_keys.get(source.name, "-")]
+        words = [source.name, *key, source.url, source.suite or "-", *source.components]
+        lines.append(" ".join(words) + "\n")
+    return files | {"apt-sources/apt-sources.txt": "".join(lines).encode()}
+
+
+def job_files(stack: Stack, pins: Pins) -> dict[str, bytes]:
+    """Return the files that a job needs to install packages as a step does."""
+    files = {posixpath.basename(path): each for path, each in source_files(stack, pins).items()}
+    return files | {"_apt-install.sh": resources.script("_apt-install.sh")}
+
+
 def request(stack: Stack, base: str) -> PinKey:
     """Return the key of the packages' pin. It names the base, which decides what apt must add."""
     return PinKey("packages", f"{' '.join(of_image(stack))} on {base}")
 
 
-def job(stack: Stack) -> Job:
+def job(stack: Stack, pins: Pins | None = None) -> Job:
     """Return a job that prints the versions that apt would install on the base."""
-    helper = {"_apt-install.sh": resources.script("_apt-install.sh")}
+    files = job_files(stack, pins or Pins(None, {}))
     env = {"PACKAGES": " ".join(of_image(stack))}
-    return Job(resources.script("resolve-apt.sh"), env, helper, as_root=True, with_proxies=True)
+    return Job(resources.script("resolve-apt.sh"), env, files, as_root=True, with_proxies=True)
 
 
 def resolved(output: Iterable[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Turning a stack into steps: one for each compile, and a chain of steps that make the image."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from imagebuild.pin_types import Pins
@@ -8,7 +9,7 @@ from imagebuild.recipe import layout
 from imagebuild.recipe.layout import APT, FINAL
 from imagebuild.recipe.spec import ImageSpec
 from imagebuild.recipe.stack import Component, Stack
-from imagebuild.steps import apt, environment
+from imagebuild.steps import apt, environment, pip
 from imagebuild.steps.operations import (
     AddFolder,
     AddLayer,
@@ -36,9 +37,10 @@ def home_of(component: Component) -> str:
     return f"{_ROOT}/{component.name}"
 
 
-def compile_steps(stack: Stack) -> Iterator[Step]:
+def compile_steps(stack: Stack, pins: Pins | None = None) -> Iterator[Step]:
     """Yield a step for each component that has a build script."""
-    return (_compile_step(stack, each) for each in stack.components.values() if each.build)
+    pins = pins or Pins(None, {})
+    return (_compile_step(stack, each, pins) for each in stack.components.values() if each.build)
 
 
 def image_steps(stack: Stack, pins: Pins, manifest: bytes, labels: Mapping[str, str]) -> list[Step]:
@@ -52,9 +54,13 @@ def image_steps(stack: Stack, pins: Pins, manifest: bytes, labels: Mapping[str, 
 
     packages = apt.of_image(stack)
     if packages:
-        scripts = add_scripts(_ROOT, ["_apt-install.sh", "_guard.sh"])
-        pinned = apt.as_words(pins.packages)
-        add(APT, [scripts, InstallPackages(tuple(pinned or packages), _ROOT)])
+        sources = apt.source_files(stack, pins)
+        scripts = add_scripts(_ROOT, ["_apt-install.sh", "_guard.sh"], sources)
+        wanted = tuple(apt.as_words(pins.packages) or packages)
+        add(APT, [scripts, InstallPackages(wanted, _ROOT, with_sources=bool(sources))])
+    if group := stack.pip_groups.get(None):
+        add(group.name, pip.install(group, pins))
+        steps[-1] = replace(steps[-1], pip=group)
 
     waiting: list[Component] = []
     for component in layout.in_image_order(stack):
@@ -73,11 +79,11 @@ def image_steps(stack: Stack, pins: Pins, manifest: bytes, labels: Mapping[str, 
     return steps
 
 
-def _compile_step(stack: Stack, component: Component) -> Step:
+def _compile_step(stack: Stack, component: Component, pins: Pins) -> Step:
     name = component.name
     home = home_of(component)
     build_stage = f"{name}.build"
-    operations = [From(BUILDER_STAGE, build_stage), *_compile(stack, component)]
+    operations = [From(BUILDER_STAGE, build_stage), *_compile(stack, component, pins)]
 
     outputs = []
     if _keeps_out_folder(component):
@@ -94,23 +100,27 @@ def _compile_step(stack: Stack, component: Component) -> Step:
         component,
         script=f"{home}/build.sh",
         needs_buildkit=bool(component.spec.secrets),
+        pip=stack.pip_groups.get(name),
     )
 
 
-def _compile(stack: Stack, component: Component) -> Iterator[Operation]:
+def _compile(stack: Stack, component: Component, pins: Pins) -> Iterator[Operation]:
     """Yield the operations that add what a component's build script needs, and then run it."""
     home = home_of(component)
     needs = stack.needs_of(component)
-    packages = sorted({*component.spec.build_apt, *apt.of_components([component, *needs])})
+    packages = apt.of_build(stack, component)
+    sources = apt.source_files(stack, pins) if packages else {}
 
     helpers = ["_compile.sh", "_run.sh"]
     if component.prefix:
         helpers.append("_claim-prefix.sh")
     if packages:
         helpers.append("_apt-install.sh")
-    yield add_scripts(home, helpers, _script_files(component, "build"))
+    yield add_scripts(home, helpers, _script_files(component, "build") | sources)
     if packages:
-        yield InstallPackages(tuple(packages), home, build_only=True)
+        yield InstallPackages(tuple(packages), home, build_only=True, with_sources=bool(sources))
+    if group := stack.pip_groups.get(component.name):
+        yield from pip.install(group, pins)
     yield from _add_components(stack, needs)
 
     variables = {"PREFIX": ""} | environment.for_script(stack, component)

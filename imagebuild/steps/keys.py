@@ -45,7 +45,7 @@ def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
         inputs |= {f"step {name}": keyed[name].key for name in step.imports.values()}
         keyed[step.name] = KeyedStep(step, _digest(canonical(inputs)), inputs)
 
-    for step in derive.compile_steps(stack):
+    for step in derive.compile_steps(stack, pins):
         add(step)
     compile_keys = {name: each.key for name, each in keyed.items()}
     content = manifest.render(stack, pins, compile_keys)

@@ -8,9 +8,12 @@ from typing import Any
 
 from imagebuild.oci.names import MANIFEST_LABEL
 from imagebuild.pin_types import Pins
+from imagebuild.recipe import pip
+from imagebuild.recipe.apt_sources import AptSource
+from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.stack import Component, Stack
-from imagebuild.text.secrets import without_credentials
+from imagebuild.text.secrets import without_credentials, without_secrets
 
 PATH = "/etc/imagebuild/manifest.json"
 SCHEMA_VERSION = 1
@@ -27,6 +30,11 @@ def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
         manifest["builder"] = {"image": str(stack.builder.image), "digest": pins.builder}
     if settings := stack.settings.model_dump(exclude_none=True):
         manifest["image"] = settings
+    if stack.apt_sources:
+        manifest["apt_sources"] = {each.name: _apt_source(each, pins) for each in stack.apt_sources}
+    if stack.pip_groups:
+        groups = stack.pip_groups.values()
+        manifest["pip"] = {group.component or "image": _pip_group(group, pins) for group in groups}
     manifest |= {
         "gpu_targets": stack.gpu_targets,
         "apt": sorted(stack.apt),
@@ -79,6 +87,29 @@ def as_built(stack: Stack, manifest: Mapping[str, Any]) -> Stack:
         version = built["version"] if component.version else component.version
         components[name] = replace(component, prefix=built["prefix"], version=version)
     return replace(stack, components=components, gpu_targets=tuple(manifest["gpu_targets"]))
+
+
+def _apt_source(source: AptSource, pins: Pins) -> dict[str, object]:
+    if isinstance(source.key, bytes):
+        sha256: str | None = hashlib.sha256(source.key).hexdigest()
+    else:
+        sha256 = pins.apt_keys.get(source.name)
+    return {
+        "url": source.url,
+        "suite": source.suite,
+        "components": source.components,
+        "key_sha256": sha256,
+    }
+
+
+def _pip_group(group: PipGroup, pins: Pins) -> dict[str, object]:
+    packages = pip.files_in(pins.pip.get(group.name, ""))
+    return {
+        "requirements": [*map(without_secrets, group.requirements)],
+        "installed": {
+            each.name: {"version": each.version, "sha256": each.sha256} for each in packages
+        },
+    }
 
 
 def _describe(component: Component, pin: str | None, key: str | None) -> dict[str, object]:

@@ -37,7 +37,7 @@ class AddLayer:
 
 @dataclass(frozen=True)
 class AddSource:
-    """Copy a component's patched source into `folder`, from the stage that fetched it."""
+    """Copy a patched source or Python packages into `folder`, from the stage that fetched it."""
 
     stage: str
     folder: str
@@ -68,6 +68,8 @@ class InstallPackages:
     folder: str
     build_only: bool = False
     """True in a compile's stage, which is thrown away and so needs no guard and no cleanup."""
+    with_sources: bool = False
+    """Whether `folder` also has the recipe's apt sources."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,13 @@ class SetEnv:
     """Change the image's variables. `environment.assignments` says how the changes combine."""
 
     changes: tuple[Mapping[str, str], ...]
+
+
+@dataclass(frozen=True)
+class DeclareArguments:
+    """Let a stage's commands read these build arguments."""
+
+    names: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -130,7 +139,17 @@ AddsLayer = (
     AddFiles | AddLayer | AddSource | AddFolder | AddUserPath | InstallPackages | Run | SetWorkdir
 )
 """The operations that each add one layer to the image."""
-Operation = From | AddsLayer | SetEnv | SetLabels | SetUser | SetEntrypoint | SetCommand | Verbatim
+Operation = (
+    From
+    | AddsLayer
+    | DeclareArguments
+    | SetEnv
+    | SetLabels
+    | SetUser
+    | SetEntrypoint
+    | SetCommand
+    | Verbatim
+)
 
 
 def add_scripts(

@@ -25,7 +25,7 @@ def reason_to_build(inputs: Inputs, earlier_builds: Iterable[Inputs]) -> str:
     causes = [name for name in changed if name not in ("Dockerfile", "manifest.json")]
     if "args" in causes:
         causes = [name for name in causes if not name.endswith("/build.sh")]
-    names = [_display_name(name) for name in causes or changed]
+    names = list(dict.fromkeys(map(_display_name, causes or changed)))
     more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
     return f"{', '.join(names[:_MAX_NAMED])}{more} changed"
 
@@ -38,6 +38,10 @@ def _display_name(name: str) -> str:
     if name.startswith("components/"):
         _, component, file = name.split("/")
         return f"{component}'s {file.replace('.sh', ' script')}"
+    if name.startswith("pip/"):
+        return "pip packages"
+    if name.startswith("apt-sources/"):
+        return "apt sources"
     if name == "manifest.json":
         return "manifest"
     return name.removeprefix("step ")

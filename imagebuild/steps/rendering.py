@@ -15,6 +15,7 @@ from imagebuild.steps.operations import (
     AddLayer,
     AddSource,
     AddUserPath,
+    DeclareArguments,
     From,
     InstallPackages,
     Operation,
@@ -83,6 +84,8 @@ def _text(operation: Operation) -> str:  # noqa: C901 - one flat case for each o
             return _install_packages(operation)
         case Run():
             return _run(operation)
+        case DeclareArguments(names):
+            return "".join(f"ARG {name}\n" for name in names)
         case SetEnv(changes):
             return instruction("ENV", environment.assignments(changes))
         case SetLabels(labels):
@@ -110,6 +113,8 @@ def _add_files(add: AddFiles) -> str:
 def _install_packages(install: InstallPackages) -> str:
     folder = install.folder
     script = f"bash {folder}/_apt-install.sh"
+    if install.with_sources:
+        script = f"bash {folder}/_apt-sources.sh {script}"
     packages = wrapped(install.packages)
     if install.build_only:
         return f"RUN {script} --build-stage {packages}\n"

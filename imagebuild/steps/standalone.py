@@ -11,7 +11,7 @@ from imagebuild.pin_types import Pins
 from imagebuild.recipe.layout import FINAL
 from imagebuild.recipe.source import Download, GitRef, PrivateFile
 from imagebuild.recipe.stack import Base, Component, Stack
-from imagebuild.steps import derive, manifest, rendering
+from imagebuild.steps import derive, manifest, pip, rendering
 from imagebuild.steps.operations import (
     AddFolder,
     AddUserPath,
@@ -39,9 +39,13 @@ def render(stack: Stack, pins: Pins) -> Folder:
     private = []
     labels = manifest.labels(stack, pins)
     in_place = derive.image_steps(stack, pins, manifest.render(stack, pins, {}), labels)
-    for step in (*derive.compile_steps(stack), *in_place):
+    for step in (*derive.compile_steps(stack, pins), *in_place):
         folder |= step.files
         text = rendering.render([*step.operations, SetLabels(step.labels)])
+        if step.pip:
+            download_stage = list(pip.download(stack, step.pip, pins))
+            text = f"{rendering.render(download_stage)}\n{text}"
+            folder |= files_of(download_stage)
         if step.component and step.component.source:
             fetch = _how_to_fetch(step.component, pins.sources.get(step.name))
             source_stage = list(_source_stage(step.component, fetch))

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from imagebuild.oci.names import LOCAL_REGISTRY
 from imagebuild.recipe.layout import FINAL
+from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.stack import Component, OwnDockerfile
 from imagebuild.steps import rendering
 from imagebuild.steps.operations import AddLayer, From, Operation, files_of, last_run
@@ -28,6 +29,8 @@ class Step:
     own: OwnDockerfile | None = None
     """The user's Dockerfile, if this is the step that builds it."""
     needs_buildkit: bool = False
+    pip: PipGroup | None = None
+    """The Python packages that it installs."""
 
     @cached_property
     def fragment(self) -> str:

@@ -118,6 +118,11 @@ def _pin_and_compare(before: Target, after: Target, resolver: PinResolver) -> Di
     for name, request in resolver.lockable(new):
         if request not in old.requests and request not in after.locks.read():
             lock[request] = resolver.now(new, name)
+    was_locked = any(group.request in old_lock for group in old.pip_groups.values())
+    for group in new.pip_groups.values():
+        so_far = {**old_lock, **after.locks.read(), **lock}
+        if was_locked and group.request not in so_far:
+            lock[group.request] = resolver.pip.now(new, group, so_far)
     after.locks.record(lock)
     pins = stated.known(new, after.locks.read())
     for name, component in new.components.items():

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from imagebuild.checks import definitions
@@ -112,6 +112,12 @@ def _manifest_fields(described: Mapping[str, Any]) -> Fields:
         ]
         subjects[name] = component | {"version": component["version"] or "any", "patches": patches}
         subjects[name] |= dict.fromkeys(("key", "image", "digest"))  # None leaves a field out.
+    subjects["recipe"]["apt_sources"] = described.get("apt_sources")
+    for name, group in described.get("pip", {}).items():
+        subject, key = ("recipe", "pip") if name == "image" else (name, "build_pip")
+        subjects[subject][key] = ", ".join(group["requirements"])
+        for package, file in group["installed"].items():
+            subjects[subject][f"{key}.{package}"] = f"{file['version']} ({file['sha256'][:8]})"
     return {subject: dict(_flatten(values)) for subject, values in subjects.items()}
 
 
@@ -130,6 +136,8 @@ def _recipe_only_fields(stack: Stack) -> Fields:
     recipe = {
         "publish": {"repository": stack.repository, "tags": stack.tags},
         "labels": stack.labels,
+        "pip_index": without_secrets(stack.pip_index or "") or None,
+        "pip_extra_indexes": [*map(without_secrets, stack.pip_extra_indexes)],
         "checks": {check.title: check.hash[:8] for check in definitions.of_stack(stack)},
         "allow": allowed.plain() if allowed else None,
     }
@@ -210,5 +218,7 @@ def _step_inputs(side: Side, other: Side) -> Mapping[str, Mapping[str, str]]:
             component.source.request.subject if isinstance(component.source, Lockable) else "local"
         )
         sources[name] = side.pins.sources.get(name) or borrowed or stand_in
-    pins = Pins(image_pin("base") or "", sources, image_pin("builder"), side.pins.folder)
+    pins = replace(
+        side.pins, base=image_pin("base") or "", sources=sources, builder=image_pin("builder")
+    )
     return {each.name: each.inputs for each in keys.keyed_steps(side.stack, pins)}

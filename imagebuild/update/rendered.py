@@ -16,7 +16,7 @@ from imagebuild.steps import standalone
 from imagebuild.steps.standalone import Folder
 
 _SIGNATURE = b"Written by `imagebuild render`"
-_MANAGED_PATHS = ("Dockerfile", "scripts", "components", "private/.gitignore")
+_MANAGED_PATHS = ("Dockerfile", "scripts", "components", "apt-sources", "pip", "private/.gitignore")
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,8 @@ class FileServer(Server):
         if self.password and _basic(request) != self.password:
             return 401, {"WWW-Authenticate": 'Basic realm="tests"'}, b""
         path = self.folder / urlsplit(request.path).path.lstrip("/")
-        return (200, {}, path.read_bytes()) if path.is_file() else (404, {}, b"")
+        headers = {"Content-Type": "text/html"} if request.path.endswith("/") else {}
+        return (200, headers, path.read_bytes()) if path.is_file() else (404, {}, b"")
 
 
 class Proxy(Server):

@@ -126,7 +126,7 @@ def lock(
     folder: opt.Folder = opt.RECIPES,
     as_json: opt.Json = False,
 ) -> None:
-    """Pin the base, tags, branches and archives. Dockerfiles that exist are rendered again.
+    """Pin the base, sources, apt keys and pip packages. Existing Dockerfiles are rendered again.
 
     \b
     Examples:

@@ -1,0 +1,1 @@
+"""Python packages: choosing their files on an index, and keeping those in the store."""

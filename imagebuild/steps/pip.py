@@ -1,0 +1,101 @@
+"""The operations that install a group of Python packages, and the job that locking them needs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from imagebuild import resources
+from imagebuild.host.job import Job
+from imagebuild.pin_types import Pins
+from imagebuild.recipe.pip import PipGroup
+from imagebuild.recipe.stack import Stack
+from imagebuild.steps import apt
+from imagebuild.steps.operations import (
+    AddFolder,
+    AddSource,
+    DeclareArguments,
+    From,
+    InstallPackages,
+    Operation,
+    Run,
+    add_scripts,
+    last_run,
+)
+from imagebuild.steps.step import BASE_STAGE, BUILDER_STAGE
+from imagebuild.text.secrets import without_credentials
+
+FILES_FOLDER = "/imagebuild/pip.files"
+"""Where a step finds the wheels and source archives. They are fetched before it starts."""
+_FOLDER = "/imagebuild/pip.scripts"
+
+
+def install(group: PipGroup, pins: Pins) -> Iterator[Operation]:
+    """Yield the operations that install the group's files, with no network."""
+    yield add_scripts(_FOLDER, ["_guard.sh", "_pip-install.sh"], _list_of(group, pins))
+    yield AddSource(_download_stage(group), FILES_FOLDER)
+    yield Run(("bash", f"{_FOLDER}/_pip-install.sh", FILES_FOLDER))
+
+
+def download(stack: Stack, group: PipGroup, pins: Pins) -> Iterator[Operation]:
+    """Yield the stage in which a standalone Dockerfile fetches the group's files."""
+    yield From(BUILDER_STAGE if group.component else BASE_STAGE, _download_stage(group))
+    packages = _python_from_apt(stack, group)
+    files = _list_of(group, pins) | _requirements(group)
+    if packages:
+        sources = apt.source_files(stack, pins)
+        yield add_scripts(_FOLDER, ["_apt-install.sh", "_pip-download.sh"], files | sources)
+        yield InstallPackages(packages, _FOLDER, build_only=True, with_sources=bool(sources))
+    else:
+        yield add_scripts(_FOLDER, ["_pip-download.sh"], files)
+    indexes = {"INDEX": group.index, "EXTRA_INDEXES": " ".join(group.extra_indexes)}
+    variables = {name: without_credentials(text) for name, text in indexes.items() if text}
+    yield DeclareArguments(("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"))
+    yield Run(("bash", f"{_FOLDER}/_pip-download.sh", FILES_FOLDER), variables)
+
+
+def with_files_mounted(operations: Sequence[Operation]) -> list[Operation]:
+    """Return the image's pip step for BuildKit, which can keep the files out of every layer."""
+    changed = [each for each in operations if each != AddFolder(FILES_FOLDER, FILES_FOLDER)]
+    position, run = last_run(changed)
+    mount = f"--mount=type=bind,source={FILES_FOLDER},target={FILES_FOLDER}"
+    changed[position] = replace(run, mounts=(*run.mounts, mount))
+    return changed
+
+
+def survey(stack: Stack, group: PipGroup, pins: Pins) -> Job:
+    """Return the job that describes the Python which the group is installed into."""
+    packages = _python_from_apt(stack, group)
+    files = apt.job_files(stack, pins) | {"survey-python.py": resources.script("survey-python.py")}
+    return Job(
+        resources.script("survey-python.sh"),
+        {"PACKAGES": " ".join(packages)},
+        files,
+        timeout=1800,
+        as_root=True,
+        with_proxies=True,
+        needs_network=bool(packages),
+    )
+
+
+def _python_from_apt(stack: Stack, group: PipGroup) -> tuple[str, ...]:
+    """Return those of the stage's apt packages that bring Python, pip, or a Python package."""
+    if group.component:
+        packages = apt.of_build(stack, stack.components[group.component])
+    else:
+        packages = apt.of_image(stack)
+    return tuple(package for package in packages if package.startswith("python"))
+
+
+def _download_stage(group: PipGroup) -> str:
+    return f"{group.name}.files"
+
+
+def _list_of(group: PipGroup, pins: Pins) -> dict[str, bytes]:
+    """Return the file that says what to install: the pin, or else only the requirements."""
+    if group.name not in pins.pip:
+        return _requirements(group)
+    return {f"pip/{group.name}/pins.txt": f"{pins.pip[group.name]}\n".encode()}
+
+
+def _requirements(group: PipGroup) -> dict[str, bytes]:
+    text = "".join(f"{without_credentials(each)}\n" for each in group.requirements)
+    return {f"pip/{group.name}/requirements.txt": text.encode()}
