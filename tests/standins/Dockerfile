@@ -4,6 +4,8 @@ ARG TOOLS
 FROM ${TOOLCHAIN} AS ainic
 COPY ainic /ainic
 RUN apt-get update && apt-get install -y --no-install-recommends gpg gpg-agent && bash /ainic/make.sh /srv/ainic
+COPY bnxt-rocelib /bnxt-rocelib
+RUN bash /bnxt-rocelib/make.sh /srv/ainic/www/broadcom
 
 FROM ${TOOLS}
 COPY --from=ainic /srv/ainic /srv/ainic

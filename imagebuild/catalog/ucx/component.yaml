@@ -16,6 +16,10 @@ options:
   verbs: true
   debug: false # logging, assertions and parameter checks, which cost speed
 
+cases:
+  - when: {nixl: built, nixl.threaded_ucx: "true"}
+    args+: [--enable-mt, --enable-devel-headers]
+
 files: [require-module.sh]
 checks:
   - name: runs

@@ -65,8 +65,9 @@ class _ConditionLinter:
         if when is None:
             return
         for subject, wanted in when.entries.items():
-            # A project may narrow the choices that a shipped condition names.
-            if is_shipped(wanted.origin) and subject in self.facts:
+            # A project may narrow the choices that a shipped condition names, or have its own
+            # component, without that option, in place of a shipped one.
+            if is_shipped(wanted.origin):
                 continue
             condition = {subject: wanted.text or ""}
             facts = self._facts_about(subject)

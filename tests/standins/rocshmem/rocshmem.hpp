@@ -1,0 +1,1 @@
+int rocshmem_my_pe(void);
