@@ -60,7 +60,7 @@ def init(
         for path, content in files.items():
             disk.write(path, content)
         # A blank recipe is about to be edited, so its Dockerfile would only be out of date.
-        copied = [path for path in recipe_files if path.suffix == ".yaml" and base is None]
+        copied = [path for path in recipe_files if path.suffix in SUFFIXES and base is None]
         folders = _render(Project(folder), copied, root)
     for warning in pipelines.warnings:
         emit(Warned(warning))

@@ -117,7 +117,7 @@ def test_flags_follow_the_version(project, setting, has, lacks):
 def test_the_committed_schema_is_current_and_takes_every_recipe_here(project):
     schema = project.run("schema").json
     assert schema == json.loads((ROOT / "recipes/recipe.schema.json").read_text())
-    for path in (*SHIPPED, *ROOT.glob("examples/*.yaml")):
+    for path in (*ROOT.glob("recipes/*.y*ml"), *ROOT.glob("examples/*.yaml")):
         jsonschema.validate(yaml.safe_load(path.read_text()), schema)
 
 

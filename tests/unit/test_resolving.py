@@ -136,7 +136,7 @@ def test_an_unknown_pair_or_a_branch_is_a_warning(project, setting, rule):
 
 def test_the_shipped_recipes_lint_without_a_warning(project):
     result = project.run("lint", DOCKER_HOST="unix:///nonexistent").expect(0)
-    assert (result.out.count(": ok"), result.err) == (6, "")
+    assert (result.out.count(": ok"), result.err) == (10, "")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ needs: [ucx]
 build_apt: [g++, git, pkg-config, ca-certificates, python3-dev, python3-pip]
 build_pip: [meson, meson-python, ninja, patchelf, pybind11, pyyaml, tomlkit]
 run_apt: [python3-pip]
+pip: [numpy]
 
 options:
   plugins: [] # besides UCX

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Leaves the wheel in $OUT. Meson downloads its subprojects, by the hashes that the source gives.
+set -euo pipefail
+
+# NIXL refuses Ubuntu's old Abseil, and takes its own only if it finds no other.
+dpkg --remove --force-depends libabsl-dev
+
+python3 contrib/tomlutil.py --wheel-name nixl-rocm pyproject.toml
+
+plugins=UCX,POSIX
+flags=(
+    -Dwheel_variant=rocm
+    -Ducx_path="$UCX_PREFIX"
+    -Denable_plugins="$plugins"
+    -Dbuild_examples=false
+    -Dbuild_tests=false
+    -Dwerror=false
+)
+# In isolation, pip would download PyTorch for CUDA.
+python3 -m pip wheel --verbose --no-build-isolation --no-deps --wheel-dir "$OUT" \
+    "${flags[@]/#/--config-settings=setup-args=}" --config-settings=compile-args=-j"$JOBS" .

@@ -1,0 +1,2 @@
+#!/usr/bin/env bash
+bash "$FILES/adopt-providers.sh"
