@@ -1,4 +1,4 @@
-"""What imagebuild itself costs: an unchanged release, memory, and planning many components."""
+"""What imagebuild itself costs: an unchanged release, a long history, memory, and planning many components."""
 
 import json
 import shutil
@@ -10,6 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.lab import IMAGEBUILD, Lab, timed
+from imagebuild.oci.reference import Reference
+from imagebuild.oci.registry import Registries
+from imagebuild.release.history import History
+from imagebuild.release.recording import Author
 
 _OWNER = "tool"
 # A child starts with its parent's peak, so the parent has to be a small one.
@@ -23,6 +27,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)
 def run(lab: Lab, debian: str, scale: float) -> None:
     base = lab.base(debian, _OWNER)
     lab.measure("tool/unchanged push", partial(_unchanged_push, lab, base))
+    lab.measure("tool/history", partial(_long_history, lab, base))
     lab.measure("tool/plan", partial(_plan, lab, base))
     lab.measure("tool/memory/source", partial(_with_a_large_source, lab, base, scale))
     lab.measure("tool/memory/layer", partial(_with_a_large_layer, lab, base, scale))
@@ -52,6 +57,24 @@ def _unchanged_push(lab: Lab, base: str) -> list[float]:
         shutil.rmtree(lab.home(_OWNER))
         times.append(seconds)
     return times
+
+
+def _long_history(lab: Lab, base: str) -> list[float]:
+    """`history` of 1,000 releases. One is built, and the others are more records of that image."""
+    recipe = _recipe(lab, base, {"a": {"build": 'touch "$PREFIX/a"'}})
+    repository = f"{lab.registry}/history"
+    options = (recipe, f"--repository={repository}", "--json")
+    [built] = json.loads(_timed(lab, *IMAGEBUILD, "build", *options, "--push")[1])["recipes"]
+    lab.forget(_OWNER)
+
+    history = History(Registries(print, lambda _: False), Reference.parse(repository), recipe.stem)
+    for number in range(999):
+        author = Author(recipe.stem, built["key"], "benchmark", (), None)
+        history.add(author.record("release", built["digest"], tags={f"v{number}": None}))
+    runs = [_timed(lab, *IMAGEBUILD, "history", *options) for _ in range(5)]
+    if any(len(json.loads(said)["releases"]) != 1000 for _, said in runs):
+        raise SystemExit("The history does not list 1,000 releases.")
+    return [seconds for seconds, _ in runs]
 
 
 def _plan(lab: Lab, base: str) -> list[float]:

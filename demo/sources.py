@@ -12,15 +12,20 @@ def download(archives: Iterable[str], folder: Path) -> None:
     missing = [archive for archive in archives if not (folder / Path(archive).name).exists()]
     if not missing:
         return
-    mirror = debian.configured_mirror() or _mirror_of_image()
-    if mirror is None:
-        raise SystemExit("No Debian mirror answers. Set DEBIAN_MIRROR to the URL of one.")
+    url = mirror()
     folder.mkdir(parents=True, exist_ok=True)
     for archive in missing:
         print(f"Downloading {Path(archive).name}", file=sys.stderr)
         partial = folder / "partial"
-        partial.write_bytes(debian.download(f"{mirror}/{archive}"))
+        partial.write_bytes(debian.download(f"{url}/{archive}"))
         partial.replace(folder / Path(archive).name)
+
+
+def mirror() -> str:
+    """The URL of the Debian mirror of this host, or else of the Debian image."""
+    if url := debian.configured_mirror() or _mirror_of_image():
+        return url
+    raise SystemExit("No Debian mirror answers. Set DEBIAN_MIRROR to the URL of one.")
 
 
 def _mirror_of_image() -> str | None:

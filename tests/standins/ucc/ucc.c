@@ -1,0 +1,3 @@
+#include <stdio.h>
+
+int main(void) { printf("# UCC version=%s\n", "@VERSION@"); }
