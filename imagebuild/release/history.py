@@ -27,23 +27,17 @@ class History:
 
     def releases(self) -> Iterator[Record]:
         """Yield the releases and rollbacks, newest first. They are read as they are needed."""
-        tags = self._tags_of(ledger.RELEASE_KINDS)[::-1]
-        count = 1
-        while tags:
-            yield from attachments.for_each(self._read, tags[:count])
-            tags = tags[count:]
-            count *= 4
+        yield from self._numbered_releases()
         yield from self._releases_of_format_1()
 
     def newest_release(self) -> Record | None:
         """Return the newest release or rollback that is not of format 1."""
-        tags = self._tags_of(ledger.RELEASE_KINDS)
-        return self._read(tags[-1]) if tags else None
+        return next(self._numbered_releases(), None)
 
     def withdrawals(self) -> list[Record]:
         """Return the withdrawals that nobody has lifted."""
         tags = self._tags_of(("withdrawal", "reinstatement"))
-        return ledger.withdrawals(attachments.for_each(self._read, tags))
+        return ledger.withdrawals(self._read_all(tags))
 
     def add(self, record: Record) -> None:
         """Store the record beside its image, and then as the history's next entry."""
@@ -63,10 +57,23 @@ class History:
     def _tags_of(self, kinds: Sequence[str]) -> list[str]:
         return [tag for tag in self._tags if tag.rpartition("-")[2] in kinds]
 
-    def _read(self, tag: str) -> Record:
+    def _numbered_releases(self) -> Iterator[Record]:
+        tags = self._tags_of(ledger.RELEASE_KINDS)[::-1]
+        count = 1
+        while tags:
+            yield from self._read_all(tags[:count])
+            tags = tags[count:]
+            count *= 4
+
+    def _read_all(self, tags: Sequence[str]) -> list[Record]:
+        return [record for record in attachments.for_each(self._read, tags) if record]
+
+    def _read(self, tag: str) -> Record | None:
         reference = self.repository.tagged(tag)
         if record := attachments.parse(self.registry.read_note(reference)):
             return record
+        if self.registry.digest(reference) is None:
+            return None  # A registry whose disk was full lists a tag that it failed to store.
         raise RegistryError(
             f"the history's entry {reference} cannot be read",
             remedy="Restore that tag from a backup, or delete it.",

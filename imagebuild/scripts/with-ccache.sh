@@ -45,7 +45,7 @@ export CCACHE_DIR=$here/data CCACHE_COMPILERCHECK=content CCACHE_EXTRAFILES=$her
 export HOSTNAME=localhost
 
 mkdir -p "$here/bin"
-rm -f "$here"/bin/*
+rm -f "${here:?}"/bin/*
 for compiler in cc c++ gcc g++ clang clang++; do
     ! command -v "$compiler" >/dev/null || ln -s "$ccache" "$here/bin/$compiler"
 done

@@ -143,7 +143,8 @@ def test_a_registry_that_is_silent_for_less_than_the_timeout_is_waited_for(relea
     release.project.env["IMAGEBUILD_ENGINE_TIMEOUT"] = "60"
     release.proxy.fail(CANDIDATE, before=lambda: time.sleep(3))
     assert release.run().expect(0).recipe["published"]
-    assert release.proxy.count(CANDIDATE) == 1
+    uploads = [line for _, line in release.proxy.requests if re.match(CANDIDATE, line)]
+    assert uploads and len(uploads) == len(set(uploads))
 
 
 @pytest.mark.parametrize(

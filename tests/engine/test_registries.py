@@ -33,7 +33,7 @@ class Minimal(Proxy):
         headers.pop("Docker-Content-Digest", None)
         if status == 202:
             headers["Location"] = headers["Location"].partition("/uploads/")[2]
-        if "/tags/list" in request.path:
+        if "/tags/list" in request.path and status == 200:
             query = {k: v for k, [v] in parse_qs(urlsplit(request.path).query).items()}
             listed = sorted(t for t in json.loads(content)["tags"] if t > query.get("last", ""))
             content = json.dumps({"tags": listed[: int(query["n"])]}).encode()
