@@ -1,4 +1,4 @@
-"""What imagebuild itself costs: an unchanged release, a long history, memory, and planning many components."""
+"""What imagebuild itself costs: an unchanged release, a long history, a large plan, and memory."""
 
 import json
 import shutil

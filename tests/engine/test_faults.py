@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import contextmanager
 from itertools import count
 
@@ -144,7 +145,7 @@ def test_a_registry_that_is_silent_for_less_than_the_timeout_is_waited_for(relea
     release.proxy.fail(CANDIDATE, before=lambda: time.sleep(3))
     assert release.run().expect(0).recipe["published"]
     uploads = [line for _, line in release.proxy.requests if re.match(CANDIDATE, line)]
-    assert uploads and len(uploads) == len(set(uploads))
+    assert set(Counter(uploads).values()) == {1}
 
 
 @pytest.mark.parametrize(
