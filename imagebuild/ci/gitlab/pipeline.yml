@@ -52,7 +52,7 @@ variables:
 imagebuild-review:
   extends: .imagebuild-merge-request
   needs: []
-  timeout: 20 minutes
+  timeout: 20m
   script:
     - imagebuild lint
     - if [[ -d dockerfiles ]]; then imagebuild render --all --check; fi
@@ -63,7 +63,7 @@ imagebuild-gpu:
   extends: .imagebuild-merge-request
   needs:
     - {job: imagebuild-review, artifacts: false}
-  timeout: 12 hours
+  timeout: 12h
   script:
     - imagebuild build --changed-since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --locked --cache-read-only --json >"$work/built.json"
     # A build that publishes nothing may skip checks. This one is here to run them.
@@ -108,7 +108,7 @@ imagebuild-build:
   extends: .imagebuild-release
   stage: build
   needs: []
-  timeout: 12 hours
+  timeout: 12h
   script:
     - read -ra recipes <<<"${IMAGEBUILD_RECIPES:---all}"
     - read -ra tags <<<"$RELEASE_TAGS"
@@ -119,7 +119,7 @@ imagebuild-verify:
   stage: test
   needs: [imagebuild-build]
   tags: [rocm]
-  timeout: 15 hours # A fabric check may wait 12 hours for its nodes.
+  timeout: 15h # A fabric check may wait 12 hours for its nodes.
   script:
     - !reference [.imagebuild-for-each-candidate, script]
     - for_each_candidate verify
@@ -130,7 +130,7 @@ imagebuild-promote:
   needs:
     - imagebuild-build
     - {job: imagebuild-verify, artifacts: false}
-  timeout: 1 hour
+  timeout: 1h
   script:
     - !reference [.imagebuild-for-each-candidate, script]
     - read -ra tags <<<"$RELEASE_TAGS"
@@ -142,7 +142,7 @@ imagebuild-rollback:
   needs: []
   tags: [builder]
   environment: {name: release, action: access}
-  timeout: 1 hour
+  timeout: 1h
   rules:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $ROLLBACK_RECIPE
       when: manual
