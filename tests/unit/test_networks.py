@@ -8,15 +8,13 @@ from imagebuild.recipe.loading.project import Project
 from tests.support.logs import info, log
 
 OFI_NAMES = ["Libfabric", "AWS Libfabric", "OFI"]
-PLAIN = {"names": "IB", "priority": 10, "env": {"RCCL_AINIC_ROCE": "0"}}
-OWN = {"bnxt": PLAIN, "aws-ofi-nccl": {"names": OFI_NAMES, "priority": 30}}
 NAMES = ["RCCL-ANP", "ROCM-IB", "IB-CAST", "IB", *OFI_NAMES, "Socket", "UCX"]
 
 
-def fabric_check(project, *names, network="", **keys):
+def fabric_check(project, *names, network="", ofi_version=None, **keys):
     components = {name: {"from_base": f"/opt/{name}"} for name in ("rccl", "openmpi", *names)}
-    for name in OWN.keys() & components.keys():
-        components[name]["network"] = OWN[name]
+    if ofi_version:
+        components["aws-ofi-nccl"]["version"] = ofi_version
     options = {"fabric": True, "network": network}
     components["rccl-tests"] = {"from_base": "/opt/tests", "options": options}
     project.recipe(components=components, gpu_targets=["gfx942"], **keys)
@@ -58,6 +56,14 @@ def test_the_right_plugin_fails_if_libfabric_fell_back_to_tcp(project, network):
     check = fabric_check(project, "aws-ofi-nccl", network=network)
     assert outcome(check, run_over("Libfabric", "cxi")).passed
     assert "its provider tcp" in outcome(check, run_over("Libfabric", "tcp;ofi_rxm")).detail
+
+
+@pytest.mark.parametrize(
+    ("version", "accepted"), [("1.4.0", ["AWS Libfabric"]), ("1.18.0", OFI_NAMES)]
+)
+def test_the_names_of_aws_ofi_nccl_go_by_its_version(project, version, accepted):
+    check = fabric_check(project, "aws-ofi-nccl", ofi_version=version)
+    assert [name for name in NAMES if outcome(check, run_over(name)).passed] == accepted
 
 
 def test_the_option_overrides_the_catalogue(project):

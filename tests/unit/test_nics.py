@@ -14,12 +14,7 @@ from tests.support import hosts
 from tests.support.project import component
 
 AINIC = {"ainic": {"version": "1.117.5-a-77"}}
-BNXT = {
-    "thor": component(
-        version="235.2.86.0",
-        nics={"bnxt_re": {"compare": "module", "pci_drivers": "bnxt_en", "series": 2}},
-    )
-}
+BNXT = {"bnxt": "235.2.86.0"}
 RDMA_CORE = {"rdma-core": "56.1"}
 
 
@@ -101,9 +96,7 @@ def test_rdma_core_is_compared_by_kernel_abi_with_the_nics_that_are_there(
 
 def test_a_vendors_library_of_unknown_version_is_not_taken_for_rdma_cores(project):
     hosts.add_nic(project, "rdma0", "bnxt_en", abi=8)
-    [(name, keys)] = BNXT.items()
-    from_base = {"from_base": "/usr", "nics": keys["nics"]}
-    assert compared(project, RDMA_CORE | {name: from_base}) == []
+    assert compared(project, RDMA_CORE | {"bnxt": {"from_base": "/usr"}}) == []
 
 
 def test_libfabric_is_compared_for_each_of_its_providers(project):

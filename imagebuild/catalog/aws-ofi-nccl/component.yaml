@@ -11,6 +11,10 @@ build_apt: [gcc, g++, make, autoconf, automake, libtool, git, libhwloc-dev]
 run_apt: [libhwloc15]
 env:
   NCCL_NET_PLUGIN: librccl-net.so
+network:
+  names: [Libfabric, AWS Libfabric, OFI] # the first, unless NCCL_NET is one of the others
+  priority: 30
+  env: {RCCL_AINIC_ROCE: 0}
 
 options:
   platform_aws: false # the settings and topologies for EC2
@@ -19,6 +23,8 @@ options:
 cases:
   - when: {libfabric.providers: efa}
     options: {platform_aws: true}
+  - when: {aws-ofi-nccl: <1.12}
+    network: {names: [AWS Libfabric]}
 
 rules:
   - name: aws-ofi-nccl-without-rocm

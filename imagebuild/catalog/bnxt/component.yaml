@@ -1,6 +1,5 @@
 description: Broadcom's RoCE library (libbnxt_re), from its apt repository or from its source archive
 kind: system
-nic: bnxt_re
 yields_to_own_script: true
 
 options:
@@ -17,6 +16,15 @@ formats:
 
 run_apt: [libibverbs1, ibverbs-providers, ibverbs-utils]
 records: [bnxt-rocelib]
+
+network:
+  names: [IB]
+  priority: 10
+  env: {RCCL_AINIC_ROCE: 0} # or RCCL would take its code for AINIC
+nics:
+  # The firmware has a version of its own. The repository lacks some builds of the module, and the
+  # nearest library is then used.
+  bnxt_re: {compare: module, pci_drivers: [bnxt_en], series: 2}
 
 cases:
   - when: {bnxt.route: apt}
