@@ -17,8 +17,6 @@ require group "$group" /etc/group
 
 # The builders disagree on who owns a folder that WORKDIR makes, so it is made here.
 if [[ -n $IMAGE_WORKDIR && ! -d $IMAGE_WORKDIR ]]; then
-    (umask 022 && mkdir -p "$IMAGE_WORKDIR")
-    if [[ -n $user ]]; then
-        chown "$user:${group:-$(id -g "$user" 2>/dev/null || echo 0)}" "$IMAGE_WORKDIR"
-    fi
+    group=${group:-$(id -g "${user:-0}" 2>/dev/null || echo 0)}
+    install -d -m 755 -o "${user:-0}" -g "$group" "$IMAGE_WORKDIR"
 fi
