@@ -4,6 +4,7 @@ from imagebuild.api.calling import Error
 from imagebuild.api.functions import (
     build,
     diff,
+    export,
     history,
     init,
     inspect,
@@ -62,6 +63,7 @@ __all__ = [
     "Written",
     "build",
     "diff",
+    "export",
     "history",
     "init",
     "inspect",

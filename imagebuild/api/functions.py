@@ -294,6 +294,65 @@ def rollback(
 
 
 @api_function
+def export(
+    recipe: StrPath,
+    *,
+    format: Literal["sif", "sqsh", "oci"],
+    output: StrPath,
+    digest: str | None = None,
+    repository: str | None = None,
+    allow_skip: Texts = None,
+    pins: StrPath | None = None,
+    cache: str | None = None,
+    cache_read_only: bool = False,
+    ccache: bool | None = None,
+    set: Pairs = None,
+    source: Pairs = None,
+    source_dir: Paths = None,
+    locked: bool = False,
+    offline: bool = False,
+    network: str | None = None,
+    parallel: PositiveInt | None = None,
+    jobs: PositiveInt | None = None,
+    builder: Literal["buildkit", "classic", "buildx", "sdk"] | None = None,
+    privileged: bool = False,
+    evidence: StrPath | None = None,
+    recipes: StrPath = RECIPES,
+    on_event: OnEvent | None = None,
+) -> Result:
+    """Write the recipe's checked image as a file, like `imagebuild export`."""
+    from imagebuild.commands import exporting
+
+    outcome = exporting.export(
+        _emit(on_event),
+        str(recipe),
+        file_format=format,
+        output=Path(output),
+        digest=digest,
+        repository=repository,
+        allow_skip=_texts(allow_skip),
+        pins=_path(pins),
+        cache=cache,
+        cache_read_only=cache_read_only,
+        ccache=ccache,
+        settings=_pairs(set),
+        sources=_pairs(source),
+        source_dirs=_paths(source_dir),
+        locked=locked,
+        offline=offline,
+        network=network,
+        parallel=parallel,
+        jobs=jobs,
+        builder=builder,
+        privileged=privileged,
+        evidence=_path(evidence),
+        folder=Path(recipes),
+        via_api=True,
+    )
+    return _result(recipe, outcome)
+
+
+@api_function
 def history(
     recipe: StrPath,
     *,

@@ -132,7 +132,7 @@ class MovedPin:
 
 @dataclass(frozen=True)
 class Result:
-    """What `plan`, `build`, `verify`, `promote` or `rollback` did with a recipe."""
+    """What `plan`, `build`, `verify`, `promote`, `rollback` or `export` did with a recipe."""
 
     name: str
     status: Literal["ok", "failed"]
@@ -151,6 +151,7 @@ class Result:
     error: Failure | None
     previous: dict[str, str | None] = field(default_factory=dict)
     withdrew: str | None = None
+    output: str | None = None
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from imagebuild.cli import output
 from imagebuild.cli.commands import (
     building,
     collecting,
+    exporting,
     generating,
     inspecting,
     judging,
@@ -52,6 +53,7 @@ for _command in (
     releasing.verify,
     releasing.promote,
     releasing.rollback,
+    exporting.export,
     releasing.history,
     releasing.inspect,
     releasing.provenance,

@@ -1,7 +1,7 @@
 """Arguments and options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
@@ -113,13 +113,37 @@ Cache = Annotated[
         help="Share compiled components through this registry repository.",
     ),
 ]
+CacheReadOnly = Annotated[
+    bool, Option("--cache-read-only", help="Read from --cache, but upload nothing to it.")
+]
+Ccache = Annotated[
+    bool | None,
+    Option(
+        "--ccache/--no-ccache",
+        help="Use a compiler cache. It is on by default with --cache.",
+        show_default=False,
+    ),
+]
+Parallel = Annotated[
+    int | None, Option(min=1, metavar="N", help="How many steps to build at once.")
+]
+Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Compile jobs in each step ($JOBS).")]
+Builder = Annotated[
+    Literal["buildkit", "classic", "buildx", "sdk"] | None,
+    Option(
+        metavar="NAME",
+        envvar=VARIABLES["builder"],
+        help="buildkit, classic (also called sdk) or buildx. By default buildkit, if it can.",
+    ),
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would be done, and do nothing.")]
 Launcher = Annotated[
     str | None,
     Option(
         metavar="NAME|FILE",
         envvar=VARIABLES["launcher"],
-        help="How to start fabric checks across nodes: slurm, or your own template file.",
+        help="How to start fabric checks across nodes: slurm (with Docker), pyxis, apptainer, "
+        "mpijob, or your own template file.",
     ),
 ]
 Privileged = Annotated[

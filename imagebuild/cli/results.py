@@ -7,7 +7,7 @@ from imagebuild.errors import Problem, expected
 from imagebuild.report import documents, summary
 
 
-def print_results(as_json: bool, outcome: Outcome) -> None:
+def print_results(as_json: bool, outcome: Outcome, **more_keys: object) -> None:
     """Print a summary of each recipe, and pass the results on to GitHub Actions."""
     results = outcome.results
     try:
@@ -23,7 +23,7 @@ def print_results(as_json: bool, outcome: Outcome) -> None:
             text += output.table(summary.facts(result), "  ")
     if text and outcome.evidence:
         text.append(f"evidence: {outcome.evidence}")
-    document = documents.run(results) | {"evidence": outcome.evidence}
+    document = documents.run(results) | {"evidence": outcome.evidence} | more_keys
     output.reply(as_json, document, text, outcome.error)
 
 

@@ -4,19 +4,19 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from docker.errors import NotFound
 
-from imagebuild.engine import archives, containers, insecure, inventory, transfers
+from imagebuild.engine import archives, containers, insecure, inventory, streaming, transfers
 from imagebuild.engine.builders import Builder as Builder
 from imagebuild.engine.builders import Builders
 from imagebuild.engine.connection import FAULTS, Client, connect, is_remote
 from imagebuild.engine.container_settings import Settings
-from imagebuild.engine.interface import Build, BuildFailure, EngineFacts, Exchange, Image
+from imagebuild.engine.interface import Build, BuildFailure, EngineFacts, Exchange, Image, Member
 from imagebuild.engine.job_command import as_command
 from imagebuild.errors import EngineError
 from imagebuild.events import Emit, Output
@@ -98,6 +98,12 @@ class DockerEngine:
 
     def save_layers(self, image: str, folder: Path) -> list[Layer]:
         return archives.save_layers(self._client, image, folder)
+
+    def saved(self, image: str) -> AbstractContextManager[Iterator[Member]]:
+        return streaming.saved(self._client, image)
+
+    def flattened(self, image: str) -> AbstractContextManager[Iterator[Member]]:
+        return streaming.flattened(self._client, image)
 
     def load(self, config: ImageConfig, layers: Sequence[Layer], name: str) -> None:
         if not self._has_classic_store:  # The containerd store pushes a layer as it was given.

@@ -1,6 +1,8 @@
 """What the rest of imagebuild may ask of a Docker engine."""
 
+import tarfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -13,6 +15,9 @@ from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer
 from imagebuild.oci.reference import Reference
+
+Member = tuple[tarfile.TarInfo, Iterable[bytes]]
+"""A member of a tar stream with its content, which can be read only until the next is taken."""
 
 
 @dataclass(frozen=True)
@@ -130,6 +135,12 @@ class Engine(Protocol):
 
     def save_layers(self, image: str, folder: Path) -> list[Layer]:
         """Write every layer of a local image into a new folder."""
+
+    def saved(self, image: str) -> AbstractContextManager[Iterator[Member]]:
+        """Stream the archive of a local image that `docker save` would write."""
+
+    def flattened(self, image: str) -> AbstractContextManager[Iterator[Member]]:
+        """Stream the files of a local image, with all of its layers applied."""
 
     def load(self, config: ImageConfig, layers: Sequence[Layer], name: str) -> None:
         """Create an image. `layers` must hold those of its layers that the engine lacks.

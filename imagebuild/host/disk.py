@@ -29,6 +29,15 @@ def atomically(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def require_writable(path: Path) -> None:
+    """Raise OSError unless `atomically` could create a file there. Create nothing."""
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
 def write(path: Path, content: bytes) -> None:
     """Write a file atomically, and create its folder if needed."""
     with atomically(path) as partial:

@@ -48,7 +48,7 @@ def check_candidate(
         candidate = candidate.with_record(recording.end())
     # In format 1, the run that uploaded the image may have ended before it stored the SBOM.
     if _may_store_sbom(candidate, fresh) and not releaser.has_sbom(candidate.image):
-        _pull(candidate.image, checker)
+        pull(candidate.image, checker)
         releaser.store_sbom(candidate, str(candidate.image))
 
     results = []
@@ -76,10 +76,11 @@ def _may_store_sbom(candidate: Candidate, fresh: Sequence[CheckResult]) -> bool:
 
 def _pull_for(runnable: Sequence[Check], image: Reference, checker: Checker) -> None:
     if any(check.tier != "fabric" for check in runnable):
-        _pull(image, checker)
+        pull(image, checker)
 
 
-def _pull(image: Reference, checker: Checker) -> None:
+def pull(image: Reference, checker: Checker) -> None:
+    """Pull the image, unless the engine has it."""
     engine = checker.tasks.services.engine
     if not engine.image(str(image)):
         with checker.tasks.start("pull", str(image)) as task:

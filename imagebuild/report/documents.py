@@ -64,6 +64,7 @@ def _recipe(result: RecipeResult) -> Document:
         "image": result.image,
         "repository": result.repository,
         "digest": result.digest,
+        "output": str(result.output) if result.output else None,
         "tags": release.tags if release else [],
         "immutable_tag": release.immutable_tag if release else None,
         "previous": dict(release.previous) if release else {},

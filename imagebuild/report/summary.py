@@ -30,6 +30,7 @@ def facts(result: RecipeResult) -> list[tuple[str, str]]:
     rows += [("note", note) for note in result.notes]
     rows.append(("image", result.image or ""))
     rows.append(("digest", result.digest or ""))
+    rows.append(("output", str(result.output or "")))
 
     if release := result.release:
         for tag in (*release.tags, release.immutable_tag):

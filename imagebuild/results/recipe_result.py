@@ -72,3 +72,5 @@ class RecipeResult:
     pins: Lock | None = None
     """The pins that a `--refresh` build used."""
     error: ImagebuildError | None = None
+    output: Path | None = None
+    """The file that `export` wrote."""

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from inspect import Parameter
 from pathlib import Path
 from unittest import mock
 
@@ -58,7 +59,7 @@ def failure(function, *arguments, **options):
     return raised.value
 
 
-@pytest.mark.parametrize("name", [*FUNCTIONS, "init", "inspect", "provenance"])
+@pytest.mark.parametrize("name", [*FUNCTIONS, "init", "inspect", "provenance", "export"])
 def test_keywords_are_the_commands_options(name):
     command = COMMANDS["show" if name == "load" else name]
     options = {
@@ -72,7 +73,8 @@ def test_keywords_are_the_commands_options(name):
     parameters = inspect.signature(getattr(imagebuild, name)).parameters.values()
     keywords = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
     assert keywords.pop("on_event") is None
-    assert keywords == {key: each.default for key, each in options.items() if key not in left_out}
+    defaults = {key: Parameter.empty if o.required else o.default for key, o in options.items()}
+    assert keywords == {key: default for key, default in defaults.items() if key not in left_out}
     assert {key: options[key].envvar for key in keywords} == {
         key: VARIABLES.get(key) for key in keywords
     }

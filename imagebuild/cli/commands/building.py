@@ -1,13 +1,12 @@
 """`build`, `plan` and `shell`."""
 
 import json
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Exit, Option, echo
 
 from imagebuild.cli import options as opt
 from imagebuild.cli import progress
-from imagebuild.commands.options import VARIABLES
 
 
 def build(
@@ -35,17 +34,8 @@ def build(
     ] = False,
     pins: opt.KeptPins = None,
     cache: opt.Cache = None,
-    cache_read_only: Annotated[
-        bool, Option("--cache-read-only", help="Read from --cache, but upload nothing to it.")
-    ] = False,
-    ccache: Annotated[
-        bool | None,
-        Option(
-            "--ccache/--no-ccache",
-            help="Use a compiler cache. It is on by default with --cache.",
-            show_default=False,
-        ),
-    ] = None,
+    cache_read_only: opt.CacheReadOnly = False,
+    ccache: opt.Ccache = None,
     only: Annotated[
         list[str] | None,
         Option(
@@ -58,20 +48,9 @@ def build(
     locked: opt.Locked = False,
     offline: opt.Offline = False,
     network: opt.Network = None,
-    parallel: Annotated[
-        int | None, Option(min=1, metavar="N", help="How many steps to build at once.")
-    ] = None,
-    jobs: Annotated[
-        int | None, Option(min=1, metavar="N", help="Compile jobs in each step ($JOBS).")
-    ] = None,
-    builder: Annotated[
-        Literal["buildkit", "classic", "buildx", "sdk"] | None,
-        Option(
-            metavar="NAME",
-            envvar=VARIABLES["builder"],
-            help="buildkit, classic (also called sdk) or buildx. By default buildkit, if it can.",
-        ),
-    ] = None,
+    parallel: opt.Parallel = None,
+    jobs: opt.Jobs = None,
+    builder: opt.Builder = None,
     launcher: opt.Launcher = None,
     privileged: opt.Privileged = False,
     evidence: opt.Evidence = None,
