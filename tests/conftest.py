@@ -89,10 +89,16 @@ def published_base(bases, base, repository):
 
 
 @pytest.fixture
-def slurm(engine, tmp_path):
+def slurm_options():
+    """How the cluster's container is started."""
+    return {"mounts": [docker.SOCKET_MOUNT]}
+
+
+@pytest.fixture
+def slurm(engine, tmp_path, slurm_options):
     """A PATH whose srun is that of a real cluster of two nodes, which use this engine."""
     ports = " ".join(str(free_port()) for _ in range(3))
-    with registry.container("slurm", {"PORTS": ports}, mounts=[docker.SOCKET_MOUNT]) as cluster:
+    with registry.container("slurm", {"PORTS": ports}, **slurm_options) as cluster:
         docker.wait_for(lambda: b"the cluster is up" in cluster.logs())
         srun = tmp_path / "bin" / "srun"
         srun.parent.mkdir()

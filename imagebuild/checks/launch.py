@@ -4,11 +4,12 @@ import math
 
 from jinja2 import TemplateError
 
+from imagebuild import resources
 from imagebuild.engine.job_command import as_command
 from imagebuild.errors import UsageError
 from imagebuild.host.job import Job
 from imagebuild.recipe.catalog_types import Script
-from imagebuild.text.quoting import template
+from imagebuild.text.quoting import Code, template
 
 MAX_FILE_BYTES = 256 << 10
 """The limit on one check's files. Once escaped, they must fit in a command's 2 MiB of arguments."""
@@ -26,6 +27,7 @@ def script(launcher: Script, job: Job, image: str) -> str:
         "nodes": job.env.get("OPTION_NODES", "2"),
         "minutes": math.ceil(job.timeout / 60),
         "command": as_command(job),
+        "slurm": Code(resources.script("slurm-job.sh").decode()),
     }
     try:
         return template(launcher.text).render(values)

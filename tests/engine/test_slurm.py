@@ -1,5 +1,6 @@
 """The shipped launcher on a real Slurm: what is the image's fault, and what is the site's."""
 
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -29,8 +30,10 @@ def test_only_a_check_that_ran_has_a_result(project, base, slurm, monkeypatch):
 
     # The nodes wait for each other on srun's input.
     srun.write_text(srun.read_text().replace("docker exec", "docker exec --interactive"))
-    assert run("echo fine") == Exit(0)
-    assert sorted("".join(said).splitlines())[:2] == ["0: fine", "1: fine"]
+    assert run('echo "$NODE_RANK of $NODE_COUNT on $NODE_HOSTS"') == Exit(0)
+    host = socket.gethostname()
+    expected = [f"{rank}: {rank} of 2 on {host} {host}" for rank in (0, 1)]
+    assert sorted("".join(said).splitlines())[:2] == expected
     assert run("exit 125").status
     with pytest.raises(SiteFault, match="could not run"):
         run("true", image=f"127.0.0.1:{free_port()}/missing:1")

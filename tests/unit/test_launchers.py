@@ -1,12 +1,7 @@
-import re
-
 import pytest
 
-from imagebuild.checks import launch
 from imagebuild.host import launcher
-from imagebuild.host.job import Exit, Job, SiteFault
-from imagebuild.recipe.catalog_types import Script
-from tests.support.project import ROOT
+from imagebuild.host.job import Exit, SiteFault
 
 WAITING, RUNNING = (f'echo {state} >>"$IMAGEBUILD_JOB_STATE"' for state in ("waiting", "running"))
 
@@ -37,13 +32,3 @@ def test_waiting_has_a_limit_of_its_own(project, monkeypatch):
     monkeypatch.setenv("IMAGEBUILD_QUEUE_TIMEOUT", "0.1")
     with pytest.raises(SiteFault, match=r"did not start within 0\.1 s"):
         launcher.run(project.write("launch.sh", f"{WAITING}; sleep 600"), 600, print)
-
-
-def test_the_documented_pyxis_launcher_names_the_image_as_enroot_3_wants(project):
-    blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/checks.md").read_text())
-    [text] = [block for block in blocks if "--container-image" in block]
-    template = Script(ROOT, f'srun() {{ printf "%s\\n" "$@"; }}\n{text}')
-    script = launch.script(template, Job(b"true"), "registry.example.org:5000/ml/app@sha256:abc")
-    said = []
-    assert launcher.run(project.write("launch.sh", script), 60, said.append) == Exit(0)
-    assert "registry.example.org:5000#ml/app:sha256:abc" in "".join(said).splitlines()

@@ -7,6 +7,8 @@ import jsonschema
 import pytest
 import yaml
 
+from imagebuild.checks import launch, launchers
+from imagebuild.host.job import Job
 from tests.support.project import ROOT, component
 
 PROGRAMS = Path(sys.executable).parent
@@ -89,8 +91,12 @@ def test_shellcheck_and_hadolint_pass_on_all_that_is_rendered(project):
     project.run("render", "--all", "--output=out/shipped").expect(0)
     for number, variant in enumerate(VARIANTS):
         project.run("render", *variant, f"--output=out/{number}").expect(0)
-    launcher = ROOT / "imagebuild/launchers/slurm.sh.j2"
-    project.write("out/slurm.sh", launcher.read_text().replace("{{ ", "").replace(" }}", ""))
+    for path in launchers.SHIPPED.iterdir():
+        script = launch.script(launchers.find(str(path)), Job(b"true"), "example.org/app:1")
+        # The check's command is in single quotes on purpose.
+        project.write(
+            f"out/{path.stem}", script.replace("\n", "\n# shellcheck disable=SC2016\n", 1)
+        )
     scripts = [*project.folder.rglob("*.sh"), *ROOT.glob("imagebuild/**/*.sh")]
     distinct = {path.read_bytes(): path for path in scripts}.values()
     for command in (["shellcheck", *distinct], ["hadolint", *project.folder.rglob("Dockerfile")]):
