@@ -13,7 +13,7 @@ from pydantic import PositiveInt
 
 from imagebuild.api.calling import OnEvent, api_function, exception_for
 from imagebuild.api.published import History, Image
-from imagebuild.api.results import Diff, Recipe, Result, Written, from_document
+from imagebuild.api.results import Diff, Imported, Recipe, Result, Written, from_document
 from imagebuild.commands.options import DOCKERFILES, RECIPES
 from imagebuild.events import Emit
 from imagebuild.report import documents
@@ -53,6 +53,34 @@ def init(
         folder=Path(recipes),
     )
     return Written([str(path) for path in done.files])
+
+
+@api_function
+def import_dockerfile(
+    dockerfile: StrPath,
+    *,
+    name: str,
+    build_arg: Pairs = None,
+    target: str | None = None,
+    context: StrPath | None = None,
+    force: bool = False,
+    recipes: StrPath = RECIPES,
+    on_event: OnEvent | None = None,
+) -> Imported:
+    """Write a recipe from a Dockerfile, like `imagebuild import`."""
+    from imagebuild.commands import importing
+
+    imported = importing.import_dockerfile(
+        _emit(on_event),
+        Path(dockerfile),
+        name=name,
+        build_args=_pairs(build_arg),
+        target=target,
+        context=_path(context),
+        force=force,
+        folder=Path(recipes),
+    )
+    return from_document(Imported, imported.as_document())
 
 
 @api_function

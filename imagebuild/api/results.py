@@ -155,6 +155,17 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Imported:
+    """A recipe made from a Dockerfile. `kept` has the lines that were carried over as they were."""
+
+    recipe: str
+    components: dict[str, str]
+    kept: list[int]
+    files: list[str]
+    unused_stages: list[str]
+
+
+@dataclass(frozen=True)
 class Item:
     """One item of a list in a resolved recipe, and the place that adds it."""
 

@@ -19,6 +19,7 @@ from imagebuild.cli.commands import (
     collecting,
     exporting,
     generating,
+    importing,
     inspecting,
     judging,
     pinning,
@@ -42,6 +43,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command("list")(inspecting.list_recipes)
+app.command("import")(importing.import_dockerfile)
 for _command in (
     generating.init,
     inspecting.show,

@@ -20,7 +20,16 @@ from imagebuild.recipe.stack import Stack
 from imagebuild.text.secrets import without_secrets
 
 # `show` leaves out these keys, which define a catalogue entry and are not settings of a recipe.
-_CATALOG_KEYS = ("cases", "rules", "choices", "formats", "naming", "files", "description")
+_CATALOG_KEYS = (
+    "cases",
+    "rules",
+    "choices",
+    "formats",
+    "naming",
+    "recognise",
+    "files",
+    "description",
+)
 
 
 @dataclass(frozen=True)

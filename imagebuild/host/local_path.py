@@ -19,13 +19,13 @@ class LocalPath:
     skip: tuple[Path, ...] = ()
     """Folders inside it that imagebuild itself writes to."""
     ignore_files: tuple[str, ...] = ()
-    """Names of ignore files in Docker's format. Only the first one that exists is used."""
+    """Paths of ignore files in Docker's format. Only the first one that exists is used."""
 
     def __str__(self) -> str:
         return str(self.path)
 
-    def as_context_of(self, dockerfile: str) -> "LocalPath":
-        """Return this folder as the build context of the Dockerfile of that name in it."""
+    def as_context_of(self, dockerfile: Path) -> "LocalPath":
+        """Return this folder as the build context of a Dockerfile, which may be elsewhere."""
         return replace(self, ignore_files=(f"{dockerfile}.dockerignore", ".dockerignore"))
 
 

@@ -12,8 +12,8 @@ APT = "image.apt"
 FINAL = "image"
 """The step that completes the stack. Only a user's Dockerfile comes after it."""
 _RESERVED_NAMES = {FINAL, "scratch", "context", "base", "builder"}
-_RESERVED_FILES = {"build.sh", "install.sh", "check.sh", "source", "out", "patches", "archive"}
-_SHARED_FOLDERS = {"/usr", "/usr/local", "/opt", "/etc", "/var", "/tmp", "/lib", "/bin"}
+RESERVED_FILES = {"build.sh", "install.sh", "check.sh", "source", "out", "patches", "archive"}
+SHARED_FOLDERS = {"/usr", "/usr/local", "/opt", "/etc", "/var", "/tmp", "/lib", "/bin"}
 
 
 def in_image_order(stack: Stack) -> tuple[Component, ...]:
@@ -33,7 +33,7 @@ def in_image_order(stack: Stack) -> tuple[Component, ...]:
 
 def own_prefix(stack: Stack, component: Component) -> str | None:
     """Return the component's prefix, or None if it is a shared folder of the base, like /usr."""
-    shared = component.prefix in _SHARED_FOLDERS or component.prefix == stack.base.rocm_path
+    shared = component.prefix in SHARED_FOLDERS or component.prefix == stack.base.rocm_path
     return None if component.from_base and shared else component.prefix
 
 
@@ -118,7 +118,7 @@ def _component_problems(stack: Stack, component: Component) -> Iterator[Problem]
     if name in _RESERVED_NAMES:
         yield Problem(f"a component cannot be called '{name}'", where, "Choose another name.")
     prefix = "" if component.from_base else component.prefix or ""
-    if prefix in _SHARED_FOLDERS or prefix.split("/")[1:2] == ["imagebuild"]:
+    if prefix in SHARED_FOLDERS or prefix.split("/")[1:2] == ["imagebuild"]:
         yield Problem(
             f"{name} cannot have {prefix} as its prefix: that folder holds other files",
             where,
@@ -130,7 +130,7 @@ def _component_problems(stack: Stack, component: Component) -> Iterator[Problem]
             where,
             "Name them, as in `gpu_targets: [gfx942, gfx950]`. They are never detected.",
         )
-    taken = set(_RESERVED_FILES)
+    taken = set(RESERVED_FILES)
     if component.spec.finish:
         taken.add("finish.sh")
     for file in component.files:

@@ -11,6 +11,8 @@ from imagebuild.pin_types import PinKey
 from imagebuild.text.secrets import without_credentials, without_secrets
 
 RefKind = Literal["tag", "branch", "commit"]
+DEFAULT_BRANCH = "HEAD"
+"""As a `branch`, it stands for the one that `git clone` checks out."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,13 @@ class GitRef:
 
     def __str__(self) -> str:
         return f"{self.kind} {self.ref} of {without_secrets(self.url)}"
+
+    @property
+    def full_name(self) -> str:
+        """Return the ref as git's commands take it, such as refs/tags/v1.0."""
+        if self.kind == "commit" or (self.kind, self.ref) == ("branch", DEFAULT_BRANCH):
+            return self.ref
+        return f"refs/{'tags' if self.kind == 'tag' else 'heads'}/{self.ref}"
 
     @property
     def request(self) -> PinKey:

@@ -92,6 +92,31 @@ class NetworkSpec(Spec):
     env: dict[Variable, Line] = Field({}, description="Variables for the run across nodes.")
 
 
+class UpstreamScriptSpec(Spec):
+    """Another program that builds a component, such as its install.sh, in terms of its flags."""
+
+    args: tuple[Line, ...] = Field((), description="The flags that it always passes.")
+    flags: dict[Line, Line] = Field({}, description="What each of its flags or variables passes.")
+    options: dict[Name, Line] = Field({}, description="The options that it stands for.")
+
+
+class AptRouteSpec(Spec):
+    """The packages that install a component, from the URL in its option `repository`."""
+
+    packages: Packages = ()
+    options: dict[Name, Line] = Field({}, description="The options that install it so.")
+
+
+class RecogniseSpec(Spec):
+    """What `import` cannot read from the entry's source and build script."""
+
+    names: tuple[Word, ...] = Field((), description="Other names of its repository or archive.")
+    scripts: dict[Word, UpstreamScriptSpec] = Field({}, description="By file name.")
+    pip: tuple[Word, ...] = Field((), description="Python packages that compile against it.")
+    apt: AptRouteSpec = Field(default_factory=AptRouteSpec)
+    prefix: ImagePath = Field("/usr/local", description="Where it installs unless told otherwise.")
+
+
 class ComponentSpec(Spec):
     description: str | None = None
     version: Word | None = Field(None, description="Fills {version} in the source fields.")
@@ -117,6 +142,7 @@ class ComponentSpec(Spec):
     run_apt: Packages = Field((), description="Packages for the final image.")
     build_pip: Requirements = Field((), description="Python packages for the build stage only.")
     pip: Requirements = Field((), description="Python packages for the final image.")
+    prepare: str | None = Field(None, description="Bash, run before `build` in the same shell.")
     build: str | None = Field(None, description="Bash, run as root in the source directory.")
     install: str | None = Field(None, description="Bash, run on the image with $OUT from `build`.")
     finish: str | None = Field(None, description="Bash, run on the image after every `install`.")
@@ -155,6 +181,7 @@ class ComponentSpec(Spec):
     yields_to_own_script: bool = Field(
         False, description="A component of this name with its own script ignores this entry."
     )
+    recognise: RecogniseSpec = Field(default_factory=RecogniseSpec)
 
 
 class BaseSpec(Spec):
@@ -209,6 +236,7 @@ class RecipeSpec(Spec):
     image: ImageSpec = Field(default_factory=ImageSpec)
     components: dict[Name, ComponentSpec] = {}
     dockerfile: Word | None = Field(None, description="Yours, built last, FROM ${STACK}.")
+    context: Word | None = Field(None, description="Its build context. By default, its folder.")
     checks: tuple[CheckSpec, ...] = ()
     matrix: dict[str, tuple[str, ...]] = Field({}, description="One variant for each combination.")
     allow: Annotated[tuple[Word, ...], Words] = Field((), description="Version rules to override.")

@@ -39,7 +39,7 @@ def resolve(source: GitRef, timeout: float = 120) -> str:
         return source.stated_pin or _full_commit_id(source)
     prefixes = {"tag": "refs/tags/", "branch": "refs/heads/"}
     prefix = prefixes[source.kind]
-    name = prefix + source.ref
+    name = source.full_name
     if commit := refs(source, name, f"{name}^{{}}", timeout=timeout).get(name):
         return commit
 

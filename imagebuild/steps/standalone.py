@@ -29,8 +29,6 @@ from imagebuild.text.secrets import without_credentials
 Folder = Mapping[str, bytes | LocalPath]
 """Files by their relative path. Each value is the content, or a local path to copy."""
 
-_REF_PREFIXES = {"tag": "refs/tags/", "branch": "refs/heads/", "commit": ""}
-
 
 def render(stack: Stack, pins: Pins) -> Folder:
     """Return a folder for plain `docker build`: every step, and stages that fetch the sources."""
@@ -100,7 +98,7 @@ def _how_to_fetch(component: Component, pin: str | None) -> _Fetch:
             copy = AddUserPath(f"private/{file}", f"{home}/archive")
             return _Fetch("archive", (checksum,), copy, file)
         case GitRef():
-            revision = [pin or _REF_PREFIXES[source.kind] + source.ref]
+            revision = [pin or source.full_name]
             if source.kind == "tag":
                 revision.append(source.ref)
             if re.match(r"(https?|git)://[^/@]+/", source.url):

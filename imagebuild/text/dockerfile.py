@@ -10,6 +10,14 @@ _HEREDOC = re.compile(r"\d*<<(-?)\s*([^<]+)")
 
 
 @dataclass(frozen=True)
+class Heredoc:
+    delimiter: str
+    is_quoted: bool
+    lines: tuple[tuple[int, str], ...]
+    """The number and the text of each line of its body."""
+
+
+@dataclass(frozen=True)
 class Instruction:
     keyword: str
     """The instruction's name in upper case, such as RUN."""
@@ -17,7 +25,18 @@ class Instruction:
     words: tuple[str, ...]
     text: str
     """The original text, with the comments before it and the heredocs after it."""
-    has_heredoc: bool = False
+    lines: tuple[tuple[int, str], ...] = ()
+    """The number and the text of each line that is joined to make it, without the line's escape."""
+    heredocs: tuple[Heredoc, ...] = ()
+
+    @property
+    def line_numbers(self) -> tuple[int, ...]:
+        bodies = (line for heredoc in self.heredocs for line in heredoc.lines)
+        return tuple(number for number, _ in (*self.lines, *bodies))
+
+    @property
+    def has_heredoc(self) -> bool:
+        return bool(self.heredocs)
 
 
 @dataclass(frozen=True)
@@ -37,33 +56,44 @@ class Stage:
         return sum(each.keyword in ("ADD", "COPY", "RUN") for each in self.instructions)
 
 
+def escape_of(text: str) -> str:
+    """Return the character that continues a line: a backslash, unless a directive names another."""
+    directive = _ESCAPE.match(text)
+    return directive[1] if directive else "\\"
+
+
 def instructions(text: str) -> Iterator[Instruction]:
     """Yield each instruction. Their texts add up to the file, less any trailing comments."""
-    directive = _ESCAPE.match(text)
-    escape = directive[1] if directive else "\\"
+    escape = escape_of(text)
     lines = re.findall(r".*\n|.+", text)
     first = position = 0
-    joined = ""
+    parts: list[tuple[int, str]] = []
     while position < len(lines):
         line = lines[position].rstrip()
         position += 1
         if not line or line.lstrip().startswith("#"):
             continue
-        joined += line.removesuffix(escape)
-        if (line.endswith(escape) and position < len(lines)) or not joined.strip():
+        parts.append((position, line.removesuffix(escape)))
+        if line.endswith(escape) and position < len(lines):
+            continue
+        joined = "".join(part for _, part in parts)
+        if not joined.strip():
             continue
 
         keyword, *words = joined.split()
         flags = []
         while words and words[0].startswith("--"):
             flags.append(words.pop(0))
-        end = position
+        heredocs: tuple[Heredoc, ...] = ()
         if keyword.upper() in ("ADD", "COPY", "RUN", "ONBUILD"):
-            end = _end_of_heredocs(joined, lines, position)
-        written = "".join(lines[first:end])
-        yield Instruction(keyword.upper(), tuple(flags), tuple(words), written, end > position)
-        first = position = end
-        joined = ""
+            heredocs = tuple(_heredocs(joined, lines, position))
+        position += sum(len(heredoc.lines) + 1 for heredoc in heredocs)
+        written = "".join(lines[first:position])
+        yield Instruction(
+            keyword.upper(), tuple(flags), tuple(words), written, tuple(parts), heredocs
+        )
+        first = position
+        parts = []
 
 
 def stages(text: str) -> list[Stage]:
@@ -88,14 +118,17 @@ def with_first_instruction(text: str, added: str) -> str:
     return "".join(parts)
 
 
-def _end_of_heredocs(command: str, lines: list[str], position: int) -> int:
-    """Return the number of the line after the last heredoc that `command` opens."""
+def _heredocs(command: str, lines: list[str], position: int) -> Iterator[Heredoc]:
+    """Yield the heredocs that `command` opens. The first begins at the line `position`."""
     for word in _WORD.findall(command):
         if heredoc := _HEREDOC.fullmatch(word):
             delimiter = re.sub(r"""['"\\]""", "", heredoc[2])
             indent = "\t" if heredoc[1] else ""
+            body: list[tuple[int, str]] = []
             for number in range(position, len(lines)):
-                if lines[number].rstrip("\r\n").lstrip(indent) == delimiter:
+                line = lines[number].rstrip("\r\n").lstrip(indent)
+                if line == delimiter:
+                    yield Heredoc(delimiter, delimiter != heredoc[2], tuple(body))
                     position = number + 1
                     break
-    return position
+                body.append((number + 1, line))

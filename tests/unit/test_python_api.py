@@ -59,9 +59,11 @@ def failure(function, *arguments, **options):
     return raised.value
 
 
-@pytest.mark.parametrize("name", [*FUNCTIONS, "init", "inspect", "provenance", "export"])
+@pytest.mark.parametrize(
+    "name", [*FUNCTIONS, "init", "inspect", "provenance", "export", "import_dockerfile"]
+)
 def test_keywords_are_the_commands_options(name):
-    command = COMMANDS["show" if name == "load" else name]
+    command = COMMANDS[{"load": "show", "import_dockerfile": "import"}.get(name, name)]
     options = {
         option.opts[0].removeprefix("--").replace("-", "_"): option
         for option in command.params

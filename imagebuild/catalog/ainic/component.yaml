@@ -39,3 +39,9 @@ checks:
   - name: libionic
     tier: static
     run: bash "$FILES/libionic.sh"
+
+recognise:
+  scripts:
+    install.sh: {options: {route: installer}, flags: {--domain: "", -y: ""}}
+    dpkg: {options: {route: bundle}, flags: {-i: "", "*libionic*": "", "*ionic-common*": ""}}
+  apt: {packages: [libionic1, libionic-dev, ionic-common], options: {route: apt}}

@@ -70,3 +70,5 @@ checks:
   - name: plugin
     tier: static
     run: bash "$FILES/plugin.sh"
+
+recognise: {prefix: /opt/rocm}

@@ -53,3 +53,6 @@ checks:
   - name: provider
     tier: static
     run: bash "$FILES/provider.sh"
+
+recognise:
+  apt: {packages: [bnxt-rocelib], options: {route: apt}}

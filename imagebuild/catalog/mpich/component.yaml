@@ -60,3 +60,5 @@ checks:
     tier: static
     when: {rccl-tests: built}
     run: bash "$FILES/loads-from.sh" "$RCCL_TESTS_PREFIX/bin/all_reduce_perf" libmpi "$PREFIX"
+
+recognise: {pip: [mpi*, horovod, h5py]}

@@ -43,3 +43,5 @@ checks:
     run: bash "$FILES/exchange.sh"
     expect: 2 ranks exchanged and verified 1048576 bytes
     timeout: 120
+
+recognise: {pip: [mpi*, horovod, h5py]}

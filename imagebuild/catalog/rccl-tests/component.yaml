@@ -52,3 +52,12 @@ checks:
     run: bash "$FILES/run.sh" fabric
     judge: rccl-tests
     timeout: 1800
+
+recognise:
+  scripts:
+    cmake:
+      flags:
+        -DGPU_TARGETS: GPU_TARGETS
+        -DUSE_MPI=ON: MPI=1
+        -DCMAKE_BUILD_TYPE=Release: ""
+        -DCMAKE_PREFIX_PATH: "" # where its needs are, which the recipe knows

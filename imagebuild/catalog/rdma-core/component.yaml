@@ -42,3 +42,5 @@ checks:
     tier: static
     when: {ucx: built, ucx.verbs: "true"}
     run: bash "$FILES/loads-from.sh" "$UCX_PREFIX/lib/ucx/libuct_ib.so" libibverbs "$PREFIX"
+
+recognise: {pip: [pyverbs]}

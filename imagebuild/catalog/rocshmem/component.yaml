@@ -63,3 +63,9 @@ checks:
     tier: static
     when: {rocshmem: from_base}
     run: ls "$PREFIX/include/rocshmem/rocshmem.hpp" "$PREFIX/lib/librocshmem.a"
+
+recognise:
+  prefix: /root/rocshmem
+  scripts:
+    all_backends: &script {args: [install], flags: {INSTALL_PREFIX: --prefix}}
+    gda: *script

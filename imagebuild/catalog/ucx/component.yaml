@@ -33,3 +33,8 @@ checks:
     tier: static
     when: {ucx.verbs: "true"}
     run: bash "$FILES/require-module.sh" verbs
+
+recognise:
+  scripts:
+    configure-release: {}
+    configure-release-mt: {args: [--enable-mt]}

@@ -223,6 +223,16 @@ def require_known_format(document: Value, what: str) -> None:
 
 
 def _missing_paths(stack: Stack) -> Iterator[Problem]:
+    if (
+        stack.dockerfile
+        and stack.document.get("context")
+        and not stack.dockerfile.folder.path.is_dir()
+    ):
+        yield Problem(
+            f"the context {stack.dockerfile.folder} is not a directory",
+            str(stack.document.origin_of("context")),
+            "The path is relative to the file that names it.",
+        )
     for name, component in stack.components.items():
         if isinstance(component.source, LocalPath) and not component.source.path.exists():
             yield Problem(

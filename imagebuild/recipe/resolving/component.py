@@ -55,7 +55,7 @@ def resolve(merged: MergedComponent, around: Surroundings) -> Component:
         "needs": _needs_known_to_script(merged, needs, around),
         "has_source": bool(source),
     }
-    build = _render_script(merged, "build", values) if is_built else None
+    build = _render_build(merged, values) if is_built else None
     install = _render_script(merged, "install", values) if is_built else None
     if is_built:
         _check_scripts(merged, build, install, source)
@@ -152,6 +152,19 @@ def _resolve_env(merged: MergedComponent, prefix: str | None, paths: Paths) -> d
     return env
 
 
+def _render_build(merged: MergedComponent, values: Mapping[str, object]) -> str | None:
+    """Return the build script, with `prepare` at its start."""
+    script, prepare = _render_script(merged, "build", values), merged.spec.prepare
+    if not (prepare and prepare.strip()):
+        return script
+    if script is None:
+        message = f"{merged.name} has `prepare`, but no `build` for it to come before"
+        raise merged.error("prepare", message, "Move those commands into `install`.")
+    shebang = re.match(r"(#!.*\n)?", script)
+    head = shebang[0] if shebang else ""
+    return f"{head}{prepare.rstrip()}\n\n{script.removeprefix(head)}"
+
+
 def _render_script(merged: MergedComponent, key: str, values: Mapping[str, object]) -> str | None:
     """Return the recipe's own script for `key`, or else the catalogue's, rendered."""
     own: str | None = getattr(merged.spec, key)
@@ -183,7 +196,7 @@ def _render_build_without_locations(
     if not merged.spec.locations:
         return None
     placeholders = {name: name for name in merged.spec.locations}
-    return _render_script(merged, "build", {**values, "options": {**options, **placeholders}})
+    return _render_build(merged, {**values, "options": {**options, **placeholders}})
 
 
 def _check_scripts(

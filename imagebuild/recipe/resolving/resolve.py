@@ -170,6 +170,10 @@ class Resolver:
 
     def _read_dockerfile(self, spec: RecipeSpec, document: Value) -> OwnDockerfile | None:
         if spec.dockerfile is None:
+            if spec.context:
+                message = "the recipe has a `context`, but no `dockerfile`"
+                where = document.origin_of("context")
+                raise RecipeError(message, where=where, remedy="Add one, or remove the other.")
             return None
         origin = document.origin_of("dockerfile")
         path = origin.path_to(spec.dockerfile)
@@ -181,7 +185,10 @@ class Resolver:
             raise RecipeError(message, where=origin, remedy=remedy) from None
         text = content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n")
         require_built_on_stack(text, path)
-        return OwnDockerfile(text, self.local(path.parent).as_context_of(path.name))
+        folder = (
+            document.origin_of("context").path_to(spec.context) if spec.context else path.parent
+        )
+        return OwnDockerfile(text, self.local(folder).as_context_of(path.absolute()))
 
     def _check_source_overrides(self, components: Iterable[Component]) -> None:
         built = {each.name for each in components if each.build}

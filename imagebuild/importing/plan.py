@@ -1,0 +1,182 @@
+"""Sorting every action of a Dockerfile: into the recipe's own words, or to be carried over."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from imagebuild.importing.reading.actions import Action, Stage, absolute, is_within
+from imagebuild.importing.reading.stages import Dockerfile
+from imagebuild.importing.recognising import effects, finding, packages
+from imagebuild.importing.recognising.component import Component, KeptError
+from imagebuild.importing.recognising.entries import Entry
+from imagebuild.importing.recognising.packages import Packages
+from imagebuild.importing.writing import order, pieces, settings
+from imagebuild.importing.writing.order import Order
+from imagebuild.importing.writing.pieces import Piece
+from imagebuild.importing.writing.remainder import STATE_KEYWORDS
+from imagebuild.importing.writing.settings import Settings
+from imagebuild.recipe.fields import ImagePath
+
+USUAL_TARGETS = ("gfx942", "gfx950")
+_TARGET = re.compile(r"\bgfx[0-9a-f]{3,4}(?::(?:xnack|sramecc)[+-])*(?![\w-])")
+
+
+@dataclass(frozen=True)
+class Plan:
+    file: Dockerfile
+    context: Path
+    components: Sequence[Component]
+    packages: Packages
+    order: Order
+    settings: Settings
+    remainder: Mapping[Stage, Sequence[Piece]]
+    """The stages that stay in a Dockerfile, with their pieces."""
+    builder: str | None
+
+    @cached_property
+    def carried(self) -> list[Piece]:
+        """Return every piece that is carried over, wherever it goes."""
+        preludes = (piece for each in self.order.preludes.values() for piece in each)
+        remaining = (piece for each in self.remainder.values() for piece in each)
+        return [*self.order.early, *preludes, *remaining]
+
+    @property
+    def kept(self) -> list[int]:
+        """Return the numbers of the lines that are carried over as they were."""
+        edits = (line for each in self.components for edit in each.edits for line in edit.lines)
+        own = (piece for piece in self.carried if piece.keyword not in STATE_KEYWORDS)
+        return sorted({*edits, *(line for piece in own for line in piece.lines)})
+
+    @cached_property
+    def has_no_apt(self) -> bool:
+        has_apt = any(self.packages.apt.values())
+        return not has_apt and packages.has_other_manager(self.file.actions)
+
+    @property
+    def rocm_path(self) -> str | None:
+        """Return where the Dockerfile has ROCm, if that is not the usual place."""
+        stated = [each.flags.rocm_path for each in self.components]
+        path = next(filter(None, (*stated, self.file.target.state.env.get("ROCM_PATH"))), "")
+        is_usual = path.rstrip("/") == "/opt/rocm"
+        return path if packages.is_valid(ImagePath, path) and not is_usual else None
+
+    @property
+    def gpu_targets(self) -> Sequence[str]:
+        return self._named_targets or (USUAL_TARGETS if self.has_guessed_targets else ())
+
+    @property
+    def has_guessed_targets(self) -> bool:
+        needs_targets = any(each.compiles_gpu_code for each in self.components)
+        return needs_targets and not self._named_targets
+
+    @cached_property
+    def _named_targets(self) -> list[str]:
+        """Return the targets in the components' commands, or their variables, or anywhere."""
+        own = [action for each in self.components for action in each.actions]
+        commands = (" ".join((a.filled, *a.assignments.values())) for a in own)
+        values = (value for each in self.components for value in each.end.scope.variables.values())
+        for texts in (commands, values, (action.filled for action in self.file.actions)):
+            if own and (found := _TARGET.findall(" ".join(texts))):
+                return list(dict.fromkeys(found))
+        return []
+
+
+def make(
+    file: Dockerfile, entries: Sequence[Entry], context: Path, refused: Mapping[Action, str]
+) -> Plan:
+    """Return the plan. Raise KeptError if another component has to be `refused`."""
+    components = finding.components(file, entries, context, refused)
+    builder = _builder(file, components)
+    _take_copies(file, components)
+    taken = {action for each in components for action in each.actions}
+    found = packages.find(file.stages, components, taken)
+    main = file.target.lineage
+    listed = {action for action in file.actions if action in found}
+
+    left = {s: list(pieces.of_stage(s, taken | listed, components)) for s in file.stages}
+    arranged = order.arrange(file, left, components, context)
+    staying = _staying(file, left, arranged)
+    early = set(arranged.early)
+    remainder = {
+        stage: [piece for piece in left[stage] if piece not in early]
+        if stage in main
+        # A stage that stays needs its own packages still.
+        else list(pieces.of_stage(stage, taken, components))
+        for stage in staying
+    }
+    on_stack = [
+        piece for stage in staying if stage.lineage[0] in main for piece in remainder[stage]
+    ]
+    on_stack = [piece for piece in on_stack if not _is_idle(piece, components)]
+    taken_settings = settings.take(on_stack, main)
+    for stage in staying:
+        remainder[stage] = [
+            piece
+            for piece in remainder[stage]
+            if (piece.links_of or piece.first not in taken_settings.taken)
+            and not _is_idle(piece, components)
+        ]
+    return Plan(file, context, components, found, arranged, taken_settings, remainder, builder)
+
+
+def _is_idle(piece: Piece, components: Sequence[Component]) -> bool:
+    """Return whether a piece only enters a component's source, which is no longer there."""
+    if piece.keyword != "WORKDIR" or piece.first.words[0] == piece.first.stage.state.workdir:
+        return False
+    folder = absolute(piece.first.words[0])
+    roots = [each.root for each in components if each.root]
+    return any(is_within(folder, root) or is_within(root, folder) for root in roots)
+
+
+def _builder(file: Dockerfile, components: Sequence[Component]) -> str | None:
+    """Return the image that the components are compiled on, if it is not the base."""
+    main = file.target.lineage
+    in_main = [each for each in components if each.end.stage.lineage[0] in main]
+    image = components[0].end.stage.image if components and not in_main else file.target.image
+    for each in components:
+        if each.end.stage not in main and each.prefix is None:
+            reason = "it is installed only in a stage that is thrown away"
+        elif each.end.stage.image != image:
+            reason = f"it is compiled on {each.end.stage.image}, and other components are not"
+        else:
+            continue
+        raise KeptError(each.name, each.start, reason)
+    return None if image == file.target.image else image
+
+
+def _take_copies(file: Dockerfile, components: Sequence[Component]) -> None:
+    """Give components each `COPY --from` that takes their prefix, unchanged, to the same path."""
+    own = {action for each in components for action in each.actions}
+    for copy in file.actions:
+        if copy.keyword != "COPY" or not copy.reads or copy.flags.keys() - {"from", "link"}:
+            continue
+        path, history = absolute(copy.words[0]), copy.reads[0].history
+        if len(copy.words) != 2 or path != copy.path(copy.words[1]):
+            continue
+        for each in components:
+            if each.prefix and is_within(path, each.prefix) and each.is_present(history):
+                others = (a for a in history if a not in own and a not in each.copies)
+                if not any(_may_change(action, each.prefix) for action in others):
+                    each.copies.append(copy)
+                    each.actions.append(copy)
+
+
+def _may_change(action: Action, prefix: str) -> bool:
+    return effects.uses(action, prefix) and not effects.only_looks(action)
+
+
+def _staying(
+    file: Dockerfile, left: Mapping[Stage, Sequence[Piece]], arranged: Order
+) -> list[Stage]:
+    """Return the stages that the target still reads, or that have pieces with no other place."""
+    placed = {piece for prelude in arranged.preludes.values() for piece in prelude}
+    staying = {file.target}
+    for stage in reversed(file.stages):
+        homeless = (
+            p for p in left[stage] if p.changes_files and not p.links_of and p not in placed
+        )
+        if stage in staying or any(homeless):
+            staying.update(stage.lineage, *(piece.first.reads for piece in left[stage]))
+    return [stage for stage in file.stages if stage in staying]

@@ -1,0 +1,1 @@
+"""Finding the actions that build a catalogue component or install packages."""

@@ -1,0 +1,1 @@
+"""Writing the recipe, and carrying over the actions that were not recognised."""

@@ -1,0 +1,59 @@
+"""A Dockerfile and the recipe that `import` makes of it give the same image."""
+
+from tests.support import docker
+from tests.support.importing import built_by_docker, imported
+from tests.support.sources import archive
+
+# A source that builds only if the lines before it have run, with a `make` that one of them copies.
+SOURCE = {
+    "configure": 'cat /etc/early >made; echo "$CFLAGS ${2:-}" >>made; echo "${1#*=}" >prefix\n',
+    "greeting": "hello\n",
+}
+MAKE = '#!/bin/sh\nmkdir -p "$(cat prefix)/share" && cp made greeting "$(cat prefix)/share"\n'
+DOCKERFILE = r"""
+    ARG BASE
+    FROM $BASE
+    ARG WORD="it's early"
+    ENV CFLAGS=-O1 VERSION=7
+    COPY tools /usr/bin/
+    COPY note.txt ../etc/
+    RUN touch in-the-bases-folder
+    WORKDIR /work
+    RUN echo "$WORD $VERSION in $PWD" > /etc/early; false | cat /etc/note.txt >> /etc/early
+    ADD toy-1.2.tar.gz /src
+    RUN cd /src/toy-1.2 && sed -i "s/hello/hello $VERSION/" greeting \
+     && sh configure --prefix=/opt/toy --extra && make install && cd /work && rm -r /src \
+     && export COPY=later && cp /opt/toy/share/greeting $COPY
+    ENV VERSION=8
+    COPY note.txt last/
+    RUN echo $VERSION >> later
+    USER nobody
+    ENTRYPOINT ["cat", "later"]
+    """
+
+
+def test_the_files_and_the_configuration_are_the_same(project, bases, engine):
+    base = bases.new("WORKDIR /theirs")
+    project.write("recipes/components/toy/component.yaml", "url: https://a.example/{version}.tgz\n")
+    project.write(
+        "recipes/components/toy/build.sh.j2",
+        'bash ./configure --prefix="$PREFIX" {{ args }}\nmake install\n',
+    )
+    project.write("toy-1.2.tar.gz", archive(SOURCE, "toy-1.2/"))
+    project.write("tools/make", MAKE).chmod(0o755)
+    project.write("note.txt", "a note\n")
+    done = imported(project, DOCKERFILE, f"--build-arg=BASE={base}")
+    assert done.components == {"toy": "1.2"}
+
+    ours = project.build().expect(0).recipe["image"]
+    with built_by_docker(project, BASE=base) as theirs:
+        files, expected = docker.files(ours), docker.files(theirs)
+        config, wanted = (engine.api.inspect_image(name)["Config"] for name in (ours, theirs))
+    made = b"it's early 7 in /work\na note\n-O1 --extra\n"
+    assert expected["/opt/toy/share/made"].content == made
+    assert {path: files.get(path) for path in expected} == expected
+    added = [path for path in files.keys() - expected.keys() if files[path].content]
+    assert [path for path in added if not path.startswith(("/etc/", "/var/cache/"))] == []
+    for key in ("User", "WorkingDir", "Entrypoint", "Cmd"):
+        assert (config.get(key) or None) == (wanted.get(key) or None), key
+    assert {"VERSION=8", "CFLAGS=-O1"} <= set(config["Env"])
