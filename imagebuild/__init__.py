@@ -13,6 +13,7 @@ __version__ = "0.2.0"
 
 __all__ = [
     "Error",
+    "bisect",
     "build",
     "diff",
     "export",
@@ -31,6 +32,7 @@ __all__ = [
 if TYPE_CHECKING:
     from imagebuild.api import (
         Error,
+        bisect,
         build,
         diff,
         export,

@@ -1,7 +1,9 @@
 """The Python API, and the types of its results. docs/python.md describes it."""
 
+from imagebuild.api.bisection import Bisection, Culprit, Trial
 from imagebuild.api.calling import Error
 from imagebuild.api.functions import (
+    bisect,
     build,
     diff,
     export,
@@ -39,8 +41,10 @@ from imagebuild.api.results import (
 )
 
 __all__ = [
+    "Bisection",
     "Change",
     "Check",
+    "Culprit",
     "Diff",
     "Error",
     "Failure",
@@ -61,9 +65,11 @@ __all__ = [
     "Run",
     "Step",
     "Timing",
+    "Trial",
     "Value",
     "Withdrawal",
     "Written",
+    "bisect",
     "build",
     "diff",
     "export",

@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from imagebuild.api.bisection import Bisection
 from imagebuild.api.results import Failure, Problem, Result, from_document
 from imagebuild.commands.options import VARIABLES
 from imagebuild.errors import ImagebuildError, InternalError, Interrupted, UsageError, expected
@@ -24,7 +25,8 @@ class Error(Exception):
     """Any failure of a call to the API.
 
     `exit_code` is the command line's for the same failure. `result` is what was done for the
-    recipe until then, or None if there is none, as when an option is refused.
+    recipe until then, or None if there is none, as when an option is refused. From `bisect`,
+    `bisection` is what it had found until then.
     """
 
     def __init__(
@@ -33,14 +35,18 @@ class Error(Exception):
         exit_code: int = InternalError.exit_code,
         problems: Sequence[Problem] = (),
         result: Result | None = None,
+        bisection: Bisection | None = None,
     ) -> None:
         super().__init__(message)
         self.exit_code = exit_code
         self.problems = list(problems)
         self.result = result
+        self.bisection = bisection
 
 
-def exception_for(error: ImagebuildError, result: Result | None = None) -> BaseException:
+def exception_for(
+    error: ImagebuildError, result: Result | None = None, bisection: Bisection | None = None
+) -> BaseException:
     """Return what the API raises for a command's error."""
     if isinstance(error, Interrupted):
         # As an Error, Ctrl-C would not stop a loop that catches each recipe's failure.
@@ -52,7 +58,7 @@ def exception_for(error: ImagebuildError, result: Result | None = None) -> BaseE
         lines += (f"  | {detail}" for detail in problem.details)
         if problem.remedy:
             lines.append(f"  {problem.remedy}")
-    return Error("\n".join(lines), failure.exit_code, failure.problems, result)
+    return Error("\n".join(lines), failure.exit_code, failure.problems, result, bisection)
 
 
 def api_function(function: Callable[P, T]) -> Callable[P, T]:

@@ -9,12 +9,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
+from imagebuild.api.bisection import Bisection
 from imagebuild.api.calling import OnEvent, api_function, exception_for
 from imagebuild.api.published import History, Image
 from imagebuild.api.results import Diff, Imported, Recipe, Result, Written, from_document
-from imagebuild.commands.options import DOCKERFILES, RECIPES
+from imagebuild.commands.options import DOCKERFILES, MAX_SKIPS, RECIPES
 from imagebuild.events import Emit
 from imagebuild.report import documents
 from imagebuild.results.recipe_result import RecipeResult
@@ -424,6 +425,69 @@ def diff(
     compared = comparing.diff(_emit(on_event), str(a), str(b), folder=Path(recipes), via_api=True)
     [found] = compared.found
     return from_document(Diff, difference.document(found))
+
+
+@api_function
+def bisect(
+    good: StrPath,
+    bad: StrPath,
+    *,
+    check: Texts = None,
+    min_busbw: float | None = None,
+    repeats: PositiveInt | None = None,
+    max_skips: NonNegativeInt = MAX_SKIPS,
+    restart: bool = False,
+    cache: str | None = None,
+    cache_read_only: bool = False,
+    ccache: bool | None = None,
+    set: Pairs = None,
+    source_dir: Paths = None,
+    locked: bool = False,
+    offline: bool = False,
+    network: str | None = None,
+    parallel: PositiveInt | None = None,
+    jobs: PositiveInt | None = None,
+    builder: Literal["buildkit", "classic", "buildx", "sdk"] | None = None,
+    launcher: StrPath | None = None,
+    privileged: bool = False,
+    evidence: StrPath | None = None,
+    recipes: StrPath = RECIPES,
+    on_event: OnEvent | None = None,
+) -> Bisection:
+    """Find the change that makes a check fail or costs bandwidth, like `imagebuild bisect`."""
+    from imagebuild.commands import bisecting
+    from imagebuild.report import bisection
+
+    findings = bisecting.bisect(
+        _emit(on_event),
+        str(good),
+        str(bad),
+        checks=_texts(check),
+        min_busbw=min_busbw,
+        repeats=repeats,
+        max_skips=max_skips,
+        restart=restart,
+        cache=cache,
+        cache_read_only=cache_read_only,
+        ccache=ccache,
+        settings=_pairs(set),
+        source_dirs=_paths(source_dir),
+        locked=locked,
+        offline=offline,
+        network=network,
+        parallel=parallel,
+        jobs=jobs,
+        builder=builder,
+        launcher=_text(launcher),
+        privileged=privileged,
+        evidence=_path(evidence),
+        folder=Path(recipes),
+        via_api=True,
+    )
+    result = from_document(Bisection, bisection.document(findings))
+    if findings.error:
+        raise exception_for(findings.error, bisection=result)
+    return result
 
 
 def _result(recipe: StrPath, outcome: "Outcome") -> Result:

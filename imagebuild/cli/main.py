@@ -15,6 +15,7 @@ from typer.core import TyperGroup
 from imagebuild import __version__
 from imagebuild.cli import output
 from imagebuild.cli.commands import (
+    bisecting,
     building,
     collecting,
     exporting,
@@ -65,6 +66,7 @@ for _command in (
     pinning.lock,
     pinning.fetch,
     inspecting.diff,
+    bisecting.bisect,
     judging.judge,
     judging.compare,
     judging.doctor,

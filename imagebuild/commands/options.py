@@ -9,6 +9,8 @@ from imagebuild.results.tier import SKIPPABLE_TIERS, TIERS, Tier
 
 RECIPES = Path("recipes")
 DOCKERFILES = Path("dockerfiles")
+MAX_SKIPS = 16
+"""How many commits may fail to build before `bisect` gives up on the ones between them."""
 
 VARIABLES = {
     "builder": "IMAGEBUILD_BUILDER",

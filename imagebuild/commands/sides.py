@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -80,15 +80,29 @@ def earlier(
     project: Project, name: str, revision: str, there: Callable[[Path], Path]
 ) -> list[Side]:
     """Load the recipe from a checkout of `revision`. `there` maps a path into that checkout."""
+    with errors_at(project, revision, there):
+        found = as_it_was(project, name, there)
+        return of_recipe(*found, f"@{revision}") if found else [Side(f"{name}@{revision}")]
+
+
+def as_it_was(
+    project: Project, name: str, there: Callable[[Path], Path]
+) -> tuple[Project, str] | None:
+    """Return the project in a checkout and the recipe's name there, or None if it is newer."""
     own_folders = tuple(map(there, project.own_folders))
     then = Project(there(project.folder), _shipped_files(there), own_folders)
     typed = str(there(Path(name))) if _PATH.search(name) else name
-    is_own_now = _is_own(project, name)
+    # A shipped recipe of that name must not stand in for one that the project added since.
+    if _is_own(project, name) and not _is_own(then, typed):
+        return None
+    return then, typed
+
+
+@contextmanager
+def errors_at(project: Project, revision: str, there: Callable[[Path], Path]) -> Iterator[None]:
+    """Make an error raised inside name the revision, in place of its temporary checkout."""
     try:
-        # A shipped recipe of that name must not stand in for one that the project added since.
-        if is_own_now and not _is_own(then, typed):
-            return [Side(f"{name}@{revision}")]
-        return of_recipe(then, typed, f"@{revision}")
+        yield
     except ImagebuildError as error:
         checkout = f"{there(project.folder).parent}/"
         raise error.of(
@@ -109,10 +123,10 @@ def _shipped_files(there: Callable[[Path], Path]) -> Files:
     """Show the shipped catalogue and recipes as they were, if the repository itself holds them."""
     tracked = [folder for folder in (catalog.SHIPPED, SHIPPED) if there(folder).is_dir()]
 
-    def as_it_was(path: Path) -> Path:
+    def redirect(path: Path) -> Path:
         return there(path) if any(map(path.is_relative_to, tracked)) else path
 
-    return Redirected(Disk(), as_it_was)
+    return Redirected(Disk(), redirect)
 
 
 def _at_revision(project: Project, name: str, revision: str, *, whole: bool) -> list[Side]:

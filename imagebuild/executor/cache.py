@@ -69,6 +69,14 @@ class Cache:
                 if not self.services.registry.digest(reference):
                     raise
 
+    def share(self, final: KeyedStep, output: Output) -> Reference:
+        """Push a finished image under its key, unless it is there. Return its name by digest."""
+        reference = self._reference(final, final.name)
+        digest = self.services.registry.digest(reference)
+        return self.repository.at(
+            digest or self.services.engine.push(final.image(), reference, output)
+        )
+
     def pull_ccache(self, tags: Sequence[str], platform: str, output: Output) -> None:
         """Pull the first of `tags` that the cache has, and name it `tags[0]` on this machine."""
         registry = self.services.registry

@@ -12,7 +12,17 @@ from imagebuild.sources import checkout, git_process
 from imagebuild.sources.checkout import check_out
 from imagebuild.text.secrets import without_secrets
 
-__all__ = ["changed_in", "check_out", "fork_point", "head", "refs", "resolve", "revision", "run"]
+__all__ = [
+    "changed_in",
+    "check_out",
+    "fork_point",
+    "head",
+    "refs",
+    "resolve",
+    "revision",
+    "run",
+    "top_of",
+]
 
 
 def run(
@@ -62,6 +72,11 @@ def head(folder: Path) -> str | None:
         return None
 
 
+def top_of(folder: Path) -> Path:
+    """Return the top of the working tree that holds `folder`. Raise SourceError if none does."""
+    return Path(_output(folder, "rev-parse", "--show-toplevel"))
+
+
 def fork_point(folder: Path, name: str) -> str:
     """Return the merge base of HEAD and the revision `name`, or `name` if git cannot find one."""
     try:
@@ -89,7 +104,7 @@ def revision(folder: Path, name: str, *, whole: bool) -> Iterator[Callable[[Path
     Yield a function that maps a path in the working tree to the same path in that checkout.
     """
     try:
-        top = Path(_output(folder, "rev-parse", "--show-toplevel"))
+        top = top_of(folder)
         tree = _output(top, "rev-parse", "--verify", "--end-of-options", f"{name}^{{tree}}")
     except SourceError as error:
         remedy = "Check its name. In CI, fetch that branch first."

@@ -9,6 +9,7 @@ from imagebuild.host.local_path import LocalPath
 from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.source import GitRef, Refs, Source
 from imagebuild.recipe.stack import Component
+from imagebuild.sources.history import History
 
 
 class Sources(Protocol):
@@ -22,6 +23,9 @@ class Sources(Protocol):
 
     def refs(self, repository: GitRef) -> Refs:
         """List the repository's tags and branches."""
+
+    def history(self, good: GitRef, bad: GitRef, subdir: str | None) -> History:
+        """Return the commits between two full commit ids, which may be of two forks."""
 
     def private_files(self) -> Sequence[str]:
         """List the names of the files in the --source-dir directories."""

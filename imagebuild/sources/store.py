@@ -20,7 +20,8 @@ from imagebuild.recipe.apt_sources import is_public_key
 from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.source import Download, GitRef, Lockable, PrivateFile, Refs, Source
 from imagebuild.recipe.stack import Component
-from imagebuild.sources import archives, checkout, git, lfs, stored_checkouts, trees
+from imagebuild.sources import archives, checkout, git, history, lfs, stored_checkouts, trees
+from imagebuild.sources.history import History
 from imagebuild.sources.stored_checkouts import StoredCheckout
 from imagebuild.text.secrets import without_secrets
 
@@ -67,6 +68,14 @@ class Store:
             return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
 
         return Refs(under("refs/tags/"), under("refs/heads/"))
+
+    def history(self, good: GitRef, bad: GitRef, subdir: str | None) -> History:
+        def attempt() -> History:
+            with scratch_folder(self.home) as scratch:
+                return history.between(good, bad, subdir, scratch)
+
+        self._require_online(bad)
+        return retried(attempt, self.emit)
 
     def private_files(self) -> Sequence[str]:
         for folder in self.source_dirs:

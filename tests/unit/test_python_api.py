@@ -60,7 +60,7 @@ def failure(function, *arguments, **options):
 
 
 @pytest.mark.parametrize(
-    "name", [*FUNCTIONS, "init", "inspect", "provenance", "export", "import_dockerfile"]
+    "name", [*FUNCTIONS, "bisect", "init", "inspect", "provenance", "export", "import_dockerfile"]
 )
 def test_keywords_are_the_commands_options(name):
     command = COMMANDS[{"load": "show", "import_dockerfile": "import"}.get(name, name)]
