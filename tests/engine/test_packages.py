@@ -6,11 +6,11 @@ from tests.support import docker
 from tests.support.images import image
 from tests.support.project import component
 from tests.support.servers import FileServer
-from tests.support.wheels import Index, unpacking, wheel
+from tests.support.wheels import Index, python_base, wheel
 
 
 def test_pinned_packages_are_installed_beside_the_bases_torch(project, bases, web, engine):
-    base = bases.new(unpacking(web, wheel("torch", "2.8.0+rocm7")), "toolchain")
+    base = python_base(bases, web, wheel("torch", "2.8.0+rocm7"))
     index = Index(web)
     index.add_wheel("torch", "2.9.0")
     index.add_wheel("app", "1", "torch", "lib")

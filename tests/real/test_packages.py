@@ -9,7 +9,7 @@ import pytest
 from tests.support import docker
 from tests.support.project import component
 from tests.support.sources import apt_repository, archive
-from tests.support.wheels import Index, unpacking, wheel
+from tests.support.wheels import Index, python_base, wheel
 
 pytestmark = pytest.mark.xdist_group("real")
 
@@ -52,7 +52,7 @@ def built_by_docker(project, bases, *options):
 
 def test_each_builder_installs_the_pinned_files(project, bases, web, index, builder):
     project.env |= builder
-    write(project, bases.new(unpacking(web, TORCH), "toolchain"))
+    write(project, python_base(bases, web, TORCH))
     image = project.build().expect(0).recipe["image"]
     assert docker.run(image, SAYS).splitlines() == SAID
     assert "app==1" in docker.run(image, "test ! -e /imagebuild; python3 -m pip freeze")
@@ -60,7 +60,7 @@ def test_each_builder_installs_the_pinned_files(project, bases, web, index, buil
 
 def test_buildkit_keeps_the_files_out_of_every_layer(project, bases, web, index):
     # A volume rules out appending layers, as the containerd image store does.
-    project.recipe(bases.new(f"{unpacking(web)}\nVOLUME /data", "toolchain"), pip=["lib"])
+    project.recipe(python_base(bases, web, before="VOLUME /data"), pip=["lib"])
     paths = docker.added_paths(project.build().expect(0).recipe["image"])
     names = {path.rpartition("/")[2] for path in paths}
     assert ("lib.py" in names, "lib-1-py3-none-any.whl" in names) == (True, False)
@@ -68,7 +68,7 @@ def test_buildkit_keeps_the_files_out_of_every_layer(project, bases, web, index)
 
 @pytest.mark.parametrize("is_locked", [True, False])
 def test_a_rendered_dockerfile_installs_the_same(project, bases, web, index, is_locked):
-    write(project, bases.new(unpacking(web, TORCH), "toolchain"))
+    write(project, python_base(bases, web, TORCH))
     if is_locked:
         project.run("lock", "app").expect(0)
         index.add_wheel("lib", "2")
@@ -90,8 +90,8 @@ def build_wheel(folder, *_, **__):
     return "{file}"
 """
     index.add("old-1.tar.gz", archive(files))
-    venv = "RUN python3 -m venv --without-pip /venv\nENV PATH=/venv/bin:$PATH PIP_USER=1"
-    project.recipe(bases.new(f"{venv}\n{unpacking(web)}", "toolchain"), pip=["old"])
+    venv = "RUN python3 -m venv --without-pip --system-site-packages /venv\nENV PATH=/venv/bin:$PATH PIP_USER=1"
+    project.recipe(python_base(bases, web, before=venv), pip=["old"])
     image = project.build().expect(0).recipe["image"]
     docker.run(image, "ls /venv/lib/*/site-packages/{old,tool}.py")
 
@@ -99,21 +99,23 @@ def build_wheel(folder, *_, **__):
 def test_a_package_of_apts_is_covered_when_the_recipe_asks(project, bases, web, index):
     index.add_wheel("lib", "2")
     folder = "/usr/lib/python3/dist-packages"
-    from_apt = f"{unpacking(web, wheel('lib', '1'), folder=folder)} && rm {folder}/lib-*/RECORD"
-    project.recipe(bases.new(from_apt, "toolchain"), pip=["lib>=2"])
+    as_apt_does = f"&& rm {folder}/lib-*/RECORD"
+    project.recipe(
+        python_base(bases, web, wheel("lib", "1"), folder=folder, after=as_apt_does), pip=["lib>=2"]
+    )
     image = project.build().expect(0, "lib 1 -> 2").recipe["image"]
     assert docker.run(image, "python3 -m lib") == "lib 2"
 
 
 def test_a_package_that_overwrites_anothers_files_is_a_warning(project, bases, web, index):
-    renamed = "cd /usr/local/lib/*/dist-packages && sed -i 's/: lib/: lib-rocm/' lib-*/METADATA"
-    base = bases.new(f"{unpacking(web, wheel('lib', '0'))} && {renamed}", "toolchain")
+    renamed = "&& cd /usr/local/lib/*/dist-packages && sed -i 's/: lib/: lib-rocm/' lib-*/METADATA"
+    base = python_base(bases, web, wheel("lib", "0"), after=renamed)
     project.recipe(base, pip=["lib"])
     project.build().expect(0, "lib-1-py3-none-any.whl overwrites files of the base")
 
 
 def test_pins_for_an_earlier_base_leave_its_new_torch_alone(project, bases, web, index):
-    plain, with_torch = (bases.new(unpacking(web, *more), "toolchain") for more in ([], [TORCH]))
+    plain, with_torch = (python_base(bases, web, *more) for more in ([], [TORCH]))
     project.recipe(plain, pip=["app"])
     project.run("lock", "app").expect(0)
     project.recipe(with_torch, pip=["app"])
@@ -124,13 +126,13 @@ def test_pins_for_an_earlier_base_leave_its_new_torch_alone(project, bases, web,
 
 def test_a_new_base_refits_the_pins_and_plan_pulls_nothing(project, bases, web, index, repository):
     reference = f"{repository}-base:v1"
-    bases.publish(bases.new(unpacking(web), "toolchain"), reference)
+    bases.publish(python_base(bases, web), reference)
     project.recipe(reference, pip=["app"])
     project.run("lock", "app").expect(0)
     assert "torch-2.9.0" in project.read("recipes/app.lock")
 
     index.add_wheel("lib", "2")
-    bases.publish(bases.new(unpacking(web, TORCH), "toolchain"), reference)
+    bases.publish(python_base(bases, web, TORCH), reference)
     moved = project.build("--refresh").expect(0).recipe["moved"]
     assert [each["subject"] for each in moved][1:] == ["torch"]
     project.run("lock", "app", "--update", "base").expect(0)

@@ -1,11 +1,11 @@
 """A package index on loopback, with small real wheels, and a base whose Python has pip."""
 
-import ensurepip
 import io
 import zipfile
-from pathlib import Path
 
 from tests.support.sources import sha256
+
+_SITE = "$(python3 -c 'import site; print(site.getsitepackages()[0])')"
 
 
 def wheel(name, version, *requires, tag="py3-none-any", headers=""):
@@ -42,11 +42,10 @@ class Index:
         return self.add(*wheel(*arguments, **options))
 
 
-def unpacking(web, *wheels, folder="$(python3 -c 'import site; print(site.getsitepackages()[0])')"):
-    """A RUN instruction that puts pip and `wheels` into Debian's externally managed Python."""
-    [pip] = Path(ensurepip.__file__).parent.glob("_bundled/pip-*.whl")
-    urls = [web.add(file, content) for file, content in ((pip.name, pip.read_bytes()), *wheels)]
-    commands = [
-        f"curl -fsS {url} -o /w.zip && python3 -m zipfile -e /w.zip {folder}" for url in urls
-    ]
-    return f"RUN {' && '.join(commands)} && python3 -m pip list"
+def python_base(bases, web, *wheels, folder=_SITE, before="", after=""):
+    """A base with pip and `wheels` in Debian's externally managed Python."""
+    commands = [f'mkdir -p "{_SITE}"']
+    for file, content in wheels:
+        commands.append(f"curl -fsS {web.add(file, content)} -o /w.zip")
+        commands.append(f'python3 -m zipfile -e /w.zip "{folder}"')
+    return bases.new(f"{before}\nRUN {' && '.join(commands)} {after}", "python")
