@@ -26,6 +26,8 @@ class PipGroup:
     index: str | None
     extra_indexes: tuple[str, ...]
     origin: Origin
+    from_apt: tuple[str, ...] = ()
+    """Those of the stage's apt packages that bring Python, pip, or a Python package."""
 
     @property
     def name(self) -> str:
@@ -36,6 +38,8 @@ class PipGroup:
         """Return the key of the group's pin in the lock. It holds no credentials."""
         shown = [*map(without_secrets, self.requirements)]
         subject = f"{', '.join(shown)} on {self.image}"
+        if self.from_apt:
+            subject += f" with {' '.join(self.from_apt)}"
         if self.platform != "linux/amd64":
             subject += f" for {self.platform}"
         if indexes := [each for each in (self.index, *self.extra_indexes) if each]:

@@ -1,6 +1,6 @@
 """A resolved recipe, with its parents, defaults and templates all applied."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -134,23 +134,30 @@ class Stack:
     @cached_property
     def pip_groups(self) -> Mapping[str | None, PipGroup]:
         """Return the Python packages of the image, under None, and of each component's build."""
-        wanted = {None: [*self.pip, *_pip_of(self.components.values())]} | {
-            name: [*each.spec.build_pip, *_pip_of([each, *self.needs_of(each)])]
-            for name, each in self.components.items()
-            if each.build
-        }
-        return {name: self._pip_group(name, each) for name, each in wanted.items() if each}
+        stages = [None, *(each for each in self.components.values() if each.build)]
+        groups = map(self._pip_group, stages)
+        return {group.component: group for group in groups if group.requirements}
 
-    def _pip_group(self, name: str | None, requirements: Iterable[str]) -> PipGroup:
-        component = self.components[name] if name else None
+    def _pip_group(self, compiled: Component | None) -> PipGroup:
+        if compiled:
+            present = (compiled, *self.needs_of(compiled))
+            pip, apt = {*compiled.spec.build_pip}, {*compiled.spec.build_apt}
+        else:
+            present = tuple(self.components.values())
+            pip, apt = {*self.pip}, {*self.apt}
+        for component in present:
+            if not component.from_base:
+                pip.update(component.spec.pip)
+                apt.update(component.spec.run_apt)
         return PipGroup(
-            name,
-            tuple(sorted(set(requirements))),
-            str(self.start_of(component).image),
-            self.base.platform,
-            self.pip_index,
-            self.pip_extra_indexes,
-            component.origin if component else self.document.origin_of("pip"),
+            component=compiled.name if compiled else None,
+            requirements=tuple(sorted(pip)),
+            image=str(self.start_of(compiled).image),
+            platform=self.base.platform,
+            index=self.pip_index,
+            extra_indexes=self.pip_extra_indexes,
+            origin=compiled.origin if compiled else self.document.origin_of("pip"),
+            from_apt=tuple(sorted(each for each in apt if each.startswith("python"))),
         )
 
     @property
@@ -174,7 +181,3 @@ class Stack:
                 reached += [*found[need], need]
             found[name] = tuple(dict.fromkeys(reached))
         return found
-
-
-def _pip_of(components: Iterable[Component]) -> list[str]:
-    return [each for one in components if not one.from_base for each in one.spec.pip]

@@ -38,7 +38,7 @@ def install(group: PipGroup, pins: Pins) -> Iterator[Operation]:
 def download(stack: Stack, group: PipGroup, pins: Pins) -> Iterator[Operation]:
     """Yield the stage in which a standalone Dockerfile fetches the group's files."""
     yield From(BUILDER_STAGE if group.component else BASE_STAGE, _download_stage(group))
-    packages = _python_from_apt(stack, group)
+    packages = group.from_apt
     files = _list_of(group, pins) | _requirements(group)
     if packages:
         sources = apt.source_files(stack, pins)
@@ -63,7 +63,7 @@ def with_files_mounted(operations: Sequence[Operation]) -> list[Operation]:
 
 def survey(stack: Stack, group: PipGroup, pins: Pins) -> Job:
     """Return the job that describes the Python which the group is installed into."""
-    packages = _python_from_apt(stack, group)
+    packages = group.from_apt
     files = apt.job_files(stack, pins) | {"survey-python.py": resources.script("survey-python.py")}
     return Job(
         resources.script("survey-python.sh"),
@@ -74,15 +74,6 @@ def survey(stack: Stack, group: PipGroup, pins: Pins) -> Job:
         with_proxies=True,
         needs_network=bool(packages),
     )
-
-
-def _python_from_apt(stack: Stack, group: PipGroup) -> tuple[str, ...]:
-    """Return those of the stage's apt packages that bring Python, pip, or a Python package."""
-    if group.component:
-        packages = apt.of_build(stack, stack.components[group.component])
-    else:
-        packages = apt.of_image(stack)
-    return tuple(package for package in packages if package.startswith("python"))
 
 
 def _download_stage(group: PipGroup) -> str:

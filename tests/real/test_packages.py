@@ -90,7 +90,8 @@ def build_wheel(folder, *_, **__):
     return "{file}"
 """
     index.add("old-1.tar.gz", archive(files))
-    venv = "RUN python3 -m venv --without-pip --system-site-packages /venv\nENV PATH=/venv/bin:$PATH PIP_USER=1"
+    venv = """RUN python3 -m venv --without-pip --system-site-packages /venv
+        ENV PATH=/venv/bin:$PATH PIP_USER=1"""
     project.recipe(python_base(bases, web, before=venv), pip=["old"])
     image = project.build().expect(0).recipe["image"]
     docker.run(image, "ls /venv/lib/*/site-packages/{old,tool}.py")
@@ -122,6 +123,11 @@ def test_pins_for_an_earlier_base_leave_its_new_torch_alone(project, bases, web,
     project.write("recipes/app.lock", project.read("recipes/app.lock").replace(plain, with_torch))
     image = project.build("--locked").expect(0, "the lock expects torch 2.9.0").recipe["image"]
     assert docker.run(image, "python3 -m torch") == "torch 2.8.0+rocm7"
+
+    project.run("lock", "app", "--update", "pip").expect(0)
+    project.recipe(plain, pip=["app"])
+    project.write("recipes/app.lock", project.read("recipes/app.lock").replace(with_torch, plain))
+    project.build("--locked").expect(4, "locked for a base with torch")
 
 
 def test_a_new_base_refits_the_pins_and_plan_pulls_nothing(project, bases, web, index, repository):

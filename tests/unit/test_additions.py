@@ -9,6 +9,7 @@ from imagebuild.recipe.document import Origin
 from imagebuild.recipe.loading import documents
 from imagebuild.recipe.resolving.merge import merge_all, merge_component
 from tests.support.project import component
+from tests.support.sources import archive
 from tests.unit.test_resolving import shown
 
 ENTRY = """
@@ -96,6 +97,16 @@ def test_a_matrix_adds_to_an_axis_or_varies_an_addition(project):
     project.recipe(extends="parent", matrix={"description+": ["b"], "apt+": ["m4"]})
     assert shown(project, "app-b-m4")["apt"]["value"] == ["jq", "m4"]
     assert shown(project, "app-a-m4")["description"]["value"] == "a"
+
+
+def test_bump_leaves_additions_as_they_are(project, web):
+    web.add("lib-2.tar.gz", archive({"file": ""}))
+    lib = component(version="1", url=f"{web.url}/lib-{{version}}.tar.gz", build_apt=["gcc"])
+    project.recipe(f"example.invalid/base@sha256:{'a' * 64}", "parent", components={"lib": lib})
+    text = "extends: parent\napt+: [jq]\ncomponents:\n  lib:\n    build_apt+: [m4]\n"
+    project.write("recipes/app.yaml", text)
+    project.run("bump", "app", "lib", "2").expect(0)
+    assert project.read("recipes/app.yaml") == f"{text}    version: 2\n"
 
 
 def test_a_label_may_still_end_in_a_plus(project):

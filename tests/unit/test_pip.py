@@ -211,6 +211,12 @@ def test_a_needs_packages_reach_its_dependants_but_its_build_packages_do_not(pro
     }
 
 
+def test_stages_with_other_python_packages_from_apt_do_not_share_a_pin(project):
+    components = {"a": component(pip=["lib"], build_apt=["gcc", "python3-numpy"])}
+    subjects = [key.subject for key in write(project, pip=[], components=components).requests]
+    assert subjects == [f"lib on {BASE}", f"lib on {BASE} with python3-numpy"]
+
+
 def test_a_moved_pin_rebuilds_only_the_steps_that_install_it(project):
     stack = write(project)
     lock(project, stack)

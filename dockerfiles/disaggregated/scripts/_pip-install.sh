@@ -71,9 +71,12 @@ if [[ -e $here/pins.txt ]]; then
         if [[ $name == python && $found != "$pinned" ]]; then
             echo "error: the pip packages were locked for Python $pinned, and the image has $found. $remedy" >&2
             exit 1
+        elif [[ $file == from-base && -z $found ]]; then
+            echo "error: the pip packages were locked for a base with $name, and the image has none. $remedy" >&2
+            exit 1
         elif [[ $file == from-base || (-n $found && -z $replaces) ]]; then
             [[ $found == "$pinned" ]] ||
-                echo "imagebuild: warning: the lock expects $name $pinned, and the image has ${found:-none}. $remedy"
+                echo "imagebuild: warning: the lock expects $name $pinned, and the image has $found. $remedy"
         else
             [[ -z $found ]] || echo "imagebuild: package: $name $found -> $pinned"
             add "$name" "$file"
