@@ -158,13 +158,9 @@ def _take_copies(file: Dockerfile, components: Sequence[Component]) -> None:
         for each in components:
             if each.prefix and is_within(path, each.prefix) and each.is_present(history):
                 others = (a for a in history if a not in own and a not in each.copies)
-                if not any(_may_change(action, each.prefix) for action in others):
+                if not any(effects.may_change(action, each.prefix) for action in others):
                     each.copies.append(copy)
                     each.actions.append(copy)
-
-
-def _may_change(action: Action, prefix: str) -> bool:
-    return effects.uses(action, prefix) and not effects.only_looks(action)
 
 
 def _staying(

@@ -1,15 +1,8 @@
 """A Dockerfile and the recipe that `import` makes of it give the same image."""
 
-from tests.support import docker
+from tests.support import docker, toy_source
 from tests.support.importing import built_by_docker, imported
-from tests.support.sources import archive
 
-# A source that builds only if the lines before it have run, with a `make` that one of them copies.
-SOURCE = {
-    "configure": 'cat /etc/early >made; echo "$CFLAGS ${2:-}" >>made; echo "${1#*=}" >prefix\n',
-    "greeting": "hello\n",
-}
-MAKE = '#!/bin/sh\nmkdir -p "$(cat prefix)/share" && cp made greeting "$(cat prefix)/share"\n'
 DOCKERFILE = r"""
     ARG BASE
     FROM $BASE
@@ -34,13 +27,7 @@ DOCKERFILE = r"""
 
 def test_the_files_and_the_configuration_are_the_same(project, bases, engine):
     base = bases.new("WORKDIR /theirs")
-    project.write("recipes/components/toy/component.yaml", "url: https://a.example/{version}.tgz\n")
-    project.write(
-        "recipes/components/toy/build.sh.j2",
-        'bash ./configure --prefix="$PREFIX" {{ args }}\nmake install\n',
-    )
-    project.write("toy-1.2.tar.gz", archive(SOURCE, "toy-1.2/"))
-    project.write("tools/make", MAKE).chmod(0o755)
+    toy_source.write(project)
     project.write("note.txt", "a note\n")
     done = imported(project, DOCKERFILE, f"--build-arg=BASE={base}")
     assert done.components == {"toy": "1.2"}

@@ -186,3 +186,18 @@ def test_a_kept_command_keeps_its_folder_and_its_shells_settings(project):
         "RUN mkdir -p /s; set -u; export A=1; ldconfig /x"
         " && mkdir -p /s/other && cd /s/other && use $A; rm -r /s\n"
     )
+
+
+def test_a_prefix_is_moved_only_if_an_earlier_line_puts_files_in_it(project):
+    for line, prefix in (
+        ("echo /opt/ucx/lib | tee /etc/ld.so.conf.d/ucx.conf", "/opt/ucx"),
+        ("install -D /etc/hosts /opt/ucx/etc/hosts", "/opt/ucx-imported"),
+    ):
+        done = imported(project, f"FROM rocm/dev:7\nRUN {line}\nRUN {UCX}\n", "--force")
+        assert done.stack.components["ucx"].prefix == prefix
+
+
+def test_a_prefix_that_its_stage_changed_afterwards_is_still_copied(project):
+    copy = "COPY --from=build /opt/ucx /opt/ucx"
+    stages = f"FROM rocm/dev:7 AS build\nRUN {UCX}\nRUN rm -r /opt/ucx/share\nFROM rocm/dev:7\n"
+    assert imported(project, f"{stages}{copy}\n").rest.endswith(f"RUN rm -rf /opt/ucx\n{copy}\n")

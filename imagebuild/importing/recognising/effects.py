@@ -113,3 +113,11 @@ def reads(action: Action, variable: str) -> bool:
 
 def uses(action: Action, folder: str) -> bool:
     return any(is_within(path, folder) for path in paths_used(action))
+
+
+def may_change(action: Action, folder: str) -> bool:
+    """Return whether an action may write in a folder, and does not only print its name or files."""
+    if action.program in _PRINTING and all(words[:1] == ("tee",) for words in action.piped_to):
+        written = (*action.outputs, *(word for words in action.piped_to for word in words[1:]))
+        return any(is_within(action.path(path), folder) for path in written)
+    return uses(action, folder) and not only_looks(action)

@@ -28,7 +28,7 @@ def choose(component: Component, tree: Tree, installs: bool, earlier: Sequence[C
     component.actions += (each for each in others if _makes_only(each, (wanted, tree.root)))
     component.actions += (each for each in others if _makes_room_for(each, component))
     is_in_use = any(
-        effects.uses(action, wanted) and action.program != "rm"
+        effects.may_change(action, wanted) and action.program != "rm"
         for action in others
         if action not in (*component.actions, *tree.edits)
     )

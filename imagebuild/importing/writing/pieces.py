@@ -101,7 +101,8 @@ def of_stage(
     for _, grouped in groupby(stage.actions, key=lambda action: id(action.instruction)):
         actions = tuple(grouped)
         if actions[0].keyword != "RUN":
-            yield from (Piece((action,)) for action in actions if action not in taken)
+            left = (action for action in actions if action not in taken)
+            yield from (Piece((each,), True, _removals(each, components)) for each in left)
         elif not any(action in taken for action in actions):
             yield Piece(actions, True, _repairs(actions, taken, components))
         else:
@@ -114,6 +115,26 @@ def of_stage(
                 elif needed := _trimmed(commands):
                     repairs = _repairs(needed, taken, components)
                     yield Piece(needed, False, repairs, _only_passing(needed, components))
+
+
+def _removals(copy: Action, components: Sequence[Component]) -> tuple[str, ...]:
+    """Return commands that remove each prefix which a `COPY --from` brings in again.
+
+    The other stage may have deleted files there. Besides, the classic builder fails after a COPY
+    that changes nothing.
+    """
+    if not (copy.reads and copy.state.is_root and len(copy.words) == 2):
+        return ()
+    folder, history = absolute(copy.words[0]), copy.reads[0].history
+    if folder != copy.path(copy.words[1]):
+        return ()
+    prefixes = (each.prefix for each in components if each.prefix and each.is_present(history))
+    doubled = {max(each, folder, key=len) for each in prefixes if _overlap(each, folder)}
+    return tuple(f"rm -rf {shlex.quote(each)}" for each in sorted(doubled))
+
+
+def _overlap(first: str, second: str) -> bool:
+    return is_within(first, second) or is_within(second, first)
 
 
 def _only_passing(actions: Sequence[Action], components: Sequence[Component]) -> frozenset[Action]:

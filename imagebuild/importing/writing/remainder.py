@@ -153,6 +153,8 @@ def _instruction(piece: Piece, escape: str) -> str:
     action = piece.first
     if piece.keyword in ("ENV", "LABEL"):
         return f"{piece.keyword} {action.text}"
+    if piece.keyword != "RUN" and piece.repairs:
+        return f"RUN {'; '.join(piece.repairs)}\n{_instruction(replace(piece, repairs=()), escape)}"
     if piece.is_whole and not piece.repairs:
         return _with_stage_names(
             re.sub(r"\A(\s*#.*\n|\s*\n)*", "", action.instruction.text).rstrip(), action

@@ -1,0 +1,85 @@
+"""Imported recipes with stages, users, heredocs and shared prefixes, built on Debian."""
+
+import pytest
+
+from demo import debian
+from tests.support import docker, toy_source
+from tests.support.importing import built_by_docker, imported
+
+pytestmark = pytest.mark.xdist_group("real")
+
+STAGES = """
+    ARG BASE
+    FROM $BASE AS build
+    ENV CFLAGS=-O3
+    RUN echo "only while building" > /etc/early \\
+     && echo 'mkdir -p /opt/toy/share; cp made greeting /opt/toy/share' > /bin/make \\
+     && chmod +x /bin/make
+    ADD toy-1.2.tar.gz /src
+    RUN cd /src/toy-1.2 && sh configure --prefix=/opt/toy && make install
+    RUN mkdir /opt/app && tac /opt/toy/share/made > /opt/app/reversed
+    FROM $BASE
+    COPY --from=build /opt/toy /opt/toy
+    COPY --from=0 /opt/app /opt/app
+    RUN test ! -e /etc/early
+    """
+USERS = """
+    ARG BASE
+    FROM $BASE
+    RUN echo dev:x:1000:0::/home/dev:/bin/sh >> /etc/passwd
+    RUN install -o dev /dev/null /etc/early && install -o dev -d /opt/mine
+    COPY tools/m* /usr/bin/
+    SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+    USER dev
+    RUN echo {a,b} "$(id -un)" $HOME > /etc/early && touch /opt/mine/file
+    USER root
+    COPY toy-1.2.tar.gz /tmp
+    RUN cd /tmp && tar xf toy-1.2.tar.gz && cd toy-1.2 && sh configure --prefix=/usr/local \\
+     && make install && cd .. && rm -r toy-1.2*
+    USER dev
+    RUN cp /usr/local/share/made /opt/mine/copied
+    """
+LISTING = (
+    "for file in $(find /opt /usr/local/share ! -type d ! -path '/opt/toy/share/{}' | sort); do"
+    " stat -Lc '%n %a %U' $file; cat $file; done"
+)
+
+
+@pytest.mark.parametrize(
+    ("dockerfile", "moved", "seen"),
+    [(STAGES, "", "-O3 \nonly while building"), (USERS, "*", "a b dev /home/dev")],
+    ids=["stages", "users"],
+)
+def test_the_same_files_as_the_dockerfile(project, engine, dockerfile, moved, seen):
+    toy_source.write(project)
+    base = debian.ensure_image()
+    assert imported(project, dockerfile, f"--build-arg=BASE={base}").components == {"toy": "1.2"}
+    ours = docker.run(project.build().expect(0).recipe["image"], LISTING.format(moved))
+    with built_by_docker(project, BASE=base) as theirs:
+        assert ours == docker.run(theirs, LISTING.format(moved))
+    assert seen in ours
+
+
+def test_heredocs_before_a_component(project, engine):
+    toy_source.write(project)
+    dockerfile = """
+        ARG BASE
+        FROM $BASE
+        ARG WHO=all
+        COPY tools /usr/bin
+        COPY <<EOF /etc/early
+        for $WHO, it's $(not run) \\$LITERAL
+        EOF
+        RUN <<EOF
+        cat >>/etc/early <<'END'
+        $WHO END
+        END
+        false
+        echo "$WHO" >>/etc/early
+        EOF
+        ADD toy-1.2.tar.gz /src
+        RUN cd /src/toy-1.2 && CFLAGS=-g sh configure --prefix=/opt/toy && make install
+        """
+    imported(project, dockerfile, f"--build-arg=BASE={debian.ensure_image()}")
+    made = docker.run(project.build().expect(0).recipe["image"], "cat /opt/toy/share/made")
+    assert made == "for all, it's $(not run) $LITERAL\n$WHO END\nall\n-g"
