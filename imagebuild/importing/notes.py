@@ -104,6 +104,12 @@ def _about_kept(
 
 def _about(component: Component, plan: Plan) -> Iterator[tuple[str, str]]:
     name = component.name
+    if bundle := component.source.bundle:
+        path = plan.context / bundle
+        yield (
+            f"{name} needs the private file {path.name}",
+            f"Build with --source-dir {path.parent}.",
+        )
     if component.shared_prefix:
         yield (
             f"{name} is installed in {component.prefix}, with links to its files in"

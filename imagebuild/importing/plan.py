@@ -1,7 +1,7 @@
 """Sorting every action of a Dockerfile: into the recipe's own words, or to be carried over."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -46,8 +46,7 @@ class Plan:
     def kept(self) -> list[int]:
         """Return the numbers of the lines that are carried over as they were."""
         edits = (line for each in self.components for edit in each.edits for line in edit.lines)
-        own = (piece for piece in self.carried if piece.keyword not in STATE_KEYWORDS)
-        return sorted({*edits, *(line for piece in own for line in piece.lines)})
+        return sorted({*edits, *lines_of(self.carried)})
 
     @cached_property
     def has_no_apt(self) -> bool:
@@ -92,33 +91,27 @@ def make(
     _take_copies(file, components)
     taken = {action for each in components for action in each.actions}
     found = packages.find(file.stages, components, taken)
-    main = file.target.lineage
     listed = {action for action in file.actions if action in found}
-
-    left = {s: list(pieces.of_stage(s, taken | listed, components)) for s in file.stages}
+    left = {each: list(pieces.of_stage(each, taken | listed, components)) for each in file.stages}
     arranged = order.arrange(file, left, components, context)
-    staying = _staying(file, left, arranged)
+
+    main = file.target.lineage
     early = set(arranged.early)
-    remainder = {
-        stage: [piece for piece in left[stage] if piece not in early]
-        if stage in main
-        # A stage that stays needs its own packages still.
-        else list(pieces.of_stage(stage, taken, components))
-        for stage in staying
-    }
-    on_stack = [
-        piece for stage in staying if stage.lineage[0] in main for piece in remainder[stage]
-    ]
-    on_stack = [piece for piece in on_stack if not _is_idle(piece, components)]
-    taken_settings = settings.take(on_stack, main)
-    for stage in staying:
-        remainder[stage] = [
-            piece
-            for piece in remainder[stage]
-            if (piece.links_of or piece.first not in taken_settings.taken)
-            and not _is_idle(piece, components)
-        ]
-    return Plan(file, context, components, found, arranged, taken_settings, remainder, builder)
+    remainder: dict[Stage, list[Piece]] = {}
+    for stage in _staying(file, left, arranged):
+        # Only the target's packages are the recipe's. Another stage goes on installing its own.
+        own = left[stage] if stage in main else pieces.of_stage(stage, taken, components)
+        remainder[stage] = [p for p in own if p not in early and not _is_idle(p, components)]
+    on_stack = [p for stage, own in remainder.items() if stage.lineage[0] in main for p in own]
+    moved = settings.take(on_stack, main)
+    for stage, own in remainder.items():
+        remainder[stage] = [piece for piece in own if piece not in moved.taken]
+    return Plan(file, context, components, found, arranged, moved, remainder, builder)
+
+
+def lines_of(carried: Iterable[Piece]) -> list[int]:
+    """Return the lines of the pieces, less those that only set the state for others."""
+    return [line for each in carried if each.keyword not in STATE_KEYWORDS for line in each.lines]
 
 
 def _is_idle(piece: Piece, components: Sequence[Component]) -> bool:

@@ -8,11 +8,12 @@ from pathlib import Path
 from imagebuild.errors import Problem, RecipeError, UsageError
 from imagebuild.importing import notes, plan
 from imagebuild.importing.plan import Plan
-from imagebuild.importing.reading.actions import DEFAULT_SHELL, Action
+from imagebuild.importing.reading.actions import BASE_WORKDIR, DEFAULT_SHELL, Action
 from imagebuild.importing.reading.stages import Dockerfile
 from imagebuild.importing.recognising import entries
 from imagebuild.importing.recognising.component import KeptError
 from imagebuild.importing.writing import recipe, remainder
+from imagebuild.importing.writing.components import relative
 from imagebuild.importing.writing.document import Commented, Data
 from imagebuild.importing.writing.lines import described
 from imagebuild.recipe.loading.files import Edited, read_text
@@ -73,14 +74,12 @@ def _files(planned: Plan, project: Project, path: Path, allow: Sequence[str]) ->
             planned.components,
             ImageSpec.model_validate(planned.settings.image),
         )
-        lines = [
-            n for each in pieces if each.keyword not in remainder.STATE_KEYWORDS for n in each.lines
-        ]
+        lines = plan.lines_of(pieces)
         comment = f"Carried over, and built last: {described(lines)}" if lines else "Built last"
-        keys["dockerfile"] = Commented(comment, recipe.relative(own, path.parent))
+        keys["dockerfile"] = Commented(comment, relative(own, path.parent))
         if rules := remainder.ignore_file(pieces, _ignore_rules(planned, project)):
             texts[own.with_name("Dockerfile.dockerignore")] = rules
-            keys["context"] = recipe.relative(planned.context, path.parent)
+            keys["context"] = relative(planned.context, path.parent)
     has_schema = project.files.is_file(path.with_name("recipe.schema.json"))
     text = recipe.text(planned, path.parent, keys, allow)
     texts = {path: recipe.SCHEMA_COMMENT + text if has_schema else text, **texts}
@@ -88,17 +87,12 @@ def _files(planned: Plan, project: Project, path: Path, allow: Sequence[str]) ->
 
 
 def _needs_dockerfile(planned: Plan) -> bool:
-    target = planned.file.target
-    pieces = (piece for each in planned.remainder.values() for piece in each)
-    image = planned.settings.image
-    is_set = (
-        image.get("user") == target.state.user and image.get("workdir", ".") == target.state.workdir
-    )
-    return (
-        any(each.keyword not in ("USER", "SHELL") for each in pieces)
-        or not is_set
-        or target.state.shell != DEFAULT_SHELL
-    )
+    """Return whether any piece is left, or any setting that the recipe's `image` lacks."""
+    state, image = planned.file.target.state, planned.settings.image
+    keywords = {piece.keyword for each in planned.remainder.values() for piece in each}
+    in_recipe = (image.get("user"), image.get("workdir", BASE_WORKDIR), DEFAULT_SHELL)
+    is_set = in_recipe == (state.user, state.workdir, state.shell)
+    return bool(keywords - {"USER", "SHELL"}) or not is_set
 
 
 def _ignore_rules(planned: Plan, project: Project) -> str:

@@ -51,6 +51,7 @@ def test_a_stack_with_one_run_for_each_component(project):
     script = stack.components["anp"].build
     assert script.index("sed -i 's/-O2/-O3/' Makefile") < script.index("make -j")
     assert stack.env["LD_LIBRARY_PATH"] == "/opt/amd-anp/build:$LD_LIBRARY_PATH"
+    done.result.expect(0, "--source-dir bundles")
     assert "  # lines 15-16\n  rccl:" in project.read("recipes/app.yaml")
     assert stack.dockerfile is None
 

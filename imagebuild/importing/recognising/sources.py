@@ -24,6 +24,8 @@ class Source:
     keys: dict[str, str]
     """The recipe's keys that name it. A `file` is a path in the build context."""
     options: dict[str, str] = field(default_factory=dict)
+    bundle: str | None = None
+    """Where the build context has the private archive that the entry names."""
 
 
 def identify(tree: Tree, known: Sequence[Entry]) -> Source | None:
@@ -69,8 +71,9 @@ def _of_archive(tree: Tree, entry: Entry, version: str) -> Source:
         if key == "url" and _may_be(origin, pattern, version):
             return Source(entry, version, keys | checksum, options)
         if key == "file" and entries.version_by(pattern, file_name(origin)):
-            url = {"url": origin} if "://" in origin else {}
-            return Source(entry, version, keys | url | checksum, options)
+            if "://" in origin:
+                return Source(entry, version, keys | {"url": origin} | checksum, options)
+            return Source(entry, version, keys | checksum, options, origin.lstrip("/"))
     return Source(entry, version, keys | {"url" if "://" in origin else "file": origin} | checksum)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 WIDTH = 100
 _PLAIN = re.compile(
-    r"(?!null$|-$)[\w/-][\w./+=@$-]*(?:[: ][\w./+=@$-]+)*", re.ASCII | re.IGNORECASE
+    r"(?!null$|-$)(?:\.\.|[\w/-])[\w./+=@$-]*(?:[: ][\w./+=@$-]+)*", re.ASCII | re.IGNORECASE
 )
 
 
@@ -34,6 +34,10 @@ def dump(sections: Sequence[Mapping[str, Data]]) -> str:
     seen: set[Anchored] = set()
     texts = ["\n".join(_entries(section, "", seen)) for section in sections if section]
     return "\n\n".join(texts) + "\n"
+
+
+def without_empty(keys: Mapping[str, Data]) -> dict[str, Data]:
+    return {key: value for key, value in keys.items() if value or value is False}
 
 
 def _entries(mapping: Mapping[str, Data], indent: str, seen: set[Anchored]) -> Iterator[str]:

@@ -26,7 +26,7 @@ class Settings:
     env: dict[str, str] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     image: dict[str, str | list[str]] = field(default_factory=dict)
-    taken: list[Action] = field(default_factory=list)
+    taken: list[Piece] = field(default_factory=list)
 
 
 def take(remaining: Sequence[Piece], main: Sequence[Stage]) -> Settings:
@@ -48,7 +48,7 @@ def take(remaining: Sequence[Piece], main: Sequence[Stage]) -> Settings:
         else:
             is_taken = _take_other(found, action)
         if is_taken:
-            found.taken.append(action)
+            found.taken.append(piece)
         else:
             left.append(piece)
     return found
