@@ -106,8 +106,10 @@ def test_no_file_is_replaced_without_force(project, existing):
         ("FROM b\n", ["--name=../x"], "cannot be called"),
         ("FROM b\n", ["--build-arg==1"], "NAME=VALUE"),
         ("FROM b\n" + "USER a\n" * 2001, [], "limit of 2000"),
+        ("FROM b\nENV A=a\n" + "ENV A=$A$A\n" * 60, [], "longer than 128 KiB"),
+        ("FROM b\0\n", [], "not text"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_bad_input_is_refused_and_nothing_is_written(project, text, arguments, words):
     project.write("Dockerfile", text)

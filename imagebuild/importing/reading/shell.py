@@ -10,6 +10,7 @@ from tree_sitter import Language, Node, Parser
 
 # The grammar nests these by the wrong precedence, so they are flattened and grouped again.
 _NESTING = ("list", "pipeline", "redirected_statement")
+_MAX_NODES = 2000
 _SEPARATORS = ("&&", ";")
 _JOINERS = ("|", "|&", "||", "&")
 
@@ -58,6 +59,8 @@ def statements(nodes: Iterable[Node]) -> list[Statement]:
     found: list[Statement] = []
     separator, is_joined = ";", False
     flat = list(_flattened(nodes))
+    if len(flat) > _MAX_NODES:
+        raise UnreadableError
     for index, node in enumerate(flat):
         if node.type in _SEPARATORS:
             separator = node.type

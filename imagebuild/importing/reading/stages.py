@@ -57,7 +57,12 @@ def read(path: Path, text: str, build_args: Variables, target: str | None) -> Do
         raise UsageError("the file is not text", where=where, remedy="Name a Dockerfile.")
     reader = _Reader(Dockerfile(path, text), build_args)
     for instruction in dockerfile.instructions(text):
-        reader.add(instruction)
+        try:
+            reader.add(instruction)
+        except (OverflowError, RecursionError):
+            message = "a value is longer than 128 KiB, or is nested too deeply"
+            where = reader.file.where(instruction.lines[0][0])
+            raise UsageError(message, where=where, remedy="Move it into a file.") from None
     file, stages = reader.file, reader.stages
     if not stages:
         raise UsageError("the file has no FROM", where=path, remedy="Name a Dockerfile.")

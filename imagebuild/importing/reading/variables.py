@@ -10,6 +10,8 @@ from fnmatch import fnmatchcase
 
 from imagebuild.text.secrets import without_credentials
 
+MAX_LENGTH = 1 << 17
+"""The most that Linux allows one argument or variable of a program."""
 UNKNOWN = "\0"
 _SPLIT = "\1"
 """Stands for white space in an unquoted variable, at which the shell splits the word."""
@@ -58,8 +60,13 @@ def split(text: str) -> list[str]:
 
 
 def expand(word: str, variables: Variables) -> str:
-    """Return the value of a word."""
-    return "".join(_parts(word, variables)).replace(_SPLIT, " ")
+    """Return the value of a word. Raise OverflowError if that is longer than MAX_LENGTH."""
+    value = ""
+    for part in _parts(word, variables):
+        value += part
+        if len(value) > MAX_LENGTH:
+            raise OverflowError
+    return value.replace(_SPLIT, " ")
 
 
 def fields(word: str, variables: Variables) -> list[str]:
