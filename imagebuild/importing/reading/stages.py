@@ -52,17 +52,7 @@ class Dockerfile:
 
 def read(path: Path, text: str, build_args: Variables, target: str | None) -> Dockerfile:
     """Read a Dockerfile. Raise UsageError if Docker could not build it with these arguments."""
-    if control := re.search("[\0\1]", text):
-        where = f"{path}:{text.count(chr(10), 0, control.start()) + 1}"
-        raise UsageError("the file is not text", where=where, remedy="Name a Dockerfile.")
-    reader = _Reader(Dockerfile(path, text), build_args)
-    for instruction in dockerfile.instructions(text):
-        try:
-            reader.add(instruction)
-        except (OverflowError, RecursionError):
-            message = "a value is longer than 128 KiB, or is nested too deeply"
-            where = reader.file.where(instruction.lines[0][0])
-            raise UsageError(message, where=where, remedy="Move it into a file.") from None
+    reader = _read_all(path, text, build_args)
     file, stages = reader.file, reader.stages
     if not stages:
         raise UsageError("the file has no FROM", where=path, remedy="Name a Dockerfile.")
@@ -82,6 +72,21 @@ def read(path: Path, text: str, build_args: Variables, target: str | None) -> Do
         if stage is not last:  # Its ONBUILDs have become instructions of the stages after it.
             stage.actions = [action for action in stage.actions if action.keyword != "ONBUILD"]
     return file
+
+
+def _read_all(path: Path, text: str, build_args: Variables) -> "_Reader":
+    if control := re.search("[\0\1]", text):
+        where = f"{path}:{text.count(chr(10), 0, control.start()) + 1}"
+        raise UsageError("the file is not text", where=where, remedy="Name a Dockerfile.")
+    reader = _Reader(Dockerfile(path, text), build_args)
+    for instruction in dockerfile.instructions(text):
+        try:
+            reader.add(instruction)
+        except (OverflowError, RecursionError):
+            message = "a value is longer than 128 KiB, or is nested too deeply"
+            where = reader.file.where(instruction.lines[0][0])
+            raise UsageError(message, where=where, remedy="Move it into a file.") from None
+    return reader
 
 
 @dataclass
