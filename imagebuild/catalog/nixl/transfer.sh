@@ -4,7 +4,8 @@
 set -euo pipefail
 
 # Whatever the image names for its cluster, this host may have only a loopback device.
-export UCX_TLS=tcp,self UCX_NET_DEVICES=lo NIXL_LOG_LEVEL=WARN
+export UCX_TLS=tcp,self UCX_NET_DEVICES=lo
+export NIXL_LOG_LEVEL=WARN UCX_WARN_UNUSED_ENV_VARS=n
 
 python3 - <<'PYTHON'
 import ctypes
