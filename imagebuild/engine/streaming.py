@@ -17,8 +17,12 @@ _END = bytes(2 * tarfile.BLOCKSIZE)
 @contextmanager
 def saved(client: Client, image: str) -> Iterator[Iterator[Member]]:
     """Yield the members of the archive that `docker save` would write."""
-    with client.doing(f"save {image}"), _reading(image):
-        yield members(client.get_image(image, _CHUNK))
+    with (
+        client.doing(f"save {image}"),
+        client.download("/images/{0}/get", image) as chunks,
+        _reading(image),
+    ):
+        yield members(chunks)
 
 
 @contextmanager
@@ -27,9 +31,10 @@ def flattened(client: Client, image: str) -> Iterator[Iterator[Member]]:
     with (
         client.doing(f"export {image}"),
         containers.created(client, image, command=["none"]) as container,
+        client.download("/containers/{0}/export", container) as chunks,
         _reading(image),
     ):
-        yield members(client.export(container, _CHUNK))
+        yield members(chunks)
 
 
 def members(chunks: Iterable[bytes]) -> Iterator[Member]:
