@@ -4,21 +4,19 @@ BIN := .venv/bin
 WORKERS ?= 8
 
 .PHONY: demo demo-full test test-unit coverage crash-points test-real test-containerd test-podman benchmark lint clean
+.PHONY: debian-image test-images test-programs
 
-demo: .venv/demo-ready
+demo: debian-image
 	$(BIN)/python -m demo.quick .cache/sources
 
 demo-full: .venv/demo-ready
 	$(BIN)/python -m demo .cache/sources
 	$(BIN)/imagebuild build debian-rocm --source-dir .cache/sources
 
-test: .venv/ready
-	$(BIN)/python -m tests.support.images
-	$(BIN)/python -m tests.support.programs
+test: test-images test-programs
 	$(BIN)/pytest --numprocesses $(WORKERS)
 
-test-unit: .venv/ready
-	$(BIN)/python -m tests.support.programs
+test-unit: test-programs
 	$(BIN)/pytest --numprocesses auto tests/unit tests/contract
 
 coverage:
@@ -27,7 +25,7 @@ coverage:
 crash-points: .venv/ready
 	$(BIN)/python -m tests.support.crash_points
 
-test-real: .venv/ready demo-full
+test-real: test-programs demo-full
 	$(BIN)/pytest tests/real
 
 # Each starts a second engine. That needs root, and a machine that does nothing else meanwhile.
@@ -48,6 +46,15 @@ lint: .venv/ready
 clean: .venv/ready
 	$(BIN)/python -m tests.support.images --remove
 	rm -rf .venv .cache
+
+debian-image: .venv/demo-ready
+	$(BIN)/python -m demo.debian
+
+test-images: .venv/ready debian-image
+	$(BIN)/python -m tests.support.images
+
+test-programs: .venv/ready
+	$(BIN)/python -m tests.support.programs
 
 .venv/demo-ready: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -128,3 +128,7 @@ def _minimal_system(index: dict[str, deb822.Packages]) -> Iterator[deb822.Packag
             known = [choice["name"] for choice in choices if choice["name"] in index]
             if known and not set(known) & set(queue):
                 queue.append(known[0])
+
+
+if __name__ == "__main__":
+    ensure_image()
