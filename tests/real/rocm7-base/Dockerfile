@@ -1,5 +1,6 @@
 # The ROCm 7 and RCCL of Debian experimental, and the UCX and UCC of Debian unstable, as binaries.
-# The compilers stay those of the stable release.
+# The compilers stay those of the stable release. The mirror may be a snapshot, whose indexes of these
+# two suites expire after a week.
 ARG BASE
 FROM ${BASE}
 
@@ -9,7 +10,8 @@ RUN apt-get update \
  && apt-get install -y --no-install-recommends \
     build-essential autoconf automake libtool pkg-config flex python3 perl \
     zlib1g-dev libevent-dev libhwloc-dev \
- && printf 'deb %s %s main\n' "$MIRROR" sid "$MIRROR" experimental >/etc/apt/sources.list.d/newer.list \
+ && printf 'deb [check-valid-until=no] %s %s main\n' "$MIRROR" sid "$MIRROR" experimental \
+    >/etc/apt/sources.list.d/newer.list \
  && apt-get update \
  && apt-get install -y --no-install-recommends --target-release experimental \
     hipcc libamdhip64-dev libhsa-runtime-dev librccl-dev libucx-dev ucx-utils libucc-dev ucc-utils \
