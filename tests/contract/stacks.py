@@ -14,6 +14,8 @@ from imagebuild.project.recipes import Project
 from tests.contract.fixture_files import HERE
 
 OWN = HERE / "recipes"
+NEWER_RECIPES = {"broadcom", "disaggregated", "mellanox", "slingshot"}
+"""Shipped recipes that 751bec8 cannot read, so that it has no values for them."""
 
 
 def digest(text):
@@ -48,6 +50,8 @@ def loaded(tree):
     for folder, prefix in ((tree / "recipes", ""), (tree / "examples", ""), (OWN, "own-")):
         project = Project(folder)
         for path in sorted(folder.glob("*.yaml")):
+            if path.stem in NEWER_RECIPES:
+                continue
             try:
                 recipe = project.load(path)
             except RecipeError:
