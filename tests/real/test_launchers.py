@@ -23,14 +23,15 @@ PROGRAM = (
 )
 WITH_MPI = f"""
 RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \\
-    gcc libc6-dev openmpi-bin libopenmpi-dev mpich libmpich-dev openssh-server openssh-client
-RUN echo '{PROGRAM}' >/sum.c && for mpi in openmpi mpich; do mkdir /opt/$mpi \\
+    gcc libc6-dev openmpi-bin libopenmpi-dev mpich libmpich-dev openssh-server openssh-client \\
+ && echo '{PROGRAM}' >/sum.c && for mpi in openmpi mpich; do mkdir /opt/$mpi \\
  && mpicc.$mpi -include mpi.h -include stdio.h /sum.c -o /opt/$mpi/sum-ranks \\
  && printf '#!/bin/sh\\nexec mpirun.%s "$@"' $mpi >/opt/$mpi/mpirun \\
- && chmod +x /opt/$mpi/mpirun; done
+ && chmod +x /opt/$mpi/mpirun; done \\
+ && apt-get purge -y --auto-remove gcc libc6-dev libopenmpi-dev libmpich-dev && apt-get clean
 """
 CHECK = """read -ra hosts <<<"$NODE_HOSTS"; getent hosts "${hosts[@]}" >/dev/null
-sum=$(sum-ranks)
+sum=$(sum-ranks | tail -n 1) # UCX may first complain that the nodes share no memory.
 echo "$NODE_RANK of $NODE_COUNT: $sum, $OF_IMAGE, $NCCL_X, $(<"$FILES/note")"
 """
 SAID = [f"{rank} of 2: sum 2, a b, it's $(x), $(HOME)" for rank in (0, 1)]
@@ -55,9 +56,10 @@ def run(project, monkeypatch):
         job = Job(script.encode(), files={"note": b"$(HOME)"})
         path = project.write("launch.sh", launch.script(launchers.find(name), job, image))
         said = []
-        ended = launcher.run(path, 300, said.append)
-        print("".join(said))
-        return ended, "".join(said)
+        try:
+            return launcher.run(path, 300, said.append), "".join(said)
+        finally:
+            print("".join(said))
 
     return run
 
@@ -77,7 +79,11 @@ class TestApptainer:
     def test_it_runs_a_check_under_slurm(self, run, images, slurm, bases, repository, monkeypatch):
         srun = Path(slurm.partition(":")[0], "srun")
         path = f"{Path(programs.required('apptainer')).parent}:/usr/bin"
-        options = f"-e NCCL_X -e SLURM_MPI_TYPE -e APPTAINER_USERNS=1 -e PATH={path}"
+        options = f"-e NCCL_X -e SLURM_MPI_TYPE -e PATH={path}"
+        options += " -e APPTAINER_USERNS=1 -e APPTAINER_NO_HTTPS=1"
+        options += " -e APPTAINER_NO_MOUNT=/etc/localtime"  # These nodes have none.
+        # Both nodes are one machine. With its default transports, Open MPI hangs between them.
+        options += " -e OMPI_MCA_pml=ob1 -e OMPI_MCA_btl=self,tcp -e OMPI_MCA_btl_tcp_if_include=lo"
         srun.write_text(srun.read_text().replace("docker exec", f"docker exec {options}"))
         monkeypatch.setenv("PATH", slurm)
         with pytest.raises(SiteFault):
@@ -90,12 +96,13 @@ class TestApptainer:
         assert run("apptainer", image, "exit 3")[0] == Exit(3)
 
 
-class TestMpiJob:
-    @pytest.fixture(scope="class")
-    def cluster(self, engine, tmp_path_factory):
-        with kubernetes.started(tmp_path_factory.mktemp("kubernetes")) as cluster:
-            yield cluster
+@pytest.fixture(scope="module")
+def cluster(engine, tmp_path_factory):
+    with kubernetes.started(tmp_path_factory.mktemp("kubernetes")) as cluster:
+        yield cluster
 
+
+class TestMpiJob:
     @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
     def test_it_runs_a_check_and_removes_the_job(self, run, images, cluster, mpi, monkeypatch):
         monkeypatch.setenv("PATH", cluster.path)
