@@ -12,9 +12,9 @@ run_apt: [libatomic1, libibverbs1, librdmacm1, ibverbs-providers]
 
 options:
   rocm: true
-  providers: [verbs] # besides tcp, shm and the others that need no NIC
+  providers: [verbs] # tcp and shm need no NIC, and are always built
 choices:
-  providers: [verbs, efa, cxi]
+  providers: [verbs, efa, cxi, tcp, shm]
 
 cases:
   # libcxi and its two sets of headers come with the base, or from a component of the recipe.

@@ -15,7 +15,7 @@ components:
     version: 2.1.0
     file: libfabric_{version}.orig.tar.xz
     sha256: 1a66369772d5bb151737214af1c478993e969cf298e8f9ed369e7a2ab8d8c6df
-    options: {providers: []}
+    options: {providers: [tcp]}
     args: [CFLAGS=-O0] # only so that it compiles sooner
   openmpi:
     version: 5.0.7
