@@ -20,3 +20,8 @@ RUN apt-get update \
  && ln -s "$(dirname "$(find /usr/lib -name ocml.bc -print -quit)")" /usr/lib/rocm-device-libs
 
 ENV HIP_DEVICE_LIB_PATH=/usr/lib/rocm-device-libs
+
+# The headers must be of the same release as the libraries that came with UCX.
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends --target-release unstable libibverbs-dev librdmacm-dev \
+ && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
