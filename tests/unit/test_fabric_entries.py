@@ -1,10 +1,12 @@
 """How the entries for fabrics and MPIs find one another, and what lint refuses of them."""
 
+import os
 import re
+import subprocess
 
 import pytest
 
-from tests.support.project import component
+from tests.support.project import ROOT, component
 
 VERSIONS = {
     "rdma-core": "56.1",
@@ -101,3 +103,32 @@ def test_a_component_with_its_own_script_takes_nothing_from_a_newer_entry(projec
         }
 
     assert files_with("") == files_with("-ours")
+
+
+@pytest.mark.parametrize(
+    ("floor", "row", "status", "words"),
+    [
+        ("300", "1048576 5000 391.20 390.51 0.046", 0, "wrote 390.51 Gbit/s"),
+        ("391", "1048576 5000 391.20 390.51 0.046", 1, "reached 390.51 Gbit/s"),
+        ("0", "1048576 5000 0.00 0.00 0.000", 1, "reached 0.00 Gbit/s"),
+        ("0", "Unable to open the device", 1, "reported no bandwidth"),
+    ],
+)
+def test_perftest_waits_for_its_peer_and_judges_the_average(project, floor, row, status, words):
+    """There is no RDMA device here, so ib_write_bw is a stand-in. It finds its server late."""
+    script = f"""
+        #!/bin/sh
+        [ -e asked ] || {{ echo "$*" >asked; echo "Couldn't connect to first:18515"; exit 1; }}
+        echo ' {row}'
+    """
+    project.write("bin/ib_write_bw", script).chmod(0o755)
+    project.write("bin/sleep", "#!/bin/sh").chmod(0o755)
+    options = {"ROCM": "true", "DMABUF": "false", "DEVICE": "", "FABRIC_ARGS": "-x 1"}
+    env = {f"OPTION_{name}": value for name, value in {**options, "MIN_GBPS": floor}.items()}
+    env |= {"PREFIX": ".", "NODE_RANK": "1", "NODE_HOSTS": "first second"}
+    env["PATH"] = f"bin:{os.defpath}"
+    check = ["bash", ROOT / "imagebuild/catalog/perftest/write-bandwidth.sh"]
+    ended = subprocess.run(check, cwd=project.folder, env=env, capture_output=True, text=True)
+    assert ended.returncode == status
+    assert words in ended.stdout + ended.stderr
+    assert project.read("asked").endswith("--use_rocm=0 -x 1 first\n")
