@@ -31,6 +31,8 @@ def judge(lines: Iterable[str]) -> tuple[bool, str]:
             f"{fault} ({_name_first(files)})" for fault, files in faults.items()
         )
     count = len({file for file, _, _ in loads})
+    if count == 0:
+        return True, "no file in a prefix loads a library"
     return True, f"{count} ELF files find their libraries, and ours where we have one"
 
 

@@ -56,6 +56,13 @@ def test_an_entry_is_built_with_what_the_recipe_has(project, names, user, flag):
     assert flag not in rendered(project)[f"components/{user}/build.sh"]
 
 
+def test_open_mpi_5_is_left_to_find_the_distributions_libraries(project):
+    in_usr = {name: {"from_base": "/usr"} for name in ("ucx", "ucc", "libfabric")}
+    write(project, "openmpi", **in_usr)
+    flags = rendered(project)["components/openmpi/build.sh"].split()
+    assert {"--with-ucx", "--with-ucc", "--with-ofi"} <= set(flags)
+
+
 @pytest.mark.parametrize(
     ("names", "changed", "words"),
     [

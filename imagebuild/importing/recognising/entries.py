@@ -75,7 +75,7 @@ class Entry:
         if not self.is_template:
             return self.script
         version = versions.of_release(release, self.spec.naming)
-        values = {"args": (), "needs": needs, "has_source": True}
+        values = {"args": (), "needs": needs, "has_source": True, "prefixes": {}, "rocm_path": ""}
         return template(self.script).render(
             values,
             options=self.defaults | dict(options),

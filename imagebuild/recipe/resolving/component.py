@@ -54,6 +54,8 @@ def resolve(merged: MergedComponent, around: Surroundings) -> Component:
         "options": options,
         "needs": _needs_known_to_script(merged, needs, around),
         "has_source": bool(source),
+        "prefixes": around.paths.prefixes,
+        "rocm_path": around.paths.rocm_path,
     }
     build = _render_build(merged, values) if is_built else None
     install = _render_script(merged, "install", values) if is_built else None
