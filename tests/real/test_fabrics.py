@@ -30,7 +30,7 @@ def project_in(folder):
     sources.download(ARCHIVES, SOURCES)
     project = Project(folder)
     project.env["IMAGEBUILD_SOURCE_DIR"] = str(SOURCES)
-    for recipe in HERE.glob("recipes/*.yaml"):
+    for recipe in HERE.glob("recipes/*"):
         project.write(f"recipes/{recipe.name}", recipe.read_text())
     return project
 

@@ -22,9 +22,12 @@ components:
     version: 4.2.1
     file: mpich_4.3.0+really{version}.orig.tar.xz
     sha256: 336c6609d6f9f5b6a668d9d8654f26eb381552de08ff853f41e6af27f5a99b9f
+    patches: [mpich-4.2.1-dataloop.patch]
     args:
       # Only so that it compiles in minutes.
       - --enable-fast=O0
       - --disable-romio
+      - --disable-cxx
+      - --disable-dependency-tracking
       - --with-datatype-engine=dataloop
       - MPICHLIB_CFLAGS=-Wno-int-conversion # for that engine, under GCC 14

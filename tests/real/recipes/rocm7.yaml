@@ -21,4 +21,11 @@ components:
     version: 5.0.7
     file: openmpi_{version}.orig.tar.xz
     sha256: 97f10c04e9b9a1771db3fd005009e4c07afa3ce739f940e41eb0fc7397cb9473
-    args: [CFLAGS=-O0, --disable-io-romio] # likewise
+    args:
+      # Its ROCm module counts on HIP's headers for memcpy, and those of ROCm 7 do not declare it.
+      - CFLAGS=-O0 -Wno-error=implicit-function-declaration
+      # Only so that it compiles sooner.
+      - --disable-dependency-tracking
+      - --disable-io-romio
+      - --disable-io-ompio
+      - --enable-mca-no-build=btl-uct,coll-adapt,coll-han,osc-rdma,osc-ucx,topo-treematch
