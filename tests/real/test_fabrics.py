@@ -102,8 +102,8 @@ def test_the_probe_loads_the_rccl_of_rocm_7(rocm7):
 
 
 def test_debians_ucc_fails_where_rocm_is_asked_of_it(project, rocm7):
-    asked = ["--set=ucc.options.rocm=true", "--set=ucx.options.rocm=true"]
-    verified = project.run("verify", "rocm7", "--image", rocm7.recipe["image"], *asked)
+    asked = "--set=ucc.options.rocm=true"
+    verified = project.run("verify", "rocm7", "--image", rocm7.recipe["image"], asked)
     verified.expect(5, "left out mc_rocm")
 
 

@@ -9,6 +9,7 @@ TMPDIR=$(mktemp -d)
 # It looks for ssh even when all ranks are local.
 export OMPI_MCA_plm_rsh_agent=false PRTE_MCA_plm_ssh_agent=false FI_TCP_IFACE=lo
 
+# Without rxm on top, the tcp provider of libfabric 2.1 fails to listen under Open MPI.
 mpirun -np 2 --oversubscribe --bind-to none --allow-run-as-root \
-    --mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include "tcp,tcp;ofi_rxm" --mca btl self \
+    --mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include "tcp;ofi_rxm" --mca btl self \
     "$OPENMPI_PREFIX/libexec/imagebuild/exchange"

@@ -8,7 +8,7 @@ gpu_targets: [gfx942]
 
 components:
   rccl: {from_base: /usr}
-  ucx: {from_base: /usr, options: {rocm: false}}
+  ucx: {from_base: /usr, options: {verbs: false}} # Debian has that module in another package
   ucc: {from_base: /usr, options: {rocm: false}} # Debian builds it without ROCm
   probe: {}
   libfabric:
