@@ -103,8 +103,13 @@ def test_a_change_to_the_last_component_copies_no_other(project, base, bases, mo
     project.recipe(base, components=components)
     project.build().expect(0)
     saved = []
-    save = Client.get_image
-    monkeypatch.setattr(Client, "get_image", lambda *given: saved.append(given[1]) or save(*given))
+    download = Client.download
+
+    def noting(client, route, name, **query):
+        saved.append(name)
+        return download(client, route, name, **query)
+
+    monkeypatch.setattr(Client, "download", noting)
     image = project.build("--set=b.version=2").expect(0).recipe["image"]
     described = docker.manifest(image)["components"]
     assert described["b"]["image"] in saved
