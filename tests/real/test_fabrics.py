@@ -108,10 +108,10 @@ def test_debians_ucc_fails_where_rocm_is_asked_of_it(project, rocm7):
 
 
 def test_ainics_provider_loads_beside_our_rdma_core(project, bases, tmp_path):
-    """The base and the bundle are stand-ins."""
+    """The bundle is a stand-in."""
     rdma_core = {"version": "56.1", "file": "rdma-core_{version}.orig.tar.gz"}
     components = {"rdma-core": rdma_core, "ainic": "1.117.5-a-38"}
-    project.recipe(bases.new(parent="vendor"), components=components)
+    project.recipe(bases.new(parent="toolchain"), components=components)
     bundles = f"--source-dir={Standins(tmp_path).bundles}"
     said = details(project.build(bundles, f"--source-dir={SOURCES}").expect(0))
     assert "ionic" in said["rdma-core: providers"].split()
