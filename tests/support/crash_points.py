@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from unittest import mock
 
 from tests.support import docker, registry
 from tests.support.releases import FABRIC, Releases
@@ -291,7 +292,8 @@ class Campaign:
         def run_inner():
             seen.extend(site.proxy.lines[:-1])
             seen.extend(outcome for outcome in ("passed", "failed") if _has_run(site, outcome))
-            results.append(inner(site, made))
+            with mock.patch.object(site.project, "runs_in_own_process", new=True):
+                results.append(inner(site, made))
 
         site.proxy.fault = run_inner
         results.append(outer(site, made))

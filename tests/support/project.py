@@ -65,6 +65,9 @@ class Result:
 
 
 class Project:
+    runs_in_own_process = False
+    """Slower, but two runs at once would otherwise share variables, streams and locks."""
+
     def __init__(self, folder):
         self.folder = folder / "project"
         self.folder.mkdir()
@@ -103,6 +106,8 @@ class Project:
         return own | self.env | more
 
     def run(self, *arguments, **env):
+        if self.runs_in_own_process:
+            return finished(self.start(*arguments, env=self.environment(**env)))
         words, out, err = list(map(str, arguments)), io.StringIO(), io.StringIO()
         with (
             mock.patch.dict(os.environ, self.environment(**env), clear=True),
