@@ -52,7 +52,12 @@ done
 export PATH=$here/bin:$PATH HIP_CLANG_LAUNCHER=$ccache
 export CMAKE_C_COMPILER_LAUNCHER=$ccache CMAKE_CXX_COMPILER_LAUNCHER=$ccache CMAKE_HIP_COMPILER_LAUNCHER=$ccache
 
-"$ccache" --zero-stats >/dev/null
+# ccache's own commands to reset its counters and to evict write over 500 files, which the builder
+# would then copy for every compile.
+mkdir -p "$CCACHE_DIR"
+find "$CCACHE_DIR" -name stats -delete
 "$@"
 "$ccache" --show-stats
-"$ccache" --evict-older-than "$((SECONDS + 2))s" >/dev/null || true # before 4.0 it only has a size limit
+# A hit renews an entry's time, and the toolchain was described just before the compile.
+find "$CCACHE_DIR" -type f ! -newer "$here/toolchain" -delete
+find "$CCACHE_DIR" -mindepth 1 '(' -name stats -o -type d -empty ')' -delete

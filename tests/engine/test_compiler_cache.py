@@ -54,6 +54,18 @@ def test_a_new_base_reuses_it_only_with_the_same_toolchain(project, bases, name)
         assert project.build("--ccache", "--step", name).expect(0).hits(name) == hits
 
 
+def test_it_keeps_only_what_the_last_compile_used(project, bases, name):
+    project.write("recipes/src/same.c", "int same = 1;\n")
+    script = f'echo "carried: $(find "$CCACHE_DIR" | wc -l)" && {COMPILE}'
+    project.recipe(bases.new(parent="tools"), components={name: component(script, path="src")})
+    for version, (value, hits) in enumerate(((1, "0 / 2"), (2, "1 / 2"), (1, "1 / 2")), 1):
+        project.write("recipes/src/a.c", f"int a = {value};\n")
+        built = project.build("--ccache", "--step", name, f"--set={name}.version={version}")
+        assert built.expect(0).hits(name) == hits
+    log = Path(built.step(name)["log"]).read_text()
+    assert int(re.search(r"carried: (\d+)", log)[1]) < 30  # With ccache's counters it is over 500.
+
+
 def test_depend_mode_skips_the_preprocessor(project, bases, name):
     project.write("recipes/src/a.c", '#include "a.h"\nint a = 1;\n')
     project.write("recipes/src/b.c", "int b = 1;\n")
