@@ -15,18 +15,30 @@ Builder = Literal["buildkit", "classic", "buildx", "sdk"]
 """The values of --builder. `sdk` is the older name of `classic`."""
 
 _FIRST_API_WITH_MOUNTS = "1.41"
+_FIRST_API_WITH_CONTEXTS_ON_CONTAINERD = "1.48"
+"""On the containerd store, an older BuildKit cannot read a context that is sent with the request.
+
+Docker 27.5 has the fix, but shares its API version with releases that do not. This is Docker 28's.
+"""
 
 
 class Builders:
     """The builders of one engine. The Engine protocol describes the methods."""
 
     def __init__(
-        self, client: Client, chosen: Builder | None, network: str | None, *, is_podman: bool
+        self,
+        client: Client,
+        chosen: Builder | None,
+        network: str | None,
+        *,
+        is_podman: bool,
+        has_classic_store: bool,
     ) -> None:
         self._client = client
         self._chosen = "classic" if chosen == "sdk" else chosen
         self._network = network
         self._is_podman = is_podman
+        self._has_classic_store = has_classic_store
         self._has_refused_buildkit = False
 
     def uses_buildkit(self) -> bool:
@@ -36,6 +48,7 @@ class Builders:
             not (self._is_podman or self._has_refused_buildkit)
             and self._network in buildkit.NETWORK_MODES
             and version_gte(self._client.api_version, _FIRST_API_WITH_MOUNTS)
+            and self._buildkit_reads_contexts
         )
 
     def require(self, buildkit_reason: str | None) -> None:
@@ -53,6 +66,11 @@ class Builders:
         if self._is_podman:
             return podman.build(self._client, job, self._network, output)
         if job.on_buildkit:
+            if not self._buildkit_reads_contexts:
+                raise NoBuildKit(
+                    "on the containerd image store, --builder buildkit needs Docker 28 or later",
+                    remedy="Leave out --builder, or use --builder buildx.",
+                )
             try:
                 return buildkit.build(self._client, job, self._buildkit_network, output)
             except NoBuildKit:
@@ -67,6 +85,12 @@ class Builders:
                 if self._chosen == "classic":
                     raise
         return buildx.build(self._client, self._buildx_builder, job, self._network, output)
+
+    @property
+    def _buildkit_reads_contexts(self) -> bool:
+        return self._has_classic_store or version_gte(
+            self._client.api_version, _FIRST_API_WITH_CONTEXTS_ON_CONTAINERD
+        )
 
     @cached_property
     def _buildkit_network(self) -> str | None:

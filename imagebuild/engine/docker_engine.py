@@ -175,7 +175,13 @@ class DockerEngine:
 
     @cached_property
     def _builders(self) -> Builders:
-        return Builders(self._client, self._builder, self._network, is_podman=self._is_podman)
+        return Builders(
+            self._client,
+            self._builder,
+            self._network,
+            is_podman=self._is_podman,
+            has_classic_store=self._has_classic_store,
+        )
 
     @cached_property
     def _has_classic_store(self) -> bool:

@@ -60,7 +60,8 @@ class Bases:
             text = f"FROM {parent}\n{instructions}\n{settings}"
             job = Build(text, {}, {}, {"": name}, on_buildkit=_engine().uses_buildkit())
             said = []
-            assert _engine().build(job, said.append) is None, "".join(said)
+            failure = _engine().build(job, said.append)
+            assert failure is None, "".join(said) + failure.message
         else:
             config = _engine().config_of(parent).with_labels(labels)
             _engine().load(config.with_environment(config.environment | variables), [], name)

@@ -1,4 +1,7 @@
-"""Runs the engine contract on a second engine: `python -m tests.support.engines containerd|podman`.
+"""Runs the engine contract on a second engine: `python -m tests.support.engines NAME`.
+
+NAME is `podman`, or Docker on the containerd image store: `containerd` for that of Debian unstable,
+and `containerd-old` for that of Debian stable.
 
 It needs root. The engine, its registry and the tests run in a network namespace and a mount
 namespace of their own, with their own folders, so the machine's engine is left as it is.
@@ -24,8 +27,8 @@ IMAGES = ("tiny", "registry")
 
 def prepare(name):
     """Does all that needs the network or the machine's engine."""
-    if name == "containerd" and not (CACHE / "engine").exists():
-        docker.extract(image("dockerd"), "/engine", CACHE)
+    if name != "podman" and not (CACHE / "engines").exists():
+        docker.extract(image("dockerd"), "/engines", CACHE)
     if name == "podman" and not (CACHE / "podman").exists():
         installer = next(filter(shutil.which, ("micromamba", "mamba", "conda")))
         options = ["--quiet", "--yes", "--override-channels", "--channel=conda-forge"]
@@ -35,7 +38,7 @@ def prepare(name):
     subprocess.run(["docker", "save", "-o", CACHE / "images.tar", *map(image, IMAGES)], check=True)
 
 
-def containerd_commands(folder, socket):
+def containerd_commands(name, folder, socket):
     (folder / "containerd.toml").write_text(
         f"""
         version = 2
@@ -59,7 +62,7 @@ def containerd_commands(folder, socket):
         "features": {"containerd-snapshotter": True},
     }
     (folder / "daemon.json").write_text(json.dumps(settings))
-    os.environ["PATH"] = f"{CACHE}/engine:{os.environ['PATH']}"
+    os.environ["PATH"] = f"{CACHE}/engines/{name}:{os.environ['PATH']}"
     return [
         ["containerd", "--config", folder / "containerd.toml"],
         ["dockerd", "--config-file", folder / "daemon.json"],
@@ -107,7 +110,10 @@ def run_inside(name, folder, arguments):
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     subprocess.run(["mount", "-t", "tmpfs", "run", "/run"], check=True)
     socket = folder / "engine.sock"
-    commands = {"containerd": containerd_commands, "podman": podman_commands}[name](folder, socket)
+    if name == "podman":
+        commands = podman_commands(folder, socket)
+    else:
+        commands = containerd_commands(name, folder, socket)
     with ExitStack() as stack:
         log = stack.enter_context((CACHE / f"{name}.log").open("w"))
         for command in commands:

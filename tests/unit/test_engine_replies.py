@@ -7,7 +7,7 @@ import pytest
 from imagebuild.engine.connection import is_remote
 from imagebuild.engine.docker_engine import DockerEngine
 from imagebuild.engine.interface import Build, BuildFailure, Image
-from imagebuild.errors import RegistryError
+from imagebuild.errors import EngineError, RegistryError
 from imagebuild.oci.reference import Reference
 from tests.support.servers import Server
 
@@ -24,12 +24,13 @@ class Docker29(Server):
         super().__init__()
         self.stream = (200, [])
         self.networks = []
+        self.api = "1.52"
 
     def answer(self, request, body):
         path = request.path.partition("?")[0]
         if path.endswith("/version"):
-            reply = {"ApiVersion": "1.52", "MinAPIVersion": "1.44", "Components": []}
-        elif not path.startswith("/v1.52/"):
+            reply = {"ApiVersion": self.api, "MinAPIVersion": "1.44", "Components": []}
+        elif not path.startswith(f"/v{self.api}/"):
             return 400, {}, b'{"message": "client version is too old"}'
         elif path.endswith("/info"):
             reply = {"DriverStatus": [["driver-type", "io.containerd.snapshotter.v1"]]}
@@ -93,6 +94,20 @@ def test_buildkit_gets_no_network_where_the_engine_has_no_bridge(docker29, netwo
     build = Build("FROM a\n", {}, {}, {"": "b:1"}, on_buildkit=True)
     assert DockerEngine(print).build(build, print) is None
     assert docker29.count(f"POST .*/build.*networkmode={mode}") == 1
+
+
+@pytest.mark.parametrize(("api", "is_used"), [("1.45", False), ("1.47", False), ("1.48", True)])
+def test_buildkit_is_the_default_on_the_containerd_store_from_docker_28(docker29, api, is_used):
+    docker29.api = api
+    assert DockerEngine(print).uses_buildkit() == is_used
+
+
+def test_asking_for_buildkit_on_an_older_containerd_store_names_the_cause(docker29):
+    docker29.api = "1.45"
+    build = Build("FROM a\n", {}, {}, {"": "b:1"}, on_buildkit=True)
+    with pytest.raises(EngineError, match="needs Docker 28 or later"):
+        DockerEngine(print, builder="buildkit").build(build, print)
+    assert docker29.count("POST .*/build") == 0
 
 
 @pytest.mark.parametrize("address", ["me:hunter2@127.0.0.1", "127.0.0.1:port", "[::1", "me@"])

@@ -1,8 +1,9 @@
-# Only to take a newer Docker engine from, for `make test-containerd`.
+# Only to take newer Docker engines from: that of Debian stable, and that of Debian unstable.
+# The mirror may be a snapshot, whose index of unstable expires after a week.
 ARG DEBIAN
 FROM ${DEBIAN}
-RUN apt-get update && apt-get download docker.io containerd \
- && for deb in ./*.deb; do dpkg-deb --extract "$deb" /unpacked; done \
- && mkdir /engine && find /unpacked -type f \( -name dockerd -o -name docker-proxy -o -name 'containerd*' \) \
-    -path '*bin/*' -exec mv {} /engine ';' \
- && rm -r /unpacked ./*.deb
+COPY unpack.sh /
+RUN sh /unpack.sh /engines/containerd-old \
+ && mirror=$(apt-get indextargets --format '$(REPO_URI)' | head -n 1) \
+ && echo "deb [check-valid-until=no] $mirror sid main" >/etc/apt/sources.list.d/unstable.list \
+ && sh /unpack.sh /engines/containerd
