@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Engine tests mostly wait for the engine, so there are more workers than cores.
 WORKERS ?= 8
 
-.PHONY: demo demo-full test test-unit coverage crash-points test-real test-containerd test-containerd-old test-podman benchmark lint clean
+.PHONY: demo demo-full test test-unit coverage crash-points test-real test-containerd test-containerd-old test-overlay2 test-podman benchmark lint clean
 .PHONY: debian-image test-images test-programs
 
 demo: debian-image
@@ -29,7 +29,7 @@ test-real: test-programs demo-full
 	$(BIN)/pytest tests/real
 
 # Each starts a second engine. That needs root, and a machine that does nothing else meanwhile.
-test-containerd test-containerd-old test-podman: test-%: .venv/ready
+test-containerd test-containerd-old test-overlay2 test-podman: test-%: .venv/ready
 	$(BIN)/python -m tests.support.engines $*
 
 benchmark: .venv/ready

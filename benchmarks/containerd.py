@@ -49,7 +49,7 @@ def _inside(folder: Path, base: str, rounds: int) -> None:
     socket = folder / "engine.sock"
     with ExitStack() as stack:
         log = stack.enter_context((_engines.CACHE / "containerd.log").open("w"))
-        for command in _engines.containerd_commands("containerd", folder, socket):
+        for command in _engines.docker_commands("containerd", folder, socket):
             stack.enter_context(_engines.running(command, log))
         _engines.docker.wait_for(socket.exists)
         os.environ |= {"DOCKER_HOST": f"unix://{socket}", "IMAGEBUILD_NETWORK": "host"}

@@ -1,7 +1,6 @@
 """Runs the engine contract on a second engine: `python -m tests.support.engines NAME`.
 
-NAME is `podman`, or Docker on the containerd image store: `containerd` for that of Debian unstable,
-and `containerd-old` for that of Debian stable.
+NAME is `podman`, or one of DOCKERS.
 
 It needs root. The engine, its registry and the tests run in a network namespace and a mount
 namespace of their own, with their own folders, so the machine's engine is left as it is.
@@ -23,11 +22,16 @@ from tests.support.images import TESTS, image
 
 CACHE = TESTS.parent / ".cache"
 IMAGES = ("tiny", "registry")
+DOCKERS = {
+    "containerd": {"debian": "unstable", "containerd_store": True},
+    "containerd-old": {"debian": "stable", "containerd_store": True},
+    "overlay2": {"debian": "unstable", "containerd_store": False},
+}
 
 
 def prepare(name):
     """Does all that needs the network or the machine's engine."""
-    if name != "podman" and not (CACHE / "engines").exists():
+    if name in DOCKERS and not (CACHE / "engines").exists():
         docker.extract(image("dockerd"), "/engines", CACHE)
     if name == "podman" and not (CACHE / "podman").exists():
         installer = next(filter(shutil.which, ("micromamba", "mamba", "conda")))
@@ -38,7 +42,7 @@ def prepare(name):
     subprocess.run(["docker", "save", "-o", CACHE / "images.tar", *map(image, IMAGES)], check=True)
 
 
-def containerd_commands(name, folder, socket):
+def docker_commands(name, folder, socket):
     (folder / "containerd.toml").write_text(
         f"""
         version = 2
@@ -59,10 +63,10 @@ def containerd_commands(name, folder, socket):
         "iptables": False,
         "ip-forward": False,
         "userland-proxy": False,
-        "features": {"containerd-snapshotter": True},
+        "features": {"containerd-snapshotter": DOCKERS[name]["containerd_store"]},
     }
     (folder / "daemon.json").write_text(json.dumps(settings))
-    os.environ["PATH"] = f"{CACHE}/engines/{name}:{os.environ['PATH']}"
+    os.environ["PATH"] = f"{CACHE}/engines/{DOCKERS[name]['debian']}:{os.environ['PATH']}"
     return [
         ["containerd", "--config", folder / "containerd.toml"],
         ["dockerd", "--config-file", folder / "daemon.json"],
@@ -113,7 +117,7 @@ def run_inside(name, folder, arguments):
     if name == "podman":
         commands = podman_commands(folder, socket)
     else:
-        commands = containerd_commands(name, folder, socket)
+        commands = docker_commands(name, folder, socket)
     with ExitStack() as stack:
         log = stack.enter_context((CACHE / f"{name}.log").open("w"))
         for command in commands:

@@ -57,6 +57,6 @@ if __name__ == "__main__":
     if "--remove" in sys.argv:
         remove()
     else:
-        # The vendor's base takes longest. Only `make test-containerd` needs dockerd.
+        # The vendor's base takes longest. Only the second engines need dockerd.
         with ThreadPoolExecutor(3) as pool:
             list(pool.map(image, ["vendor", *sorted(FOLDERS.keys() - {"vendor", "dockerd"})]))

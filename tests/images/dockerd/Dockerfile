@@ -3,7 +3,7 @@
 ARG DEBIAN
 FROM ${DEBIAN}
 COPY unpack.sh /
-RUN sh /unpack.sh /engines/containerd-old \
+RUN sh /unpack.sh /engines/stable \
  && mirror=$(apt-get indextargets --format '$(REPO_URI)' | head -n 1) \
  && echo "deb [check-valid-until=no] $mirror sid main" >/etc/apt/sources.list.d/unstable.list \
- && sh /unpack.sh /engines/containerd
+ && sh /unpack.sh /engines/unstable
