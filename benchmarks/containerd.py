@@ -6,10 +6,8 @@ It needs root. This module runs itself again in a network namespace and a mount 
 import importlib
 import json
 import os
-import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -44,15 +42,8 @@ def measure(folder: Path, base: str, rounds: int) -> None:
 
 
 def _inside(folder: Path, base: str, rounds: int) -> None:
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    subprocess.run(["mount", "-t", "tmpfs", "run", "/run"], check=True)
-    socket = folder / "engine.sock"
-    with ExitStack() as stack:
-        log = stack.enter_context((_engines.CACHE / "containerd.log").open("w"))
-        for command in _engines.docker_commands("containerd", folder, socket):
-            stack.enter_context(_engines.running(command, log))
-        _engines.docker.wait_for(socket.exists)
-        os.environ |= {"DOCKER_HOST": f"unix://{socket}", "IMAGEBUILD_NETWORK": "host"}
+    with _engines.started("containerd", folder):
+        os.environ["IMAGEBUILD_NETWORK"] = "host"
         timed(["docker", "load", "--input", "base.tar"], folder)
         measure(folder, base, rounds)
 

@@ -110,7 +110,9 @@ def running(command, log):
             process.terminate()
 
 
-def run_inside(name, folder, arguments):
+@contextmanager
+def started(name, folder):
+    """Runs the engine, and points DOCKER_HOST at it. Only for use inside the new namespaces."""
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     subprocess.run(["mount", "-t", "tmpfs", "run", "/run"], check=True)
     socket = folder / "engine.sock"
@@ -124,6 +126,11 @@ def run_inside(name, folder, arguments):
             stack.enter_context(running(command, log))
         docker.wait_for(socket.exists)
         os.environ["DOCKER_HOST"] = f"unix://{socket}"
+        yield
+
+
+def run_inside(name, folder, arguments):
+    with started(name, folder):
         client = sdk.from_env(timeout=600)
         with (CACHE / "images.tar").open("rb") as images:
             list(client.api.load_image(images))
