@@ -61,7 +61,7 @@ class Build:
     log_mount: str = ""
     """The flag of the cache mount in which the step's script keeps a copy of its output."""
     progress: Output = lambda text: None
-    """Receives output that is only shown for now, and reaches the log later."""
+    """Shows a script's live output once BuildKit has clipped it. The log gets it from the copy."""
 
 
 class NoBuildKit(EngineError):

@@ -112,7 +112,7 @@ def _broken_rules(problems: Sequence[Problem]) -> dict[str, Problem]:
     for problem in problems:
         if rule := _BROKEN_RULE.search(problem.remedy or ""):
             advice = (problem.remedy or "").partition(" To override")[0]
-            remedy = f"{advice} For now the recipe lists the rule under `allow`."
+            remedy = f"{advice} The imported recipe lists the rule under `allow`."
             rules[rule[1]] = Problem(problem.message, None, remedy)
     return rules
 
