@@ -29,8 +29,10 @@ case $cache_file in /dev/null | "$IMAGEBUILD_ANSWERS"/*)
         for name in $ac_precious_vars; do eval "printf '%s\n' \"$name\${$name+=}\$$name\""; done
     } | sha256sum | cut -c 1-64)
     cache_file=$IMAGEBUILD_ANSWERS/$imagebuild_hash
+    # Only the checks of Autoconf, Automake and Libtool are sure to work when their answer is cached.
+    # Open MPI's own checks for C11 then leave four macros in opal_config.h empty.
     test ! -f "$IMAGEBUILD_EARLIER/answers/$imagebuild_hash" ||
-        cp "$IMAGEBUILD_EARLIER/answers/$imagebuild_hash" "$cache_file"
+        sed -En '/^(test "?[$][{])?(ac|am|lt)_cv_/p' "$IMAGEBUILD_EARLIER/answers/$imagebuild_hash" >"$cache_file"
 esac
 SITE
 

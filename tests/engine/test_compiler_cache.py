@@ -9,7 +9,9 @@ from tests.support.sources import patch
 COMPILE = "for c in *.c; do gcc -MD -c $c -o $PREFIX/$c.o; done"
 CONFIGURE_AC = """
     AC_INIT([{name}], [1])
-    AC_CACHE_CHECK([the answer of {name}], [my_cv_answer], [my_cv_answer={name}-$from_the_site])
+    AC_CACHE_CHECK([the answer of {name}], [ac_cv_answer], [ac_cv_answer={name}-$from_the_site])
+    AC_CACHE_CHECK([a check of the package], [my_cv_check], [my_cv_check=yes side_effect=1])
+    test "$side_effect" = 1 || AC_MSG_ERROR([a check of the package was skipped])
     {more}
     AC_OUTPUT
     """
