@@ -11,9 +11,8 @@ from demo import sources
 from demo.debian import ROCM_IMAGE
 from imagebuild.oci.names import LOCAL_REGISTRY
 from tests.support import docker
-from tests.support.project import ROOT
+from tests.support.project import SOURCES
 
-SOURCES = ROOT / ".cache/sources"
 SHA256 = {
     "4.1.4": "ddaee7dbdb01eb4fab1fda5b5e03e8bbff026711806c095c1f39bb410f99f263",
     "5.0.7": "97f10c04e9b9a1771db3fd005009e4c07afa3ce739f940e41eb0fc7397cb9473",

@@ -9,11 +9,10 @@ import pytest
 
 from demo import debian, engine, sources
 from tests.support import docker
-from tests.support.project import ROOT, Project
+from tests.support.project import ROOT, SOURCES, Project
 from tests.support.stack import Standins
 
 HERE = Path(__file__).parent
-SOURCES = ROOT / ".cache/sources"
 ROCM_7 = "imagebuild.local/debian-rocm7-base:trixie"
 ARCHIVES = (
     "pool/main/r/rdma-core/rdma-core_56.1.orig.tar.gz",

@@ -8,11 +8,10 @@ import pytest
 from demo import debian, quick, sources
 from tests.support import docker
 from tests.support.importing import built_by_docker, imported
-from tests.support.project import ROOT
+from tests.support.project import SOURCES
 
 pytestmark = pytest.mark.xdist_group("real")
 
-SOURCES = ROOT / ".cache/sources"
 DOCKERFILE = r"""
     ARG BASE
     FROM ${BASE}

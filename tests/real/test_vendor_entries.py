@@ -5,11 +5,10 @@ import pytest
 from demo import sources
 from demo.debian import ROCM_IMAGE
 from tests.support import docker
-from tests.support.project import ROOT
+from tests.support.project import ROOT, SOURCES
 from tests.support.servers import FileServer
 from tests.support.stack import Standins
 
-SOURCES = ROOT / ".cache/sources"
 pytestmark = pytest.mark.xdist_group("real")
 
 

@@ -18,6 +18,7 @@ from imagebuild.cli import main
 from tests.support.docker import wait_for
 
 ROOT = Path(__file__).parents[2]
+SOURCES = ROOT / ".cache/sources"
 
 
 @dataclass
