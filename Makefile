@@ -42,6 +42,7 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/imagebuild render --all --check
+	$(BIN)/pytest --collect-only -qq tests/real  # CI does not run these, but they must still import.
 
 clean: .venv/ready
 	$(BIN)/python -m tests.support.images --remove

@@ -11,7 +11,7 @@ from tests.support import bisecting, hosts, logs
 from tests.support.bisecting import found, library
 from tests.support.project import component, finished
 from tests.support.sources import Repo, patch
-from tests.support.wheels import Index, unpacking
+from tests.support.wheels import Index, python_base
 
 pytestmark = pytest.mark.xdist_group("real")
 
@@ -220,7 +220,7 @@ def test_one_python_requirement_is_found_among_several(project, bases, web):
         index.add_wheel(name, version)
     project.env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": index.url}
     project.env["PIP_EXTRA_INDEX_URL"] = ""
-    base = bases.new(unpacking(web), "toolchain")
+    base = python_base(bases, web)
     checks = [{"name": "imports", "run": "python3 -c 'import one, two'", "expect": "two 1"}]
     project.recipe(base, "good", pip=["one==1", "two==1"], checks=checks)
     project.recipe(base, "bad", pip=["one==2", "two==2"], checks=checks)
