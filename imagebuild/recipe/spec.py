@@ -36,6 +36,7 @@ Kind = Literal["prefix", "system"]
 Packages = Annotated[tuple[Package, ...], Words]
 Requirements = Annotated[tuple[Requirement, ...], OneOrMore]
 Names = Annotated[tuple[Name, ...], Words]
+Wildcards = Annotated[tuple[Word, ...], OneOrMore]
 Conditions = dict[str, str]
 
 
@@ -128,6 +129,7 @@ class ComponentSpec(Spec):
     branch: Word | None = None
     commit: Commit | None = None
     file: Word | None = Field(None, description="A private archive, found in --source-dir.")
+    public: bool = Field(False, description="Its `file` may go to a cache that anyone can read.")
     path: Word | None = Field(None, description="A directory or archive, relative to this file.")
     subdir: Subdirectory | None = Field(None, description="The part of the source to build.")
     sha256: Sha256 | None = Field(None, description="Of the archive. Otherwise it is locked.")
@@ -157,10 +159,9 @@ class ComponentSpec(Spec):
     ccache: bool = Field(
         True, description="Whether its compiles may go through the compiler cache."
     )
-    ccache_depend: bool = Field(False, description="Use ccache's depend mode. Not with -MMD.")
-    autoconf_cache: bool = Field(
-        False, description="Keep the answers of its configure scripts in the compiler cache."
-    )
+    # Stored recipes may have these two. Each turned on a cache that could change the result.
+    ccache_depend: bool = Field(False, description="It has no effect.")
+    autoconf_cache: bool = Field(False, description="It has no effect.")
     stable: bool = Field(False, description="It seldom changes, so its layer comes early.")
     files: Annotated[tuple[Word, ...], OneOrMore] = Field((), description="Found in $FILES.")
     args: Annotated[tuple[Line, ...], OneOrMore] = Field((), description="Extra configure flags.")
@@ -171,6 +172,7 @@ class ComponentSpec(Spec):
     nics: dict[Name, NicSpec] = Field({}, description="The NICs that it drives, by driver.")
     network: NetworkSpec | None = None
     checks: tuple[CheckSpec, ...] = ()
+    check_exceptions: Wildcards = Field((), description="Paths that the image check passes over.")
 
     choices: dict[Name, tuple[str, ...]] = Field({}, description="The values an option may take.")
     formats: dict[Name, Pattern] = Field({}, description="What an option's values must match.")
@@ -238,6 +240,10 @@ class RecipeSpec(Spec):
     dockerfile: Word | None = Field(None, description="Yours, built last, FROM ${STACK}.")
     context: Word | None = Field(None, description="Its build context. By default, its folder.")
     checks: tuple[CheckSpec, ...] = ()
+    check_exceptions: Wildcards = Field((), description="Paths that the image check passes over.")
+    replace_base: Wildcards = Field(
+        (), description="The base's ROCm packages that may be replaced."
+    )
     matrix: dict[str, tuple[str, ...]] = Field({}, description="One variant for each combination.")
     allow: Annotated[tuple[Word, ...], Words] = Field((), description="Version rules to override.")
     publish: PublishSpec = Field(default_factory=PublishSpec)

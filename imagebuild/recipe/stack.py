@@ -111,6 +111,8 @@ class Stack:
     pip: tuple[str, ...] = ()
     pip_index: str | None = None
     pip_extra_indexes: tuple[str, ...] = ()
+    check_exceptions: tuple[str, ...] = ()
+    replace_base: tuple[str, ...] = ()
 
     @property
     def images(self) -> Mapping[str, Base]:

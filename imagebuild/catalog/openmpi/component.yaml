@@ -4,8 +4,6 @@ git: https://github.com/open-mpi/ompi # with a tag, branch or commit in place of
 naming: {strip: [v]}
 stable: true
 minutes: 7
-ccache_depend: true # its files take about as long to preprocess as to compile
-autoconf_cache: true # after a patch, most of its time goes to configure
 
 optional_needs: [ucx, ucc, libfabric, rocm-shim]
 build_apt:

@@ -118,6 +118,8 @@ class Resolver:
             settings=spec.image,
             components=_in_dependency_order(components),
             checks=spec.checks,
+            check_exceptions=spec.check_exceptions,
+            replace_base=spec.replace_base,
             repository=spec.publish.repository,
             tags=spec.publish.tags,
             write_once=spec.publish.write_once,
