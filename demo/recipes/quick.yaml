@@ -11,6 +11,7 @@ components:
   rdma-core:
     version: 56.1
     file: rdma-core_{version}.orig.tar.gz
+    public: true
     sha256: 63ce7f2baa7242c2dbc76375dac957c420187dd27f8c5e148efc07971ee522a8
     # Only the three libraries that perftest needs, and no NIC's provider.
     build: |
@@ -25,6 +26,7 @@ components:
   perftest:
     version: 25.01.0+0.80
     file: perftest_{version}.orig.tar.gz
+    public: true
     sha256: 54e86b131f0b06862b8b9cd692739737295463cfef467bdda5f5aa3dae8c5b05
     needs: [rdma-core]
     run_apt: [libpci3]

@@ -59,7 +59,7 @@ def sharing_a_folder(stack: Stack) -> Iterator[tuple[str, str]]:
 
 def names(script: str | None, word: str) -> bool:
     """Return whether a script mentions `word`, the name of a variable or of a file."""
-    return re.search(rf"(?<![A-Za-z0-9]){re.escape(word)}\b", script or "") is not None
+    return re.search(rf"(?<![A-Za-z0-9]){re.escape(word)}(?!\w)", script or "") is not None
 
 
 def scripts_of(component: Component) -> list[str | None]:
@@ -82,13 +82,16 @@ def gets_file(component: Component, script: str | None, file: File) -> bool:
     return names(script, "FILES" if is_unclaimed(component, file) else file.name)
 
 
-def compiles_gpu_code(component: Component) -> bool:
-    """Return whether the build gets GPU_TARGETS: `gpu` says so, or else its script names it."""
-    if not component.build:
-        return False
+def gets_gpu_targets(component: Component, script: str | None) -> bool:
+    """Return whether `script` gets GPU_TARGETS: `gpu` says so, or else the script names it."""
     if component.spec.gpu is not None:
         return component.spec.gpu
-    return names(component.build, "GPU_TARGETS")
+    return names(script, "GPU_TARGETS")
+
+
+def compiles_gpu_code(component: Component) -> bool:
+    """Return whether the component has a build, and that gets GPU_TARGETS."""
+    return bool(component.build) and gets_gpu_targets(component, component.build)
 
 
 def check(stack: Stack) -> None:
@@ -134,6 +137,6 @@ def _component_problems(stack: Stack, component: Component) -> Iterator[Problem]
     if component.spec.finish:
         taken.add("finish.sh")
     for file in component.files:
-        if file.name in taken:
-            yield Problem(f"{name} cannot have a file called {file.name}", where, "Rename it.")
+        if file.name in taken or not file.name.isprintable():
+            yield Problem(f"{name} cannot have a file called {file.name!r}", where, "Rename it.")
         taken.add(file.name)

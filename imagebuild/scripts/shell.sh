@@ -7,6 +7,8 @@ if [[ $SCRIPT == */build.sh && ${HOME:-/root} != /root ]]; then
     export PYTHONUSERBASE=${PYTHONUSERBASE:-$HOME/.local} RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
 fi
 export OUT=$FILES/out HOME=/root
+# shellcheck source=/dev/null
+source "$FILES/_gpu-targets.sh"
 [[ -n ${PREFIX:-} ]] || unset PREFIX
 mkdir -p "$OUT" "${PREFIX:-$OUT}"
 folder=$OUT

@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
 # Runs a command with the compilers behind ccache, and leaves in the folder $1 what it used.
-# ccache travels in the folder too, unpacked and not installed: the stage's packages stay the same.
+#
+# The command must not be able to tell, since builds record their compiler's path and their
+# variables. So neither changes: each link to a compiler is replaced in place by a script that starts
+# cached-compiler.sh, and ccache travels in the folder, unpacked and not installed.
 set -euo pipefail
-shopt -s nullglob
+shopt -s nullglob extglob
 
 here=$1 && shift
-mkdir -p "$here"
-ccache=$here/tool/usr/bin/ccache
-work=$(mktemp -d)
+work=/imagebuild/ccache.work # Not in /tmp, which a build may empty.
+mkdir -p "$here/data" "$work/programs"
 
 unpack_ccache() {
     local options=(-o "Dir::State::Lists=$work" -o Dir::Cache=/dev/null) packages
@@ -18,46 +20,54 @@ unpack_ccache() {
         find "$work" -name '*.deb' -exec dpkg-deb --extract {} "$here/tool" ';'
 }
 
-# Its own libraries go last, so that the compilers that it starts are not given them.
-works() {
-    local folders=("$here"/tool/usr/lib/*-linux-gnu)
-    LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}${folders[0]:+${LD_LIBRARY_PATH:+:}${folders[0]}}
-    [[ -z $LD_LIBRARY_PATH ]] || export LD_LIBRARY_PATH
-    "$ccache" --version >/dev/null 2>&1
+# Prints the command that starts the ccache $1 with no settings but ours, if its version is 4.x.
+command_for() {
+    local libraries=("$here"/tool/usr/lib/*-linux-gnu) command
+    command=(env "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-/nonexistent}${libraries[0]:+:${libraries[0]}}")
+    command+=("CCACHE_DIR=$here/data" CCACHE_CONFIGPATH=/dev/null CCACHE_MAXSIZE=20G CCACHE_NODIRECT=1 "$1")
+    [[ $("${command[@]}" --version 2>/dev/null) == "ccache version 4."* ]] && printf '%q ' "${command[@]}"
 }
 
-# ccache knows a compiler by its driver, and hipcc's is a script that stays while all else changes.
-for compiler in gcc g++ clang "$ROCM_PATH"/{bin/amdclang,llvm/bin/clang,bin/hipconfig}; do
-    "$compiler" --version 2>/dev/null || true
-done >"$here/toolchain"
-
-if command -v ccache >/dev/null; then
-    ccache=$(command -v ccache)
-elif ! (works) && ! { unpack_ccache >"$work/log" 2>&1 && (works); }; then
-    echo "warning: apt cannot give this base a ccache, so nothing is reused: $(tail -n 1 "$work/log")" >&2
-    exec "$@"
-else
-    works
+unpacked=$here/tool/usr/bin/ccache
+if ! ccache=$(command_for "$(type -P ccache)" || command_for "$unpacked"); then
+    unpack_ccache >"$work/log" 2>&1 || true
+    if ! ccache=$(command_for "$unpacked"); then
+        echo "warning: apt cannot give this base ccache 4, so nothing is reused: $(tail -n 1 "$work/log")" >&2
+        exec "$@"
+    fi
 fi
 
-export CCACHE_DIR=$here/data CCACHE_COMPILERCHECK=content CCACHE_EXTRAFILES=$here/toolchain CCACHE_MAXSIZE=20G
-# Each container has a name of its own, and Open MPI writes it into a header that all its files read.
-export HOSTNAME=localhost
-
-mkdir -p "$here/bin"
-rm -f "${here:?}"/bin/*
-for compiler in cc c++ gcc g++ clang clang++; do
-    ! command -v "$compiler" >/dev/null || ln -s "$ccache" "$here/bin/$compiler"
+# hipcc and amdclang start one of these. gcc finds its parts by the path that it was started under,
+# which is why its link must lie beside it.
+declare -A compilers
+IFS=: read -ra folders <<<"$PATH:$ROCM_PATH/llvm/bin:$ROCM_PATH/lib/llvm/bin:${HIP_CLANG_PATH:-/nonexistent}"
+for folder in "${folders[@]}"; do
+    [[ $folder == /* && -d $folder ]] || continue
+    folder=$(realpath "$folder")
+    for link in "$folder"/@(cc|c++|gcc|g++|clang|clang++)?(-+([0-9])); do
+        [[ -L $link && -x $link ]] || continue
+        real=$(realpath "$link")
+        IFS= read -r -n 4 magic <"$real" || true
+        if [[ $magic == $'\x7fELF' && (${real##*/} == clang* || $real == "$folder"/?(*-)g@(cc|++)*) ]]; then
+            compilers[$link]=$real
+        fi
+    done
 done
-export PATH=$here/bin:$PATH HIP_CLANG_LAUNCHER=$ccache
-export CMAKE_C_COMPILER_LAUNCHER=$ccache CMAKE_CXX_COMPILER_LAUNCHER=$ccache CMAKE_HIP_COMPILER_LAUNCHER=$ccache
+
+cp "$(dirname "$0")/cached-compiler.sh" "$work"
+for link in "${!compilers[@]}"; do
+    printf '#!%s -p\nreal=%q work=%q ccache=(%s)\nsource %q\n' \
+        "$BASH" "${compilers[$link]}" "$work" "$ccache" "$work/cached-compiler.sh" >"$work/script"
+    chmod 755 "$work/script"
+    mv "$work/script" "$link"
+done
 
 # ccache's own commands to reset its counters and to evict write over 500 files, which the builder
 # would then copy for every compile.
-mkdir -p "$CCACHE_DIR"
-find "$CCACHE_DIR" -name stats -delete
+find "$here/data" -name stats -delete
+touch "$work/started"
 "$@"
-"$ccache" --show-stats
-# A hit renews an entry's time, and the toolchain was described just before the compile.
-find "$CCACHE_DIR" -type f ! -newer "$here/toolchain" -delete
-find "$CCACHE_DIR" -mindepth 1 '(' -name stats -o -type d -empty ')' -delete
+(unset "${!CCACHE_@}" && eval "$ccache --show-stats")
+# A hit renews an entry's time.
+find "$here/data" -type f ! -newer "$work/started" -delete
+find "$here/data" -mindepth 1 '(' -name stats -o -type d -empty ')' -delete

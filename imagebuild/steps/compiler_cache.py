@@ -1,19 +1,18 @@
 """Adding a compiler cache to a compile. It is in no key, since it does not change the result."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from imagebuild import resources
 from imagebuild.oci.names import CCACHE_STAGE
-from imagebuild.steps import keys
 from imagebuild.steps.operations import AddFolder, From, Operation, last_run, wrapped_in
 from imagebuild.steps.step import KeyedStep, Step
 
 _FOLDER = "/imagebuild-ccache"
 _SCRIPT = "with-ccache.sh"
+_STAND_IN = "cached-compiler.sh"
+_TAG_PREFIX = "ccache-2"
+"""Count this up when earlier compiler caches can no longer be trusted."""
 _MAX_TAG_LENGTH = 128
-_SOURCE_INPUTS = {"source", "source commit", "source tag", "patches"}
 
 
 def suits(keyed: KeyedStep) -> bool:
@@ -24,25 +23,13 @@ def suits(keyed: KeyedStep) -> bool:
 
 def tags(keyed: KeyedStep, recipe: str) -> tuple[str, str]:
     """Return the tag of this recipe's cache for the component, and the tag that recipes share."""
-    return f"ccache-{keyed.name}-of-{recipe}"[:_MAX_TAG_LENGTH], f"ccache-{keyed.name}"
+    shared = f"{_TAG_PREFIX}-{keyed.name}"
+    return f"{shared}-of-{recipe}"[:_MAX_TAG_LENGTH], shared
 
 
 def files() -> Mapping[str, bytes]:
     """Return the files that the compiler cache adds to the build context."""
-    return {f"scripts/{_SCRIPT}": resources.script(_SCRIPT)}
-
-
-def with_autoconf_cache(operations: Sequence[Operation], keyed: KeyedStep) -> list[Operation]:
-    """Return the operations with configure's answers kept too, if the component asks for that.
-
-    The answers are for one hash of the step's inputs, in which the source has no part.
-    """
-    component = keyed.step.component
-    if not (component and component.spec.autoconf_cache):
-        return list(operations)
-    inputs = {name: value for name, value in keyed.inputs.items() if name not in _SOURCE_INPUTS}
-    digest = hashlib.sha256(keys.canonical(inputs).encode()).hexdigest()
-    return wrapped_in(operations, "with-autoconf-cache.sh", _FOLDER, digest)
+    return {f"scripts/{name}": resources.script(name) for name in (_SCRIPT, _STAND_IN)}
 
 
 def added_to(operations: Sequence[Operation], step: Step, earlier: str | None) -> list[Operation]:
@@ -50,15 +37,12 @@ def added_to(operations: Sequence[Operation], step: Step, earlier: str | None) -
 
     `earlier` is the image of the cache to start from, if there is one.
     """
-    operations = wrapped_in(operations, _SCRIPT, _FOLDER)
+    operations = wrapped_in(operations, _SCRIPT, _FOLDER, beside=[_STAND_IN])
     position, run = last_run(operations)
     before = list(operations[:position])
     if earlier:
         stage = f"{CCACHE_STAGE}.earlier"
         before = [From(earlier, stage), *before, AddFolder("/", "/", stage)]
-
-    if step.component and step.component.spec.ccache_depend:
-        run = replace(run, command=("CCACHE_DEPEND=1", *run.command))
     return [
         *before,
         run,

@@ -24,6 +24,7 @@ from imagebuild.steps.operations import (
     SetUser,
     SetWorkdir,
     add_scripts,
+    is_plain,
 )
 from imagebuild.steps.step import BASE_STAGE, BUILDER_STAGE, Step
 
@@ -111,7 +112,7 @@ def _compile(stack: Stack, component: Component, pins: Pins) -> Iterator[Operati
     packages = apt.of_build(stack, component)
     sources = apt.source_files(stack, pins) if packages else {}
 
-    helpers = ["_compile.sh", "_run.sh"]
+    helpers = ["_compile.sh", "_gpu-targets.sh", "_run.sh"]
     if component.prefix:
         helpers.append("_claim-prefix.sh")
     if packages:
@@ -124,8 +125,7 @@ def _compile(stack: Stack, component: Component, pins: Pins) -> Iterator[Operati
     yield from _add_components(stack, needs)
 
     variables = {"PREFIX": ""} | environment.for_script(stack, component)
-    if layout.compiles_gpu_code(component):
-        variables["GPU_TARGETS"] = ";".join(stack.gpu_targets)
+    variables |= environment.gpu_targets(stack, component, component.build)
     for need in needs:
         variable = f"{need.variable}_OUT"
         if _keeps_out_folder(need) and need.prefix and layout.names(component.build, variable):
@@ -157,6 +157,7 @@ def _add_components(
             operations += _set_env(pending)
             pending = []
             variables = environment.for_script(stack, component)
+            variables |= environment.gpu_targets(stack, component, component.install)
             operations += _run_in_place(component, "install", variables)
         elif component.build:
             operations.append(AddLayer(component.name, component.name))
@@ -173,7 +174,7 @@ def _run_in_place(
 ) -> Iterator[Operation]:
     """Yield the operations that run one of a component's scripts on the image itself."""
     home = home_of(component)
-    helpers = ["_guard.sh", "_in-place.sh", "_run.sh"]
+    helpers = ["_gpu-targets.sh", "_guard.sh", "_in-place.sh", "_run.sh"]
     yield add_scripts(home, helpers, _script_files(component, script))
     if script == "install" and component.build is not None:
         yield AddLayer(f"{component.name}.out", component.name)
@@ -188,6 +189,7 @@ def _finish(stack: Stack, packages: Iterable[str], manifest: bytes) -> Iterator[
         recorded.update(component.spec.records)
         if component.spec.finish:
             variables = environment.for_script(stack, component) | environment.options(component)
+            variables |= environment.gpu_targets(stack, component, component.spec.finish)
             yield from _run_in_place(component, "finish", variables)
 
     folders = filter(None, (layout.own_prefix(stack, each) for each in reversed(components)))
@@ -228,5 +230,5 @@ def _script_files(component: Component, which: Script) -> dict[str, bytes]:
     files = {f"{which}.sh": (script.rstrip("\n") + "\n").encode()}
     for file in component.files:
         if layout.gets_file(component, script, file):
-            files[file.name] = file.content
+            files[file.name if is_plain(file.name) else f"{which}.files/{file.name}"] = file.content
     return {f"components/{component.name}/{name}": content for name, content in files.items()}

@@ -20,6 +20,16 @@ def for_script(stack: Stack, component: Component) -> dict[str, str]:
     return variables | prefixes(stack.needs_of(component))
 
 
+def gpu_targets(stack: Stack, component: Component, script: str | None) -> dict[str, str]:
+    """Return the variables from which _gpu-targets.sh decides which targets a script sees."""
+    gets_them = layout.gets_gpu_targets(component, script)
+    variables = {"GPU_TARGETS": ";".join(stack.gpu_targets) if gets_them else "none"}
+    needs = stack.needs_of(component)
+    if own := [name for need in needs for name, text in need.env.items() if "gfx" in text]:
+        variables["OWN_VARIABLES"] = " ".join(own)
+    return variables
+
+
 def options(component: Component) -> dict[str, str]:
     """Return each of a component's options as a variable, such as OPTION_MIN_BYTES."""
     return {option_variable(name): _as_text(value) for name, value in component.options.items()}

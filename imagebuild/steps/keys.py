@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
@@ -15,21 +14,7 @@ from imagebuild.recipe.stack import Component, Stack
 from imagebuild.steps import apt, derive, manifest, own_dockerfile
 from imagebuild.steps.step import KeyedStep, Step
 
-KEY_FORMAT = "1"
-
-# Helper scripts that were edited without changing what they build: new digest -> digest in keys.
-# Any further edit of a helper script changes every key, unless it is entered here too.
-_BUILDS_THE_SAME_AS = {
-    # _compile.sh
-    "d570e4749517ff08e8a0894561b0457b02a830bdf629f7b4682104743cd04880": (
-        "6abc17bb95275417440b9f9ef7fafd3b33d9ce0f26bf1b58e6d862b86eefcfe2"
-    ),
-    # _run.sh, except for a script with a command substitution
-    "955258c0946df4c5f8b413b363968050e38fe2c54f63dcf88a98a7fceb73a121": (
-        "6619c9874b4a7740847ef44d7dee2cf1dd497d4bd3d4bb5ccee81960f2b02f77"
-    ),
-}
-_COMMAND_SUBSTITUTION = re.compile(rb"\$\((?!\()|`")
+KEY_FORMAT = "2"
 
 
 def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
@@ -89,11 +74,7 @@ def recorded_inputs(labels: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
 
 def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
     inputs = {"Dockerfile": _digest(step.fragment)}
-    for path, content in step.files.items():
-        digest = _digest(content)
-        inputs[path] = _BUILDS_THE_SAME_AS.get(digest, digest)
-        if path.startswith("components/") and _COMMAND_SUBSTITUTION.search(content):
-            inputs["shell options"] = "inherit_errexit"
+    inputs |= {path: _digest(content) for path, content in step.files.items()}
     if step.labels:
         inputs["labels"] = _digest(canonical(step.labels))
     if step.name == APT:

@@ -1,5 +1,6 @@
 """The operations that a step is made of. `rendering.py` writes each as a Dockerfile instruction."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -16,7 +17,10 @@ class From:
 
 @dataclass(frozen=True)
 class AddFiles:
-    """Copy files into `folder`. Each is given by its path in the build context."""
+    """Copy files into `folder`. Each is given by its path in the build context.
+
+    A file whose name a Dockerfile cannot hold is copied with all that lies beside it.
+    """
 
     folder: str
     files: Mapping[str, bytes]
@@ -163,6 +167,11 @@ def add_scripts(
     return AddFiles(folder, {**files, **(others or {})})
 
 
+def is_plain(name: str) -> bool:
+    """Tell whether a COPY instruction can hold the file's name as it is."""
+    return re.fullmatch(r"[\w.+/-]+", name, re.ASCII) is not None
+
+
 def files_of(operations: Iterable[Operation]) -> dict[str, bytes]:
     """Return the files that the operations copy, by their path in the build context."""
     files: dict[str, bytes] = {}
@@ -172,15 +181,20 @@ def files_of(operations: Iterable[Operation]) -> dict[str, bytes]:
     return files
 
 
-def wrapped_in(operations: Sequence[Operation], script: str, *arguments: str) -> list[Operation]:
-    """Return the operations with the step's script started by the helper `script`."""
+def wrapped_in(
+    operations: Sequence[Operation], script: str, *arguments: str, beside: Iterable[str] = ()
+) -> list[Operation]:
+    """Return the operations with the step's script started by the helper `script`.
+
+    `beside` names other helpers that it needs.
+    """
     changed = list(operations)
     position, run = last_run(changed)
     # The helper goes into the folder of the script that it starts.
     for index, add in enumerate(changed[:position]):
         if isinstance(add, AddFiles) and any(w.startswith(f"{add.folder}/") for w in run.command):
-            helper = {f"scripts/{script}": resources.script(script)}
-            changed[index] = replace(add, unkeyed_files={**add.unkeyed_files, **helper})
+            helpers = add_scripts(add.folder, [script, *beside]).files
+            changed[index] = replace(add, unkeyed_files={**add.unkeyed_files, **helpers})
             start = run.command.index("bash")  # Variables may stand before it.
             wrapper = ("bash", f"{add.folder}/{script}", *arguments)
             command = (*run.command[:start], *wrapper, *run.command[start:])

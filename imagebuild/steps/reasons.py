@@ -36,7 +36,7 @@ def _changed(now: Inputs, before: Inputs) -> list[str]:
 
 def _display_name(name: str) -> str:
     if name.startswith("components/"):
-        _, component, file = name.split("/")
+        _, component, *_, file = name.split("/")
         return f"{component}'s {file.replace('.sh', ' script')}"
     if name.startswith("pip/"):
         return "pip packages"

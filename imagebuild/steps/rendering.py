@@ -4,6 +4,7 @@ Keys hash this text. Any change to it, even of white space, makes every user com
 """
 
 import json
+import posixpath
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import assert_never
@@ -27,6 +28,7 @@ from imagebuild.steps.operations import (
     SetUser,
     SetWorkdir,
     Verbatim,
+    is_plain,
 )
 from imagebuild.text.quoting import Code, for_dockerfile, for_shell
 
@@ -105,7 +107,8 @@ def _text(operation: Operation) -> str:  # noqa: C901 - one flat case for each o
 
 
 def _add_files(add: AddFiles) -> str:
-    paths = " ".join([*add.files, f"{add.folder}/"])
+    sources = (path if is_plain(path) else f"{posixpath.dirname(path)}/" for path in add.files)
+    paths = " ".join([*dict.fromkeys(sources), f"{add.folder}/"])
     lines = textwrap.wrap(paths, _WIDTH, break_on_hyphens=False, break_long_words=False)
     return instruction(" ".join(["COPY", *add.unkeyed_files]), lines)
 

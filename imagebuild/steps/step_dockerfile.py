@@ -95,7 +95,6 @@ def operations_to_build(keyed: KeyedStep, start: Start) -> list[Operation]:
 
     operations = list(_adapted(keyed, start))
     if start.with_ccache:
-        operations = compiler_cache.with_autoconf_cache(operations, keyed)
         operations = compiler_cache.added_to(operations, step, start.ccache)
     if start.log_mount and step.script:
         operations = wrapped_in(operations, "with-log.sh")

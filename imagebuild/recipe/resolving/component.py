@@ -275,7 +275,7 @@ def _git_source(merged: MergedComponent, kind: RefKind | None) -> GitRef | None:
 
 
 def _read_files(merged: MergedComponent, key: str, around: Surroundings) -> tuple[File, ...]:
-    """Read the files that the component lists under `key`, and give each a safe name."""
+    """Read the files that the component lists under `key`."""
     files = []
     for index, typed in enumerate(getattr(merged.spec, key)):
         path = merged.document.origin_of(key, index).path_to(typed)
@@ -285,5 +285,5 @@ def _read_files(merged: MergedComponent, key: str, around: Surroundings) -> tupl
             message = f"cannot read {path}: {error.strerror}"
             remedy = "The path is relative to the file that names it."
             raise merged.error((key, index), message, remedy) from None
-        files.append(File(re.sub(r"[^\w.+-]", "_", path.name, flags=re.ASCII), content))
+        files.append(File(path.name, content))
     return tuple(files)
