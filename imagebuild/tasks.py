@@ -1,6 +1,7 @@
 """Tasks, which log their output and report their progress, and the builder of a recipe's result."""
 
 import re
+import shlex
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -55,6 +56,13 @@ class TaskLog:
     recipe: str
     among_others: bool = False
     """Whether the run has other recipes too. If so, task names start with the recipe's."""
+    shell_arguments: tuple[str, ...] = ()
+    """The recipe and the options with which `shell` sees the same code as this run."""
+
+    def shell_command(self, step: str) -> str:
+        """Return the command that opens one of this run's steps."""
+        recipe, *options = self.shell_arguments or (self.recipe,)
+        return shlex.join(["imagebuild", "shell", recipe, step, *options])
 
     def name_of(self, title: str) -> str:
         return f"{self.recipe}/{title}" if self.among_others else title

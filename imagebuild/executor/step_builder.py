@@ -117,7 +117,7 @@ class StepBuilder:
             self.tasks.services.emit(Warned(warning))
         if failure is None:
             return None
-        shell = f"imagebuild shell {self.plan.stack.name} {keyed.name}"
+        shell = self.tasks.shell_command(keyed.name)
         return step_log.error(failure, task, shell if keyed.step.script else None)
 
     @contextmanager

@@ -45,6 +45,8 @@ class Component:
     options: Mapping[str, Option]
     build_without_locations: str | None = None
     """`build` without server addresses. The key uses it, so a new mirror causes no rebuild."""
+    is_stand_in: bool = False
+    """Whether an option has put local files in the place of the source that `version` names."""
 
     @property
     def kind(self) -> Kind:

@@ -77,6 +77,8 @@ def resolve(merged: MergedComponent, around: Surroundings) -> Component:
         install=install,
         env=_resolve_env(merged, prefix, around.paths),
         options=options,
+        is_stand_in=isinstance(source, LocalPath)
+        and (is_overridden or merged.document.origin_of("path").option is not None),
         build_without_locations=_render_build_without_locations(merged, options, values)
         if is_built
         else None,
