@@ -63,7 +63,7 @@ def test_what_is_written_to_a_volume_is_kept_by_buildkit_and_else_refused(projec
     project.recipe(base, components={"app": app})
     project.recipe(base, "own", dockerfile="../app/Dockerfile")
     if builder.get("IMAGEBUILD_BUILDER") == "classic":
-        project.build().expect(4, "writes to /workspace", "--builder buildx")
+        project.build().expect(4, "writes to /workspace", "leave out --builder")
         project.build(recipe="own").expect(2, "VOLUME /workspace")
         project.build("--set=app.install=touch /tmp/scratch /etc/app", "--step=app").expect(0)
     else:

@@ -8,11 +8,12 @@ from tests.support.sources import sha256
 _SITE = "$(python3 -c 'import site; print(site.getsitepackages()[0])')"
 
 
-def wheel(name, version, *requires, tag="py3-none-any", headers=""):
+def wheel(name, version, *requires, tag="py3-none-any", headers="", files=None):
     """The name and the content of a wheel, whose module prints its version when it is run."""
     info = f"{name}-{version}.dist-info"
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{headers}"
     files = {
+        **(files or {}),
         f"{name}.py": f"print({name!r}, {version!r})\n",
         f"{info}/METADATA": metadata + "".join(f"Requires-Dist: {each}\n" for each in requires),
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
