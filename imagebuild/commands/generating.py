@@ -59,11 +59,15 @@ def render(
         for name in rendered.names_under(root):
             folders.setdefault(name, {})  # Its recipe is gone, so it should hold nothing.
 
+    if not check:
+        for name, wanted in folders.items():
+            rendered.require_writable(wanted, root / name)
+
     listed = []
     problems = []
     for name, wanted in folders.items():
         path = root / name
-        changed = rendered.drift(wanted, path)
+        changed = rendered.drift(wanted, path, as_cloned=check)
         if not changed:
             listed.append(RenderedFolder(name, path, "ok", changed))
         elif check:

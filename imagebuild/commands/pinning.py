@@ -18,7 +18,7 @@ from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.stack import Stack
 from imagebuild.tasks import TaskLog
 from imagebuild.text.units import short
-from imagebuild.update import bumping
+from imagebuild.update import bumping, rendered
 from imagebuild.update.bumping import Bumped, Outdated
 from imagebuild.update.workspace import Workspace, transaction
 
@@ -57,7 +57,8 @@ def bump(
         bumped = bumping.bump(Workspace(now, now.locate(recipe)), wanted, resolver)
         if not bumped.own:
             return bumped, []
-        return bumped, bumped.workspace.save(root, render_new=True, dry_run=dry_run)
+        keeps_dockerfiles = root != options.DOCKERFILES or bool(rendered.names_under(root))
+        return bumped, bumped.workspace.save(root, render_new=keeps_dockerfiles, dry_run=dry_run)
 
     try:
         return transaction(project, bump_and_save)

@@ -56,6 +56,7 @@ def init(
     pipelines = ci.pipelines(system, package) if system is not None else ci.Pipelines({})
 
     files = recipe_files | pipelines.files
+    _require_own_schema(folder / SCHEMA_FILE, files)
     with disk.all_or_nothing(files):
         for path, content in files.items():
             disk.write(path, content)
@@ -125,11 +126,19 @@ def _require_new(project: Project, name: str) -> None:
         raise UsageError(f"{project.own()[name]} is there already", remedy=remedy)
 
 
+def _require_own_schema(path: Path, files: dict[Path, bytes]) -> None:
+    if path in files and path.exists() and b'"An imagebuild recipe"' not in path.read_bytes():
+        remedy = "Move it away, and run this again. Nothing was written."
+        raise UsageError("imagebuild did not write this file", where=path, remedy=remedy)
+
+
 def _render(project: Project, recipes: list[Path], root: Path) -> list[Path]:
     """Write the recipes' Dockerfiles, and return their folders."""
     folders: dict[str, Folder] = {}
     for path in recipes:
         folders |= rendered.folders(project, project.load(path))
+    for name, wanted in folders.items():
+        rendered.require_writable(wanted, root / name)
     for name, wanted in folders.items():
         rendered.write(wanted, root / name)
     return [root / name for name in folders]

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from imagebuild.sources.checkout import check_out
 from imagebuild.text.secrets import without_secrets
 
 __all__ = [
+    "addable",
     "changed_in",
     "check_out",
     "fork_point",
@@ -97,6 +98,32 @@ def changed_in(folder: Path, name: str) -> set[str]:
     return set()
 
 
+def addable(folder: Path, paths: Iterable[Path]) -> set[Path]:
+    """Return the files at or under `paths` whose content `git add` would take as it is.
+
+    That leaves out what git ignores, what is in another repository or in none, and what passes
+    through a filter such as git-crypt's. If `folder` is in no repository, it counts as a new one.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            top, repository = top_of(folder), []
+        except SourceError as error:
+            if "not a git repository" not in str(error):
+                raise
+            run("init", "--quiet", "--bare", scratch)
+            top, repository = folder, [f"--git-dir={scratch}", f"--work-tree={folder}"]
+        patterns = [
+            f":(literal,attr:{plain}){path}"
+            for path in paths
+            if path.is_relative_to(top)
+            for plain in ("!filter", "-filter", "filter=lfs")
+        ]
+        if not patterns:
+            return set()
+        which = ("--cached", "--others", "--exclude-standard")
+        return _paths(top, run(*repository, "ls-files", "-z", *which, "--", *patterns, cwd=top))
+
+
 @contextmanager
 def revision(folder: Path, name: str, *, whole: bool) -> Iterator[Callable[[Path], Path]]:
     """Check out `folder`, or the whole repository, at the revision `name` into a temporary folder.
@@ -132,6 +159,10 @@ def _full_commit_id(source: GitRef) -> str:
         with git_process.with_access(folder) as git:
             checkout.fetch_history(git, folder, "--filter=tree:0")
             return checkout.commit_in(git, folder, source, source.ref)
+
+
+def _paths(top: Path, listed: bytes) -> set[Path]:
+    return {top / os.fsdecode(name) for name in listed.split(b"\0") if name}
 
 
 def _output(folder: Path, *arguments: str) -> str:

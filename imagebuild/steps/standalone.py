@@ -1,9 +1,10 @@
 """The whole stack as one Dockerfile, which builds without imagebuild."""
 
+import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from pathlib import PurePath
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
 
 from imagebuild import resources
 from imagebuild.host.local_path import LocalPath
@@ -13,12 +14,13 @@ from imagebuild.recipe.source import Download, GitRef, PrivateFile
 from imagebuild.recipe.stack import Base, Component, Stack
 from imagebuild.steps import derive, manifest, pip, rendering
 from imagebuild.steps.operations import (
-    AddFolder,
+    AddFiles,
     AddUserPath,
     From,
     Operation,
     Run,
     SetLabels,
+    Verbatim,
     add_scripts,
     files_of,
 )
@@ -26,33 +28,70 @@ from imagebuild.steps.step import BASE_STAGE, Step
 from imagebuild.text.quoting import Code
 from imagebuild.text.secrets import without_credentials
 
-Folder = Mapping[str, bytes | LocalPath]
+PRIVATE = "private/"
+IGNORE_FILE = f"{PRIVATE}.gitignore"
+SOURCE_COPY = re.compile(r"(?s)(?P<folder>components/(?P<name>[^/]+)/source)(?P<rest>/.+)")
+"""Matches a file in the copy of a component's local directory."""
+
+_COPIED = "(`imagebuild render` copies it there)"
+
+Folder = Mapping[str, bytes | Path | LocalPath]
 """Files by their relative path. Each value is the content, or a local path to copy."""
 
 
-def render(stack: Stack, pins: Pins) -> Folder:
+@dataclass(frozen=True)
+class SourceFiles:
+    """The files of a local source, each by what follows the name of its copy in its path."""
+
+    public: Folder
+    private: Folder = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class LocalFiles:
+    """Which of a stack's local files must stay where git ignores them."""
+
+    private: frozenset[bytes] = frozenset()
+    """The content of each private patch, and of each private entry of `files`."""
+    sources: Mapping[str, SourceFiles] = field(default_factory=dict)
+    """The local sources, by component. One that is not listed is public."""
+
+
+def private_source(component: str) -> str:
+    """Return where the private part of a component's local source is copied to."""
+    return f"{PRIVATE}{component}.source"
+
+
+def render(stack: Stack, pins: Pins, local: LocalFiles | None = None) -> Folder:
     """Return a folder for plain `docker build`: every step, and stages that fetch the sources."""
-    folder: dict[str, bytes | LocalPath] = {}
+    local = local or LocalFiles()
+    folder: dict[str, bytes | Path | LocalPath] = {}
     sections = []
     private = []
     labels = manifest.labels(stack, pins)
     in_place = derive.image_steps(stack, pins, manifest.render(stack, pins, {}), labels)
     for step in (*derive.compile_steps(stack, pins), *in_place):
-        folder |= step.files
-        text = rendering.render([*step.operations, SetLabels(step.labels)])
+        operations = [*_kept_private(step.operations, local), SetLabels(step.labels)]
+        folder |= files_of(operations)
+        text = rendering.render(operations)
         if step.pip:
             download_stage = list(pip.download(stack, step.pip, pins))
             text = f"{rendering.render(download_stage)}\n{text}"
             folder |= files_of(download_stage)
         if step.component and step.component.source:
-            fetch = _how_to_fetch(step.component, pins.sources.get(step.name))
-            source_stage = list(_source_stage(step.component, fetch))
+            fetch = _how_to_fetch(step.component, pins.sources.get(step.name), local)
+            source_stage = list(_kept_private(_source_stage(step.component, fetch), local))
             text = f"{rendering.render(source_stage)}\n{text}"
             folder |= files_of(source_stage)
-            folder |= _source_files(step.component)
+            folder |= fetch.files
             if fetch.private:
                 private.append(Code(fetch.private))
         sections.append((Code(_heading(step)), Code(text)))
+    private += [
+        Code(f"{name.removeprefix(PRIVATE)} {_COPIED}")
+        for name in folder
+        if name.startswith(f"{PRIVATE}components/")
+    ]
 
     folder["Dockerfile"] = resources.render(
         "standalone",
@@ -64,8 +103,9 @@ def render(stack: Stack, pins: Pins) -> Folder:
         builder=_pinned(stack.builder, pins.builder) if stack.builder else None,
         sections=sections,
     ).encode()
-    if private:
-        folder["private/.gitignore"] = b"*\n!.gitignore\n"
+    # Any directory may hold ignored files on another machine.
+    if private or any(map(_is_directory, stack.components.values())):
+        folder[IGNORE_FILE] = b"*\n!.gitignore\n"
     return folder
 
 
@@ -75,13 +115,15 @@ class _Fetch:
 
     method: str
     arguments: tuple[str, ...] = ()
-    copy: AddUserPath | None = None
+    copy: Operation | None = None
     """What to copy from the build context first, if the source cannot be downloaded."""
     private: str = ""
     """What the user has to put in private/."""
+    files: Folder = field(default_factory=dict)
+    """The copy of a local source."""
 
 
-def _how_to_fetch(component: Component, pin: str | None) -> _Fetch:
+def _how_to_fetch(component: Component, pin: str | None, local: LocalFiles) -> _Fetch:
     source = component.source
     name = component.name
     home = derive.home_of(component)
@@ -101,18 +143,50 @@ def _how_to_fetch(component: Component, pin: str | None) -> _Fetch:
             revision = [pin or source.full_name]
             if source.kind == "tag":
                 revision.append(source.ref)
-            if re.match(r"(https?|git)://[^/@]+/", source.url):
+            if re.match(r"(https?|git)://[^/@]+/", source.url) and "?" not in source.url:
                 return _Fetch("git", (source.url, *revision))
             # A build can reach neither a local path nor a URL that needs credentials.
             clone = f"git clone --mirror {without_credentials(source.url)} private/{name}.git"
             copy = AddUserPath(f"private/{name}.git", f"{home}/git")
             return _Fetch("git", (copy.target, *revision), copy, f"{name}.git ({clone})")
-        case LocalPath(is_archive=True):
-            copy = AddUserPath(f"components/{name}/source", f"{home}/archive")
-            return _Fetch("archive", ("unpinned",), copy)
         case _:
-            copy = AddUserPath(f"components/{name}/source", f"{home}/source")
-            return _Fetch("directory", (), copy)
+            assert source is not None
+            return _from_local(component, local.sources.get(name, SourceFiles({"": source})))
+
+
+def _from_local(component: Component, files: SourceFiles) -> _Fetch:
+    home = derive.home_of(component)
+    public = f"components/{component.name}/source"
+    private = private_source(component.name)
+    copies = {public + rest: file for rest, file in files.public.items()}
+    copies |= {private + rest: file for rest, file in files.private.items()}
+    path = public if files.public else private
+    note = "" if files.public else f"{private.removeprefix(PRIVATE)} {_COPIED}"
+    if not _is_directory(component):
+        return _Fetch("archive", ("unpinned",), AddUserPath(path, f"{home}/archive"), note, copies)
+    if not files.public:
+        return _Fetch("directory", (), AddUserPath(private, f"{home}/source"), note, copies)
+    # A pattern may match nothing, so the Dockerfile is the same with and without ignored files.
+    paths = [public, f"{private[:-1]}[{private[-1]}]", f"{home}/source/"]
+    return _Fetch("directory", (), Verbatim(f"COPY {json.dumps(paths)}\n"), note, copies)
+
+
+def _is_directory(component: Component) -> bool:
+    return isinstance(component.source, LocalPath) and not component.source.is_archive
+
+
+def _kept_private(operations: Iterable[Operation], local: LocalFiles) -> Iterator[Operation]:
+    """Yield the operations, changed so that they take each private file from private/."""
+
+    def place(path: str, content: bytes) -> str:
+        is_private = path.startswith("components/") and content in local.private
+        return PRIVATE + path if is_private else path
+
+    for each in operations:
+        if isinstance(each, AddFiles):
+            yield replace(each, files={place(*file): file[1] for file in each.files.items()})
+        else:
+            yield each
 
 
 def _is_public(url: str) -> bool:
@@ -125,7 +199,11 @@ def _source_stage(component: Component, fetch: _Fetch) -> Iterator[Operation]:
     yield From(BASE_STAGE, f"{component.name}.source")
     yield add_scripts(home, ["_fetch.sh", "_apt-install.sh"])
     if component.patches:
-        yield AddFolder(f"components/{component.name}/patches", f"{home}/patches")
+        patches = {
+            f"components/{component.name}/patches/{number:03}-{patch.name}": patch.content
+            for number, patch in enumerate(component.patches, 1)
+        }
+        yield AddFiles(f"{home}/patches", patches)
     if fetch.copy:
         yield fetch.copy
     yield Run(
@@ -133,17 +211,6 @@ def _source_stage(component: Component, fetch: _Fetch) -> Iterator[Operation]:
         inline_variables={"SUBDIR": component.subdir} if component.subdir else {},
         arguments=fetch.arguments,
     )
-
-
-def _source_files(component: Component) -> Folder:
-    """Return a component's patches, and its source if that is a local path."""
-    folder = f"components/{component.name}"
-    files: dict[str, bytes | LocalPath] = {}
-    for number, patch in enumerate(component.patches, 1):
-        files[f"{folder}/patches/{number:03}-{patch.name}"] = patch.content
-    if isinstance(component.source, LocalPath):
-        files[f"{folder}/source"] = component.source
-    return files
 
 
 def _heading(step: Step) -> str:

@@ -15,7 +15,7 @@ from imagebuild.pins.target import Target
 from imagebuild.recipe.loading.files import read_text
 from imagebuild.recipe.loading.project import Project, Recipe
 from imagebuild.recipe.loading.text import TextFile
-from imagebuild.update import editor, rendered, views
+from imagebuild.update import editor, ownership, rendered, views
 from imagebuild.update.edit import Edit
 
 _ATTEMPTS = 50
@@ -111,13 +111,15 @@ class Workspace:
         folders = {
             root / name: folder
             for recipe in (self._recipe, *self._descendants)
+            if render_new or any(ownership.is_rendered(root / s.name) for s in recipe.stacks)
             for name, folder in rendered.folders(self._project, recipe).items()
-            if render_new or (root / name).is_dir()
+            if render_new or ownership.is_rendered(root / name)
         }
         drifted: list[Path] = []
         changed_folders = []
         for path, folder in folders.items():
             if names := rendered.drift(folder, path):
+                rendered.require_writable(folder, path)
                 drifted += [path / name for name in names]
                 changed_folders.append(path)
         if not dry_run:

@@ -22,8 +22,10 @@ def test_check_reports_drift_and_render_mends_it(project):
     project.run("render", "--all").expect(0)
     clean = project.files()
 
+    project.recipe(components={"a": component(), "old": component()})
+    project.run("render", "app").expect(0)
+    project.recipe(components={"a": component()})
     project.write("dockerfiles/app/components/a/build.sh", "edited")
-    project.write("dockerfiles/app/components/old/build.sh", "left over")
     project.write("dockerfiles/gone/Dockerfile", clean["dockerfiles/app/Dockerfile"])
     project.run("render", "--all", "--check").expect(
         1, "a/build.sh", "old/build.sh", "gone has no recipe"
