@@ -345,3 +345,38 @@ def test_standard_input_may_be_a_socket(project):
         ours.sendall(log().encode())
         ours.shutdown(socket.SHUT_WR)
         assert finished(project.start("judge", "-", stdin=theirs)).code == 0
+
+
+def padded(text, before="", after=""):
+    """As a spreadsheet saves it, which makes the header as long as the records."""
+    header, *lines = text.splitlines()
+    return "".join(f"{before}{line}{after}\n" for line in (f"{header},", *lines))
+
+
+RESAVED = {
+    "semicolons": lambda text: text.replace(",", ";"),
+    "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "a title": lambda text: f"Nightly run, rack 4\n\n{text}",
+    "a padded title": lambda text: "Nightly run" + "," * 13 + f"\n{padded(text)}",
+    "empty columns": lambda text: padded(text, ",,", ",,"),
+    "a line that names the delimiter": lambda text: "sep=;\n" + text.replace(",", ";"),
+}
+
+
+@pytest.mark.parametrize("resave", RESAVED)
+def test_csv_that_a_spreadsheet_saved_gives_the_same_result(resave):
+    found = judged(RESAVED[resave](FILES["csv"]))
+    assert (found, found.reasons) == (judged(FILES["csv"]), ())
+
+
+def test_neither_a_failure_nor_a_record_is_taken_for_a_title():
+    text = FILES["csv"]
+    assert "before any header" in reasons(f"{text.splitlines()[-1]}\n{text}")
+    assert "Test NCCL failure" in reasons(f"node-a: Test NCCL failure common.cu:1\n{text}")
+
+
+def test_a_report_with_numbers_as_text_gives_the_same_result():
+    as_text = json.dumps(json.loads(FILES["report"], parse_int=str, parse_float=str))
+    assert judged(as_text) == judged(FILES["report"])
+    assert "2.27.7" in repr(judged(as_text))

@@ -17,7 +17,8 @@ _RESULT_KEY = re.compile(
     r'"(?:numCycle|gpusPerRank|inPlace|busBw|start_time|args|env|minimum_bytes|bus_bw)"\s*:'
 )
 _PARAMETER_LINE = re.compile(r'(?m)^[^"\n]*#\s?nThread')
-_CSV_HEADER = re.compile(r'(?i)(?=.*\bsize\b)(?=.*\bbusbw\b)[\w#"]+ *,.*,')
+_MAX_TITLE_LINES = 20
+_DELIMITERS = ",;\t"
 
 
 class Format(Enum):
@@ -62,12 +63,21 @@ def too_large(limit: str) -> UsageError:
     )
 
 
+def csv_delimiter(text: str) -> str | None:
+    """Return what separates the names of a CSV header, if one of the first lines is such."""
+    for line in text.lstrip()[:_HEAD].lower().splitlines()[: _MAX_TITLE_LINES + 1]:
+        for delimiter in _DELIMITERS:
+            if {"size", "busbw"} <= {cell.strip(' "') for cell in line.split(delimiter)}:
+                return delimiter
+    return None
+
+
 def _format_of(head: str) -> Format:
-    if _CSV_HEADER.match(head):
-        return Format.CSV
     # A launcher may print JSON of its own before the run begins.
-    if not _JSON_START.match(head) or _PARAMETER_LINE.search(head):
+    if _PARAMETER_LINE.search(head):
         return Format.LOG
+    if not _JSON_START.match(head):
+        return Format.CSV if csv_delimiter(head) else Format.LOG
     if _RESULT_KEY.search(head) and not _OWN_KEY.search(head):
         return Format.JSON
     return Format.OTHER_JSON if head.startswith("{") else Format.LOG

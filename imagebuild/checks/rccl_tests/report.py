@@ -166,8 +166,13 @@ def _read_ending(report: Fields, messages: Messages) -> None:
 
 def _version(report: Fields) -> str | None:
     """Spell out a version code: 22707 is 2.27.7, and the older 2804 is 2.8.4."""
-    code = report.get("rccl_version", report.get("nccl_version"))
-    if not isinstance(code, int) or not 1000 <= code < 1_000_000:
+    try:
+        code = fields.integer(
+            report, "rccl_version" if "rccl_version" in report else "nccl_version"
+        )
+    except Damaged:
+        return None
+    if not 1000 <= code < 1_000_000:
         return None
     major, rest = divmod(code, 10_000 if code >= 10_000 else 1000)
     return f"{major}.{rest // 100}.{rest % 100}"

@@ -16,6 +16,7 @@ from imagebuild.checks.rccl_tests.run import Reading
 MAX_RECORDS = 250_000
 """A record is a JSON object or a line of CSV."""
 
+_MAX_TITLE_CELLS = 4
 _BARE_NAN = re.compile(r'(?<=":) ?(-?(?:nan|inf))(?=\s*[,}])')
 _SPACE = re.compile(r"\s*")
 
@@ -32,7 +33,7 @@ class ResultFile:
         if text.count("\n" if is_csv else "{") > MAX_RECORDS:
             raise formats.too_large(f"{MAX_RECORDS:,} records")
         try:
-            records = _csv_records(text) if is_csv else _json_objects(text)
+            records = _csv_records(text, self.messages) if is_csv else _json_objects(text)
             for place, found in records:
                 self._read(place, found)
         except Damaged as damage:
@@ -93,19 +94,25 @@ def _json_values(text: str) -> Iterator[object]:
         yield value
 
 
-def _csv_records(text: str) -> Iterator[tuple[str, Fields]]:
+def _csv_records(text: str, messages: Messages) -> Iterator[tuple[str, Fields]]:
     """Yield each line with its place, under the names of the last header before it."""
-    reader = csv.reader(io.StringIO(text, newline=None), skipinitialspace=True, strict=True)
+    delimiter = formats.csv_delimiter(text) or ","
+    stream = io.StringIO(text, newline=None)
+    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
     header: list[str] = []
     awaits_record = False
     try:
         for line in reader:
             cells = [cell.strip() for cell in line]
             if "busbw" in map(str.lower, cells) and not awaits_record:
-                header = [cell.lower() for cell in cells]
+                header = [cell.lower() for cell in _without_padding(cells, 0)]
                 awaits_record = True
+            elif not header and sum(map(bool, cells)) <= _MAX_TITLE_CELLS:
+                messages.read(" ".join(cells)[:2000])  # It may be no title, but a failure's report.
             elif any(cells):
                 place = f"line {reader.line_num}"
+                if delimiter == ";":  # Spreadsheets use it where the comma is the decimal mark.
+                    cells = [cell.replace(",", ".") for cell in cells]
                 yield place, _fields_of_line(cells, header, place)
                 awaits_record = False
     except csv.Error:
@@ -115,10 +122,19 @@ def _csv_records(text: str) -> Iterator[tuple[str, Fields]]:
 
 
 def _fields_of_line(cells: list[str], header: list[str], place: str) -> Fields:
+    if not header:
+        raise Damaged(f"{place} has a record before any header")
     # MPI builds write the number of nodes before the ranks, and leave it out of the header.
-    if len(cells) == len(header) + 1 and "ranks" in header and "nodes" not in header:
+    if len(cells) > len(header) and "ranks" in header and "nodes" not in header:
         at = header.index("ranks")
         header = [*header[:at], "nodes", *header[at:]]
+    cells = _without_padding(cells, len(header))
     if len(cells) != len(header):
         raise Damaged(f"{place} has {len(cells)} fields, and its header has {len(header)}")
-    return fields.of_pairs(zip(header, cells, strict=True))
+    return fields.of_pairs(pair for pair in zip(header, cells, strict=True) if pair[0])
+
+
+def _without_padding(cells: list[str], width: int) -> list[str]:
+    """Drop the empty cells past `width`, with which a spreadsheet makes all lines equally long."""
+    filled = max((number for number, cell in enumerate(cells, 1) if cell), default=0)
+    return cells[: max(filled, width)]
