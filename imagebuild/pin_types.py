@@ -1,7 +1,7 @@
 """Pins: the digest, commit id or sha256 that a tag, branch or URL was resolved to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 Section = Literal["images", "archives", "commits", "keys", "packages", "pip"]
@@ -34,6 +34,20 @@ class Pins:
     """The sha256 of each apt source's key that comes from a URL, by the source's name."""
     pip: Mapping[str, str] = field(default_factory=dict)
     """The pin of each group of Python packages, by the group's name."""
+    other_images: Mapping[str, str] = field(default_factory=dict)
+    """The digest or id of each image that the user's Dockerfile names, by its full name."""
+
+    @property
+    def images(self) -> dict[str, str]:
+        """Return the pin of every image that has one, by its name in `Stack.images`."""
+        named = {"base": self.base, "builder": self.builder, **self.other_images}
+        return {name: pin for name, pin in named.items() if pin}
+
+    def with_images(self, pins: Mapping[str, str]) -> "Pins":
+        """Return these pins, with those of the named images replaced."""
+        images = self.images | dict(pins)
+        base, builder = images.pop("base", None), images.pop("builder", None)
+        return replace(self, base=base, builder=builder, other_images=images)
 
 
 @dataclass(frozen=True)

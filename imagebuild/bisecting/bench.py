@@ -153,7 +153,7 @@ class Bench:
         cache = self.build_options.cache
         assert cache is not None
         with tasks.start("upload image") as task:
-            return str(cache.share(plan.final, task.output))
+            return str(cache.share(list(plan.steps.values()), task.output))
 
 
 def _identity(stack: Stack, pins: Pins) -> str:

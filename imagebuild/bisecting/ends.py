@@ -114,8 +114,9 @@ class End:
             return self.pins.sources.get(path[1]) if path[2] == SOURCE else None
         if path[0] == "apt_sources":
             return self.pins.apt_keys.get(path[1])
-        pins = {"base": self.pins.base, "builder": self.pins.builder}
-        return (pins | {"dockerfile": self.pins.folder}).get(path[0])
+        if path[0] == "dockerfile" and self.pins.folder:
+            return " ".join([self.pins.folder, *self.pins.other_images.values()])
+        return self.pins.images.get(path[0])
 
 
 def pip_path(component: str | None) -> KeyPath:

@@ -53,6 +53,7 @@ class Mix:
             sources={name: pin for name, pin in sources.items() if pin},
             builder=self._end_for("builder").pins.builder,
             folder=self._end_for("dockerfile").pins.folder,
+            other_images=self._end_for("dockerfile").pins.other_images,
             apt_keys={
                 each.name: self._end_for("apt_sources", each.name).pins.apt_keys[each.name]
                 for each in self.stack.apt_sources
@@ -147,8 +148,7 @@ class Mix:
 
 def _as_lock(stack: Stack, pins: Pins) -> Lock:
     """Return the pins of the images and apt keys, which resolving Python packages starts from."""
-    images = {"base": pins.base, "builder": pins.builder}
-    lock = {each.request: images[name] or "" for name, each in stack.images.items()}
+    lock = {each.request: pins.images.get(name, "") for name, each in stack.images.items()}
     return lock | {
         each.request: pins.apt_keys[each.name] for each in stack.apt_sources if each.request
     }

@@ -34,6 +34,7 @@ def build(
     cache_read_only: bool,
     ccache: bool | None,
     only: Sequence[str] | None,
+    rebuild: str | None = None,
     settings: Sequence[str] | None,
     sources: Sequence[str] | None,
     source_dirs: Sequence[Path] | None,
@@ -94,9 +95,10 @@ def build(
         destination=wiring.destination(repository, tags, folder, if_changed=refresh),
         allow_skip=allowed,
         check_options=check_options,
-        build_options=BuildOptions(parallel, jobs, shared, ccache, offline),
+        build_options=BuildOptions(parallel, jobs, shared, ccache, offline, cache_read_only),
         only=tuple(only or ()),
         refresh=refresh,
+        rebuild=rebuild,
     )
     resolver = PinResolver(services, locked or bool(pins), offline, needs_upstream=refresh)
     results = pipeline.build_targets(targets, request, resolver)

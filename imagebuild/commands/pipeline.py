@@ -21,6 +21,7 @@ from imagebuild.release.publication import Publication
 from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import RecipeResult
 from imagebuild.results.tier import Tier
+from imagebuild.steps.step import KeyedStep
 from imagebuild.tasks import ResultBuilder, TaskLog
 
 
@@ -36,6 +37,8 @@ class BuildRequest:
     only: tuple[str, ...] = ()
     """The steps to build instead of the whole image."""
     refresh: bool = False
+    rebuild: str | None = None
+    """The step to compile with no cache, before anything else is planned."""
 
 
 def build_targets(
@@ -58,7 +61,14 @@ def build_targets(
         finished = 0
         try:
             for run in runs:
-                run.attempt(partial(run.prepare, claimed_tags))
+                run.attempt(partial(run.claim, claimed_tags))
+            if options.rebuild:
+                rebuilder = Executor(services, options.build_options, sources)
+                for run in runs:
+                    run.attempt(partial(run.add_rebuild, options.rebuild, rebuilder))
+                rebuilder.run()
+            for run in runs:
+                run.attempt(run.prepare)
             executor.run()
             sources.close()
             for run in runs:
@@ -82,6 +92,7 @@ class _RecipeBuild:
         self._tasks = planner.tasks
         self._checker = Checker(self._stack, self._tasks, options.check_options)
         self._plan: Plan | None = None
+        self._rebuild: tuple[Plan, Executor] | None = None
         self._publication: Publication | None = None
         if options.publish:
             releaser = Releaser(self._stack, options.destination, self._tasks)
@@ -98,13 +109,27 @@ class _RecipeBuild:
         except (ImagebuildError, OSError) as error:
             self.report.fail(expected(error))
 
-    def prepare(self, claimed_tags: dict[str, str]) -> None:
-        """Plan the build. Do everything that can fail quickly, so that no compile is wasted."""
+    def claim(self, claimed_tags: dict[str, str]) -> None:
+        """Make sure that the image could be published, so that no compile is wasted."""
         if self._publication:
             self._publication.claim_tags(claimed_tags)
             if self._publication.is_release:
                 self._publication.refuse_if_unchecked(self._planner.key_as_locked)
-        self._plan, candidate = self._planner.plan(self._look_up, self._options.only)
+
+    def add_rebuild(self, name: str, rebuilder: Executor) -> None:
+        """Queue the compile of --rebuild. The plan of the image depends on its result."""
+        plan = self._planner.plan_rebuild(name)
+        self._rebuild = plan, rebuilder
+        rebuilder.add(plan, self._tasks)
+
+    def prepare(self) -> None:
+        """Plan the build, and do everything else that can fail quickly."""
+        only = self._options.only
+        if self._rebuild:
+            plan, rebuilder = self._rebuild
+            rebuilder.require_built(plan)
+            only = only and (*only, *plan.actions)
+        self._plan, candidate = self._planner.plan(self._look_up, only)
         if candidate:
             self._tasks.services.emit(Noted(f"{self._stack.name} is in the registry already"))
         else:
@@ -128,13 +153,19 @@ class _RecipeBuild:
 
     def result(self) -> RecipeResult:
         steps = self._executor.results(self._plan) if self._plan else ()
-        return replace(self.report.result, steps=steps)
+        by_name = {step.name: step for step in steps}
+        if self._rebuild:
+            plan, rebuilder = self._rebuild
+            for step in rebuilder.results(plan):
+                if step.name not in by_name or by_name[step.name].action == "cached":
+                    by_name[step.name] = step
+        return replace(self.report.result, steps=tuple(by_name.values()))
 
-    def _look_up(self, key: str) -> InRegistry:
+    def _look_up(self, final: KeyedStep) -> InRegistry:
         # Recorded first, so that the result has the key even if the registry or the engine fails.
-        self.report.update(key=key)
+        self.report.update(key=final.key)
         if self._publication is None:
             return InRegistry()
-        if candidate := self._publication.look_for(key):
+        if candidate := self._publication.look_for(final):
             return InRegistry(candidate)
         return InRegistry(last_inputs=self._publication.releaser.last_inputs())

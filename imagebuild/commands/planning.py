@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, cached_property, partial
 
 from imagebuild.checks import definitions
-from imagebuild.errors import Problem, RegistryError
+from imagebuild.errors import Problem, RegistryError, UsageError, suggestion
 from imagebuild.events import Warned
 from imagebuild.executor import planning
 from imagebuild.executor.cache import Cache
@@ -22,7 +22,8 @@ from imagebuild.release import verdicts
 from imagebuild.release.published import Candidate
 from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import RecipeResult
-from imagebuild.steps import keys
+from imagebuild.steps import keys, manifest
+from imagebuild.steps.step import KeyedStep
 from imagebuild.tasks import ResultBuilder, TaskLog
 
 
@@ -47,22 +48,44 @@ class RecipePlanner:
     refresher: Refresher | None = None
 
     def plan(
-        self, look_up: Callable[[str], InRegistry], only: tuple[str, ...] = ()
+        self, look_up: Callable[[KeyedStep], InRegistry], only: tuple[str, ...] = ()
     ) -> tuple[Plan, Candidate | None]:
-        """Return the plan, and the candidate if `look_up` finds one for the image's key."""
-        stack = self.target.stack
-        pins = self._pins(self.resolver)
-        steps = keys.keyed_steps(stack, pins)
-        found = look_up(steps[-1].key)
+        """Return the plan, and the candidate if `look_up` finds one for the image's last step."""
+        stack, pins = self.target.stack, self.pins
+        steps = self._planner.steps(stack, pins)
+        found = look_up(steps[-1])
         if found.candidate:
             return planning.of_published(stack, pins, steps), found.candidate
-        planner = Planner(self.tasks.services.engine, self.cache, found.last_inputs)
+        planner = replace(self._planner, published=found.last_inputs)
         plan = planner.plan(stack, pins, only or None)
         self.resolver.warn_of_moves(stack, pins)
         if self.refresher and APT in plan.steps:
             moved = refreshing.package_moves(pins.packages, planner.earlier_inputs(plan.steps[APT]))
             self.report.update(moved=(*self.report.result.moved, *moved))
         return plan, None
+
+    def plan_rebuild(self, name: str) -> Plan:
+        """Return the plan that compiles one step, whether or not it is cached."""
+        stack = self.target.stack
+        compiled = [each.name for each in stack.components.values() if each.build]
+        if name not in compiled:
+            message = f"{stack.name} compiles no component called '{name}'"
+            raise UsageError(message, where="--rebuild", remedy=suggestion(name, compiled))
+        return self._planner.plan(stack, self.pins, [name], rebuild=name)
+
+    @cached_property
+    def pins(self) -> Pins:
+        return self._pins(self.resolver)
+
+    @cached_property
+    def _planner(self) -> Planner:
+        services, stack = self.tasks.services, self.target.stack
+        used = cache(services.host.used)
+        return Planner(
+            services.engine,
+            self.cache,
+            used_by_recipe=lambda key: planning.use_mark(stack, key) in used(),
+        )
 
     def key_as_locked(self) -> str:
         """Return the image's key, or fail if the lock lacks a pin."""
@@ -97,15 +120,19 @@ def preview(
 
 
 def _look_up(
-    stack: Stack, destination: tags.Destination, resolver: PinResolver, key: str
+    stack: Stack, destination: tags.Destination, resolver: PinResolver, final: KeyedStep
 ) -> InRegistry:
     """Look for a candidate that has failed no check. A registry error is only a warning."""
     if resolver.offline or not destination.is_named(stack):
         return InRegistry()
     releaser = Releaser(stack, destination, TaskLog(resolver.services, stack.name))
     try:
-        found = releaser.by_key(key)
-        if found and not verdicts.failures(found.verdict, definitions.of_stack(stack)):
+        found = releaser.by_key(final.key)
+        if (
+            found
+            and not verdicts.failures(found.verdict, definitions.of_stack(stack))
+            and not final.is_superseded(manifest.rebuilds(found.subject.manifest))
+        ):
             return InRegistry(found)
         return InRegistry(last_inputs=releaser.last_inputs())
     except RegistryError as error:

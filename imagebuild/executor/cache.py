@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property, partial
 from typing import TypeVar
 
-from imagebuild.errors import Problem, RegistryError
+from imagebuild.errors import Problem, RegistryError, UsageError
 from imagebuild.events import Output, Warned
 from imagebuild.oci.interface import RemoteImage
 from imagebuild.oci.names import CCACHE_REPOSITORY, INPUTS_LABEL
@@ -35,7 +36,7 @@ class Cache:
         entry = {}
         for stage in keyed.step.outputs:
             reference = self._reference(keyed, stage)
-            found = self.services.registry.inspect(reference, platform)
+            found = self._whole(reference, platform) or self._successor(reference, platform)
             if found is None:
                 return None
             if found.labels.get(INPUTS_LABEL) != keys.canonical(keyed.inputs):
@@ -44,6 +45,26 @@ class Cache:
                 return None
             entry[stage] = found
         return entry
+
+    def rebuilds(self, keyed: KeyedStep) -> int:
+        """Return how often `--rebuild` has changed the compile's result in the cache."""
+        count = 0
+        while self.services.registry.digest(self._rebuild_mark(keyed, count + 1)):
+            count += 1
+        return count
+
+    def accepts(self, keyed: KeyedStep) -> bool:
+        """Tell whether the compile may be uploaded. If it may not, warn of that."""
+        component = keyed.step.component
+        if not (component and component.is_private and self._is_public):
+            return True
+        message = (
+            f"{keyed.name} is kept out of the cache: "
+            f"its source is private, and anyone can read {self.repository}"
+        )
+        remedy = "Use a private repository. If the source is for everyone, give it `public: true`."
+        self.services.emit(Warned(Problem(message, str(component.origin), remedy)))
+        return False
 
     def require_push_access(self) -> None:
         """Raise RegistryError unless images can be pushed to the cache."""
@@ -55,22 +76,36 @@ class Cache:
                 f"cannot write to the cache: {error}", remedy=remedy.strip()
             ) from None
 
-    def pull(self, keyed: KeyedStep, entry: Entry, platform: str, output: Output) -> None:
+    def pull(self, entry: Entry, names: Mapping[str, str], platform: str, output: Output) -> None:
+        """Pull a step's images, and give each the name that `names` has for its stage."""
         for stage, found in entry.items():
-            self._pull_as(found, keyed.image(stage), platform, output)
+            self._pull_as(found, names[stage], platform, output)
 
-    def upload(self, keyed: KeyedStep, output: Output) -> None:
+    def upload(self, keyed: KeyedStep, platform: str, output: Output) -> None:
         """Push the step's images. One that another runner pushed first is as good."""
+        registry = self.services.registry
         for stage in keyed.step.outputs:
             reference = self._reference(keyed, stage)
+            push = partial(self.services.engine.push, keyed.image(stage), output=output)
             try:
-                self.services.engine.push(keyed.image(stage), reference, output)
+                push(reference)
             except Refusal:  # Not every engine passes on that the tag is immutable.
-                if not self.services.registry.digest(reference):
+                if not (held := registry.digest(reference)):
                     raise
+                if not self._whole(reference, platform):
+                    push(self._next_after(reference.target, held))
+        # These come last, so that no runner looks for a result that is not there yet.
+        for count in range(1, keyed.rebuilds.get(keyed.key, 0) + 1):
+            self._write_once(self._rebuild_mark(keyed, count), f"{keyed.name} was rebuilt")
 
-    def share(self, final: KeyedStep, output: Output) -> Reference:
-        """Push a finished image under its key, unless it is there. Return its name by digest."""
+    def share(self, steps: Sequence[KeyedStep], output: Output) -> Reference:
+        """Push the last step's image, unless it is there. Return its name by digest."""
+        if not all(self.accepts(keyed) for keyed in steps):
+            raise UsageError(
+                "the image holds private software, and other nodes can get it only from the cache",
+                remedy="Give --cache a private repository.",
+            )
+        final = steps[-1]
         reference = self._reference(final, final.name)
         digest = self.services.registry.digest(reference)
         return self.repository.at(
@@ -103,8 +138,44 @@ class Cache:
         except Refusal:
             if not (held := self.services.registry.digest(self.repository.tagged(tag))):
                 raise
+        return write(self._next_after(tag, held))
+
+    def _next_after(self, tag: str, digest: str) -> Reference:
         now = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}"
-        return write(self.repository.tagged(_successor_prefix(tag, held) + now))
+        return self.repository.tagged(_successor_prefix(tag, digest) + now)
+
+    def _whole(self, reference: Reference, platform: str) -> RemoteImage | None:
+        """Return the image, unless it is missing or the registry has lost a part of it."""
+        registry = self.services.registry
+        try:
+            found = registry.inspect(reference, platform)
+        except Refusal as refusal:
+            if refusal.status == 404:
+                return None
+            raise
+        if found and all(registry.has_blob(reference.at(layer)) for layer in found.layers):
+            return found
+        return None
+
+    def _successor(self, reference: Reference, platform: str) -> RemoteImage | None:
+        """Return the image that stands in for a damaged one whose tag cannot be overwritten."""
+        damaged = self.services.registry.digest(reference)
+        newer = self._newest_after(reference.target, damaged) if damaged else None
+        return self._whole(self.repository.tagged(newer), platform) if newer else None
+
+    @cached_property
+    def _is_public(self) -> bool:
+        """Tell whether anyone can read the repository. That shows only once it holds something."""
+        probe = self.repository.tagged("is-public")
+        self._write_once(probe, "imagebuild reads this tag to learn whether anyone can")
+        return self.services.registry.is_public(probe)
+
+    def _write_once(self, reference: Reference, note: str) -> None:
+        if not self.services.registry.digest(reference):
+            self.services.registry.write_note(reference, note)
+
+    def _rebuild_mark(self, keyed: KeyedStep, count: int) -> Reference:
+        return self.repository.tagged(f"rebuilt-{keyed.key}-{count}")
 
     def _newest_after(self, tag: str, digest: str) -> str | None:
         prefix = _successor_prefix(tag, digest)
@@ -125,7 +196,7 @@ class Cache:
         """Return the name in the cache of one of a step's outputs."""
         suffix = ".out" if stage.endswith(".out") else ""
         name = stage.removesuffix(suffix)[:59]  # A tag has room for 63 characters beside the key.
-        return self.repository.tagged(f"{name}{suffix}-{keyed.key}")
+        return self.repository.tagged(f"{name}{suffix}-{keys.with_rebuilds(keyed)}")
 
 
 def _successor_prefix(tag: str, digest: str) -> str:

@@ -11,6 +11,7 @@ from imagebuild.events import Ended, Warned
 from imagebuild.executor import planning, preparing, scheduling
 from imagebuild.executor.cache import Cache
 from imagebuild.executor.planning import Plan
+from imagebuild.executor.rebuilding import Rebuild
 from imagebuild.executor.scheduling import Work
 from imagebuild.executor.step_builder import Outcome, StepBuilder
 from imagebuild.recipe.layout import FINAL
@@ -31,6 +32,7 @@ class BuildOptions:
     cache: Cache | None = None
     with_ccache: bool = False
     offline: bool = False
+    only_report_rebuilds: bool = False
 
 
 class Executor:
@@ -44,7 +46,8 @@ class Executor:
 
     def add(self, plan: Plan, tasks: TaskLog) -> None:
         """Queue a plan's work. Its sources and bases are checked now, before anything compiles."""
-        self._services.host.mark_used(keyed.key for keyed in plan.steps.values())
+        for keyed in plan.steps.values():
+            self._services.host.mark_used([keyed.key, planning.use_mark(plan.stack, keyed.key)])
         for name, step in plan.actions.items():
             if step.action == "cached" and name not in plan.to_pull:
                 self._services.emit(Ended(tasks.name_of(name), step))
@@ -108,8 +111,9 @@ class Executor:
             self._services.engine.require_builder(None)
         bases = preparing.surveyed_bases(plan.stack, plan.to_build, tasks, offline=options.offline)
         preparing.require_room_for_layers(plan.stack, plan.steps.values(), plan.to_build, bases)
+        others = preparing.other_images(plan.to_build, plan.pins, tasks, offline=options.offline)
         builder = StepBuilder(
-            plan, tasks, bases, self._trees, options.cache, options.with_ccache, pip_files
+            plan, tasks, bases, self._trees, options.cache, options.with_ccache, pip_files, others
         )
         for reason in filter(None, map(builder.buildkit_reason, plan.to_build)):
             self._services.engine.require_builder(reason)
@@ -123,7 +127,8 @@ class Executor:
         to_upload = []
         for name, planned in plan.actions.items():
             keyed = plan.steps[name]
-            if name in plan.to_pull or not keyed.step.component:
+            # After --rebuild, the next plan knows which result stands, and uploads that.
+            if name in plan.to_pull or name == plan.rebuild or not keyed.step.component:
                 continue
             if planned.action == "build" or (
                 planning.is_built(keyed, self._services.engine)
@@ -132,7 +137,7 @@ class Executor:
                 to_upload.append(keyed)
         if to_upload:
             cache.require_push_access()
-        return to_upload
+        return [keyed for keyed in to_upload if cache.accepts(keyed)]
 
     def _build_work(
         self, builder: StepBuilder, keyed: KeyedStep, to_upload: list[KeyedStep]
@@ -143,7 +148,10 @@ class Executor:
         after = {plan.steps[name].key for name in planning.waits_for(plan.stack, keyed)}
         if keyed.name == FINAL:  # Its manifest records the digests of the uploads.
             after |= {f"upload {each.key}" for each in to_upload}
-        run = partial(self._attempt, plan.actions[keyed.name], partial(builder.build, keyed, jobs))
+        build = partial(builder.build, keyed, jobs)
+        if keyed.name == plan.rebuild:
+            build = partial(Rebuild(builder, keyed, self._options.only_report_rebuilds).run, jobs)
+        run = partial(self._attempt, plan.actions[keyed.name], build)
         if keyed.step.component is None:
             return Work(run, frozenset(after))
         spec = keyed.step.component.spec
@@ -155,7 +163,8 @@ class Executor:
         planned = plan.actions[keyed.name]
         with tasks.start(keyed.name) as task, tasks.exclusively(keyed.key, task):
             if not planning.is_built(keyed, self._services.engine):
-                cache.pull(keyed, plan.to_pull[keyed.name], plan.stack.base.platform, task.output)
+                names = {stage: keyed.image(stage) for stage in keyed.step.outputs}
+                cache.pull(plan.to_pull[keyed.name], names, plan.stack.base.platform, task.output)
             task.result = replace(planned, began=task.began, seconds=task.seconds, log=task.log)
             return Outcome(task.result)
 
@@ -171,7 +180,7 @@ class Executor:
                 builder.tasks.start(f"upload {keyed.name}") as task,
                 builder.tasks.exclusively(f"upload-{keyed.key}", task),
             ):
-                cache.upload(keyed, task.output)
+                cache.upload(keyed, builder.plan.stack.base.platform, task.output)
                 if was_compiled and ccache_tags:
                     cache.upload_ccache(ccache_tags, task.output)
         except Interrupted:

@@ -1,14 +1,15 @@
 """Deciding which steps have to be built, and why. Nothing is built or pulled here."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from imagebuild.engine.interface import Engine, Image
 from imagebuild.errors import UsageError, suggestion
+from imagebuild.executor import rebuilds
 from imagebuild.executor.cache import Cache, Entry
-from imagebuild.oci.names import INPUTS_LABEL
+from imagebuild.oci.names import INPUTS_LABEL, KEY_LABEL
 from imagebuild.pin_types import Pins
 from imagebuild.recipe import layout
 from imagebuild.recipe.layout import FINAL
@@ -28,6 +29,8 @@ class Plan:
     steps: Mapping[str, KeyedStep]
     actions: Mapping[str, StepResult]
     to_pull: Mapping[str, Entry] = field(default_factory=dict)
+    rebuild: str | None = None
+    """The step that is compiled whether or not it is cached."""
 
     @property
     def final(self) -> KeyedStep:
@@ -44,13 +47,26 @@ class Planner:
     cache: Cache | None = None
     published: Mapping[str, Inputs] = field(default_factory=dict)
     """The inputs of the last release's steps, so that a fresh machine can say what changed."""
+    used_by_recipe: Callable[[str], bool] = lambda key: True
+    """Tells whether the recipe has had a step of this key. Only those explain what has changed."""
 
-    def plan(self, stack: Stack, pins: Pins, goals: Iterable[str] | None = None) -> Plan:
+    def steps(self, stack: Stack, pins: Pins) -> list[KeyedStep]:
+        """Return the stack's steps, each with its key and the rebuilds that it must be built on."""
+        return rebuilds.counted(keys.keyed_steps(stack, pins), self.engine, self.cache)
+
+    def plan(
+        self,
+        stack: Stack,
+        pins: Pins,
+        goals: Iterable[str] | None = None,
+        *,
+        rebuild: str | None = None,
+    ) -> Plan:
         """Decide what to do for each step that `goals` need. The default goal is the last step.
 
         A needed step is looked for on this machine and then in the cache, and otherwise built.
         """
-        steps = {each.name: each for each in keys.keyed_steps(stack, pins)}
+        steps = {each.name: each for each in self.steps(stack, pins)}
         needed = {list(steps)[-1]} if goals is None else set(goals)
         if unknown := needed - steps.keys():
             name = min(unknown)
@@ -59,7 +75,10 @@ class Planner:
         to_pull = {}
         to_build = []
         for name, keyed in reversed(steps.items()):
-            if name not in needed or is_built(keyed, self.engine):
+            if name == rebuild:
+                actions[name] = StepResult(name, keyed.key, "build", reasons.REBUILD)
+                needed |= waits_for(stack, keyed)
+            elif name not in needed or is_built(keyed, self.engine):
                 actions[name] = StepResult(name, keyed.key, "cached", reasons.CACHED)
             elif entry := self._in_cache(keyed, stack):
                 actions[name] = StepResult(name, keyed.key, "cached", reasons.IN_CACHE)
@@ -70,10 +89,11 @@ class Planner:
         images = self.engine.images_in([keyed.repository() for keyed in to_build])
         for keyed in to_build:
             earlier = self._inputs_in(keyed, images[keyed.repository()])
-            reason = reasons.reason_to_build(keyed.inputs, earlier)
+            reason = _superseded_by(keyed, steps, images[keyed.repository()])
+            reason = reason or reasons.reason_to_build(keyed.inputs, earlier)
             actions[keyed.name] = StepResult(keyed.name, keyed.key, "build", reason)
         shown = {name: actions[name] for name in steps if goals is None or name in needed}
-        return Plan(stack, pins, steps, shown, to_pull)
+        return Plan(stack, pins, steps, shown, to_pull, rebuild)
 
     def earlier_inputs(self, keyed: KeyedStep) -> Iterator[Inputs]:
         """Yield the step's inputs in the last release, and then in local builds, newest first."""
@@ -84,12 +104,27 @@ class Planner:
             yield self.published[keyed.name]
         for image in images:
             with suppress(KeyError, ValueError):
-                yield json.loads(image.labels[INPUTS_LABEL])
+                if self.used_by_recipe(image.labels[KEY_LABEL]):
+                    yield json.loads(image.labels[INPUTS_LABEL])
 
     def _in_cache(self, keyed: KeyedStep, stack: Stack) -> Entry | None:
         if self.cache and keyed.step.component:
             return self.cache.find(keyed, stack.base.platform)
         return None
+
+
+def _superseded_by(
+    keyed: KeyedStep, steps: Mapping[str, KeyedStep], images: Iterable[Image]
+) -> str | None:
+    """Return the reason to build a step whose key has an image here, if a rebuild is to blame."""
+    if keyed.rebuilds and any(image.labels.get(KEY_LABEL) == keyed.key for image in images):
+        return reasons.superseded(name for name in steps if steps[name].key in keyed.rebuilds)
+    return None
+
+
+def use_mark(stack: Stack, key: str) -> str:
+    """Return the name under which this machine notes that a recipe has had a step of this key."""
+    return f"{key}-of-{stack.name[:100]}"
 
 
 def of_published(stack: Stack, pins: Pins, keyed: Sequence[KeyedStep]) -> Plan:
@@ -110,7 +145,12 @@ def waits_for(stack: Stack, keyed: KeyedStep) -> set[str]:
 
 
 def is_built(keyed: KeyedStep, engine: Engine) -> bool:
-    """Tell whether the engine has every output of the step, made from the same inputs."""
+    """Tell whether the engine has every output of the step, from the same inputs and rebuilds."""
     images = (engine.image(keyed.image(stage)) for stage in keyed.step.outputs)
     inputs = keys.canonical(keyed.inputs)
-    return all(image and image.labels.get(INPUTS_LABEL) == inputs for image in images)
+    return all(
+        image
+        and image.labels.get(INPUTS_LABEL) == inputs
+        and not keyed.is_superseded(rebuilds.of_image(image))
+        for image in images
+    )

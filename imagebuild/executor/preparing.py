@@ -80,6 +80,18 @@ def surveyed_bases(
     return images
 
 
+def other_images(
+    keyed_steps: Iterable[KeyedStep], pins: Pins, tasks: TaskLog, *, offline: bool
+) -> dict[str, str]:
+    """Pull the images that the user's Dockerfile names, and return their ids by those names."""
+    return {
+        name: pulled(each, pins.images[str(each.image)], tasks, offline=offline).id
+        for keyed in keyed_steps
+        if keyed.step.own
+        for name, each in keyed.step.own.images.items()
+    }
+
+
 def require_room_for_layers(
     stack: Stack,
     steps: Iterable[KeyedStep],

@@ -14,8 +14,10 @@ from imagebuild.executor.cache import Cache
 from imagebuild.executor.planning import Plan
 from imagebuild.executor.routes import Route
 from imagebuild.host.local_path import LocalPath
+from imagebuild.oci import layers
+from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.names import CCACHE_REPOSITORY, CCACHE_STAGE, temporary_name
-from imagebuild.recipe import layout
+from imagebuild.recipe import layout, own_images
 from imagebuild.recipe.layout import FINAL
 from imagebuild.recipe.lint.dockerfile import STACK_ARGUMENT
 from imagebuild.results.recipe_result import StepResult
@@ -42,6 +44,8 @@ class StepBuilder:
     with_ccache: bool = False
     pip_files: Mapping[str, Mapping[str, Path]] = field(default_factory=dict)
     """The wheels and source archives of each step, by its key and then by their names."""
+    other_images: Mapping[str, str] = field(default_factory=dict)
+    """The id of each image that the user's Dockerfile names, by that name."""
 
     def build(self, keyed: KeyedStep, jobs: int) -> Outcome:
         """Build the step, unless another run has built it in the meantime."""
@@ -55,7 +59,8 @@ class StepBuilder:
                 return Outcome(task.result)
             error = self._file_clash() if keyed.name == FINAL else None
             if error is None:
-                error = self._run(keyed, jobs, task)
+                names = {stage: keyed.image(stage) for stage in keyed.step.outputs}
+                error = self.run(keyed, names, jobs, task)
             task.result = replace(
                 planned,
                 action="failed" if error else "built",
@@ -87,17 +92,14 @@ class StepBuilder:
             return "the recipe's Dockerfile has BuildKit's syntax"
         if step.needs_buildkit:
             return f"{step.name} has secrets"
-        if step.own:
-            base = self.bases[keyed.inputs["base"]]
-            workdir = self.plan.stack.settings.workdir or base.workdir
-            volume = own_dockerfile.volume_at_risk(
-                step.own.text, base.volumes, workdir, base.environment
-            )
-            if volume:
-                return f"the recipe's Dockerfile may write to the base's VOLUME {volume}"
+        if self._needs_volumes_kept(keyed) and not self.tasks.services.engine.uses_buildkit():
+            return "the recipe's Dockerfile may write to a VOLUME"
         return None
 
-    def _run(self, keyed: KeyedStep, jobs: int, task: Task) -> StepError | None:
+    def run(
+        self, keyed: KeyedStep, names: Mapping[str, str], jobs: int, task: Task
+    ) -> StepError | None:
+        """Build the step, and give its outputs these names. Return the error, or None."""
         start = replace(self._start(keyed), jobs=jobs)
         files = dict(keyed.step.files)
         if keyed.name == FINAL:
@@ -107,18 +109,59 @@ class StepBuilder:
             start = replace(start, labels=manifest.as_label(files["manifest.json"]))
         if keyed is self.plan.final:
             start = replace(start, labels={**keys.labels(self.plan.steps.values()), **start.labels})
-        names = {stage: keyed.image(stage) for stage in keyed.step.outputs}
-        with self._ccache(keyed, task) as earlier:
+        with self._ccache(keyed, task) as earlier, self._with_pinned_images(keyed) as to_build:
             if tags := self.ccache_tags(keyed):
                 start = replace(start, with_ccache=True, ccache=earlier)
                 names = {CCACHE_STAGE: f"{CCACHE_REPOSITORY}:{tags[0]}", **names}
-            failure = self._route(keyed, start, files, task).build(names)
+            failure = self._route(to_build, start, files, task).build(names)
         for warning in step_log.warnings(keyed, task):
             self.tasks.services.emit(Warned(warning))
         if failure is None:
             return None
         shell = self.tasks.shell_command(keyed.name)
         return step_log.error(failure, task, shell if keyed.step.script else None)
+
+    def empty_compiler_cache(self, keyed: KeyedStep, task: Task) -> None:
+        """Replace the step's compiler cache with an empty one, here and in the shared cache."""
+        if not (tags := self.ccache_tags(keyed)):
+            return
+        services = self.tasks.services
+        own = f"{CCACHE_REPOSITORY}:{tags[0]}"
+        with self.tasks.exclusively(tags[0], task), services.host.scratch_folder() as scratch:
+            earlier = services.engine.image(own)
+            (scratch / "empty").write_bytes(bytes(1024))
+            layer = layers.reproducible(scratch / "empty", scratch / "layer.tar")
+            config = ImageConfig(services.engine.config_of(keyed.image()).platform)
+            services.engine.load(config.with_layer(layer.digest, "imagebuild"), [layer], own)
+            if earlier:
+                self.remove_if_unnamed(earlier.id)
+            if self.cache and not self.cache.read_only:
+                self.cache.upload_ccache(tags, task.output)
+
+    def remove_if_unnamed(self, image_id: str) -> None:
+        with suppress(EngineError):  # Another recipe may still use it.
+            self.tasks.services.engine.remove(image_id, only_unnamed=True)
+
+    def _needs_volumes_kept(self, keyed: KeyedStep) -> bool:
+        own, base = keyed.step.own, self.bases[keyed.inputs["base"]]
+        return own is not None and own_dockerfile.may_write_to_volume(own.text, base.volumes)
+
+    @contextmanager
+    def _with_pinned_images(self, keyed: KeyedStep) -> Iterator[KeyedStep]:
+        """Yield the step, with a temporary name of the pinned image for each that it names."""
+        own, engine = keyed.step.own, self.tasks.services.engine
+        if own is None:
+            yield keyed
+            return
+        names = {name: temporary_name() for name in own.images}
+        try:
+            for name, temporary in names.items():
+                engine.name(self.other_images[name], temporary)
+            text = own_images.renamed(own.text, self.plan.stack.base.platform, names)
+            yield replace(keyed, step=own_dockerfile.step(replace(own, text=text)))
+        finally:
+            for temporary in names.values():
+                engine.discard(temporary)
 
     @contextmanager
     def _ccache(self, keyed: KeyedStep, task: Task) -> Iterator[str | None]:
@@ -140,9 +183,8 @@ class StepBuilder:
                     self._warn(f"{keyed.name} compiles without an earlier compiler cache: {error}")
             earlier = engine.image(own)
             yield earlier.id if earlier else None
-            if earlier and self._id(own) != earlier.id:
-                with suppress(EngineError):  # Another recipe may still use it.
-                    engine.remove(earlier.id, only_unnamed=True)
+            if earlier:
+                self.remove_if_unnamed(earlier.id)
             self.tasks.services.host.mark_used([tags[0]])
 
     def _start(self, keyed: KeyedStep) -> Start:
@@ -160,6 +202,8 @@ class StepBuilder:
         if keyed.step.own:
             images = {STACK_ARGUMENT: self._id(self.plan.steps[FINAL].image())}
             job = replace(job, images=images, folder=LocalPath(self.trees[keyed.key]))
+            if self._needs_volumes_kept(keyed):
+                job = replace(job, on_buildkit=not job.needs_buildkit)
         elif component := keyed.step.component:
             job = replace(job, secrets=component.spec.secrets)
             if component.source:
@@ -175,12 +219,14 @@ class StepBuilder:
         base = self.bases[keyed.inputs["base"]]
         return Route(keyed, start, base, job, self.tasks.services, task)
 
-    def _images_used(self) -> dict[str, dict[str, str | None]]:
+    def _images_used(self) -> dict[str, dict[str, object]]:
         """Return each component's image id, and its digest if the cache has the same image."""
-        used: dict[str, dict[str, str | None]] = {}
+        used: dict[str, dict[str, object]] = {}
         for name, keyed in self.plan.steps.items():
             if keyed.step.component and (image := self.tasks.services.engine.image(keyed.image())):
                 used[name] = {"image": image.id, "digest": self._cached_digest(keyed, image)}
+            if count := keyed.rebuilds.get(keyed.key):
+                used.setdefault(name, {})["rebuilds"] = count
         return used
 
     def _cached_digest(self, keyed: KeyedStep, image: Image) -> str | None:

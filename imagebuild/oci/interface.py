@@ -16,6 +16,8 @@ class RemoteImage:
     labels: Mapping[str, str]
     size: int
     """The total size of the compressed layers, in bytes."""
+    layers: tuple[str, ...] = ()
+    """The digest of each compressed layer."""
 
 
 class Registry(Protocol):
@@ -29,6 +31,12 @@ class Registry(Protocol):
 
     def inspect(self, reference: Reference, platform: str) -> RemoteImage | None:
         """Describe the image for `platform`, or return None if there is no such image."""
+
+    def has_blob(self, blob: Reference) -> bool:
+        """Tell whether the repository can serve the blob that the reference names by digest."""
+
+    def is_public(self, reference: Reference) -> bool:
+        """Tell whether an existing image can be read with no credentials."""
 
     def tags(self, repository: Reference, prefix: str = "") -> Sequence[str]:
         """List the tags that start with `prefix`. A repository that does not exist has none."""

@@ -92,7 +92,17 @@ class Registries:
                 image["config"]["digest"],
                 labels,
                 sum(layer["size"] for layer in image["layers"]),
+                tuple(layer["digest"] for layer in image["layers"]),
             )
+
+    def has_blob(self, blob: Reference) -> bool:
+        return self._read("HEAD", blob, f"blobs/{blob.target}", accept=[404]).ok
+
+    def is_public(self, reference: Reference) -> bool:
+        stranger = Session(reference.registry, self._emit, self._is_insecure, is_anonymous=True)
+        return stranger.may_read(
+            f"{reference.path}/manifests/{reference.target}", pull_scopes(reference), _ACCEPT
+        )
 
     def tags(self, repository: Reference, prefix: str = "") -> Sequence[str]:
         return listing.tags(self._session(repository), repository, prefix)

@@ -56,8 +56,16 @@ _CLIENT_REFUSED = re.compile(
 
 
 class Session:
-    def __init__(self, registry: str, emit: Emit, is_insecure: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        registry: str,
+        emit: Emit,
+        is_insecure: Callable[[str], bool],
+        *,
+        is_anonymous: bool = False,
+    ) -> None:
         self.registry = registry
+        self._is_anonymous = is_anonymous
         self._emit = emit
         self._is_insecure = is_insecure
         self._http = http.session()
@@ -66,7 +74,7 @@ class Session:
         self._http.trust_env = not self._loopback  # no proxy, as with the engine
         self._scheme = "http" if self._loopback else "https"
         self._verifies = True
-        self._http.cert = client_pair(registry)
+        self._http.cert = None if is_anonymous else client_pair(registry)
         self._authorizations: dict[Scopes, str] = {}
 
     def request(
@@ -100,6 +108,19 @@ class Session:
                 response.status_code = 404
                 return response
         raise self._error_for(response, scopes, _action(scopes))
+
+    def may_read(self, url: str, scopes: Scopes, headers: Mapping[str, str]) -> bool:
+        """Tell whether the registry lets this session read what is known to be at `url`."""
+        try:
+            return self._request("GET", url, scopes, headers=headers).ok
+        except Refusal as refusal:
+            if refusal.status in (400, 401, 403, 404):  # 400 is nginx's for a missing certificate.
+                return False
+            raise
+        except RegistryError:
+            if client_pair(self.registry):  # It has dropped the connection of a stranger.
+                return False
+            raise
 
     def _request(
         self,
@@ -208,7 +229,7 @@ class Session:
 
     def _authorize(self, refusal: Response, scopes: Scopes, action: Action) -> None:
         scheme, _, rest = refusal.headers.get("WWW-Authenticate", "").partition(" ")
-        account = credentials.find(self.registry, action)
+        account = Credentials() if self._is_anonymous else credentials.find(self.registry, action)
         if scheme.lower() == "bearer":
             pairs = re.findall(r'(\w+)=(?:"([^"]*)"|([^\s,]*))', rest)
             challenge = {name.lower(): quoted or bare for name, quoted, bare in pairs}

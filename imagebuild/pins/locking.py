@@ -123,8 +123,8 @@ def fetch(
             with pip.about(group):
                 tasks.services.sources.fetch_pip(group, pins.pip[group.name])
             fetched[group.name] = pins.pip[group.name]
-    for name, pin in (("base", pins.base), ("builder", pins.builder)):
-        if pin and with_base:
+    if with_base:
+        for name, pin in pins.images.items():
             pulled(stack.images[name], pin, tasks, offline=False)
             fetched[name] = pin
     return fetched

@@ -42,7 +42,7 @@ class Refresher:
         """
         stack = target.stack
         locked = self.resolver.complete(target)
-        before = {"base": locked.base, "builder": locked.builder, **locked.sources}
+        before: dict[str, str | None] = {**locked.images, **locked.sources}
         before |= {each.pin_name: locked.apt_keys.get(each.name) for each in stack.apt_sources}
         keys = dict(self.resolver.lockable(stack, target.locks.read()))
         now = {}
@@ -53,9 +53,7 @@ class Refresher:
                 now[name] = before[name] or ""
         base = now.get("base", locked.base or "")
         pins = replace(
-            locked,
-            base=base,
-            builder=now.get("builder", locked.builder),
+            locked.with_images({name: now[name] for name in stack.images if name in now}),
             sources={name: now.get(name, pin) for name, pin in locked.sources.items()},
             packages=self._resolved_packages(stack, replace(locked, base=base), tasks),
         )

@@ -56,12 +56,10 @@ class PinResolver:
                 self.base(base)  # This raises the error for a base that is not in the engine.
         unlockable = {stack.images[name].request for name in local_ids}
         pinned = self._pinned(target, [key for key in stack.requests if key not in unlockable])
-        base_pin = local_ids.get("base", pinned.base)
+        pinned = pinned.with_images(local_ids)
         return replace(
             pinned,
-            base=base_pin,
-            packages=_kept_packages(target, lock, base_pin or ""),
-            builder=local_ids.get("builder", pinned.builder),
+            packages=_kept_packages(target, lock, pinned.base or ""),
             folder=self.services.sources.pin(stack.dockerfile.folder) if stack.dockerfile else None,
         )
 

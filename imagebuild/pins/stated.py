@@ -15,7 +15,9 @@ def known(stack: Stack, lock: Lock) -> Pins:
             if pin:
                 sources[name] = pin
     images = {
-        name: each.image.digest or lock.get(each.request) for name, each in stack.images.items()
+        name: pin
+        for name, each in stack.images.items()
+        if (pin := each.image.digest or lock.get(each.request))
     }
     apt_keys = {
         each.name: lock[each.request]
@@ -24,4 +26,4 @@ def known(stack: Stack, lock: Lock) -> Pins:
     }
     groups = stack.pip_groups.values()
     pip = {group.name: lock[group.request] for group in groups if group.request in lock}
-    return Pins(images["base"], sources, images.get("builder"), apt_keys=apt_keys, pip=pip)
+    return Pins(None, sources, apt_keys=apt_keys, pip=pip).with_images(images)

@@ -45,6 +45,8 @@ class Component:
     options: Mapping[str, Option]
     build_without_locations: str | None = None
     """`build` without server addresses. The key uses it, so a new mirror causes no rebuild."""
+    is_private: bool = False
+    """Whether its source is not for everyone, and so neither is what is built from it."""
     is_stand_in: bool = False
     """Whether an option has put local files in the place of the source that `version` names."""
 
@@ -83,6 +85,8 @@ class Base:
 class OwnDockerfile:
     text: str
     folder: LocalPath
+    images: Mapping[str, Base] = field(default_factory=dict)
+    """The images that it names beside the stack, by the name that it gives them."""
 
 
 @dataclass(frozen=True)
@@ -118,8 +122,10 @@ class Stack:
 
     @property
     def images(self) -> Mapping[str, Base]:
-        """Return the base image and any builder image, by their keys in the recipe."""
-        return {"base": self.base} | ({"builder": self.builder} if self.builder else {})
+        """Return `base`, any `builder`, and each image of the recipe's Dockerfile by its name."""
+        images = {"base": self.base} | ({"builder": self.builder} if self.builder else {})
+        others = self.dockerfile.images.values() if self.dockerfile else ()
+        return images | {str(each.image): each for each in others}
 
     def start_of(self, compiled: Component | None) -> Base:
         """Return the builder image for compiling a component, if there is one, or the base."""

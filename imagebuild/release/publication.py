@@ -16,6 +16,7 @@ from imagebuild.release.records import Entry, Verdict
 from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.results.tier import Tier
+from imagebuild.steps import manifest
 from imagebuild.steps.step import KeyedStep
 from imagebuild.tasks import ResultBuilder
 
@@ -39,8 +40,8 @@ class Publication:
     candidate: Candidate | None = None
     _standing: list[tuple[Check, CheckResult]] = field(default_factory=list)
     """The checks that failed on an earlier build of this key, and that this host cannot rerun."""
-    _failed: Candidate | None = None
-    """That earlier build."""
+    _replaced: Candidate | None = None
+    """The earlier build of this key that a new one replaces."""
     _by_key: dict[str, Candidate | None] = field(default_factory=dict, init=False)
 
     def claim_tags(self, claimed: dict[str, str]) -> None:
@@ -80,22 +81,23 @@ class Publication:
             self.report.update(checks=skips)
         rule.enforce(decision, _TO_SPLIT)
 
-    def look_for(self, key: str) -> Candidate | None:
-        """Return the candidate with this key, or None if the image has to be built.
+    def look_for(self, final: KeyedStep) -> Candidate | None:
+        """Return the candidate with the step's key, or None if the image has to be built.
 
-        A candidate that has failed a check is built again. Raise CheckError if a release is
-        wanted and the rebuild could not clear the failure.
+        A candidate is built again if it has failed a check, or holds a compile that `--rebuild` has
+        superseded. Raise CheckError if a release is wanted and that could not clear the failure.
         """
-        checks = self.checker.checks
+        checks, key = self.checker.checks, final.key
         if self.is_release:
             self.releaser.require_free_tags(key)
         if found := self._earlier_build(key):
             failures = verdicts.failures(found.verdict, checks)
-            if not failures or found.verdict.withdrawal:
+            is_superseded = final.is_superseded(manifest.rebuilds(found.subject.manifest))
+            if (not failures or found.verdict.withdrawal) and not is_superseded:
                 self.candidate = found
                 self.report.update(image=str(found.image))
                 return found
-            self._failed = found
+            self._replaced = found
             self._standing = [
                 (check, result) for check, result in failures if self.checker.why_skipped(check)
             ]
@@ -124,12 +126,12 @@ class Publication:
         for check in checks:
             unrun = check.result("skip", "not run on this digest")
             recording.add_result(check, by_title.get(check.title, unrun))
-        if self._failed and self._failed.image == uploaded.image:
+        if self._replaced and self._replaced.image == uploaded.image:
             record = recording.end()
         else:
             record = recording.end_upload(self._inherited())
         self.candidate = uploaded.with_record(record)
-        self.releaser.put_forward(uploaded, self._failed)
+        self.releaser.put_forward(uploaded, self._replaced)
 
     def complete(self) -> None:
         """Run the checks that the candidate has not passed. For a release, then move the tags."""
@@ -156,11 +158,11 @@ class Publication:
 
     def _inherited(self) -> list[Entry]:
         """Return what spoke against the earlier build of this key. A rebuild does not clear it."""
-        if self._failed is None:
+        if self._replaced is None:
             return []
-        decision = rule.decide(self.checker.checks, self._failed.verdict, ())
+        decision = rule.decide(self.checker.checks, self._replaced.verdict, ())
         known = {
-            key: verdicts.as_entry(key, each) for key, each in self._failed.verdict.checks.items()
+            key: verdicts.as_entry(key, each) for key, each in self._replaced.verdict.checks.items()
         }
         entries = {entry.hash: entry for entry in decision.answers_for} | known
         return [entry for entry in entries.values() if entry.result != "pass"]

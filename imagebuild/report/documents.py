@@ -88,6 +88,8 @@ def _step(step: StepResult) -> Document:
         "began": step.began,
         "seconds": step.seconds,
         "log": str(step.log) if step.log else None,
+        "identical": step.identical,
+        "differing_files": list(step.differing_files),
     }
 
 

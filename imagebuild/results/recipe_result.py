@@ -23,6 +23,9 @@ class StepResult:
     began: float | None = None
     seconds: float = 0.0
     log: Path | None = None
+    identical: bool | None = None
+    """After `--rebuild`, whether the result equals the cached one. None if there was none."""
+    differing_files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -41,9 +41,14 @@ def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
     return tuple(keyed.values())
 
 
-def canonical(inputs: Mapping[str, str]) -> str:
+def canonical(inputs: Mapping[str, object]) -> str:
     """Return the inputs as the JSON text that is hashed and stored in labels."""
     return json.dumps(dict(inputs), sort_keys=True, separators=(",", ":"))
+
+
+def with_rebuilds(keyed: KeyedStep) -> str:
+    """Return the step's key, or another hash if it builds on a result that `--rebuild` changed."""
+    return _digest(keyed.key + canonical(keyed.rebuilds)) if keyed.rebuilds else keyed.key
 
 
 def labels(steps: Iterable[KeyedStep]) -> dict[str, str]:
@@ -84,6 +89,7 @@ def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
             inputs[f"image.{name}"] = _digest(json.dumps(value))
     if step.own:
         inputs["its folder"] = pins.folder or ""
+        inputs |= {f"image {name}": pin for name, pin in pins.other_images.items()}
     if step.component:
         inputs |= _component_inputs(stack, step.component, pins)
     return inputs

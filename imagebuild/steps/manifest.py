@@ -49,12 +49,18 @@ def render(stack: Stack, pins: Pins, keys: Mapping[str, str]) -> bytes:
     return without_credentials(json.dumps(manifest, indent=2) + "\n").encode()
 
 
-def with_images(manifest: bytes, images: Mapping[str, Mapping[str, str | None]]) -> bytes:
+def with_images(manifest: bytes, images: Mapping[str, Mapping[str, object]]) -> bytes:
     """Return the manifest with each component's image added. Builds of one key differ in this."""
     described = json.loads(manifest)
     for name, image in images.items():
         described["components"][name] |= image
     return (json.dumps(described, indent=2) + "\n").encode()
+
+
+def rebuilds(manifest: Mapping[str, Any]) -> dict[str, int]:
+    """Return how often `--rebuild` had changed each compile of an image, by the compile's key."""
+    components = manifest["components"].values()
+    return {each["key"]: each["rebuilds"] for each in components if "rebuilds" in each}
 
 
 def as_label(manifest: bytes) -> dict[str, str]:

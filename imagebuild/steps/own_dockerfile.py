@@ -1,7 +1,7 @@
 """A user's Dockerfile, built on the stack as its last step."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from imagebuild.recipe.stack import OwnDockerfile
 from imagebuild.steps.operations import Verbatim
@@ -20,20 +20,17 @@ def step(own: OwnDockerfile) -> Step:
     return Step(STEP, (Verbatim(text),), (STEP,), own=own, needs_buildkit=_needs_buildkit(text))
 
 
-def volume_at_risk(
-    text: str, volumes: Iterable[str], workdir: str, environment: Iterable[str] = ()
-) -> str | None:
-    """Return a VOLUME of the base that a RUN may write to. The classic builder drops such data."""
-    instructions = list(dockerfile.instructions(text))
-    if not any(each.keyword == "RUN" for each in instructions):
-        return None
-    arguments = [" ".join(each.words) for each in instructions if each.keyword != "VOLUME"]
-    mentioned = "\n".join([workdir, *environment, *arguments])
-    for volume in volumes:
-        path = volume.rstrip("/")
-        if path != "/tmp" and re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w.-])", mentioned):
-            return volume
-    return None
+def may_write_to_volume(text: str, volumes: Collection[str]) -> bool:
+    """Tell whether a RUN sees one of the base's `volumes`, or one of the Dockerfile's own.
+
+    The classic builder drops what is written there, and any script may write there.
+    """
+    has_volume = bool(volumes)
+    for instruction in dockerfile.instructions(text):
+        if instruction.keyword == "RUN" and has_volume:
+            return True
+        has_volume = has_volume or instruction.keyword == "VOLUME"
+    return False
 
 
 def _needs_buildkit(text: str) -> bool:

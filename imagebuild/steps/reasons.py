@@ -8,6 +8,8 @@ CACHED = "unchanged"
 IN_CACHE = "from the cache"
 PUBLISHED = "the registry has the whole image"
 
+REBUILD = "--rebuild"
+
 _MAX_NAMED = 4
 
 
@@ -28,6 +30,11 @@ def reason_to_build(inputs: Inputs, earlier_builds: Iterable[Inputs]) -> str:
     names = list(dict.fromkeys(map(_display_name, causes or changed)))
     more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
     return f"{', '.join(names[:_MAX_NAMED])}{more} changed"
+
+
+def superseded(names: Iterable[str]) -> str:
+    """Return the reason of a step whose image was built on earlier results of these compiles."""
+    return f"--rebuild has changed {', '.join(names)}"
 
 
 def _changed(now: Inputs, before: Inputs) -> list[str]:

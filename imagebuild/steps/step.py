@@ -71,10 +71,16 @@ class KeyedStep:
     key: str
     inputs: Mapping[str, str]
     """Everything that the key was computed from."""
+    rebuilds: Mapping[str, int] = field(default_factory=dict)
+    """How often `--rebuild` has changed this compile, and each that the step builds on, by key."""
 
     @property
     def name(self) -> str:
         return self.step.name
+
+    def is_superseded(self, rebuilds: Mapping[str, int]) -> bool:
+        """Tell whether an image of this step is out of date, if it was built on these rebuilds."""
+        return any(rebuilds.get(key, 0) < count for key, count in self.rebuilds.items())
 
     def image(self, stage: str | None = None) -> str:
         """Return the local image name of one of the step's outputs, by default of its result."""

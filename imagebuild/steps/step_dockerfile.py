@@ -7,7 +7,7 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from imagebuild.oci.names import INPUTS_LABEL, KEY_LABEL, STEP_LABEL
+from imagebuild.oci.names import INPUTS_LABEL, KEY_LABEL, REBUILDS_LABEL, STEP_LABEL
 from imagebuild.recipe.layout import FINAL
 from imagebuild.steps import compiler_cache, keys, rendering
 from imagebuild.steps.operations import (
@@ -71,11 +71,12 @@ def in_one_stage(operations: Sequence[Operation]) -> list[Operation]:
 
 def identity(keyed: KeyedStep) -> dict[str, str]:
     """Return the labels that say which step made an image, and from what."""
-    return {
+    labels = {
         STEP_LABEL: keyed.name,
         KEY_LABEL: keyed.key,
         INPUTS_LABEL: keys.canonical(keyed.inputs),
     }
+    return labels | ({REBUILDS_LABEL: keys.canonical(keyed.rebuilds)} if keyed.rebuilds else {})
 
 
 def until_script(keyed: KeyedStep, start: Start) -> tuple[str, str]:

@@ -42,6 +42,14 @@ def build(
             "--step", metavar="STEP", help="Build only this step and what it needs. Repeatable."
         ),
     ] = None,
+    rebuild: Annotated[
+        str | None,
+        Option(
+            metavar="STEP",
+            help="Compile this step with no cache, and compare. A result that differs replaces"
+            " the cached one, unless --cache-read-only is given.",
+        ),
+    ] = None,
     settings: opt.Settings = None,
     sources: opt.Sources = None,
     source_dirs: opt.SourceDirs = None,
@@ -87,6 +95,7 @@ def build(
             cache_read_only=cache_read_only,
             ccache=ccache,
             only=only,
+            rebuild=rebuild,
             settings=settings,
             sources=sources,
             source_dirs=source_dirs,

@@ -7,6 +7,7 @@ from dataclasses import replace
 from imagebuild.errors import Problem, RecipeError, suggestion
 from imagebuild.recipe import conditions
 from imagebuild.recipe.facts import facts_of_stack
+from imagebuild.recipe.lint import native_code
 from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.spec import RuleSpec
 from imagebuild.recipe.stack import Stack
@@ -39,7 +40,9 @@ def enforce(
             warnings.append(_rule_problem(stack, rule))
     if BRANCH_RULE not in allowed:
         warnings += _branch_warnings(stack)
-    known = {BRANCH_RULE, *(rule.name for rule in rules)}
+    if native_code.RULE not in allowed:
+        errors += native_code.problems(stack)
+    known = {BRANCH_RULE, native_code.RULE, *(rule.name for rule in rules)}
     if not known.issuperset(allowed):
         known.update(elsewhere)  # Only when needed, since it reads the whole catalogue.
     for name in sorted(set(allowed) - known):

@@ -18,6 +18,7 @@ from imagebuild.recipe.resolving.options import resolve_options
 from imagebuild.recipe.source import Download, GitRef, PrivateFile, RefKind, Source
 from imagebuild.recipe.stack import Component, File, Option
 from imagebuild.text.quoting import template
+from imagebuild.text.secrets import without_credentials
 
 _REFS: tuple[RefKind, ...] = ("tag", "branch", "commit")
 
@@ -77,6 +78,7 @@ def resolve(merged: MergedComponent, around: Surroundings) -> Component:
         install=install,
         env=_resolve_env(merged, prefix, around.paths),
         options=options,
+        is_private=is_built and _is_private(merged),
         is_stand_in=isinstance(source, LocalPath)
         and (is_overridden or merged.document.origin_of("path").option is not None),
         build_without_locations=_render_build_without_locations(merged, options, values)
@@ -96,6 +98,17 @@ def warnings(merged: MergedComponent) -> Iterator[Problem]:
                 str(document.origin_of("version")),
                 "Change the tag instead, or write it with {version}.",
             )
+
+
+def _is_private(merged: MergedComponent) -> bool:
+    """Tell whether the source is a private archive, a copy of one, or behind a password."""
+    spec = merged.spec
+    entry = merged.entry.document if merged.entry else None
+    parts = [entry, *(cases.as_list if (cases := entry.get("cases")) else ())] if entry else []
+    is_vendors = any(part.get("file") for part in parts) and bool(spec.path or spec.url)
+    address = spec.url or (spec.git if spec.tag or spec.branch or spec.commit else None) or ""
+    has_password = address != without_credentials(address)
+    return not spec.public and (spec.file is not None or is_vendors or has_password)
 
 
 def _resolve_needs(merged: MergedComponent, around: Surroundings) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from imagebuild.errors import Problem, RecipeError, UsageError, suggestion
 from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.reference import parse_image
-from imagebuild.recipe import apt_sources, facts, layout
+from imagebuild.recipe import apt_sources, facts, layout, own_images
 from imagebuild.recipe.catalog_types import Catalog, has_script
 from imagebuild.recipe.document import Origin, Value, nested
 from imagebuild.recipe.lint import (
@@ -105,7 +105,7 @@ class Resolver:
             recipe=recipe,
             description=" ".join((spec.description or "").split()) or None,
             base=base,
-            dockerfile=self._read_dockerfile(spec, document),
+            dockerfile=self._read_dockerfile(spec, base, document),
             builder=_builder(spec, base, document),
             gpu_targets=tuple(sorted(spec.gpu_targets)),
             apt=spec.apt,
@@ -170,7 +170,9 @@ class Resolver:
             for name, value in sorted(document.entries_at("apt_sources").items())
         )
 
-    def _read_dockerfile(self, spec: RecipeSpec, document: Value) -> OwnDockerfile | None:
+    def _read_dockerfile(
+        self, spec: RecipeSpec, base: Base, document: Value
+    ) -> OwnDockerfile | None:
         if spec.dockerfile is None:
             if spec.context:
                 message = "the recipe has a `context`, but no `dockerfile`"
@@ -190,7 +192,13 @@ class Resolver:
         folder = (
             document.origin_of("context").path_to(spec.context) if spec.context else path.parent
         )
-        return OwnDockerfile(text, self.local(folder).as_context_of(path.absolute()))
+        images = {
+            each.image: replace(
+                base, image=parse_image(each.image, origin), origin=origin, platform=each.platform
+            )
+            for each in own_images.mentions(text, base.platform)
+        }
+        return OwnDockerfile(text, self.local(folder).as_context_of(path.absolute()), images)
 
     def _check_source_overrides(self, components: Iterable[Component]) -> None:
         built = {each.name for each in components if each.build}
