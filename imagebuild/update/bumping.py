@@ -1,11 +1,13 @@
 """Finding newer versions of a recipe's components (`outdated`), and moving to them (`bump`)."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from imagebuild.errors import ImagebuildError, Problem, RecipeError, UsageError
 from imagebuild.events import Noted, Warned
+from imagebuild.oci.names import LOCAL_REGISTRY
+from imagebuild.pin_types import PinChange, Pins
 from imagebuild.pins import stated
 from imagebuild.pins.resolver import PinResolver, about
 from imagebuild.pins.target import Target
@@ -37,6 +39,8 @@ class Outdated:
     newer: tuple[NewerVersion, ...] = ()
     note: str | None = None
     error: ImagebuildError | None = None
+    moved: PinChange | None = None
+    """How its present branch, tag or file has changed since it was pinned."""
 
 
 @dataclass(frozen=True)
@@ -90,9 +94,11 @@ def bump(workspace: Workspace, wanted: Mapping[str, str | None], resolver: PinRe
 
 def outdated(workspace: Workspace, stack: Stack, services: Services) -> Iterator[Outdated]:
     """Yield the newer versions of the base and of each component. One failure stops no other."""
+    pins = stated.known(stack, workspace.targets()[0].locks.read())
     for name in (BASE, *stack.components):
         try:
-            yield _check_for_newer(workspace, stack, name, services)
+            found = _check_for_newer(workspace, stack, name, services)
+            yield replace(found, moved=_move_of(stack, name, pins, services))
         except ImagebuildError as error:
             yield Outdated(name, upstream.current(stack, name), note=str(error), error=error)
 
@@ -200,6 +206,27 @@ def _check_for_newer(workspace: Workspace, stack: Stack, name: str, services: Se
         for version in newer
     )
     return Outdated(name, current, tuple(judged))
+
+
+def _move_of(stack: Stack, name: str, pins: Pins, services: Services) -> PinChange | None:
+    """Return the change, if the name that was pinned now stands for something else."""
+    locked = pins.base if name == BASE else pins.sources.get(name)
+    if locked is None:
+        return None
+    if name == BASE:
+        image = stack.base.image
+        if image.tag is None or image.registry == LOCAL_REGISTRY:
+            return None
+        what, now = "tag", services.registry.digest(image.tagged(image.tag))
+    else:
+        source = stack.components[name].source
+        assert source is not None
+        what = source.kind if isinstance(source, GitRef) else "file"
+        with about(stack.components[name]):
+            # A branch has no releases to list, so it is an error if its head cannot be found.
+            ask = services.sources.pin if what == "branch" else services.sources.glance
+            now = ask(source)
+    return PinChange(name, what, locked, now) if now not in (None, locked) else None
 
 
 def _edit_for_listed(stack: Stack, name: str, version: str) -> Edit:

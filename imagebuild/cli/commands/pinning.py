@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from imagebuild.cli import options as opt
 from imagebuild.cli import output, progress
+from imagebuild.text.units import short
 
 if TYPE_CHECKING:
     from imagebuild.pins.locking import Pin
@@ -33,7 +34,7 @@ def bump(
     folder: opt.Folder = opt.RECIPES,
     as_json: opt.Json = False,
 ) -> None:
-    """Change a version in a recipe, pin it, and render the Dockerfile again.
+    """Change a version in a recipe, pin it, and update the project's rendered Dockerfiles.
 
     If a version rule or a patch fails, no file is changed. A version may be a tag, a branch or a
     commit. Name several components if they must change together.
@@ -82,7 +83,7 @@ def outdated(
     folder: opt.Folder = opt.RECIPES,
     as_json: opt.Json = False,
 ) -> None:
-    """List newer versions from git tags, registry tags and --source-dir. By default, for all.
+    """List newer versions, and the branches and tags that have moved. By default, for all.
 
     \b
     Example:
@@ -217,18 +218,27 @@ def _pin_document(pin: "Pin") -> dict[str, object]:
 
 def _outdated_document(found: "Outdated") -> dict[str, object]:
     newer = [{"version": each.version, "forbidden": each.forbidden} for each in found.newer]
-    return {"name": found.component, "current": found.current, "newer": newer, "note": found.note}
+    moved = found.moved
+    return {
+        "name": found.component,
+        "current": found.current,
+        "newer": newer,
+        "note": found.note,
+        "moved": {"locked": moved.before, "upstream": moved.after} if moved else None,
+    }
 
 
 def _outdated_rows(found: Sequence["Outdated"]) -> Iterator[tuple[str, str, str]]:
     for each in found:
-        if each.note:
-            newer = "(could not be listed)" if each.error else f"({each.note})"
-        elif each.newer:
-            newer = ", ".join(release.version for release in each.newer if not release.forbidden)
-        else:
-            newer = "up to date"
-        yield each.component, (each.current or "")[:24], newer
+        said = [", ".join(release.version for release in each.newer if not release.forbidden)]
+        if moved := each.moved:
+            change = f"{short(moved.before or '')} -> {short(moved.after or '')}"
+            said.append(f"the {moved.subject} has moved: {change}")
+        elif each.note:
+            said.append("(could not be listed)" if each.error else f"({each.note})")
+        elif not each.newer:
+            said.append("up to date")
+        yield each.component, (each.current or "")[:24], "; ".join(filter(None, said))
         for release in each.newer:
             if release.forbidden:
                 yield "", "", f"{release.version} is forbidden: {release.forbidden}"
