@@ -30,20 +30,9 @@ def is_local(
     If only the registry could tell and it does not answer, the image counts as local. The
     exception is an image whose name includes a registry, when `needs_proof` is set.
     """
-    if image.registry == LOCAL_REGISTRY:
-        return True
-    try:
-        if services.engine.image(str(image)) is None:
-            return False
-    except EngineError:
-        return False
+    if (answer := _is_local_by_engine(image, services)) is not None:
+        return answer
     digests = stated_digests(image, services)
-    if not digests:
-        return True
-    if services.engine.digests_prove_origin():
-        return False
-
-    # This engine has a digest for every name, so only the registry can tell.
     reason = "the registry is not asked under --offline"
     if not offline:
         try:
@@ -56,6 +45,20 @@ def is_local(
     return True
 
 
+def _is_local_by_engine(image: Reference, services: Services) -> bool | None:
+    """Return None if the engine has a digest for every name, so that only the registry can tell."""
+    if image.registry == LOCAL_REGISTRY:
+        return True
+    try:
+        if services.engine.image(str(image)) is None:
+            return False
+    except EngineError:
+        return False
+    if not stated_digests(image, services):
+        return True
+    return False if services.engine.digests_prove_origin() else None
+
+
 def as_published(image: Reference, services: Services) -> Reference:
     """Return the image by the digest that its registry has, or unchanged if it is only local.
 
@@ -66,7 +69,8 @@ def as_published(image: Reference, services: Services) -> Reference:
     try:
         digest = services.registry.digest(image)
     except RegistryError as error:
-        if not is_local(image, services, needs_proof=True):
+        answer = _is_local_by_engine(image, services)
+        if not (image.registry in _IMPLIED_REGISTRIES if answer is None else answer):
             raise
         services.emit(Warned(Problem(f"{error}; using the engine's image {image}")))
         return image
