@@ -1,10 +1,13 @@
 """Every failure that imagebuild expects, each with its exit code."""
 
 import errno
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import ClassVar, Self
+
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 @dataclass(frozen=True)
@@ -152,6 +155,20 @@ def expected(error: ImagebuildError | OSError | KeyboardInterrupt) -> Imagebuild
         return error
     if isinstance(error, KeyboardInterrupt):
         return Interrupted("interrupted", remedy="Finished steps are kept: run it again to go on.")
-    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-    remedy = "Free some space; `imagebuild gc` can help." if is_full else "Check the path."
-    return SourceError(error.strerror or str(error), where=error.filename, remedy=remedy)
+    message = error.strerror or str(error)
+    if error.errno in _DISK_FULL:
+        remedy = "Free some space; `imagebuild gc` can help."
+        # Of a copy's two files, the second is the one that was written.
+        return SourceError(message, where=error.filename2 or error.filename, remedy=remedy)
+    return SourceError(message, where=error.filename, remedy="Check the path.")
+
+
+@contextmanager
+def writing_to(place: object) -> Iterator[None]:
+    """Name `place` in the error of a full disk. A write to an open file names nothing."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _DISK_FULL and error.filename is None:
+            error.filename = str(place)
+        raise

@@ -26,7 +26,10 @@ def gc(
     limit = options.size(max_size) if max_size else None
     services = wiring.services(emit)
     chosen = choose(services, age, limit, any_home=any_home)
-    return chosen if dry_run else list(remove(chosen, services))
+    if dry_run:
+        return chosen
+    services.host.remove_idle_locks()
+    return list(remove(chosen, services))
 
 
 def choose(
@@ -45,7 +48,9 @@ def choose(
     chosen = []
     for each in everything:
         age = now - each.used
-        if (older_than is not None and age >= older_than) or (excess > 0 and age >= _RECENT):
+        # A reminder frees no space, and may hold the hours of an interrupted bisection.
+        makes_room = excess > 0 and age >= _RECENT and each.kind != "reminder"
+        if makes_room or (older_than is not None and age >= older_than):
             chosen.append(each)
             excess -= each.size
     return chosen

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from imagebuild.errors import writing_to
 from imagebuild.host.home import default_home, locked
 
 
@@ -19,9 +20,10 @@ def atomically(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        yield partial
-        with partial.open("rb") as written:
-            os.fsync(written.fileno())
+        with writing_to(path):
+            yield partial
+            with partial.open("rb") as written:
+                os.fsync(written.fileno())
         if path.exists():
             partial.chmod(path.stat().st_mode)
         partial.replace(path)

@@ -3,10 +3,12 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
+
+from imagebuild.errors import writing_to
 
 
 def default_home() -> Path:
@@ -23,7 +25,10 @@ def scratch_folder(home: Path) -> Iterator[Path]:
     /tmp is often small, and a move from there into the store would not be atomic.
     """
     (home / "scratch").mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=home / "scratch", ignore_cleanup_errors=True) as folder:
+    with (
+        writing_to(home / "scratch"),
+        tempfile.TemporaryDirectory(dir=home / "scratch", ignore_cleanup_errors=True) as folder,
+    ):
         yield Path(folder)
 
 
@@ -47,3 +52,12 @@ def locked(home: Path, name: str, waiting: Callable[[], None] | None = None) -> 
         yield
     finally:
         lock.release()
+
+
+def remove_idle_locks(home: Path) -> None:
+    """Delete the file of each lock that no run holds."""
+    import filelock
+
+    for path in home.glob("locks/*"):
+        with suppress(filelock.Timeout, PermissionError), filelock.FileLock(path, timeout=0):
+            path.unlink(missing_ok=True)

@@ -15,7 +15,7 @@ from imagebuild.host.job import Exit
 class StoredItem:
     """An image, source or folder that imagebuild stored, and that `gc` may remove."""
 
-    kind: Literal["image", "source", "logs", "scratch"]
+    kind: Literal["image", "source", "logs", "scratch", "reminder"]
     name: str
     size: int
     used: float
@@ -68,10 +68,13 @@ class Host(Protocol):
         """Return the time at which each tag was last given to `mark_used`."""
 
     def kept(self) -> Iterable[StoredItem]:
-        """List the sources, logs and scratch folders in imagebuild's home."""
+        """List the sources, logs, scratch folders and reminders in imagebuild's home."""
 
     def remove(self, kept: StoredItem) -> None:
         """Delete a stored file or folder."""
+
+    def remove_idle_locks(self) -> None:
+        """Delete the file of each lock that no run holds."""
 
     def log_folder(self, recipe: str) -> Path:
         """Create and return the folder for the recipe's logs in this run."""

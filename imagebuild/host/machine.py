@@ -16,14 +16,15 @@ from typing import Literal
 from imagebuild.events import Output
 from imagebuild.host import disk, launcher, searching, sysfs
 from imagebuild.host.hardware import Hardware
-from imagebuild.host.home import locked, scratch_folder
+from imagebuild.host.home import locked, remove_idle_locks, scratch_folder
 from imagebuild.host.interface import StoredItem
 from imagebuild.host.job import Exit
 
-_STORED: dict[Literal["source", "logs", "scratch"], str] = {
+_STORED: dict[Literal["source", "logs", "scratch", "reminder"], str] = {
     "source": "sources/*/*",
     "logs": "logs/*",
     "scratch": "scratch/*",
+    "reminder": "reminders/*",
 }
 """Where each kind of stored item lies in imagebuild's home."""
 
@@ -106,6 +107,9 @@ class Machine:
             shutil.rmtree(kept.name)
         else:
             Path(kept.name).unlink(missing_ok=True)
+
+    def remove_idle_locks(self) -> None:
+        remove_idle_locks(self.home)
 
     def log_folder(self, recipe: str) -> Path:
         folder = self.run_folder / recipe
