@@ -13,6 +13,7 @@ from imagebuild.host.job import Job
 from imagebuild.oci import layers
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer
+from imagebuild.steps import inventory
 from imagebuild.steps.operations import Run
 
 _DEFAULT_SHELL = ("/bin/sh", "-c")
@@ -41,9 +42,11 @@ class Scripts:
     ) -> Layer | BuildFailure:
         """Run the commands on `image`, with the settings of `config`. `folder` is for the layer."""
         env = config.environment
-        only_finishes = self.runs[0].command[-1].endswith("/_finish.sh")  # It is always the last.
+        # The inventory is written where _finish.sh writes, and that script is always the last.
+        first = next(run for run in self.runs if not run.command[1].endswith(inventory.SCRIPT))
+        only_finishes = first.command[-1].endswith("/_finish.sh")
         if only_finishes:
-            env["LOADER_FOLDERS"] = self.runs[0].variables["FOLDERS"]
+            env["LOADER_FOLDERS"] = first.variables["FOLDERS"]
         job = Job(
             resources.script("capture-changes.sh"),
             env,

@@ -20,6 +20,8 @@ class Job:
     with_proxies: bool = False
     """Whether to set the proxy variables from Docker's config, as a build does."""
     needs_network: bool = True
+    user: str | None = None
+    """The UID:GID to run as, if that is neither root nor the image's own user."""
 
 
 @dataclass(frozen=True)
