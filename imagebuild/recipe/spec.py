@@ -114,6 +114,7 @@ class RecogniseSpec(Spec):
     names: tuple[Word, ...] = Field((), description="Other names of its repository or archive.")
     scripts: dict[Word, UpstreamScriptSpec] = Field({}, description="By file name.")
     pip: tuple[Word, ...] = Field((), description="Python packages that compile against it.")
+    own_checks: tuple[Line, ...] = Field((), description="They hold only for the entry's build.")
     apt: AptRouteSpec = Field(default_factory=AptRouteSpec)
     prefix: ImagePath = Field("/usr/local", description="Where it installs unless told otherwise.")
 
@@ -183,6 +184,9 @@ class ComponentSpec(Spec):
     yields_to_own_script: bool = Field(
         False, description="A component of this name with its own script ignores this entry."
     )
+    as_written: bool = Field(
+        False, description="Its `build` alone decides what the image gets, as `import` writes it."
+    )
     recognise: RecogniseSpec = Field(default_factory=RecogniseSpec)
 
 
@@ -228,6 +232,7 @@ class RecipeSpec(Spec):
     gpu_targets: Annotated[tuple[GpuTarget, ...], Words] = ()
     apt: Packages = Field((), description="Packages for the final image.")
     env: dict[Variable, Line] = Field({}, description="Variables for the final image.")
+    apt_recommends: bool = Field(False, description="apt also installs recommended packages.")
     apt_sources: dict[Name, AptSourceSpec] = Field({}, description="More apt repositories.")
     pip: Requirements = Field((), description="Python packages for the final image.")
     pip_index: HttpUrl | None = Field(None, description="In place of this machine's indexes.")

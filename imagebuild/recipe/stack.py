@@ -117,6 +117,7 @@ class Stack:
     pip: tuple[str, ...] = ()
     pip_index: str | None = None
     pip_extra_indexes: tuple[str, ...] = ()
+    apt_recommends: bool = False
     check_exceptions: tuple[str, ...] = ()
     replace_base: tuple[str, ...] = ()
 

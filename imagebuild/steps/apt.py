@@ -31,6 +31,11 @@ def of_build(stack: Stack, component: Component) -> list[str]:
     return sorted({*component.spec.build_apt, *run_time})
 
 
+def arguments(stack: Stack, packages: Iterable[str]) -> tuple[str, ...]:
+    """Return the words with which _apt-install.sh installs these packages."""
+    return (*packages, "--install-recommends") if stack.apt_recommends else tuple(packages)
+
+
 def source_files(stack: Stack, pins: Pins) -> dict[str, bytes]:
     """Return the files that give apt the recipe's sources, by their path in the build context."""
     if not stack.apt_sources:
@@ -62,7 +67,7 @@ def request(stack: Stack, base: str) -> PinKey:
 def job(stack: Stack, pins: Pins | None = None) -> Job:
     """Return a job that prints the versions that apt would install on the base."""
     files = job_files(stack, pins or Pins(None, {}))
-    env = {"PACKAGES": " ".join(of_image(stack))}
+    env = {"PACKAGES": " ".join(arguments(stack, of_image(stack)))}
     return Job(resources.script("resolve-apt.sh"), env, files, as_root=True, with_proxies=True)
 
 

@@ -57,7 +57,7 @@ def image_steps(stack: Stack, pins: Pins, manifest: bytes, labels: Mapping[str, 
     if packages:
         sources = apt.source_files(stack, pins)
         scripts = add_scripts(_ROOT, ["_apt-install.sh", "_guard.sh"], sources)
-        wanted = tuple(apt.as_words(pins.packages) or packages)
+        wanted = apt.arguments(stack, apt.as_words(pins.packages) or packages)
         add(APT, [scripts, InstallPackages(wanted, _ROOT, with_sources=bool(sources))])
     if group := stack.pip_groups.get(None):
         add(group.name, pip.install(group, pins))
@@ -119,7 +119,8 @@ def _compile(stack: Stack, component: Component, pins: Pins) -> Iterator[Operati
         helpers.append("_apt-install.sh")
     yield add_scripts(home, helpers, _script_files(component, "build") | sources)
     if packages:
-        yield InstallPackages(tuple(packages), home, build_only=True, with_sources=bool(sources))
+        wanted = apt.arguments(stack, packages)
+        yield InstallPackages(wanted, home, build_only=True, with_sources=bool(sources))
     if group := stack.pip_groups.get(component.name):
         yield from pip.install(group, pins)
     yield from _add_components(stack, needs)

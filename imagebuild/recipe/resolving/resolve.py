@@ -27,7 +27,7 @@ from imagebuild.recipe.lint import (
 from imagebuild.recipe.lint.dockerfile import require_built_on_stack
 from imagebuild.recipe.lint.vocabulary import Vocabulary
 from imagebuild.recipe.paths import Paths
-from imagebuild.recipe.resolving import component, matrix
+from imagebuild.recipe.resolving import as_written, component, matrix
 from imagebuild.recipe.resolving.component import Surroundings
 from imagebuild.recipe.resolving.merge import merge_all
 from imagebuild.recipe.resolving.merged_component import MergedComponent
@@ -109,6 +109,7 @@ class Resolver:
             builder=_builder(spec, base, document),
             gpu_targets=tuple(sorted(spec.gpu_targets)),
             apt=spec.apt,
+            apt_recommends=spec.apt_recommends,
             apt_sources=self._apt_sources(spec, document),
             pip=spec.pip,
             pip_index=spec.pip_index,
@@ -147,7 +148,9 @@ class Resolver:
                 own_layers.append(value)
         entry = self.catalog.entry(name) if name in self.catalog.names else None
         has_own_script = any(has_script(layer) for layer in own_layers)
-        if entry and has_own_script and entry.document.get("yields_to_own_script"):
+        if entry and own_layers and merge_all(own_layers).text_at("as_written") == "true":
+            entry = as_written.entry_of(entry)
+        elif entry and has_own_script and entry.document.get("yields_to_own_script"):
             entry = None
         return MergedComponent.before_cases(name, entry, own_layers)
 
