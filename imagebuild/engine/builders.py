@@ -61,16 +61,17 @@ class Builders:
             buildx.require_support(self._network, buildkit_reason)
         elif self._chosen == "buildkit":
             buildkit.network_mode(self._network)
-
-    def build(self, job: Build, output: Output) -> BuildFailure | None:
-        if self._is_podman:
-            return podman.build(self._client, job, self._network, output)
-        if job.on_buildkit:
             if not self._buildkit_reads_contexts:
                 raise NoBuildKit(
                     "on the containerd image store, --builder buildkit needs Docker 28 or later",
                     remedy="Leave out --builder, or use --builder buildx.",
                 )
+
+    def build(self, job: Build, output: Output) -> BuildFailure | None:
+        if self._is_podman:
+            return podman.build(self._client, job, self._network, output)
+        if job.on_buildkit:
+            self.require(None)
             try:
                 return buildkit.build(self._client, job, self._buildkit_network, output)
             except NoBuildKit:

@@ -17,6 +17,7 @@ from imagebuild.engine.connection import Client
 from imagebuild.engine.interface import Build, BuildFailure
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
+from imagebuild.host import programs
 from imagebuild.text import dockerfile
 
 Process: TypeAlias = "subprocess.Popen[bytes]"
@@ -80,6 +81,7 @@ def _run_buildx(
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         ) as process,
+        programs.stopped_if_we_die(process.pid, signal.SIGTERM),
         ThreadPoolExecutor(1) as pool,
     ):
         sending = pool.submit(_send_context, process, chunks)

@@ -125,9 +125,11 @@ class Client(docker.APIClient):
     def attached(self, container: str, seconds: float = SILENCE) -> Iterator[bytes]:
         """Return the container's output from now on. It ends `seconds` after the first read.
 
+        Its input gets nothing, and ends with this connection.
         The SDK's own reader polls the socket, so it misses data that TLS has already decrypted.
         """
-        return _frames(self.attach_socket(container), seconds)
+        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+        return _frames(self.attach_socket(container, streams), seconds)
 
     def _stream_helper(self, response: requests.Response, decode: bool = False) -> Iterator[Any]:
         """Make a stream cancellable. The engine stops its work only if the socket is shut down."""

@@ -23,8 +23,17 @@ from imagebuild.oci.names import CONTAINER_LABEL
 
 _FILES = "/imagebuild-job"
 _ARCHIVE = "/containers/{0}/archive"
-# The container stops itself after $0 seconds, so a hung check frees its GPUs if imagebuild dies.
-_WITH_WATCHDOG = '( (sleep "$0" && kill -KILL -1) &>/dev/null & ); exec bash "$@"'
+_ABANDONED = 213
+"""The exit status of a container that has stopped itself because its client was gone."""
+# The engine closes the container's input when our connection ends, even by SIGKILL. The container
+# then stops itself. It also does after $0 seconds, since a machine that dies closes nothing.
+_WITH_WATCHDOG = f"""
+trap 'exit {_ABANDONED}' USR1
+exec 3<&0 </dev/null 4>&2 2>/dev/null
+(read -r -t "$0" -u 3 || (($? > 128)) || kill -USR1 $$; kill -KILL -1) >/dev/null 4>&- &
+bash "$@" 2>&4 3<&- 4>&-
+exit
+"""
 _GRACE = 10
 _SETUP = 120
 """Seconds that any one request to the engine may take, on top of the job's timeout."""
@@ -80,6 +89,7 @@ def _prepared(
         "entrypoint": ["bash", "-c", _WITH_WATCHDOG, str(job.timeout + _GRACE)],
         "command": [f"{_FILES}/_run.sh", f"{_FILES}/check.sh"],
         "environment": {**job.env, "FILES": _FILES},
+        "stdin_open": True,
         "user": settings.user,
         "healthcheck": {"test": ["NONE"]},
         "host_config": client.create_host_config(**settings.for_host_config()),
@@ -122,6 +132,8 @@ def _follow(client: Client, container: str, timeout: float, output: Output) -> E
                 status = client.wait(container)["StatusCode"]
     finally:
         deadline.cancel()
+    if status == _ABANDONED and not expired.is_set():
+        raise EngineError("the connection to the Docker engine broke while a container ran")
     return Exit(None if expired.is_set() else status)
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from imagebuild.errors import UsageError
 from imagebuild.events import Output
+from imagebuild.host import programs
 from imagebuild.host.job import Exit, SiteFault
 from imagebuild.text import excerpt
 from imagebuild.text.secrets import without_secrets
@@ -82,7 +83,8 @@ def _run(script: Path, states: str, clock: _Clock, output: Output) -> int | None
         start_new_session=True,
     ) as process:
         try:
-            return _follow(process, clock.seconds_left, output)
+            with programs.stopped_if_we_die(process.pid, signal.SIGTERM):
+                return _follow(process, clock.seconds_left, output)
         finally:
             for number in (signal.SIGTERM, signal.SIGKILL):
                 with suppress(ProcessLookupError):

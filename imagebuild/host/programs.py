@@ -1,10 +1,11 @@
-"""Running a program of this machine that converts files."""
+"""Running a program of this machine that converts files, and ending one with this process."""
 
 import re
+import signal
 import subprocess
 import tempfile
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from imagebuild.errors import SourceError
 from imagebuild.events import Output
@@ -33,6 +34,21 @@ def run(command: Sequence[str], output: Output, feed: Iterable[bytes] = ()) -> N
             details=excerpt.of_failure(said.splitlines(), tail=5),
             remedy="Check the free space on the disk that it writes to.",
         )
+
+
+@contextmanager
+def stopped_if_we_die(group: int, number: signal.Signals) -> Iterator[None]:
+    """Have a process group get a signal if this process is killed while the block runs."""
+    name = number.name.removeprefix("SIG")
+    watch = ["sh", "-c", f"read -r _; kill -s {name} -- -{group}"]
+    silent = subprocess.DEVNULL
+    with subprocess.Popen(
+        watch, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()
 
 
 def version(command: Sequence[str]) -> tuple[int, ...]:

@@ -12,6 +12,7 @@ def pulled(base: Base, pin: str, tasks: TaskLog, *, offline: bool) -> Image:
     pinned = base.image.at(pin)
     image = engine.image(str(pinned)) or engine.image(pin)
     if image is None and not offline:
+        engine.require_builder(None)  # A base may take an hour to pull.
         with tasks.start("pull", str(pinned)) as task:
             engine.pull(pinned, task.output, base.platform)
         image = engine.image(str(pinned))

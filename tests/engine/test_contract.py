@@ -164,6 +164,22 @@ def test_sigterm_stops_what_runs(project, bases, base, where):
     assert not bases.containers()
 
 
+@pytest.mark.parametrize("where", ["install", "check"])
+def test_no_container_runs_on_after_sigkill(project, bases, base, engine, where):
+    # It would outlive the loss of its children, and of its output.
+    waits = "echo now-$((1 + 1)); while :; do sleep 600 || :; done"
+    slow = {"slow": {"kind": "system", "install": waits}} if where == "install" else {}
+    project.recipe(base, components=slow, checks=[{"name": "slow", "run": waits}])
+    process = project.start("build", "app")
+    try:
+        project.wait_until_logged("slow", "now-2")
+    finally:
+        process.kill()
+    finished(process)
+    ours = {"label": f"imagebuild.test={bases.mark}", "status": "running"}
+    docker.wait_for(lambda: not engine.api.containers(filters=ours), 30)
+
+
 def test_gc_removes_what_a_build_made(project, bases, base, engine):
     project.recipe(base, components={"a": component()})
     project.build().expect(0)

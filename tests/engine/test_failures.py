@@ -219,18 +219,6 @@ def test_a_terminal_shows_each_step_with_its_elapsed_time(project, base):
     assert len(frames) > 2
 
 
-def test_a_check_ends_soon_after_its_deadline_even_if_imagebuild_was_killed(
-    project, bases, base, engine
-):
-    project.recipe(base, checks=[{"name": "hangs", "run": "echo begun; sleep 600", "timeout": 8}])
-    process = project.start("verify", "app", "--image", base)
-    project.wait_until_logged("hangs", "begun")
-    process.kill()
-    finished(process)
-    for container in bases.containers() or pytest.fail("it left no container"):
-        engine.api.wait(container, timeout=90)
-
-
 def test_a_finish_script_that_fails_stops_those_after_it(project, bases, base):
     components = {
         "a": {"from_base": "/usr", "finish": "echo the cause; exit 7"},

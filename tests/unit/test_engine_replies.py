@@ -107,6 +107,8 @@ def test_asking_for_buildkit_on_an_older_containerd_store_names_the_cause(docker
     build = Build("FROM a\n", {}, {}, {"": "b:1"}, on_buildkit=True)
     with pytest.raises(EngineError, match="needs Docker 28 or later"):
         DockerEngine(print, builder="buildkit").build(build, print)
+    with pytest.raises(EngineError, match="needs Docker 28 or later"):
+        DockerEngine(print, builder="buildkit").require_builder(None)  # which comes before a pull
     assert docker29.count("POST .*/build") == 0
 
 
