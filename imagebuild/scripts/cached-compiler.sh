@@ -40,7 +40,7 @@ describe_program() {
     local note=$work/programs/$2-${1//\//%}
     if [[ ! -f $note ]]; then
         { echo "$1" && { ldd "$1" 2>/dev/null | grep -o '/[^ ]*' || true; }; } |
-            xargs -d '\n' b2sum >"$note.$$" && mv "$note.$$" "$note" || return
+            xargs -d '\n' sha256sum >"$note.$$" && mv "$note.$$" "$note" || return
     fi
     echo "$(<"$note")"
 }
@@ -67,7 +67,7 @@ describe_commands() {
     stat --dereference --format='%s-%Z %n' "${programs[@]}" | while read -r changed path; do
         describe_program "$path" "$changed" || exit
     done || return
-    [[ ${#files[@]} == 0 ]] || b2sum -- "${files[@]}"
+    [[ ${#files[@]} == 0 ]] || sha256sum -- "${files[@]}"
 }
 
 # Runs the preprocessor for ccache, and adds a hash of each file that it read to standard error,
@@ -91,7 +91,7 @@ preprocess() {
     while IFS=\" read -r _ path _; do
         [[ ! -f $path ]] || files+=("$path")
     done < <(LC_ALL=C grep -a '^# 1 "' "$output")
-    [[ ${#files[@]} -gt 0 ]] && b2sum -- "${files[@]}" >&2
+    [[ ${#files[@]} -gt 0 ]] && sha256sum -- "${files[@]}" >&2
 }
 
 find_output "$@"
@@ -100,7 +100,7 @@ if [[ -v IMAGEBUILD_LIBRARY_PATH ]]; then
     export LD_LIBRARY_PATH=$IMAGEBUILD_LIBRARY_PATH
     [[ " $* " == *" -E "* ]] || compiler "$@"
     preprocess "$@"
-elif is_cacheable "$@" && commands=$(describe_commands "$@" | b2sum); then
+elif is_cacheable "$@" && commands=$(describe_commands "$@" | sha256sum); then
     unset "${!CCACHE_@}"
     export IMAGEBUILD_LIBRARY_PATH=${LD_LIBRARY_PATH:-} CCACHE_COMPILERCHECK=string:${commands%% *}
     exec "${ccache[@]}" "$0" "$@"

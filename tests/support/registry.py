@@ -37,6 +37,7 @@ def started(port=None, mounts=(IN_MEMORY,)):
     address = f"127.0.0.1:{port or free_port()}"
     quiet = {"REGISTRY_LOG_LEVEL": "error", "REGISTRY_LOG_ACCESSLOG_DISABLED": "true"}
     env = {"REGISTRY_HTTP_ADDR": address, "GOGC": "800", **quiet}
+    env["REGISTRY_STORAGE_DELETE_ENABLED"] = "true"
     with container("registry", env, mounts=[*mounts]) as running:
         wait_for(lambda: _answers(address))
         yield address, running
@@ -67,6 +68,9 @@ class Repository:
 
     def get(self, what):
         return requests.get(f"http://{self.address}/v2/{self.path}/{what}", headers=_ACCEPT)
+
+    def delete(self, what):
+        requests.delete(f"http://{self.address}/v2/{self.path}/{what}").raise_for_status()
 
     def tags(self):
         return set(self.get("tags/list").json().get("tags") or ())
