@@ -2,7 +2,7 @@
 # Keeps the image's ROCm packages, of dpkg and of pip, from being replaced unasked.
 #
 # `list` prints what they are. `compare` reads such a list, and fails if one has since been harmed.
-# replace-base.txt, beside this script, has what the recipe asks for: patterns of package names, and
+# _replace-base.txt, beside this script, has what the recipe asks for: patterns of package names, and
 # the prefixes into which a package's library may be made a link.
 set -euo pipefail
 shopt -s nullglob extglob
@@ -176,10 +176,10 @@ compare() {
     local -A version_in name_in owner_of hash_of watched_for signature_of markers_before now package_of
     read_list
     [[ -n ${!name_in[*]} ]] || return 0
-    if [[ -e $here/replace-base.txt ]]; then
+    if [[ -e $here/_replace-base.txt ]]; then
         while IFS= read -r word; do
             if [[ $word == /* ]]; then prefixes+=("$word"); else patterns+=("$word"); fi
-        done <"$here/replace-base.txt"
+        done <"$here/_replace-base.txt"
     fi
 
     while read -r name version record; do

@@ -9,7 +9,7 @@ from imagebuild.recipe import layout
 from imagebuild.recipe.layout import APT, FINAL
 from imagebuild.recipe.spec import ImageSpec
 from imagebuild.recipe.stack import Component, Stack
-from imagebuild.steps import apt, environment, pip
+from imagebuild.steps import apt, environment, pip, rocm_packages
 from imagebuild.steps.operations import (
     AddFolder,
     AddLayer,
@@ -56,11 +56,13 @@ def image_steps(stack: Stack, pins: Pins, manifest: bytes, labels: Mapping[str, 
     packages = apt.of_image(stack)
     if packages:
         sources = apt.source_files(stack, pins)
-        scripts = add_scripts(_ROOT, ["_apt-install.sh", "_guard.sh"], sources)
+        guarded = rocm_packages.guarded(stack, APT, rocm_packages.asked_of_apt(packages))
+        scripts = add_scripts(_ROOT, ["_apt-install.sh", "_guard.sh"], sources | guarded)
         wanted = apt.arguments(stack, apt.as_words(pins.packages) or packages)
         add(APT, [scripts, InstallPackages(wanted, _ROOT, with_sources=bool(sources))])
     if group := stack.pip_groups.get(None):
-        add(group.name, pip.install(group, pins))
+        guarded = rocm_packages.guarded(stack, group.name, rocm_packages.asked_of_pip(group, pins))
+        add(group.name, pip.install(group, pins, guarded))
         steps[-1] = replace(steps[-1], pip=group)
 
     waiting: list[Component] = []
@@ -123,7 +125,7 @@ def _compile(stack: Stack, component: Component, pins: Pins) -> Iterator[Operati
         yield InstallPackages(wanted, home, build_only=True, with_sources=bool(sources))
     if group := stack.pip_groups.get(component.name):
         yield from pip.install(group, pins)
-    yield from _add_components(stack, needs)
+    yield from _add_components(stack, needs, build_only=True)
 
     variables = {"PREFIX": ""} | environment.for_script(stack, component)
     variables |= environment.gpu_targets(stack, component, component.build)
@@ -147,9 +149,16 @@ def _keeps_out_folder(component: Component) -> bool:
 
 
 def _add_components(
-    stack: Stack, components: Sequence[Component], env: Mapping[str, str] | None = None
+    stack: Stack,
+    components: Sequence[Component],
+    env: Mapping[str, str] | None = None,
+    *,
+    build_only: bool = False,
 ) -> list[Operation]:
-    """Return the operations that add `components` to an image, with their variables and `env`."""
+    """Return the operations that add `components` to an image, with their variables and `env`.
+
+    `build_only` is true in a compile's stage, whose packages reach no image.
+    """
     operations: list[Operation] = []
     pending: list[Mapping[str, str]] = []
     for component in components:
@@ -159,7 +168,8 @@ def _add_components(
             pending = []
             variables = environment.for_script(stack, component)
             variables |= environment.gpu_targets(stack, component, component.install)
-            operations += _run_in_place(component, "install", variables)
+            guarded = {} if build_only else _guarded(stack, component)
+            operations += _run_in_place(component, "install", variables, guarded)
         elif component.build:
             operations.append(AddLayer(component.name, component.name))
         pending += environment.changes(stack, [component])
@@ -170,13 +180,19 @@ def _set_env(changes: Sequence[Mapping[str, str]]) -> list[Operation]:
     return [SetEnv(tuple(changes))] if any(changes) else []
 
 
+def _guarded(stack: Stack, component: Component) -> dict[str, bytes]:
+    """Return the files that protect the base's ROCm packages from a component's scripts."""
+    asked = rocm_packages.asked_by([component, *stack.needs_of(component)])
+    return rocm_packages.guarded(stack, f"components/{component.name}", asked)
+
+
 def _run_in_place(
-    component: Component, script: Script, variables: Mapping[str, str]
+    component: Component, script: Script, variables: Mapping[str, str], guarded: Mapping[str, bytes]
 ) -> Iterator[Operation]:
     """Yield the operations that run one of a component's scripts on the image itself."""
     home = home_of(component)
     helpers = ["_gpu-targets.sh", "_guard.sh", "_in-place.sh", "_run.sh"]
-    yield add_scripts(home, helpers, _script_files(component, script))
+    yield add_scripts(home, helpers, {**guarded, **_script_files(component, script)})
     if script == "install" and component.build is not None:
         yield AddLayer(f"{component.name}.out", component.name)
     yield Run(("bash", f"{home}/_in-place.sh", f"{script}.sh"), variables)
@@ -191,7 +207,7 @@ def _finish(stack: Stack, packages: Iterable[str], manifest: bytes) -> Iterator[
         if component.spec.finish:
             variables = environment.for_script(stack, component) | environment.options(component)
             variables |= environment.gpu_targets(stack, component, component.spec.finish)
-            yield from _run_in_place(component, "finish", variables)
+            yield from _run_in_place(component, "finish", variables, _guarded(stack, component))
 
     folders = filter(None, (layout.own_prefix(stack, each) for each in reversed(components)))
     variables = {
@@ -203,7 +219,10 @@ def _finish(stack: Stack, packages: Iterable[str], manifest: bytes) -> Iterator[
     if settings.user or settings.workdir:
         wanted = {"IMAGE_USER": settings.user or "", "IMAGE_WORKDIR": settings.workdir or ""}
         scripts = {"_user-and-workdir.sh": wanted, **scripts}
-    yield add_scripts(_ROOT, [*scripts, "_guard.sh"], {"manifest.json": manifest})
+    files = {"manifest.json": manifest}
+    if stack.dockerfile:  # Its step has this one's key, and must fail once less is allowed.
+        files |= rocm_packages.allowed(stack, FINAL, ())
+    yield add_scripts(_ROOT, [*scripts, "_guard.sh"], files)
     for script, its_variables in scripts.items():
         yield Run(("bash", f"{_ROOT}/_guard.sh", "bash", f"{_ROOT}/{script}"), its_variables)
 

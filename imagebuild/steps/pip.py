@@ -1,6 +1,6 @@
 """The operations that install a group of Python packages, and the job that locking them needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from imagebuild import resources
@@ -28,9 +28,15 @@ FILES_FOLDER = "/imagebuild/pip.files"
 _FOLDER = "/imagebuild/pip.scripts"
 
 
-def install(group: PipGroup, pins: Pins) -> Iterator[Operation]:
-    """Yield the operations that install the group's files, with no network."""
-    yield add_scripts(_FOLDER, ["_guard.sh", "_pip-install.sh"], _list_of(group, pins))
+def install(
+    group: PipGroup, pins: Pins, guarded: Mapping[str, bytes] | None = None
+) -> Iterator[Operation]:
+    """Yield the operations that install the group's files, with no network.
+
+    `guarded` has the files that protect the base's ROCm packages.
+    """
+    files = {**(guarded or {}), **_list_of(group, pins)}
+    yield add_scripts(_FOLDER, ["_guard.sh", "_pip-install.sh"], files)
     yield AddSource(_download_stage(group), FILES_FOLDER)
     yield Run(("bash", f"{_FOLDER}/_pip-install.sh", FILES_FOLDER))
 

@@ -13,7 +13,7 @@ from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.stack import Component, Stack
 
 _SCRIPT = "_keep-rocm.sh"
-_ASKED = "replace-base.txt"
+_ASKED = "_replace-base.txt"
 _PACKAGES_OF_A_COMPONENT = (
     *("{}", "{}-dev", "lib{}[0-9]*", "lib{}-dev"),
     *("amd-{}", "amd-{}-nightly", "{}-rocm"),

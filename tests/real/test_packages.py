@@ -109,8 +109,7 @@ def test_a_package_of_apts_is_covered_when_the_recipe_asks(project, bases, web, 
 
 
 def test_a_package_that_overwrites_anothers_files_is_a_warning(project, bases, web, index):
-    renamed = "&& cd /usr/local/lib/*/dist-packages && sed -i 's/: lib/: lib-rocm/' lib-*/METADATA"
-    base = python_base(bases, web, wheel("lib", "0"), after=renamed)
+    base = python_base(bases, web, wheel("other", "0", files={"lib.py": ""}))
     project.recipe(base, pip=["lib"])
     project.build().expect(0, "lib-1-py3-none-any.whl overwrites files of the base")
 

@@ -67,7 +67,7 @@ class Image:
 
     def harm_of(self, change, *asked):
         """What the script says of a change, which is nothing if it passes."""
-        (self.folder / "replace-base.txt").write_text("".join(f"{each}\n" for each in asked))
+        (self.folder / "_replace-base.txt").write_text("".join(f"{each}\n" for each in asked))
         listed = self.run("bash", self.script, "list", check=True)
         change(self)
         compared = self.run("bash", self.script, "compare", input=listed.stdout)
