@@ -26,7 +26,7 @@ class Settings:
 
     @classmethod
     def of(cls, job: Job, network: str | None, *, engine_has_cdi: bool) -> "Settings":
-        user = "0:0" if job.as_root else None
+        user = "0:0" if job.as_root else job.user
         if (access := job.access) is None:
             # A network that the user has named is still joined, to learn early whether it exists.
             is_standard = network in (None, "bridge", "default", "host", "none")

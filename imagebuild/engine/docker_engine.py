@@ -70,6 +70,7 @@ class DockerEngine:
             workdir=config.get("WorkingDir") or "",
             environment=tuple(config.get("Env") or ()),
             has_triggers=bool(config.get("OnBuild")),
+            command=tuple(config.get("Cmd") or ()),
         )
 
     def digests_prove_origin(self) -> bool:

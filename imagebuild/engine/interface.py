@@ -38,6 +38,7 @@ class Image:
     environment: tuple[str, ...] = ()
     has_triggers: bool = False
     """Whether it has ONBUILD instructions."""
+    command: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

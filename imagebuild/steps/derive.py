@@ -9,7 +9,7 @@ from imagebuild.recipe import layout
 from imagebuild.recipe.layout import APT, FINAL
 from imagebuild.recipe.spec import ImageSpec
 from imagebuild.recipe.stack import Component, Stack
-from imagebuild.steps import apt, environment, pip, rocm_packages
+from imagebuild.steps import apt, environment, inventory, pip, rocm_packages
 from imagebuild.steps.operations import (
     AddFolder,
     AddLayer,
@@ -79,7 +79,7 @@ def image_steps(stack: Stack, pins: Pins, manifest: bytes, labels: Mapping[str, 
 
     last = [*_add_components(stack, waiting, stack.env), *_finish(stack, packages, manifest)]
     add(FINAL, [*last, *_set_how_it_starts(stack.settings)])
-    return steps
+    return inventory.added_to(steps, stack)
 
 
 def _compile_step(stack: Stack, component: Component, pins: Pins) -> Step:
@@ -213,6 +213,8 @@ def _finish(stack: Stack, packages: Iterable[str], manifest: bytes) -> Iterator[
     variables = {
         "FOLDERS": " ".join(folders),
         "PACKAGES": " ".join(sorted({package.split("=")[0] for package in recorded})),
+        "VARIABLES": " ".join(sorted(set(stack.env).union(*(each.env for each in components)))),
+        "HAS_INVENTORY": str(inventory.is_taken(stack)).lower(),
     }
     scripts = {"_finish.sh": variables}
     settings = stack.settings
