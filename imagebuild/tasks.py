@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TextIO
 
-from imagebuild.errors import ImagebuildError, expected
+from imagebuild.errors import ImagebuildError, expected, writing_to
 from imagebuild.events import Emit, Ended, Progressed, Started
 from imagebuild.host import logs
 from imagebuild.results.recipe_result import CheckResult, RecipeResult, StepResult
@@ -71,7 +71,8 @@ class TaskLog:
     def start(self, title: str, why: str = "", log: str = "") -> Iterator[Task]:
         """Run a task and report its start and end. Its log is named after `log`, or `title`."""
         name = self.name_of(title)
-        with self._new_log(log or title) as file:
+        file = self._new_log(log or title)
+        with writing_to(file.name), file:
             task = Task(name, Path(file.name), file, self.services.emit)
             self.services.emit(Started(name, why))
             try:

@@ -12,6 +12,7 @@ from imagebuild.errors import expected
 from imagebuild.host import disk
 from imagebuild.host.machine import Machine
 from imagebuild.services import Services
+from imagebuild.tasks import TaskLog
 
 
 @pytest.fixture
@@ -48,11 +49,12 @@ def test_gc_takes_a_reminder_for_its_age_and_not_for_its_size(services):
     assert (old.exists(), new.exists()) == (False, True)
 
 
-@pytest.mark.parametrize("place", ["scratch", "file"])
+@pytest.mark.parametrize("place", ["scratch", "file", "logs"])
 def test_a_full_disk_is_named(services, tmp_path, place):
     writing = {
         "scratch": services.host.scratch_folder(),
         "file": disk.atomically(tmp_path / "file"),
+        "logs": TaskLog(services, "app").start("step"),
     }
     with pytest.raises(OSError, match="No space left") as raised, writing[place]:
         Path("/dev/full").write_text("more")
