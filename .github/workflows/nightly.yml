@@ -24,6 +24,36 @@ jobs:
       nightly: true
       tags: "{recipe}-nightly {recipe}-{date}"
 
+  audit:
+    needs: nightly
+    if: ${{ !cancelled() && vars.IMAGEBUILD_REPOSITORY != '' }}
+    runs-on: [self-hosted, builder]
+    timeout-minutes: 720
+    environment: release
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - id: audit
+        env:
+          RECIPES: ${{ vars.IMAGEBUILD_RECIPES || '--all' }}
+          IMAGEBUILD_CACHE: ${{ vars.IMAGEBUILD_CACHE }}
+          IMAGEBUILD_NETWORK: ${{ vars.IMAGEBUILD_NETWORK }}
+          IMAGEBUILD_SOURCE_DIR: ${{ vars.IMAGEBUILD_SOURCE_DIR }}
+          IMAGEBUILD_PULL_REGISTRY: ${{ vars.IMAGEBUILD_REGISTRY }}
+          IMAGEBUILD_PULL_USERNAME: ${{ vars.IMAGEBUILD_USERNAME }}
+          IMAGEBUILD_PULL_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
+        run: |
+          read -ra recipes <<<"$RECIPES"
+          exec bash .github/imagebuild/audit.sh "${recipes[@]}"
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: evidence-audit
+          path: ${{ runner.temp }}/evidence
+          overwrite: true
+
   compare:
     needs: nightly
     if: ${{ !cancelled() && startsWith(needs.nightly.outputs.images, '[{') }}

@@ -49,6 +49,7 @@ class Step:
     began: float | None
     seconds: float
     log: str | None
+    compiles: bool = False
     identical: bool | None = None
     """After `rebuild`, whether the result equals the cached one. None if there was none."""
     differing_files: list[str] = field(default_factory=list)

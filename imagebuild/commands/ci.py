@@ -12,6 +12,7 @@ from imagebuild.host import disk
 SYSTEMS = {"github": "GitHub", "gitlab": "GitLab"}
 
 _TEMPLATES = resources.DATA / "ci"
+_SCRIPTS = ("audit.sh", "install.sh")
 _ACTIONLINT_FILE = Path(".github/actionlint.yaml")
 _GITLAB_FILE = Path(".gitlab-ci.yml")
 _GITLAB_INCLUDED = Path(".gitlab/imagebuild/pipeline.yml")
@@ -33,10 +34,10 @@ def pipelines(system: str, package: str | None) -> Pipelines:
         raise UsageError(message, where="--ci", remedy=suggestion(system.lower(), SYSTEMS))
     files = _github_files() if system == "github" else _gitlab_files()
     warnings = list(_warnings_if_not_found(files))
-    installer = Path(f".{system}/imagebuild/install.sh")
-    files[installer] = (_TEMPLATES / installer.name).read_bytes()
+    folder = Path(f".{system}/imagebuild")
+    files |= {folder / name: (_TEMPLATES / name).read_bytes() for name in _SCRIPTS}
 
-    requirements = installer.with_name("requirements.txt")
+    requirements = folder / "requirements.txt"
     if package is not None or not requirements.exists():
         source = ci_package.of_this_installation() if package is None else package.strip()
         files |= ci_package.files(source, requirements)

@@ -14,7 +14,7 @@ from imagebuild.pin_types import Pins
 from imagebuild.recipe import layout
 from imagebuild.recipe.layout import FINAL
 from imagebuild.recipe.stack import Stack
-from imagebuild.results.recipe_result import StepResult
+from imagebuild.results.recipe_result import Action, StepResult
 from imagebuild.steps import keys, reasons
 from imagebuild.steps.reasons import Inputs
 from imagebuild.steps.step import KeyedStep
@@ -76,12 +76,12 @@ class Planner:
         to_build = []
         for name, keyed in reversed(steps.items()):
             if name == rebuild:
-                actions[name] = StepResult(name, keyed.key, "build", reasons.REBUILD)
+                actions[name] = _planned(keyed, "build", reasons.REBUILD)
                 needed |= waits_for(stack, keyed)
             elif name not in needed or is_built(keyed, self.engine):
-                actions[name] = StepResult(name, keyed.key, "cached", reasons.CACHED)
+                actions[name] = _planned(keyed, "cached", reasons.CACHED)
             elif entry := self._in_cache(keyed, stack):
-                actions[name] = StepResult(name, keyed.key, "cached", reasons.IN_CACHE)
+                actions[name] = _planned(keyed, "cached", reasons.IN_CACHE)
                 to_pull[name] = entry
             else:
                 to_build.append(keyed)
@@ -91,7 +91,7 @@ class Planner:
             earlier = self._inputs_in(keyed, images[keyed.repository()])
             reason = _superseded_by(keyed, steps, images[keyed.repository()])
             reason = reason or reasons.reason_to_build(keyed.inputs, earlier)
-            actions[keyed.name] = StepResult(keyed.name, keyed.key, "build", reason)
+            actions[keyed.name] = _planned(keyed, "build", reason)
         shown = {name: actions[name] for name in steps if goals is None or name in needed}
         return Plan(stack, pins, steps, shown, to_pull, rebuild)
 
@@ -113,6 +113,10 @@ class Planner:
         return None
 
 
+def _planned(keyed: KeyedStep, action: Action, reason: str) -> StepResult:
+    return StepResult(keyed.name, keyed.key, action, reason, compiles=bool(keyed.step.component))
+
+
 def _superseded_by(
     keyed: KeyedStep, steps: Mapping[str, KeyedStep], images: Iterable[Image]
 ) -> str | None:
@@ -129,9 +133,7 @@ def use_mark(stack: Stack, key: str) -> str:
 
 def of_published(stack: Stack, pins: Pins, keyed: Sequence[KeyedStep]) -> Plan:
     """Return the plan for an image that the registry already has, which builds nothing."""
-    actions = {
-        each.name: StepResult(each.name, each.key, "cached", reasons.PUBLISHED) for each in keyed
-    }
+    actions = {each.name: _planned(each, "cached", reasons.PUBLISHED) for each in keyed}
     return Plan(stack, pins, {each.name: each for each in keyed}, actions)
 
 

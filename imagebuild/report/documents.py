@@ -88,6 +88,7 @@ def _step(step: StepResult) -> Document:
         "began": step.began,
         "seconds": step.seconds,
         "log": str(step.log) if step.log else None,
+        "compiles": step.compiles,
         "identical": step.identical,
         "differing_files": list(step.differing_files),
     }

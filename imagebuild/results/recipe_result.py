@@ -23,6 +23,8 @@ class StepResult:
     began: float | None = None
     seconds: float = 0.0
     log: Path | None = None
+    compiles: bool = False
+    """Whether it compiles a component. Otherwise it runs on the image itself."""
     identical: bool | None = None
     """After `--rebuild`, whether the result equals the cached one. None if there was none."""
     differing_files: tuple[str, ...] = ()

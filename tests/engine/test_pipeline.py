@@ -40,6 +40,20 @@ def test_a_nightly_goes_from_job_to_job_past_a_recipe_that_fails(
     assert (runner.output("published"), repository.digest("app")) == ("true", image["digest"])
 
 
+def test_the_nightly_audit_reports_one_compile_and_changes_nothing(project, published_base, cache):
+    differs = component('echo $SRANDOM >"$PREFIX/a"')
+    in_place = {"kind": "system", "install": "true"}
+    project.recipe(published_base, components={"a": differs, "b": in_place})
+    for system in ("github", "gitlab"):
+        project.run("init", f"--ci={system}").expect(0)
+    project.build("--step=a", "--cache", cache).expect(0)
+    held, said = cache.digests(), "a differs from the cached result in 1 file"
+    shared = {"IMAGEBUILD_CACHE": str(cache)}
+    Runner(project).run("nightly", "audit", RECIPES="app", **shared).expect(0, said)
+    gitlab.Runner(project, IMAGEBUILD_RECIPES="app", **shared).run("audit").expect(0, said)
+    assert cache.digests() == held
+
+
 def test_a_pull_request_writes_no_cache_and_needs_its_gpu(project, published_base, repository):
     project.recipe(published_base, checks=[GPU_CHECK])
     project.recipe(published_base, "untouched", components={"b": component("exit 7")})

@@ -182,7 +182,7 @@ def test_gitlabs_pipeline_passes_its_schema_and_shellcheck(project):
         project.write(name, "\n".join(job["before_script"] + job["script"]))
         for name, job in gitlab.jobs(project.read(".gitlab-ci.yml")).items()
     ]
-    passes(project, "shellcheck", "--shell=bash", ".gitlab/imagebuild/install.sh", *scripts)
+    passes(project, "shellcheck", "--shell=bash", *project.folder.glob(".gitlab/*/*.sh"), *scripts)
 
 
 def test_gitlabs_jobs_for_a_merge_request_are_kept_from_the_release(project):

@@ -45,7 +45,7 @@ def test_the_program_itself_uses_no_old_name():
 
 
 def test_old_modules_are_attributes_of_their_packages():
-    assert imagebuild.core.keys.KEY_FORMAT == "1"
+    assert imagebuild.core.keys.KEY_FORMAT == "2"
     assert not hasattr(imagebuild, "no_such_module")
     assert not hasattr(imagebuild.core, "no_such_module")
 

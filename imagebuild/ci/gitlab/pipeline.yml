@@ -136,6 +136,19 @@ imagebuild-promote:
     - read -ra tags <<<"$RELEASE_TAGS"
     - for_each_candidate promote "${tags[@]/#/--tag=}" ${NIGHTLY:+--if-changed} ${COSIGN_PRIVATE_KEY:+--sign=env://COSIGN_PRIVATE_KEY}
 
+imagebuild-audit:
+  extends: .imagebuild-release
+  stage: test
+  needs:
+    - {job: imagebuild-build, artifacts: false}
+  timeout: 12h
+  rules:
+    - if: $IMAGEBUILD_REPOSITORY && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE == "schedule"
+      when: always
+  script:
+    - read -ra recipes <<<"${IMAGEBUILD_RECIPES:---all}"
+    - bash .gitlab/imagebuild/audit.sh "${recipes[@]}"
+
 imagebuild-rollback:
   extends: .imagebuild
   stage: deploy
