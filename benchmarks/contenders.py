@@ -109,7 +109,6 @@ class MultiStage(Caching):
             wrapped = (
                 "CCACHE_DIR=/ccache PATH=/usr/lib/ccache:$PATH CMAKE_CXX_COMPILER_LAUNCHER=ccache"
             )
-            wrapped += " CCACHE_DEPEND=1" * component.spec.ccache_depend
             lines.append(f"COPY {name} /src/{name}")
             lines.append(
                 f"RUN {self._mount} export {wrapped} && {_script(stack, component, 'build')}"
