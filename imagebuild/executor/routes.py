@@ -5,9 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from imagebuild.engine.interface import Build, BuildFailure, Image, NoBuildKit
-from imagebuild.executor import outputs
+from imagebuild.executor import outputs, own_image
 from imagebuild.executor.appending import Appender
 from imagebuild.oci.names import LOG_FOLDER, temporary_name
+from imagebuild.recipe.lint.dockerfile import STACK_ARGUMENT
+from imagebuild.recipe.stack import Stack
 from imagebuild.services import Services
 from imagebuild.steps import pip, step_dockerfile
 from imagebuild.steps.operations import Operation, files_of
@@ -30,6 +32,7 @@ class Route:
     """The step's context and secrets. Its Dockerfile and its names depend on the way."""
     services: Services
     task: Task
+    stack: Stack
 
     def build(self, names: Mapping[str, str]) -> BuildFailure | None:
         """Build the step, and give each of its outputs its name. Return the failure, or None."""
@@ -37,7 +40,7 @@ class Route:
             return self._append()
         operations = step_dockerfile.operations_to_build(self.keyed, self.start)
         if self.keyed.step.own:
-            return self._send(operations, replace(self.job, names={"": self.keyed.image()}))
+            return self._build_own(operations, names[self.keyed.name])
         return self._on_buildkit_or_else(
             lambda: self._on_buildkit(names),
             lambda: self._send(operations, replace(self.job, names=names)),
@@ -52,6 +55,20 @@ class Route:
             lambda: engine.build(replace(job, on_buildkit=True), self.task.output),
             lambda: engine.build(job, self.task.output),
         )
+
+    def _build_own(self, operations: Sequence[Operation], name: str) -> BuildFailure | None:
+        """Build the user's Dockerfile. Its image gets `name`, and so is cached, only if sound."""
+        engine, unchecked = self.services.engine, temporary_name()
+        try:
+            failure = self._send(operations, replace(self.job, names={"": unchecked}))
+            failure = failure or own_image.harm_to_rocm_packages(
+                self.stack, self.job.images[STACK_ARGUMENT], unchecked, engine, self.task.output
+            )
+            if failure is None:
+                engine.name(unchecked, name)
+            return failure
+        finally:
+            engine.discard(unchecked)
 
     def _can_append(self) -> bool:
         step = self.keyed.step

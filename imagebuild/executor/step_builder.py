@@ -217,7 +217,7 @@ class StepBuilder:
                 job, files={**files, f"{folder}/.keep": b""}, trees={**job.trees, **stored}
             )
         base = self.bases[keyed.inputs["base"]]
-        return Route(keyed, start, base, job, self.tasks.services, task)
+        return Route(keyed, start, base, job, self.tasks.services, task, self.plan.stack)
 
     def _images_used(self) -> dict[str, dict[str, object]]:
         """Return each component's image id, and its digest if the cache has the same image."""

@@ -54,3 +54,14 @@ def test_a_finish_script_may_only_link_a_library_to_its_own(project, bases):
     project.build().expect(4, f"has had {SITE}/librccl.so overwritten")
     project.recipe(base, components={"a": ours | {"finish": f"ln -sf {ours['finish'][3:]}"}})
     assert docker.run(project.build().expect(0).recipe["image"], f"cat {SITE}/librccl.so") == "ours"
+
+
+def test_a_recipes_own_dockerfile_is_held_to_the_same(project, bases):
+    project.write("app/Dockerfile", f"ARG STACK\nFROM $STACK\nRUN rm -r {SITE}\n")
+    base = bases.new(WITH_TORCH)
+    project.recipe(base, dockerfile="../app/Dockerfile", replace_base=["torch"])
+    project.build().expect(0)
+    project.recipe(base, dockerfile="../app/Dockerfile")
+    project.build().expect(4, "step image.own failed", "torch 2.8.0+rocm7.0 was removed")
+    assert project.run("plan", "app", "--json").actions["image.own"] == "build"
+    assert not bases.temporary_names()
