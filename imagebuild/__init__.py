@@ -7,8 +7,6 @@ quick. No module may share a name with one of its functions: importing it would 
 import importlib
 from typing import TYPE_CHECKING
 
-from imagebuild import _compat
-
 __version__ = "0.3.0"
 
 __all__ = [
@@ -54,10 +52,7 @@ else:
             return getattr(importlib.import_module("imagebuild.api"), name)
         if name in ("api", "events"):
             return importlib.import_module(f"imagebuild.{name}")
-        return _compat.old_name(__name__, name, stacklevel=3)
+        raise AttributeError(f"module 'imagebuild' has no attribute '{name}'")
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
-
-
-_compat.install()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from imagebuild import _compat
 from imagebuild.cli import output
 from imagebuild.report.difference import shortened
 from imagebuild.update.differences import Difference
@@ -24,6 +23,3 @@ def lines(difference: Difference) -> Iterator[str]:
     if difference.reused:
         yield f"  reuses    {', '.join(difference.reused)}"
     yield from (f"  warning   {warning}" for warning in difference.warnings)
-
-
-_compat.serve_old_names(__name__)

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
-from imagebuild import _compat
 from imagebuild.commands import options
 from imagebuild.commands.options import VARIABLES
 
@@ -153,5 +152,3 @@ Evidence = Annotated[
     Path | None,
     Option(metavar="DIR", envvar=VARIABLES["evidence"], help="The folder for logs and reports."),
 ]
-
-_compat.serve_old_names(__name__)

@@ -1,6 +1,5 @@
 """Print the outcome of `plan`, `build`, `verify` and `promote`, as JSON or as text."""
 
-from imagebuild import _compat
 from imagebuild.cli import github, output
 from imagebuild.commands.outcome import Outcome
 from imagebuild.errors import Problem, expected
@@ -37,6 +36,3 @@ def print_plans(as_json: bool, outcome: Outcome) -> None:
             rows = [(step.action, step.name, step.key[:12], step.reason) for step in result.steps]
             text += output.table(rows, "  ")
     output.reply(as_json, documents.run(outcome.results), text, outcome.error)
-
-
-_compat.serve_old_names(__name__)

@@ -9,7 +9,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from imagebuild.core import keys
+from imagebuild.steps import keys
 from tests.contract import documents, fixture_files, stacks
 from tests.contract.registry import Registry
 from tests.support.project import Project

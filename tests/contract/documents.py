@@ -3,23 +3,23 @@
 import json
 
 from imagebuild import __version__
-from imagebuild.core import checks, keys, manifest, sbom, tags, verdicts
-from imagebuild.model.lock import Request
-from imagebuild.model.reference import Reference
-from imagebuild.model.step import KEY_LABEL, STEP_LABEL
-from imagebuild.model.verdict import Released, Releases, Verdict
-from imagebuild.project import locks
-from tests.contract import stacks
+from imagebuild.oci.names import KEY_LABEL, STEP_LABEL
+from imagebuild.oci.reference import Reference
+from imagebuild.pin_types import PinKey
+from imagebuild.pins import locks
+from imagebuild.release import own_tags, sbom
+from imagebuild.steps import keys, manifest
+from tests.contract import fixture_files, stacks
 
 DIGEST = "sha256:" + "d" * 64
 THEN = "2020-01-02T03:04:05+00:00"
 LOCK = {
-    Request("images", "example.invalid/base:1"): "sha256:" + "b" * 64,
-    Request("archives", "https://example.invalid/plugin-2.0.tar.gz"): "a" * 64,
-    Request("archives", "a bundle #2.tar"): "e" * 64,
-    Request("commits", "https://example.invalid/library.git tag v1.0"): "c" * 40,
+    PinKey("images", "example.invalid/base:1"): "sha256:" + "b" * 64,
+    PinKey("archives", "https://example.invalid/plugin-2.0.tar.gz"): "a" * 64,
+    PinKey("archives", "a bundle #2.tar"): "e" * 64,
+    PinKey("commits", "https://example.invalid/library.git tag v1.0"): "c" * 40,
 }
-PACKAGES = {Request("packages", "numactl"): "libnuma1=2.0 numactl=2.0"}
+PACKAGES = {PinKey("packages", "numactl"): "libnuma1=2.0 numactl=2.0"}
 SURVEY = [
     "os\tubuntu\t22.04\n",
     "deb\tlibstdc++6\t1:12.3.0-1ubuntu1~22.04+b1\tamd64\n",
@@ -30,21 +30,19 @@ SURVEY = [
 
 def observe(tree):
     image = Reference.parse(f"example.invalid/app@{DIGEST}")
+    released = fixture_files.released("documents")
     topic = {
-        "verdict": {
-            "passed": _verdict({}),
-            "skipped": _verdict({"gpu": "skip", "fabric": "skip"}),
-            "failed": _verdict({"cpu": "fail"}),
-        },
-        "releases": {"one": _releases()},
+        # Format 1 is only read. test_reading.py shows that.
+        "verdict": released["verdict"],
+        "releases": released["releases"],
         "lock": {
             "recipe": locks.render(LOCK).decode(),
             "refreshed": locks.render(LOCK | PACKAGES).decode(),
         },
         "tags": {
-            "candidate": str(tags.candidate(image, "f" * 64)),
-            "immutable": str(tags.immutable(image, "app")),
-            "sbom": str(tags.beside(image, "sbom")),
+            "candidate": str(own_tags.candidate(image, "f" * 64)),
+            "immutable": str(own_tags.immutable(image, "app")),
+            "sbom": str(own_tags.beside(image, "sbom")),
         },
         "manifest": {},
         "labels": {},
@@ -63,18 +61,6 @@ def observe(tree):
         text = sbom.render(json.loads(topic["manifest"][name]), DIGEST, SURVEY, THEN).decode()
         topic["sbom"][name] = text.replace(f'"{__version__}"', '"<version>"')
     return topic
-
-
-def _verdict(outcomes):
-    listed = checks.of_stack(stacks.own("plain"))
-    results = [each.result(outcomes.get(each.tier, "pass"), "first\nsecond") for each in listed]
-    verdict = verdicts.with_results(Verdict(digest=DIGEST), listed, results, THEN)
-    return verdicts.render(verdict).decode()
-
-
-def _releases():
-    release = Released(tags=("example.invalid/app:old",), allowed_skips=("gpu",), at=THEN)
-    return verdicts.render(Releases(digest=DIGEST, releases=(release,))).decode()
 
 
 def _labels(built):

@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 
-from imagebuild.core import checks, compiler_cache, keys, pins, step_dockerfile
-from imagebuild.errors import RecipeError
-from imagebuild.model.lock import Pins
-from imagebuild.project.locks import LockFile
-from imagebuild.project.recipes import Project
+from imagebuild.checks import definitions
+from imagebuild.pin_types import Pins
+from imagebuild.pins import stated
+from imagebuild.pins.locks import LockFile
+from imagebuild.recipe.loading.project import Project
+from imagebuild.steps import compiler_cache, keys, rendering, step_dockerfile
 from tests.contract.fixture_files import HERE
 
 OWN = HERE / "recipes"
@@ -28,7 +29,7 @@ def canonical(inputs):
 
 def pins_of(stack, lock=None, packages=None):
     """Take the pins of the lock, and make up those that it lacks."""
-    known = pins.known(stack, lock or {})
+    known = stated.known(stack, lock or {})
     return Pins(
         known.base or f"sha256:{digest('base')}",
         {name: known.sources.get(name) or digest(name) for name in stack.components},
@@ -52,12 +53,7 @@ def loaded(tree):
         for path in sorted(folder.glob("*.yaml")):
             if path.stem in NEWER_RECIPES:
                 continue
-            try:
-                recipe = project.load(path)
-            except RecipeError:
-                if path == OWN / "finish.yaml":  # It is newer than 751bec8.
-                    continue
-                raise
+            recipe = project.load(path)
             lock = LockFile(project, recipe).read()
             for stack in recipe.stacks:
                 found[prefix + stack.name] = stack, pins_of(stack, lock)
@@ -105,7 +101,10 @@ def _forms(step, start):
         starts["everything"] = replace(
             starts["ccache"], ccache="earlier:1", jobs=7, user="app", labels={"extra": 'a "$b"'}
         )
-    forms = {form: step_dockerfile.render(step, each) for form, each in starts.items()}
+    forms = {
+        form: rendering.render(step_dockerfile.operations_to_build(step, each))
+        for form, each in starts.items()
+    }
     if any(label.endswith(("/build.sh", "/install.sh")) for label in step.inputs):
         text, stage = step_dockerfile.until_script(step, start)
         forms["until_script"] = f"{text}# It ends in the stage {stage}.\n"
@@ -115,6 +114,6 @@ def _forms(step, start):
 def check_hashes(tree):
     topic = defaultdict(dict)
     for name, (stack, _) in loaded(tree).items():
-        for check in checks.of_stack(stack):
+        for check in definitions.of_stack(stack):
             topic[check.title][name] = check.hash
     return topic

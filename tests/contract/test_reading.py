@@ -4,13 +4,14 @@ import json
 
 import pytest
 
-from imagebuild.core import checks, keys, tags, verdicts
-from imagebuild.model.verdict import Releases, Verdict
-from imagebuild.project import locks, recipes
-from imagebuild.project.files import Disk
+from imagebuild.checks import definitions
+from imagebuild.pins import locks
+from imagebuild.recipe.loading.files import Disk
+from imagebuild.recipe.loading.project import Project
+from imagebuild.recipe.tags import ImageInfo
+from imagebuild.release import format1, ledger, verdicts
+from imagebuild.steps import keys
 from tests.contract import documents, fixture_files, stacks
-
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 STORED = fixture_files.released("documents")
 
@@ -25,16 +26,14 @@ STORED = fixture_files.released("documents")
 )
 def test_a_stored_verdict_still_answers_for_each_check(name, outcomes):
     content = STORED["verdict"][name].encode()
-    verdict = verdicts.parse(Verdict, content, documents.DIGEST)
-    results = verdicts.results(verdict, checks.of_stack(stacks.own("plain")))
+    verdict = ledger.verdict(documents.DIGEST, [format1.of_verdict(content, documents.DIGEST)])
+    results = verdicts.results(verdict, definitions.of_stack(stacks.own("plain")))
     assert [each.result for each in results] == outcomes
-    assert verdicts.render(verdict) == content
 
 
 def test_stored_releases_are_read():
-    stored = verdicts.parse(Releases, STORED["releases"]["one"].encode(), documents.DIGEST)
-    [release] = stored.releases
-    assert release.tags == ("example.invalid/app:old",)
+    [release] = format1.of_releases(STORED["releases"]["one"].encode(), documents.DIGEST, None)
+    assert list(release.tags) == ["old"]
     assert release.allowed_skips == ("gpu",)
     assert release.at == documents.THEN
 
@@ -48,12 +47,12 @@ def test_a_lock_is_read(tmp_path):
 def test_the_pins_of_a_refreshed_build_are_read(tmp_path):
     path = tmp_path / "pins.lock"
     path.write_text(STORED["lock"]["refreshed"])
-    kept = locks.KeptPins(recipes.Project(tmp_path), path)
+    kept = locks.KeptPins(Project(tmp_path), path)
     assert kept.read() == documents.LOCK | documents.PACKAGES
 
 
 def test_labels_give_the_recipe_the_key_and_the_manifest():
-    subject = tags.Subject.of_labels(STORED["labels"])
+    subject = ImageInfo.of_labels(STORED["labels"])
     assert subject.recipe == "plain"
     assert subject.key == fixture_files.released("steps")["key"]["own-plain/image"]
     assert subject.versions == {"tool": "1.20"}

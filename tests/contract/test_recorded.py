@@ -9,8 +9,6 @@ from tests.contract import fixture_files, stacks
 from tests.contract.topics import TOPICS
 from tests.support.project import ROOT
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
-
 
 @pytest.mark.parametrize("name", TOPICS)
 def test_the_recorded_values_hold(name):

@@ -62,7 +62,10 @@ def test_what_cannot_change_a_compile_is_in_no_compiles_key(setting):
 def test_the_key_format_is_stable(project):
     """If this fails, every cache misses. Change it only when that is meant."""
     path = project.recipe(components={"a": component(version="1.0")})
-    assert keys_of(recipe=path)["a"] == "5ec2c0edc1d93db37fe1d959a60e94fff1888328c94e398ed6a0a6a0e876aaaf"
+    assert (
+        keys_of(recipe=path)["a"]
+        == "5ec2c0edc1d93db37fe1d959a60e94fff1888328c94e398ed6a0a6a0e876aaaf"
+    )
 
 
 @given(order=st.permutations("abcd"))

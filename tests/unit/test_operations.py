@@ -1,7 +1,6 @@
 """Steps as operations: their text, what is added after keying, and the released text form."""
 
-import importlib
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -10,7 +9,7 @@ from imagebuild.host.local_path import LocalPath
 from imagebuild.pin_types import Pins
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.stack import OwnDockerfile
-from imagebuild.steps import compiler_cache, depth, keys, own_dockerfile, rendering, step_dockerfile
+from imagebuild.steps import depth, keys, own_dockerfile, rendering, step_dockerfile
 from imagebuild.steps.operations import (
     AddFiles,
     AddFolder,
@@ -25,7 +24,7 @@ from imagebuild.steps.operations import (
     SetUser,
     Verbatim,
 )
-from imagebuild.steps.step import BASE_STAGE, KeyedStep, Step
+from imagebuild.steps.step import BASE_STAGE, Step
 from imagebuild.steps.step_dockerfile import Start
 from imagebuild.text import dockerfile
 
@@ -147,33 +146,3 @@ def test_layers_add_up_along_the_steps_and_through_a_users_dockerfile(tmp_path):
 def test_the_layer_count_agrees_with_the_rendered_text():
     step = shipped_steps()["anp"].step
     assert depth.layers_added([step]) == {"anp": dockerfile.stages(step.fragment)[0].layers}
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-class TestTheReleasedTextForm:
-    @pytest.fixture
-    def text_step(self):
-        return importlib.import_module("imagebuild.model.step").Step
-
-    def test_a_copy_of_a_derived_step_renders_the_same(self, text_step):
-        for keyed in shipped_steps().values():
-            assert isinstance(keyed.step, text_step)
-            copy = text_step(*(getattr(keyed.step, each.name) for each in fields(text_step)))
-            suits = compiler_cache.suits(keyed)
-            start = start_of(keyed, user="app", jobs=7, with_ccache=suits, ccache="cache:1")
-            expected = step_dockerfile.render(keyed, start)
-            assert step_dockerfile.render(replace(keyed, step=copy), start) == expected
-
-    def test_around_adds_the_compiler_cache_to_text(self):
-        around = importlib.import_module("imagebuild.core.compiler_cache").around
-        step = shipped_steps()["anp"].step
-        expected = rendering.render(compiler_cache.added_to(step.operations, step, "cache:1"))
-        assert around(step.fragment, step, "cache:1") == expected
-
-    def test_written_text_is_kept_and_can_stop_before_its_script(self, text_step):
-        head = "# mine\nFROM image.base AS a\nenv  A=1\nCOPY  x /y\n\n# why\n"
-        fragment = head + 'RUN echo "$A" \\\n  && echo it\\\'s\n# end\n'
-        keyed = KeyedStep(text_step("a", fragment, {}, ("a",)), "key", {})
-        assert fragment in step_dockerfile.render(keyed, Start("base:1"))
-        expected = f"FROM base:1 AS image.base\n{head}"
-        assert step_dockerfile.until_script(keyed, Start("base:1")) == (expected, "a")
