@@ -41,7 +41,7 @@ def with_ccache(bases, parent, version, tmp_path, instructions=""):
     return base
 
 
-@pytest.mark.parametrize(("version", "seed"), [("4.3", 2), ("4.9.1", 3), ("4.14", 4)])
+@pytest.mark.parametrize(("version", "seed"), [("4.1", 2), ("4.9.1", 3), ("4.14", 4)])
 def test_random_edits_give_the_same_bytes(project, bases, tmp_path, version, seed):
     base = with_ccache(bases, "toolchain", version, tmp_path)
     assert assert_caches_change_nothing(project, base, f"c{bases.mark}", seed, rounds=4) > 0
@@ -50,7 +50,7 @@ def test_random_edits_give_the_same_bytes(project, bases, tmp_path, version, see
 def test_a_header_reaches_compressed_gpu_code_under_an_old_ccache(project, bases, tmp_path):
     """RCCL 7.0 to 7.2 is compiled so. In its default mode, ccache 4.9.1 keeps the old code."""
     clang = "RUN apt-get update && apt-get install -y --no-install-recommends clang-19 lld-19"
-    base = with_ccache(bases, debian.IMAGE, "4.9.1", tmp_path, f"{clang} clang-tools-19")
+    base = with_ccache(bases, debian.IMAGE, "4.9.1", tmp_path, f"{clang} clang-tools-19 llvm-19")
     name = f"c{bases.mark}"
     flags = "-x hip -nogpuinc -nogpulib --offload-arch=gfx942 --offload-compress -include launch.h"
     script = f'sleep 1 && clang++-19 {flags} -MD -c a.cpp -o "$PREFIX/a.o"'

@@ -3,6 +3,7 @@
 import random
 import re
 import shutil
+from pathlib import Path
 
 from tests.support.project import component
 
@@ -117,7 +118,8 @@ def assert_caches_change_nothing(project, base, name, seed, rounds):
         sources.write(project, base, name)
         built = project.build("--ccache", "--step", name).expect(0)
         if number > 0:
-            hits += int(built.hits(name).split()[0])
+            log = Path(built.step(name)["log"]).read_text()
+            hits += int(re.search(r"(?:Hits:|cache hit \(preprocessed\)) +(\d+)", log)[1])
             audit = project.build("--step", name, "--rebuild", name, "--cache-read-only")
             step = audit.expect(0).step(name)
             assert (step["identical"], step["differing_files"]) == (True, []), f"round {number}"
