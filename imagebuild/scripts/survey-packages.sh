@@ -17,10 +17,11 @@ elif command -v rpm >/dev/null; then
 fi
 
 # By their folders, which finds those of every interpreter and starts none.
-for root in /usr /opt "${VIRTUAL_ENV:-}"; do
+{
     # A folder that cannot be read holds nothing that could be imported.
-    find "$root" -path '*-packages/*' '(' -name '*.*-info' -o -name '*.egg' ')' -prune -printf '%f\n' 2>/dev/null || true
-done | while read -r name; do
+    find / '(' -path /proc -o -path /sys -o -path /dev ')' -prune \
+        -o -path '*-packages/*' '(' -name '*.*-info' -o -name '*.egg' ')' -prune -printf '%f\n' 2>/dev/null || true
+} | while read -r name; do
     if [[ $name =~ ^([^-]+)-([^-]+)(-py.*)?\.(dist-info|egg-info|egg)$ ]]; then
         printf 'pypi\t%s\t%s\n' "${BASH_REMATCH[1]}" "${BASH_REMATCH[2]}"
     fi
