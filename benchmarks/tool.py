@@ -12,6 +12,7 @@ from typing import Any
 from benchmarks.lab import IMAGEBUILD, Lab, timed
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registries
+from imagebuild.recipe.revision import Revision
 from imagebuild.release.history import History
 from imagebuild.release.recording import Author
 
@@ -69,7 +70,7 @@ def _long_history(lab: Lab, base: str) -> list[float]:
 
     history = History(Registries(print, lambda _: False), Reference.parse(repository), recipe.stem)
     for number in range(999):
-        author = Author(recipe.stem, built["key"], "benchmark", (), None)
+        author = Author(recipe.stem, built["key"], "benchmark", (), Revision(None))
         history.add(author.record("release", built["digest"], tags={f"v{number}": None}))
     runs = [_timed(lab, *IMAGEBUILD, "history", *options) for _ in range(5)]
     if any(len(json.loads(said)["releases"]) != 1000 for _, said in runs):

@@ -15,6 +15,8 @@ class Recorded:
     host: str | None
     gpus: list[str]
     commit: str | None
+    modified: bool
+    overrides: list[str]
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Image:
     digest: str
     recipe: str
     key: str
+    built: Recorded | None
     base: dict[str, Any] | None
     gpu_targets: list[str]
     components: dict[str, dict[str, Any]]

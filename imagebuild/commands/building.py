@@ -8,6 +8,7 @@ from imagebuild.commands import loading, options, outcome, pipeline, planning, w
 from imagebuild.commands.affected import load_affected
 from imagebuild.commands.outcome import Outcome
 from imagebuild.commands.shell import prepare
+from imagebuild.commands.typed_options import TypedOptions
 from imagebuild.engine.docker_engine import Builder
 from imagebuild.errors import UsageError
 from imagebuild.events import Emit
@@ -62,6 +63,11 @@ def build(
             "--step makes no image to publish",
             remedy="Leave out --push and --candidate. To share the step's result, give --cache.",
         )
+    if tags and not publish:
+        raise UsageError(
+            "--tag names a release, and this run publishes nothing",
+            remedy="Add --push. To name the image only here, give its name to `docker tag`.",
+        )
     if sign is not None and not push:
         raise UsageError(
             "--sign needs --push, because only a release is signed",
@@ -90,6 +96,10 @@ def build(
     shared = wiring.cache(None if offline else cache, services, read_only=cache_read_only)
     if ccache is None:
         ccache = bool(cache)
+    resolver = PinResolver(services, locked or bool(pins), offline, needs_upstream=refresh)
+    typed = TypedOptions(
+        settings or (), sources or (), refresh, pins, source_dirs or (), cache, network, offline
+    )
     request = pipeline.BuildRequest(
         publish=publish,
         destination=wiring.destination(repository, tags, folder, if_changed=refresh),
@@ -99,8 +109,13 @@ def build(
         only=tuple(only or ()),
         refresh=refresh,
         rebuild=rebuild,
+        checkouts=wiring.checkouts(project, loaded, targets, typed, resolver, is_building=True),
+        shell_arguments={
+            stack.name: typed.for_shell(project, recipe, stack.name, services.host)
+            for recipe in to_build
+            for stack in recipe.stacks
+        },
     )
-    resolver = PinResolver(services, locked or bool(pins), offline, needs_upstream=refresh)
     results = pipeline.build_targets(targets, request, resolver)
     return outcome.with_evidence(emit, loaded, results, services.host)
 
@@ -150,6 +165,7 @@ def shell(
     offline: bool,
     network: str | None,
     folder: Path,
+    pins: Path | None = None,
 ) -> Callable[[], int]:
     """Build the step up to its script. Return a function that runs the shell there.
 
@@ -162,9 +178,10 @@ def shell(
     if loaded.error:
         raise loaded.error
     services = wiring.services(emit, source_dirs, network=network, offline=offline)
-    [(target, _)] = wiring.variants(project, loaded, services, only_one=True)
+    [(target, _)] = wiring.variants(project, loaded, services, only_one=True, pins=pins)
     shared = wiring.cache(None if offline else cache, services)
-    image, job = prepare(target, step, command, shared, PinResolver(services, offline=offline))
+    resolver = PinResolver(services, locked=bool(pins), offline=offline)
+    image, job = prepare(target, step, command, shared, resolver)
 
     def run_shell() -> int:
         try:

@@ -1,6 +1,6 @@
 """Take recipes through a build: plan, compile, check, publish. One's failure stops no other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,6 +16,7 @@ from imagebuild.pins.refreshing import Refresher
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
 from imagebuild.recipe import tags
+from imagebuild.recipe.revision import Checkout
 from imagebuild.release import verdicts
 from imagebuild.release.publication import Publication
 from imagebuild.release.releaser import Releaser
@@ -39,6 +40,10 @@ class BuildRequest:
     refresh: bool = False
     rebuild: str | None = None
     """The step to compile with no cache, before anything else is planned."""
+    checkouts: Mapping[str, Checkout] = field(default_factory=dict)
+    """What each stack comes from, by its name."""
+    shell_arguments: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """What `shell` needs to see the code of each stack, by its name."""
 
 
 def build_targets(
@@ -52,7 +57,7 @@ def build_targets(
         runs = []
         for target in targets:
             name = target.stack.name
-            tasks = TaskLog(services, name, among_others=len(targets) > 1)
+            tasks = TaskLog(services, name, len(targets) > 1, options.shell_arguments.get(name, ()))
             planner = RecipePlanner(
                 target, resolver, options.build_options.cache, tasks, ResultBuilder(name), refresher
             )
@@ -95,7 +100,9 @@ class _RecipeBuild:
         self._rebuild: tuple[Plan, Executor] | None = None
         self._publication: Publication | None = None
         if options.publish:
-            releaser = Releaser(self._stack, options.destination, self._tasks)
+            checkout = options.checkouts.get(self._stack.name)
+            destination = replace(options.destination, checkout=checkout)
+            releaser = Releaser(self._stack, destination, self._tasks)
             is_release = options.publish == "release"
             self._publication = Publication(
                 self._checker, releaser, self.report, is_release, options.allow_skip
@@ -114,6 +121,7 @@ class _RecipeBuild:
         if self._publication:
             self._publication.claim_tags(claimed_tags)
             if self._publication.is_release:
+                self._publication.releaser.require_as_described(self._planner.key)
                 self._publication.refuse_if_unchecked(self._planner.key_as_locked)
 
     def add_rebuild(self, name: str, rebuilder: Executor) -> None:
@@ -166,6 +174,6 @@ class _RecipeBuild:
         self.report.update(key=final.key)
         if self._publication is None:
             return InRegistry()
-        if candidate := self._publication.look_for(final):
+        if candidate := self._publication.look_for(final.key, final):
             return InRegistry(candidate)
         return InRegistry(last_inputs=self._publication.releaser.last_inputs())

@@ -87,6 +87,10 @@ class RecipePlanner:
             used_by_recipe=lambda key: planning.use_mark(stack, key) in used(),
         )
 
+    def key(self) -> str:
+        """Return the image's key, and resolve the pins that it needs."""
+        return keys.keyed_steps(self.target.stack, self.pins)[-1].key
+
     def key_as_locked(self) -> str:
         """Return the image's key, or fail if the lock lacks a pin."""
         pins = self._pins(replace(self.resolver, locked=True))

@@ -1,14 +1,19 @@
 """`verify`, `promote` and `rollback`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from imagebuild.commands import loading, options, outcome, verifying, wiring
+from imagebuild.commands.loading import Loaded
 from imagebuild.commands.outcome import Outcome
+from imagebuild.commands.typed_options import TypedOptions
 from imagebuild.events import Emit
 from imagebuild.oci.reference import parse_image, parse_repository
+from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
 from imagebuild.recipe.loading import overrides
+from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.tags import Destination
 from imagebuild.release import published
 from imagebuild.release.releaser import Releaser
@@ -53,7 +58,8 @@ def verify(
     only_one = via_api or bool(digest or image)
     results = []
     for target, tasks in wiring.variants(project, loaded, services, only_one=only_one):
-        selector = _selector(destination, digest, target, tasks)
+        own = _with_checkout(destination, project, loaded, target, tasks, settings, sources)
+        selector = _selector(own, digest, target, tasks)
         if reference:
             result = verifying.verify_image(target, reference, tiers, allowed, check_options, tasks)
         else:
@@ -95,7 +101,8 @@ def promote(
     claimed_tags: dict[str, str] = {}
     results = []
     for target, tasks in variants:
-        selector = _selector(destination, digest, target, tasks)
+        own = _with_checkout(destination, project, loaded, target, tasks, settings, sources)
+        selector = _selector(own, digest, target, tasks)
         results.append(
             verifying.promote_candidate(
                 target,
@@ -133,13 +140,29 @@ def rollback(
     services = wiring.services(emit, evidence=evidence, sign=sign, via_api=via_api)
     results = []
     for target, tasks in wiring.variants(project, loaded, services, only_one=True):
-        digest = _selector(destination, to, target, tasks).digest
-        releaser = Releaser(target.stack, destination, tasks)
+        own = _with_checkout(destination, project, loaded, target, tasks)
+        digest = _selector(own, to, target, tasks).digest
+        releaser = Releaser(target.stack, own, tasks)
         report = ResultBuilder(target.stack.name)
         with report.guarded():
             roll_back(releaser, digest, allowed, reason, report)
         results.append(report.result)
     return outcome.with_evidence(emit, loaded, results, services.host)
+
+
+def _with_checkout(
+    destination: Destination,
+    project: Project,
+    loaded: Loaded,
+    target: Target,
+    tasks: TaskLog,
+    settings: Sequence[str] | None = None,
+    sources: Sequence[str] | None = None,
+) -> Destination:
+    typed = TypedOptions(settings or (), sources or ())
+    resolver = PinResolver(tasks.services, locked=True)
+    checkouts = wiring.checkouts(project, loaded, [target], typed, resolver)
+    return replace(destination, checkout=checkouts[target.stack.name])
 
 
 def _selector(

@@ -8,8 +8,11 @@ from pathlib import Path
 
 from imagebuild.checks import launchers
 from imagebuild.checks.checker import CheckOptions
+from imagebuild.commands import stand_ins
+from imagebuild.commands.checkout import ProjectCheckout
 from imagebuild.commands.loading import Loaded, require_one_variant
 from imagebuild.commands.options import VARIABLES
+from imagebuild.commands.typed_options import TypedOptions
 from imagebuild.engine.connection import is_remote
 from imagebuild.engine.docker_engine import Builder, DockerEngine
 from imagebuild.events import Emit
@@ -20,6 +23,7 @@ from imagebuild.oci.cosign import Cosign
 from imagebuild.oci.reference import parse_repository
 from imagebuild.oci.registry import Registries
 from imagebuild.pins.locks import KEPT, KeptPins, LockFile
+from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Locks, Target
 from imagebuild.recipe.loading.project import Project, Recipe
 from imagebuild.recipe.tags import Destination
@@ -69,16 +73,25 @@ def targets(
             return LockFile(project, recipe, writable)
         return KeptPins(project, pins / stack / KEPT if pins.is_dir() else pins)
 
-    return [Target(stack, locks(each, stack.name)) for each in recipes for stack in each.stacks]
+    return [
+        Target(stand_ins.without_exact_copies(stack, project, each), locks(each, stack.name))
+        for each in recipes
+        for stack in each.stacks
+    ]
 
 
 def variants(
-    project: Project, loaded: Loaded, services: Services, *, only_one: bool
+    project: Project,
+    loaded: Loaded,
+    services: Services,
+    *,
+    only_one: bool,
+    pins: Path | None = None,
 ) -> list[tuple[Target, TaskLog]]:
     """Return each variant of one recipe, with a read-only lock and a log for its tasks."""
     if only_one:
         require_one_variant(loaded.stacks)
-    found = targets(project, loaded.recipes, writable=False)
+    found = targets(project, loaded.recipes, writable=False, pins=pins)
     return [(target, TaskLog(services, target.stack.name, len(found) > 1)) for target in found]
 
 
@@ -90,6 +103,26 @@ def destination(
     return Destination(
         repository, tags or (), os.environ, today, partial(git.head, folder), if_changed
     )
+
+
+def checkouts(
+    project: Project,
+    loaded: Loaded,
+    found: Iterable[Target],
+    typed: TypedOptions,
+    resolver: PinResolver,
+    *,
+    is_building: bool = False,
+) -> dict[str, ProjectCheckout]:
+    """Return the files and options that each target comes from, by the name of its stack."""
+    paths = {each.name: each.path for each in loaded.recipes}
+    options = typed.for_the_record()
+    return {
+        each.stack.name: ProjectCheckout(
+            project, paths[each.stack.recipe], each, options, resolver, is_building
+        )
+        for each in found
+    }
 
 
 def check_options(launcher: str | None, *, privileged: bool) -> CheckOptions:

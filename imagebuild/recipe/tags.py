@@ -11,6 +11,7 @@ from typing import Any
 from imagebuild.errors import RecipeError, UsageError, suggestion
 from imagebuild.oci.names import KEY_LABEL, MANIFEST_LABEL
 from imagebuild.oci.reference import TAG, Reference, parse_repository
+from imagebuild.recipe.revision import MODIFIED, Checkout, Revision
 from imagebuild.recipe.stack import Stack
 from imagebuild.text.units import short
 
@@ -29,11 +30,16 @@ class ImageInfo:
     key: str
     versions: Mapping[str, str | None]
     manifest: Mapping[str, Any] = field(default_factory=dict)
+    revision: Revision | None = None
+    """What the image was made from. Until that is known, the project's commit stands for it."""
 
     @classmethod
     def of_stack(cls, stack: Stack) -> "ImageInfo":
         """Describe a stack that is not built yet. Its key is all zeros."""
-        versions = {name: each.version or each.release for name, each in stack.components.items()}
+        versions = {
+            name: "local" if each.is_stand_in else each.version or each.release
+            for name, each in stack.components.items()
+        }
         return cls(stack.name, "0" * 64, versions)
 
     @classmethod
@@ -41,7 +47,10 @@ class ImageInfo:
         """Describe an image from its labels, or return None if imagebuild did not make it."""
         try:
             manifest = json.loads(labels[MANIFEST_LABEL])
-            versions = {name: each["version"] for name, each in manifest["components"].items()}
+            versions = {
+                name: each["version"] or ("local" if each.get("local") else None)
+                for name, each in manifest["components"].items()
+            }
             return cls(manifest["recipe"], labels[KEY_LABEL], versions, manifest)
         except (LookupError, ValueError, TypeError):
             return None
@@ -58,6 +67,8 @@ class Destination:
     commit: Callable[[], str | None] = lambda: "0" * 40
     if_changed: bool = False
     """Add no new dated tag if the latest one already points to the image."""
+    checkout: Checkout | None = None
+    """The files and options that the stack comes from."""
 
     def is_named(self, stack: Stack) -> bool:
         """Return whether the caller or the recipe names a repository."""
@@ -123,7 +134,7 @@ class Destination:
         values = {"recipe": image.recipe, "key": short(image.key), "date": self.date}
         values |= {f"{each}.version": text for each, text in image.versions.items() if text}
         if name == "commit":
-            value = (self.commit() or "")[:7]
+            value = (image.revision or Revision(self.commit())).short
             remedy = "Commit the recipes to a git repository, or take {commit} out of the tag."
         elif name.startswith("env."):
             variable = name.removeprefix("env.")
@@ -154,7 +165,7 @@ def fits_a_template(tag: str, stack: Stack) -> bool:
         "recipe": re.escape(stack.name),
         "date": r"\d{8}",
         "key": r"[0-9a-f]{12}",
-        "commit": r"[0-9a-f]{7}",
+        "commit": rf"[0-9a-f]{{7}}({MODIFIED})?",
     }
     for template in stack.tags:
         parts = _PLACEHOLDER.split(template)  # Every second part is a field's name.

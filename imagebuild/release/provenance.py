@@ -6,6 +6,7 @@ from typing import Any
 
 from imagebuild import __version__
 from imagebuild.oci.reference import Reference
+from imagebuild.recipe.revision import Revision
 from imagebuild.recipe.source import Download, GitRef
 from imagebuild.recipe.stack import Stack
 from imagebuild.text.secrets import without_secrets
@@ -22,17 +23,22 @@ def render(
     manifest: Mapping[str, Any],
     *,
     key: str,
-    commit: str | None,
+    revision: Revision,
     host: str,
     environ: Mapping[str, str],
     now: str,
 ) -> bytes:
-    """Return the statement as JSON. `manifest` is the image's own, and `commit` the recipes'."""
+    """Return the statement as JSON. `manifest` is the image's own."""
     dependencies = [
         _image(role, manifest[role]) for role in ("base", "builder") if role in manifest
     ]
-    if commit:
-        dependencies.append({"name": "recipes", "digest": {"gitCommit": commit}})
+    if revision.commit:
+        dependencies.append({"name": "recipes", "digest": {"gitCommit": revision.commit}})
+        if revision.is_modified:
+            dependencies[-1]["annotations"] = {"modified": True}
+    parameters = {"recipe": manifest["recipe"]}
+    if revision.overrides:
+        parameters["overrides"] = revision.overrides
     for name, described in manifest["components"].items():
         dependencies += _component(name, described, stack)
 
@@ -47,7 +53,7 @@ def render(
         "predicate": {
             "buildDefinition": {
                 "buildType": BUILD_TYPE,
-                "externalParameters": {"recipe": manifest["recipe"]},
+                "externalParameters": parameters,
                 "internalParameters": {"key": key, "platform": stack.base.platform},
                 "resolvedDependencies": dependencies,
             },
@@ -60,6 +66,19 @@ def render(
     return (without_secrets(json.dumps(statement, indent=2)) + "\n").encode()
 
 
+def revision_in(content: bytes | None) -> Revision:
+    """Return the revision that a statement names. One that is missing or damaged names none."""
+    try:
+        definition = json.loads(content or b"")["predicate"]["buildDefinition"]
+        overrides = tuple(definition["externalParameters"].get("overrides", ()))
+        for each in definition["resolvedDependencies"]:
+            if each["name"] == "recipes":
+                return Revision(each["digest"]["gitCommit"], "annotations" in each, overrides)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return Revision(None)
+    return Revision(None, bool(overrides), overrides)
+
+
 def _image(role: str, described: Mapping[str, str]) -> Descriptor:
     uri = f"docker://{described['image']}"
     return {"name": role, "uri": uri, "digest": _digest_set(described["digest"])}
@@ -68,8 +87,10 @@ def _image(role: str, described: Mapping[str, str]) -> Descriptor:
 def _component(name: str, described: Mapping[str, Any], stack: Stack) -> Iterator[Descriptor]:
     """Yield a component's source, its patches, and the compiled image of it that was used."""
     source = stack.components[name].source if name in stack.components else None
-    location = {}
-    if isinstance(source, Download):
+    location: Descriptor = {}
+    if described.get("local"):
+        location["annotations"] = {"local": described["local"]}
+    elif isinstance(source, Download):
         location["uri"] = source.url
     elif isinstance(source, GitRef) and not source.local:
         location["uri"] = f"git+{source.url}@{source.ref}"

@@ -81,18 +81,20 @@ class Publication:
             self.report.update(checks=skips)
         rule.enforce(decision, _TO_SPLIT)
 
-    def look_for(self, final: KeyedStep) -> Candidate | None:
-        """Return the candidate with the step's key, or None if the image has to be built.
+    def look_for(self, key: str, final: KeyedStep | None = None) -> Candidate | None:
+        """Return the candidate with this key, or None if the image has to be built.
 
         A candidate is built again if it has failed a check, or holds a compile that `--rebuild` has
         superseded. Raise CheckError if a release is wanted and that could not clear the failure.
         """
-        checks, key = self.checker.checks, final.key
+        checks = self.checker.checks
+        self.releaser.revision_here(key)  # Read it now: the files may be edited during the build.
         if self.is_release:
             self.releaser.require_free_tags(key)
         if found := self._earlier_build(key):
             failures = verdicts.failures(found.verdict, checks)
-            is_superseded = final.is_superseded(manifest.rebuilds(found.subject.manifest))
+            rebuilds = manifest.rebuilds(found.subject.manifest)
+            is_superseded = final is not None and final.is_superseded(rebuilds)
             if (not failures or found.verdict.withdrawal) and not is_superseded:
                 self.candidate = found
                 self.report.update(image=str(found.image))

@@ -9,6 +9,7 @@ from typing import Any
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import Problem, RegistryError
 from imagebuild.events import Emit, Warned
+from imagebuild.recipe.revision import Revision
 from imagebuild.release import ledger
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.records import Entry, Kind, Record
@@ -26,7 +27,7 @@ class Author:
     key: str
     host: str
     gpus: tuple[str, ...]
-    commit: str | None
+    revision: Revision
 
     def record(self, kind: Kind, digest: str, run: str | None = None, **content: Any) -> Record:
         """Return a new record, dated now."""
@@ -39,7 +40,9 @@ class Author:
             key=self.key,
             host=self.host,
             gpus=self.gpus,
-            commit=self.commit,
+            commit=self.revision.commit,
+            modified=self.revision.is_modified,
+            overrides=self.revision.overrides,
             **content,
         )
 

@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from imagebuild.recipe.revision import Revision
 from imagebuild.results.recipe_result import CheckResult, Outcome
 from imagebuild.results.tier import Tier
 
@@ -64,6 +65,8 @@ class Record(_Stored):
     gpus: tuple[str, ...] = ()
     commit: str | None = None
     """The commit of the recipes."""
+    modified: bool = False
+    overrides: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     """What the run had read when it began. This orders records, since clocks may differ."""
     checks: tuple[Entry, ...] = ()
@@ -72,6 +75,10 @@ class Record(_Stored):
     allowed_skips: tuple[Tier, ...] = ()
     replaced_by: str | None = None
     reason: str = ""
+
+    @property
+    def revision(self) -> Revision:
+        return Revision(self.commit, self.modified, self.overrides)
 
     def render(self) -> str:
         fields = self.model_dump(by_alias=True, exclude_defaults=True)

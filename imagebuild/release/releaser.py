@@ -1,10 +1,11 @@
 """One recipe's candidates in its repository: finding, uploading and updating them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from imagebuild.checks import definitions
 from imagebuild.checks.definitions import Check
 from imagebuild.engine.images import id_of
 from imagebuild.errors import CheckError, RecipeError, RegistryError, UsageError
@@ -12,9 +13,10 @@ from imagebuild.oci.interface import Registry
 from imagebuild.oci.names import KEY_LABEL
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.refusals import ImmutableTag
+from imagebuild.recipe.revision import Checkout, Revision
 from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import Destination, ImageInfo, is_write_once
-from imagebuild.release import own_tags, provenance, published, sbom
+from imagebuild.release import own_tags, provenance, published, revisions, sbom
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.promotion import Promotion, write_once_error
 from imagebuild.release.published import Candidate
@@ -76,9 +78,14 @@ class Releaser:
                 return keys.recorded_inputs(found.labels)
         return {}
 
+    def require_as_described(self, key: Callable[[], str]) -> None:
+        """Raise UsageError if this run's options would take the recipe's tags to another image."""
+        if self._checkout_with_options:
+            self._require_no_overrides(self.revision_here(key()))
+
     def require_free_tags(self, key: str) -> None:
         """Raise UsageError if a write-once tag of the release already names another key."""
-        info = replace(ImageInfo.of_stack(self.stack), key=key)
+        info = replace(ImageInfo.of_stack(self.stack), key=key, revision=self.revision_here(key))
         for name in self.destination.tags_of(self.stack, info):
             if is_write_once(name, self.stack):
                 tag = self.repository.tagged(name)
@@ -141,7 +148,7 @@ class Releaser:
             self.stack,
             candidate.subject.manifest,
             key=author.key,
-            commit=author.commit,
+            revision=author.revision,
             host=author.host,
             environ=self.tasks.services.host.environ,
             now=timestamp(),
@@ -152,7 +159,24 @@ class Releaser:
         """Return what this machine's records about the candidate say of their origin."""
         host = self.tasks.services.host
         gpus = tuple(gpu.target for gpu in host.hardware().gpus)
-        return Author(self.stack.name, candidate.subject.key, host.name, gpus, self._commit)
+        key = candidate.subject.key
+        return Author(self.stack.name, key, host.name, gpus, self.revision_here(key))
+
+    def revision_here(self, key: str) -> Revision:
+        """Return the state of this checkout, with its options unless they give the same image."""
+        checkout = self.destination.checkout
+        if checkout is None:
+            return Revision(self._commit)
+        return checkout.revision_of(key) or checkout.revision
+
+    def revision_of(self, candidate: Candidate) -> Revision:
+        """Return what the candidate was made from: this checkout, or else what is on record."""
+        checkout = self.destination.checkout
+        if checkout and (found := checkout.revision_of(candidate.subject.key)):
+            return found
+        beside = Attachments(self._registry, candidate.image)
+        recorded = revisions.on_record(candidate.records, beside)
+        return recorded if recorded.commit else replace(recorded, commit=self._commit)
 
     def recording(self, candidate: Candidate) -> Recording:
         """Return a new run of checks on the candidate. Nothing is stored yet."""
@@ -183,13 +207,16 @@ class Releaser:
         `allowed` names the tiers that may be skipped.
         """
         target = (to or self.repository).at(candidate.image.target)
-        names = self.destination.tags_of(self.stack, candidate.subject)
+        revision = self.revision_of(candidate)
+        self._require_no_overrides(revision)
+        names = self.destination.tags_of(self.stack, replace(candidate.subject, revision=revision))
         tags = [target.tagged(name) for name in names]
         if self.destination.if_changed:
             # An image that the latest dated tags already name gets no new ones.
             latest = [self._with_latest_date(tag) for tag in tags]
             if all(self._registry.digest(tag) == target.digest for tag in latest):
                 tags = latest
+        checks = [*checks, *self._taken_away(checks, candidate)]
         promotion = self.promotion(candidate, target, tags, checks, allowed)
         return replace(promotion, reinstate=reinstate).run(candidate.records)
 
@@ -203,7 +230,7 @@ class Releaser:
     ) -> Promotion:
         """Return the release of the candidate as `target`, under exactly these tags."""
         write_once = [tag for tag in tags if is_write_once(tag.target, self.stack)]
-        author = self.author(candidate)
+        author = replace(self.author(candidate), revision=self.revision_of(candidate))
         return Promotion(
             candidate.image, target, tags, write_once, checks, allowed, author, self.tasks
         )
@@ -212,9 +239,28 @@ class Releaser:
     def _registry(self) -> Registry:
         return self.tasks.services.registry
 
+    @property
+    def _checkout_with_options(self) -> Checkout | None:
+        """Return the checkout, if this run has options and would move the recipe's own tags."""
+        checkout = self.destination.checkout
+        return checkout if checkout and checkout.options and not self.destination.tags else None
+
     @cached_property
     def _commit(self) -> str | None:
         return self.destination.commit()
+
+    def _require_no_overrides(self, revision: Revision) -> None:
+        if revision.overrides and not self.destination.tags:
+            raise revisions.refusal(self.stack.name, revision.overrides)
+
+    def _taken_away(self, checks: Sequence[Check], candidate: Candidate) -> list[Check]:
+        """Return the recipe's checks that its own tags need, and that --set hides from the rule."""
+        checkout = self._checkout_with_options
+        if checkout is None:
+            return []
+        known = {*candidate.verdict.checks, *(check.hash for check in checks)}
+        written = definitions.of_stack(checkout.as_written or self.stack)
+        return [check for check in written if check.hash not in known]
 
     def _with_latest_date(self, tag: Reference) -> Reference:
         """Return the newest existing tag that differs from `tag` only in date, or else `tag`."""

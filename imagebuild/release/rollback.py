@@ -9,9 +9,10 @@ from imagebuild.host import disk
 from imagebuild.oci.names import KEY_LABEL
 from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import fits_a_template, is_write_once
-from imagebuild.release import ledger, verdicts
+from imagebuild.release import ledger, revisions, verdicts
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.history import History
+from imagebuild.release.published import Candidate
 from imagebuild.release.records import Record
 from imagebuild.release.releaser import Releaser
 from imagebuild.results.tier import Tier
@@ -54,6 +55,8 @@ def roll_back(
     )
 
     candidate = releaser.by_digest(choice.digest)
+    if to and not given:
+        _require_of_this_line(releaser, candidate, tags)
     checks = definitions.of_stack(stack)
     image = candidate.image
     report.update(key=candidate.subject.key, image=str(image), repository=image.repository)
@@ -77,6 +80,14 @@ def roll_back(
     disk.write(reminder, choice.digest.encode())
     report.update(release=promotion.run(candidate.records))
     reminder.unlink(missing_ok=True)
+
+
+def _require_of_this_line(releaser: Releaser, candidate: Candidate, tags: Sequence[str]) -> None:
+    """Refuse an image that options have changed, such as a nightly, unless it had these tags."""
+    releases = (each for each in candidate.records if each.kind in ledger.RELEASE_KINDS)
+    had_them = any(each.tags.keys() & tags for each in releases)
+    if not had_them and (overrides := releaser.revision_of(candidate).overrides):
+        raise revisions.refusal(releaser.stack.name, overrides)
 
 
 def _present(history: History, given: Sequence[str], stack: Stack) -> Record:

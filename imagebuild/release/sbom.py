@@ -74,7 +74,7 @@ def _component(name: str, described: Mapping[str, Any]) -> Entry:
         entry["hashes"] = [{"alg": "SHA-256", "content": described["sha256"]}]
     if described.get("commit"):
         entry["pedigree"] = {"commits": [{"uid": described["commit"]}]}
-    facts = [(fact, described.get(fact)) for fact in ("prefix", "tag", "branch", "key")]
+    facts = [(fact, described.get(fact)) for fact in ("prefix", "tag", "branch", "local", "key")]
     if described["from_base"]:
         facts.append(("from_base", "true"))
     for patch in described.get("patches", ()):

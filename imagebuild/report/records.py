@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from imagebuild.oci.reference import Reference
+from imagebuild.recipe.revision import Revision
 from imagebuild.release import ledger
 from imagebuild.release.published import Candidate
 from imagebuild.release.records import Checked, Record
@@ -33,6 +34,7 @@ def image(candidate: Candidate) -> Document:
     manifest = candidate.subject.manifest
     verdict = candidate.verdict
     releases = [each for each in candidate.records if each.kind in ledger.RELEASE_KINDS]
+    uploads = [each for each in candidate.records if each.kind == "upload"]
     releases.sort(key=lambda each: each.at, reverse=True)
     checks = sorted(
         verdict.checks.items(), key=lambda pair: (TIERS.index(pair[1].tier), pair[1].name)
@@ -42,6 +44,7 @@ def image(candidate: Candidate) -> Document:
         "digest": candidate.image.digest,
         "recipe": candidate.subject.recipe,
         "key": candidate.subject.key,
+        "built": _origin(min(uploads, key=lambda each: each.at)) if uploads else None,
         "base": manifest.get("base"),
         "gpu_targets": manifest.get("gpu_targets", []),
         "components": manifest["components"],
@@ -60,7 +63,8 @@ def history_rows(document: Mapping[str, Any]) -> Iterator[Row]:
         notes += (f"without {tier}" for tier in release["allowed_skips"])
         if withdrawn := release["withdrawn"]:
             notes.append(f"withdrawn: {withdrawn['reason']}")
-        commit = (release["commit"] or "")[:7]
+        notes += (f"with {option}" for option in release["overrides"])
+        commit = Revision(release["commit"], release["modified"]).short
         yield _printable(
             release["time"], short(release["digest"]), commit, _names(release), "; ".join(notes)
         )
@@ -70,11 +74,15 @@ def image_rows(document: Mapping[str, Any]) -> Iterator[Row]:
     """Yield a label and a text for each fact in the document of `inspect`."""
     for name in ("image", "recipe", "key"):
         yield _printable(name, document[name])
+    if built := document["built"]:
+        yield from _built_rows(built)
     if base := document["base"]:
         yield _printable("base", f"{base['image']} ({short(base['digest'])})")
     for name, each in document["components"].items():
         pin = short(each.get("commit") or each.get("sha256") or "")
-        words = [name, each.get("tag") or each.get("branch") or each["version"], pin and f"({pin})"]
+        note = f"a local {each['local']}, {pin}" if each.get("local") else pin
+        release = each.get("tag") or each.get("branch") or each["version"]
+        words = [name, release, note and f"({note})"]
         yield _printable("component", " ".join(filter(None, words)))
     for check in document["checks"]:
         title = ": ".join(filter(None, (check["component"], check["name"])))
@@ -93,6 +101,13 @@ def image_rows(document: Mapping[str, Any]) -> Iterator[Row]:
         yield _printable("released", f"{release['time']} as {_names(release)}")
     if withdrawn := document["withdrawn"]:
         yield _printable("withdrawn", f"{withdrawn['time']}: {withdrawn['reason']}")
+
+
+def _built_rows(built: Mapping[str, Any]) -> Iterator[Row]:
+    if built["commit"]:
+        yield _printable("commit", Revision(built["commit"], built["modified"]).short)
+    for option in built["overrides"]:
+        yield _printable("built with", option)
 
 
 def _release(record: Record, repository: Reference, withdrawal: Record | None) -> Document:
@@ -132,6 +147,8 @@ def _origin(record: Record) -> Document:
         "host": record.host or None,
         "gpus": record.gpus,
         "commit": record.commit,
+        "modified": record.modified,
+        "overrides": record.overrides,
     }
 
 

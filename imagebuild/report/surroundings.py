@@ -13,12 +13,17 @@ _RELEVANT = re.compile(
     r"|SLURM_(PARTITION|MPI_TYPE|JOB_ID)|GITHUB_(SHA|REF|RUN_ID|JOB)|RUNNER_NAME"
 )
 _SECRET = "token|secret|pass|key|auth|credential|user"
-_SECRET_ASSIGNMENT = re.compile(rf"((?:{_SECRET})\w*=).*", re.IGNORECASE)
+_SECRET_ASSIGNMENT = re.compile(rf"((?:{_SECRET})\w*=).*", re.IGNORECASE | re.DOTALL)
+
+
+def masked(argument: str) -> str:
+    """Return a command's argument with `...` in the place of what may be a secret."""
+    return _SECRET_ASSIGNMENT.sub(r"\1...", without_secrets(argument))
 
 
 def render(arguments: Sequence[str], environ: Mapping[str, str]) -> str:
     """Return the text of the evidence folder's environment.txt."""
-    words = [_SECRET_ASSIGNMENT.sub(r"\1...", argument) for argument in arguments]
+    words = map(masked, arguments)
     lines = [f"# imagebuild {__version__}", f"# {shlex.join(['imagebuild', *words])}"]
     for name, value in sorted(environ.items()):
         if _RELEVANT.fullmatch(name) and not re.search(_SECRET, name.lower()):

@@ -16,6 +16,7 @@ __all__ = [
     "addable",
     "changed_in",
     "check_out",
+    "committed",
     "fork_point",
     "head",
     "refs",
@@ -23,6 +24,8 @@ __all__ = [
     "revision",
     "run",
     "top_of",
+    "tracked",
+    "uncommitted",
 ]
 
 
@@ -96,6 +99,28 @@ def changed_in(folder: Path, name: str) -> set[str]:
         )
         return {os.fsdecode(path).partition("/")[0] for path in listed.split(b"\0") if path}
     return set()
+
+
+def tracked(top: Path, paths: Iterable[Path]) -> set[Path]:
+    """Return those of `paths` that the repository at `top` or one of its submodules tracks."""
+    wanted = [f":(literal){path}" for path in paths if path.is_relative_to(top)]
+    listed = run("ls-files", "-z", "--recurse-submodules", "--", *wanted, cwd=top)
+    return _paths(top, listed) if wanted else set()
+
+
+def committed(path: Path) -> bytes:
+    """Return a file's content at HEAD. It is empty if HEAD has no such file."""
+    try:
+        return run("cat-file", "blob", f"HEAD:./{path.name}", cwd=path.parent)
+    except (SourceError, OSError):
+        return b""
+
+
+def uncommitted(top: Path) -> set[Path]:
+    """Return the files and submodules that differ from HEAD, or are new and not ignored."""
+    options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
+    listed = run("status", *options, "--ignore-submodules=none", cwd=top, GIT_OPTIONAL_LOCKS="0")
+    return {top / os.fsdecode(entry[3:]) for entry in listed.split(b"\0") if entry}
 
 
 def addable(folder: Path, paths: Iterable[Path]) -> set[Path]:

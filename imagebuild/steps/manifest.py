@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.names import MANIFEST_LABEL
 from imagebuild.pin_types import Pins
 from imagebuild.recipe import pip
@@ -90,7 +91,8 @@ def as_built(stack: Stack, manifest: Mapping[str, Any]) -> Stack:
     for name in components.keys() & manifest["components"].keys():
         component = components[name]
         built = manifest["components"][name]
-        version = built["version"] if component.version else component.version
+        is_stand_in = built.get("local") and built["version"] is None
+        version = built["version"] if component.version and not is_stand_in else component.version
         components[name] = replace(component, prefix=built["prefix"], version=version)
     return replace(stack, components=components, gpu_targets=tuple(manifest["gpu_targets"]))
 
@@ -135,6 +137,10 @@ def _describe(component: Component, pin: str | None, key: str | None) -> dict[st
         described |= {source.kind: source.ref, "commit": pin}
     elif source:
         described["sha256"] = pin
+    if isinstance(source, LocalPath) and (component.is_stand_in or component.spec.path):
+        described["local"] = "archive" if source.is_archive else "tree"
+    if component.is_stand_in:
+        described["version"] = None  # The recipe's is that of the source which was replaced.
     if not component.from_base:
         described |= {
             "patches": [

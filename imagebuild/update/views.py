@@ -26,6 +26,11 @@ class Watched:
     def names(self, folder: Path) -> list[str]:
         return self._names.setdefault(folder, self.beneath.names(folder))
 
+    def paths(self) -> set[Path]:
+        """Return the files that were read, and those that were looked for in vain."""
+        absent = (path for path, was_file in self._is_file.items() if not was_file)
+        return {*absent, *(path for path, _ in self._contents)}
+
     def changed(self) -> Path | None:
         """Return a file that changed since it was read, or a folder whose recipes did."""
         for path, was_file in self._is_file.items():

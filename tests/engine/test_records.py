@@ -13,6 +13,7 @@ import pytest
 import imagebuild
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registries
+from imagebuild.recipe.revision import Revision
 from imagebuild.release.history import History
 from imagebuild.release.recording import Author
 from tests.support import docker, hosts, python_api, registry
@@ -223,7 +224,8 @@ def test_a_write_once_tag_stays_and_stops_a_build_before_it_compiles(site, made)
     site.recipe(3, tags=["app", "{recipe}-1.1.0"], write_once=["{recipe}-*.*"])
     site.promote(made.candidate).expect(0)
     site.promote(made.second).expect(2, "app-1.1.0 is write-once", made.candidate)
-    refused = site.project.build("--push", "--launcher=pass.sh", "--set=env.UNCOMMITTED=1")
+    site.recipe(4, tags=["app", "{recipe}-1.1.0"], write_once=["{recipe}-*.*"])
+    refused = site.project.build("--push", "--launcher=pass.sh")
     assert refused.expect(2, "app-1.1.0 is write-once").recipe["steps"] == []
     site.run("rollback").expect(0)
     assert [site.repository.digest(tag) for tag in ("app", "app-1.1.0")] == [
@@ -294,7 +296,7 @@ def test_a_long_history_is_paged_and_costs_an_unchanged_push_nothing(made):
         few = requests_of_a_push()
         where = Reference.parse(str(site.repository))
         history = History(Registries(print, lambda _: False), where, "app")
-        author = Author("app", "0" * 64, "host", (), None)
+        author = Author("app", "0" * 64, "host", (), Revision(None))
         digests = [f"sha256:{number:064x}" for number in range(60)]
         with mock.patch("imagebuild.release.history.Attachments"):
             for digest in digests:

@@ -22,13 +22,11 @@ from imagebuild.release.publication import Publication
 from imagebuild.release.records import Checked, Verdict
 from imagebuild.release.releaser import Releaser
 from imagebuild.services import Services
-from imagebuild.steps.step import KeyedStep
 from imagebuild.tasks import ResultBuilder, TaskLog
 
 REPOSITORY = "example.invalid/app"
 DIGEST = "sha256:" + "d" * 64
 KEY = "f" * 64
-FINAL_STEP = KeyedStep(None, KEY, {})
 VERDICT = f"verdict-{'d' * 64}"
 CHECKS = [{"name": tier, "tier": tier, "run": "true"} for tier in ("cpu", "gpu")]
 
@@ -125,16 +123,16 @@ def test_an_allowed_skip_needs_no_key(publication):
 
 def test_a_candidate_is_reused_until_it_fails(publication):
     record(publication, cpu="pass", gpu="pass")
-    assert replace(publication).look_for(FINAL_STEP).image.digest == DIGEST
+    assert replace(publication).look_for(KEY).image.digest == DIGEST
     record(publication, cpu="fail")
-    assert replace(publication).look_for(FINAL_STEP) is None
+    assert replace(publication).look_for(KEY) is None
 
 
 def test_a_failure_that_a_rebuild_cannot_clear_stops_only_a_release(publication):
     record(publication, gpu="fail")
     with pytest.raises(CheckError, match="check 'gpu' failed: recorded"):
-        replace(publication, allowed=("gpu",)).look_for(FINAL_STEP)
-    assert replace(publication, is_release=False).look_for(FINAL_STEP) is None
+        replace(publication, allowed=("gpu",)).look_for(KEY)
+    assert replace(publication, is_release=False).look_for(KEY) is None
 
 
 def test_a_release_moves_its_tag_and_records_the_skip(publication, registry):

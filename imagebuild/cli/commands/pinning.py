@@ -230,7 +230,9 @@ def _outdated_document(found: "Outdated") -> dict[str, object]:
 
 def _outdated_rows(found: Sequence["Outdated"]) -> Iterator[tuple[str, str, str]]:
     for each in found:
-        said = [", ".join(release.version for release in each.newer if not release.forbidden)]
+        said = []
+        if each.newer:
+            said.append(", ".join(newer.version for newer in each.newer if not newer.forbidden))
         if moved := each.moved:
             change = f"{short(moved.before or '')} -> {short(moved.after or '')}"
             said.append(f"the {moved.subject} has moved: {change}")
@@ -238,7 +240,8 @@ def _outdated_rows(found: Sequence["Outdated"]) -> Iterator[tuple[str, str, str]
             said.append("(could not be listed)" if each.error else f"({each.note})")
         elif not each.newer:
             said.append("up to date")
-        yield each.component, (each.current or "")[:24], "; ".join(filter(None, said))
+        yield each.component, (each.current or "")[:24], said[0]
+        yield from (("", "", text) for text in said[1:])
         for release in each.newer:
             if release.forbidden:
                 yield "", "", f"{release.version} is forbidden: {release.forbidden}"
