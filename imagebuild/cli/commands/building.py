@@ -184,6 +184,7 @@ def shell(
     offline: opt.Offline = False,
     network: opt.Network = None,
     folder: opt.Folder = opt.RECIPES,
+    pins: opt.KeptPins = None,
 ) -> None:
     """Open a shell where a step's script runs, with its source, its needs and its variables.
 
@@ -202,6 +203,7 @@ def shell(
             recipe,
             step,
             command=command,
+            pins=pins,
             cache=cache,
             settings=settings,
             sources=sources,
