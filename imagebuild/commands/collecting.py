@@ -19,7 +19,7 @@ _LONGEST_STEP = 24 * 3600
 def gc(
     emit: Emit, *, older_than: str | None, max_size: str | None, any_home: bool, dry_run: bool
 ) -> list[StoredItem]:
-    """Remove unused images, sources and logs. Return what was removed, or would be."""
+    """Remove unused images, build cache, sources and logs. Return what was removed, or would be."""
     if not (older_than or max_size):
         older_than = "30d"
     age = options.seconds(older_than) if older_than else None
@@ -43,7 +43,10 @@ def choose(
         tag = image.name.rpartition(":")[2]
         if tag in used or any_home or _is_left_over(image, now):
             images.append(replace(image, used=max(image.used, used.get(tag, 0))))
-    everything = sorted([*images, *services.host.kept()], key=lambda each: each.used)
+    # Only a size limit needs to know of builds that are too young to go.
+    youngest = now - (older_than or 0) if max_size is None else now
+    builds = services.engine.kept_by_buildkit(services.host.buildkit_notes, youngest)
+    everything = sorted([*images, *builds, *services.host.kept()], key=lambda each: each.used)
     excess = sum(each.size for each in everything) - max_size if max_size is not None else 0
     chosen = []
     for each in everything:
@@ -63,7 +66,7 @@ def _is_left_over(image: StoredItem, now: float) -> bool:
 
 def remove(chosen: Sequence[StoredItem], services: Services) -> Iterator[StoredItem]:
     """Remove the items, and yield each that is gone. An image that is in use stays."""
-    for each in chosen:
+    for each in (each for each in chosen if each.kind != "buildkit"):
         try:
             if each.kind == "image":
                 services.engine.collect(each)
@@ -73,3 +76,5 @@ def remove(chosen: Sequence[StoredItem], services: Services) -> Iterator[StoredI
             services.emit(Warned(Problem(str(error))))
         else:
             yield each
+    builds = [each for each in chosen if each.kind == "buildkit"]
+    yield from services.engine.collect_from_buildkit(builds)

@@ -17,6 +17,7 @@ from imagebuild.engine import (
     stream_events,
     temporary_names,
 )
+from imagebuild.engine.buildkit_notes import Notes
 from imagebuild.engine.buildkit_trace import Printed, Started
 from imagebuild.engine.connection import FAULTS, Client, explain
 from imagebuild.engine.interface import Build, BuildFailure, NoBuildKit
@@ -94,8 +95,10 @@ def _build(
     client: Client, job: Build, network: str, log: _Log | None, *, nocache: bool
 ) -> BuildFailure | None:
     is_built = False
+    notes = Notes(client, job.notes)
     with client.doing("build"):
         for event in _events(client, job, network, nocache):
+            notes.add(buildkit_trace.spans(event))
             if message := stream_events.error(event):
                 return BuildFailure(message, stream_events.exit_status(event))
             if stream_events.auxiliary(event, "ID"):
@@ -139,7 +142,8 @@ def _add_rest_of_log(client: Client, job: Build, log: _Log) -> None:
         f"FROM {base} AS log\nUSER 0\nRUN {job.log_mount} mv {LOG_FOLDER}/log /log # {name}\n"
         "FROM scratch\nCOPY --from=log /log /log\n"
     )
-    if failure := _build(client, Build(text, {}, {}, {"": name}), "none", None, nocache=False):
+    fetch = Build(text, {}, {}, {"": name}, notes=job.notes)
+    if failure := _build(client, fetch, "none", None, nocache=False):
         log.write(f"\n[BuildKit dropped the rest of the output: {failure.message}]\n".encode())
         return
     try:

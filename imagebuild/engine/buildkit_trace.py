@@ -4,11 +4,14 @@ import base64
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from imagebuild.engine.buildkit_notes import Span
 from imagebuild.engine.stream_events import Event
 
 # The numbers of the fields that are read.
 _VERTEX, _LOG = 1, 3
-_VERTEX_ID, _VERTEX_NAME, _VERTEX_STARTED = 1, 3, 5
+_VERTEX_ID, _VERTEX_NAME, _VERTEX_CACHED = 1, 3, 4
+_VERTEX_STARTED, _VERTEX_COMPLETED, _VERTEX_ERROR = 5, 6, 7
+_SECONDS, _NANOSECONDS = 1, 2
 _LOG_VERTEX, _LOG_BYTES = 1, 4
 
 _FIXED_SIZES = {1: 8, 5: 4}
@@ -31,9 +34,7 @@ class Printed:
 
 def read(event: Event) -> Iterator[Started | Printed]:
     """Yield what the event reports, if it is one of BuildKit's."""
-    if event.get("id") != "moby.buildkit.trace":
-        return
-    for number, message in _fields(base64.b64decode(event["aux"])):
+    for number, message in _messages(event):
         fields = dict(_fields(message)) if number in (_VERTEX, _LOG) else {}
         if number == _VERTEX and _VERTEX_STARTED in fields:
             name = fields.get(_VERTEX_NAME, b"").decode(errors="replace")
@@ -42,8 +43,41 @@ def read(event: Event) -> Iterator[Started | Printed]:
             yield Printed(fields[_LOG_VERTEX], fields.get(_LOG_BYTES, b""))
 
 
+def spans(event: Event) -> Iterator[Span]:
+    """Yield the times of each vertex that the event reports to have started."""
+    for fields in (message for number, message in _messages(event) if number == _VERTEX):
+        texts = dict(_fields(fields))
+        has_succeeded = _VERTEX_COMPLETED in texts and _VERTEX_ERROR not in texts
+        if _VERTEX_STARTED in texts:
+            yield Span(
+                texts[_VERTEX_ID].decode(),
+                texts.get(_VERTEX_NAME, b"").decode(errors="replace"),
+                _time(texts[_VERTEX_STARTED]),
+                _time(texts[_VERTEX_COMPLETED]) if _VERTEX_COMPLETED in texts else None,
+                has_succeeded and not _numbers(fields).get(_VERTEX_CACHED),
+            )
+
+
+def _messages(event: Event) -> Iterator[tuple[int, bytes]]:
+    if event.get("id") == "moby.buildkit.trace":
+        yield from _fields(base64.b64decode(event["aux"]))
+
+
+def _time(message: bytes) -> float:
+    numbers = _numbers(message)
+    return numbers.get(_SECONDS, 0) + numbers.get(_NANOSECONDS, 0) / 1e9
+
+
 def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
-    """Yield the number and the content of each text or message in a protobuf message."""
+    return ((number, value) for number, value in _values(message) if isinstance(value, bytes))
+
+
+def _numbers(message: bytes) -> dict[int, int]:
+    return {number: value for number, value in _values(message) if isinstance(value, int)}
+
+
+def _values(message: bytes) -> Iterator[tuple[int, bytes | int]]:
+    """Yield the number and the value of each text, message or integer in a protobuf message."""
     position = 0
     while position < len(message):
         key, position = _varint(message, position)
@@ -55,6 +89,8 @@ def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
         if wire_type == 2:  # The value is the length of what follows.
             yield number, message[position : position + value]
             position += value
+        else:
+            yield number, value
 
 
 def _varint(message: bytes, position: int) -> tuple[int, int]:

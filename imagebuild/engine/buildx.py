@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeAlias
 
-from imagebuild.engine import context, temporary_names
+from imagebuild.engine import buildkit_notes, context, temporary_names
 from imagebuild.engine.buildkit import network_mode
 from imagebuild.engine.connection import Client
 from imagebuild.engine.interface import Build, BuildFailure
-from imagebuild.errors import EngineError
+from imagebuild.errors import EngineError, Interrupted
 from imagebuild.events import Output
 from imagebuild.host import programs
 from imagebuild.text import dockerfile
@@ -42,9 +42,27 @@ def build(
             target = [f"--target={stage}"] if stage else []
             command = [*options, *target, f"--tag={name}", "-"]
             chunks = context.chunks(client, job, text)
-            if failure := _run_buildx(client, command, chunks, job, output):
-                return failure
+            with _noted(client, job, output) as noting_output:
+                if failure := _run_buildx(client, command, chunks, job, noting_output):
+                    return failure
     return None
+
+
+@contextmanager
+def _noted(client: Client, job: Build, output: Output) -> Iterator[Output]:
+    """Yield an output that also collects buildx's vertexes, and note those afterwards."""
+    notes, start = buildkit_notes.Notes(client, job.notes), buildkit_notes.engines_time(client)
+    progress = buildkit_notes.PlainProgress()
+
+    def noting_output(line: str) -> None:
+        progress.read(line)
+        output(line)
+
+    try:
+        yield noting_output
+    finally:
+        with suppress(EngineError, Interrupted):
+            notes.add(progress.spans(start, buildkit_notes.engines_time(client)))
 
 
 def require_support(network: str | None, reason: str | None = None) -> None:

@@ -118,6 +118,17 @@ class Client(docker.APIClient):
             self._raise_for_status(response)
             yield response.iter_content(1 << 20)
 
+    def build_cache(self) -> list[Any]:
+        """Return the records of BuildKit's cache. The SDK's `df` measures every volume too.
+
+        So does this before Docker 23, which ignores `type`.
+        """
+        url = self._url("/system/df")  # type: ignore[attr-defined]
+        response = self.get(url, params={"type": "build-cache", "verbose": "1"})
+        self._raise_for_status(response)
+        usage = response.json()
+        return list(usage.get("BuildCache") or usage.get("BuildCacheUsage", {}).get("Items") or ())
+
     def proxy_variables(self) -> dict[str, str]:
         """Return the proxy variables that Docker's config gives to builds."""
         return dict(self._proxy_configs.get_environment())  # type: ignore[attr-defined]

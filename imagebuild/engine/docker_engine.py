@@ -11,7 +11,15 @@ from typing import Any
 
 from docker.errors import NotFound
 
-from imagebuild.engine import archives, containers, insecure, inventory, streaming, transfers
+from imagebuild.engine import (
+    archives,
+    buildkit_cache,
+    containers,
+    insecure,
+    inventory,
+    streaming,
+    transfers,
+)
 from imagebuild.engine.builders import Builder as Builder
 from imagebuild.engine.builders import Builders
 from imagebuild.engine.connection import FAULTS, Client, connect, is_remote
@@ -136,6 +144,12 @@ class DockerEngine:
 
     def kept(self) -> Iterator[StoredItem]:
         return inventory.kept(self._client)
+
+    def kept_by_buildkit(self, notes: Path, before: float) -> Sequence[StoredItem]:
+        return buildkit_cache.kept(self._client, notes, before)
+
+    def collect_from_buildkit(self, builds: Sequence[StoredItem]) -> Iterator[StoredItem]:
+        return buildkit_cache.remove(self._client, builds)
 
     def collect(self, kept: StoredItem) -> None:
         inventory.remove_stopped_jobs(self._client, kept.name)

@@ -63,6 +63,8 @@ class Build:
     """The flag of the cache mount in which the step's script keeps a copy of its output."""
     progress: Output = lambda text: None
     """Shows a script's live output once BuildKit has clipped it. The log gets it from the copy."""
+    notes: Path | None = None
+    """The folder in which to note what it leaves in BuildKit's cache."""
 
 
 class NoBuildKit(EngineError):
@@ -163,6 +165,12 @@ class Engine(Protocol):
 
     def kept(self) -> Iterable[StoredItem]:
         """List the local images that imagebuild made."""
+
+    def kept_by_buildkit(self, notes: Path, before: float) -> Sequence[StoredItem]:
+        """List the builds in `notes` that ended before this time, with their size in the cache."""
+
+    def collect_from_buildkit(self, builds: Sequence[StoredItem]) -> Iterable[StoredItem]:
+        """Remove what these builds left in BuildKit's cache. Yield each that has lost some."""
 
     def collect(self, kept: StoredItem) -> None:
         """Remove an image, and the stopped containers that imagebuild made from it."""

@@ -49,7 +49,8 @@ class Route:
     def build_until_script(self, name: str) -> BuildFailure | None:
         """Build the step up to its script, as the image `name`. Return the failure, or None."""
         text, stage = step_dockerfile.until_script(self.keyed, self.start)
-        job = replace(self.job, dockerfile=text, names={stage: name})
+        notes = self.services.host.buildkit_notes
+        job = replace(self.job, dockerfile=text, names={stage: name}, notes=notes)
         engine = self.services.engine
         return self._on_buildkit_or_else(
             lambda: engine.build(replace(job, on_buildkit=True), self.task.output),
@@ -113,5 +114,6 @@ class Route:
 
     def _send(self, operations: Sequence[Operation], job: Build) -> BuildFailure | None:
         files = {**files_of(operations), **job.files}
-        job = replace(job, dockerfile=render(operations), files=files)
+        notes = self.services.host.buildkit_notes
+        job = replace(job, dockerfile=render(operations), files=files, notes=notes)
         return self.services.engine.build(job, self.task.output)

@@ -15,7 +15,7 @@ from imagebuild.host.job import Exit
 class StoredItem:
     """An image, source or folder that imagebuild stored, and that `gc` may remove."""
 
-    kind: Literal["image", "source", "logs", "scratch", "reminder"]
+    kind: Literal["image", "source", "logs", "scratch", "reminder", "buildkit"]
     name: str
     size: int
     used: float
@@ -37,6 +37,10 @@ class Host(Protocol):
     @property
     def run_folder(self) -> Path:
         """Return the folder for this run's logs and reports."""
+
+    @property
+    def buildkit_notes(self) -> Path:
+        """Return the folder in which builds note what they leave in BuildKit's cache."""
 
     def hardware(self) -> Hardware:
         """Return the GPUs and NICs that a container can use."""

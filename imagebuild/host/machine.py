@@ -48,6 +48,10 @@ class Machine:
     def environ(self) -> Mapping[str, str]:
         return os.environ
 
+    @property
+    def buildkit_notes(self) -> Path:
+        return self.home / "buildkit"
+
     def hardware(self) -> Hardware:
         if self.engine_is_remote:
             return Hardware(

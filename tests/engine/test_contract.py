@@ -5,8 +5,9 @@
 
 import pytest
 
+from imagebuild.engine.docker_engine import DockerEngine
 from tests.support import docker
-from tests.support.project import component, finished
+from tests.support.project import component, finished, has_own_engine
 from tests.support.servers import Proxy
 
 STACK = {
@@ -186,3 +187,42 @@ def test_gc_removes_what_a_build_made(project, bases, base, engine):
     project.run("gc", "--older-than=0").expect(0)
     assert not [each for each in bases.made() if each["RepoTags"]]
     assert engine.images.get(base)
+
+
+@pytest.mark.skipif(not has_own_engine(), reason="it prunes, so only on an engine of its own")
+def test_gc_removes_our_part_of_buildkits_cache_and_no_other(project, bases, engine):
+    if not DockerEngine(print).uses_buildkit():
+        pytest.skip("compiles do not run on this engine's BuildKit")
+
+    def records():
+        return {each["ID"]: each["Description"] for each in engine.df()["BuildCache"] or ()}
+
+    base = bases.new("RUN touch /before")
+    theirs = records()
+    project.write("source/file", "text")
+    waits = component("echo now-$((1 + 1)); sleep 600")
+    loud = component('yes | head -c 3000000 || cp file "$PREFIX"', path="../source")
+    project.recipe(base, components={**STACK, "loud": loud})
+    project.build().expect(0)
+    project.recipe(base, components={"fails": component("exit 1")})
+    project.build().expect(4)
+
+    project.recipe(base, components={"slow": waits})
+    process = project.start("build", "app")
+    try:
+        project.wait_until_logged("slow", "now-2")
+        before = records()
+        bases.new("RUN touch /meanwhile")
+        theirs |= {id: text for id, text in records().items() if id not in before}
+    finally:
+        process.kill()
+    finished(process)
+    docker.wait_for(lambda: not any(each["InUse"] for each in engine.df()["BuildCache"]))
+
+    everything = records()
+    assert project.run("gc", "--json").expect(0).json["removed"] == []
+    listed = project.run("gc", "--older-than=0", "--dry-run", "--json").expect(0).json["removed"]
+    assert sum(each["size"] for each in listed if each["kind"] == "buildkit") > 3_000_000
+    assert records() == everything
+    project.run("gc", "--older-than=0").expect(0)
+    assert records() == theirs

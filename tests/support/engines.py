@@ -19,6 +19,7 @@ import docker as sdk
 
 from tests.support import docker
 from tests.support.images import TESTS, image
+from tests.support.project import OWN_ENGINE
 
 CACHE = TESTS.parent / ".cache"
 IMAGES = ("tiny", "registry")
@@ -125,7 +126,7 @@ def started(name, folder):
         for command in commands:
             stack.enter_context(running(command, log))
         docker.wait_for(socket.exists)
-        os.environ["DOCKER_HOST"] = f"unix://{socket}"
+        os.environ["DOCKER_HOST"] = os.environ[OWN_ENGINE] = f"unix://{socket}"
         yield
 
 

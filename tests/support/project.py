@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -18,6 +19,7 @@ from imagebuild.cli import main
 from tests.support.docker import wait_for
 
 ROOT = Path(__file__).parents[2]
+OWN_ENGINE = "TESTS_OWN_ENGINE"
 SOURCES = ROOT / ".cache/sources"
 
 
@@ -107,6 +109,7 @@ class Project:
         return own | self.env | more
 
     def run(self, *arguments, **env):
+        _spare_the_machines_engine(arguments, self.environment(**env))
         if self.runs_in_own_process:
             return finished(self.start(*arguments, env=self.environment(**env)))
         words, out, err = list(map(str, arguments)), io.StringIO(), io.StringIO()
@@ -127,10 +130,22 @@ class Project:
         """As a process of its own."""
         command = [sys.executable, "-m", "imagebuild", *map(str, arguments)]
         defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": self.environment()}
+        _spare_the_machines_engine(arguments, (defaults | options)["env"])
         return subprocess.Popen(command, cwd=self.folder, text=True, **defaults | options)
 
     def wait_until_logged(self, name, text):
         wait_for(lambda: any(text in log.read_text() for log in self.home.rglob(f"*{name}.log")))
+
+
+def _spare_the_machines_engine(arguments, env):
+    """Without its notes, gc neither lists nor prunes BuildKit's cache."""
+    if "gc" in arguments and not has_own_engine(env):
+        shutil.rmtree(Path(env["IMAGEBUILD_HOME"], "buildkit"), ignore_errors=True)
+
+
+def has_own_engine(env=os.environ):
+    """Whether tests.support.engines has started the engine, in namespaces of its own."""
+    return OWN_ENGINE in env and env[OWN_ENGINE] == env.get("DOCKER_HOST")
 
 
 def finished(process, typed=None):

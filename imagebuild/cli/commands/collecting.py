@@ -31,7 +31,7 @@ def gc(
     dry_run: opt.DryRun = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Remove images, sources and logs that imagebuild made. By default, those unused for 30 days.
+    """Remove imagebuild's images, build cache, sources and logs: by default, if unused for 30 days.
 
     \b
     Examples:
