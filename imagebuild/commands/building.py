@@ -181,7 +181,11 @@ def shell(
     [(target, _)] = wiring.variants(project, loaded, services, only_one=True, pins=pins)
     shared = wiring.cache(None if offline else cache, services)
     resolver = PinResolver(services, locked=bool(pins), offline=offline)
-    image, job = prepare(target, step, command, shared, resolver)
+    typed = TypedOptions(
+        settings or (), sources or (), False, pins, source_dirs or (), cache, network, offline
+    )
+    again = typed.for_shell(project, loaded.recipes[0], target.stack.name, services.host)
+    image, job = prepare(target, step, command, shared, resolver, again)
 
     def run_shell() -> int:
         try:

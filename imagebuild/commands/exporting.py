@@ -7,6 +7,7 @@ from pathlib import Path
 from imagebuild.checks.checker import Checker
 from imagebuild.commands import loading, options, outcome, pipeline, wiring
 from imagebuild.commands.outcome import Outcome
+from imagebuild.commands.typed_options import TypedOptions
 from imagebuild.engine.docker_engine import Builder
 from imagebuild.engine.images import id_of
 from imagebuild.errors import CheckError
@@ -82,7 +83,11 @@ def export(
     with_ccache = bool(cache) if ccache is None else ccache
 
     stack = target.stack
-    tasks = TaskLog(services, stack.name)
+    typed = TypedOptions(
+        settings or (), sources or (), False, pins, source_dirs or (), cache, network, offline
+    )
+    for_shell = typed.for_shell(project, loaded.recipes[0], stack.name, services.host)
+    tasks = TaskLog(services, stack.name, shell_arguments=for_shell)
     report = ResultBuilder(stack.name)
     checker = Checker(stack, tasks, wiring.check_options(None, privileged=privileged))
     resolver = PinResolver(services, locked or bool(pins), offline)
@@ -136,7 +141,11 @@ class _ImageFinder:
         """Build what is missing of the image, and run its checks."""
         self._refuse_if_uncheckable()
         final = keys.keyed_steps(self.target.stack, self.resolver.complete(self.target))[-1]
-        request = pipeline.BuildRequest(build_options=build_options, only=(final.name,))
+        request = pipeline.BuildRequest(
+            build_options=build_options,
+            only=(final.name,),
+            shell_arguments={self.target.stack.name: self.checker.tasks.shell_arguments},
+        )
         [self.report.result] = pipeline.build_targets([self.target], request, self.resolver)
         if self.report.result.error:
             raise self.report.result.error

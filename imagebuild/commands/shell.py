@@ -23,6 +23,7 @@ def prepare(
     command: str | None,
     cache: Cache | None,
     resolver: PinResolver,
+    shell_arguments: tuple[str, ...] = (),
 ) -> tuple[str, Job]:
     """Build a step up to its script. Return that temporary image and the job to run in it.
 
@@ -30,7 +31,7 @@ def prepare(
     """
     stack = target.stack
     services = resolver.services
-    tasks = TaskLog(services, stack.name)
+    tasks = TaskLog(services, stack.name, shell_arguments=shell_arguments)
     pins = resolver.complete(target)
     planner = Planner(services.engine, cache)
     keyed = _choose_step(planner.plan(stack, pins), name)

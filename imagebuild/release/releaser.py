@@ -174,9 +174,7 @@ class Releaser:
         checkout = self.destination.checkout
         if checkout and (found := checkout.revision_of(candidate.subject.key)):
             return found
-        beside = Attachments(self._registry, candidate.image)
-        recorded = revisions.on_record(candidate.records, beside)
-        return recorded if recorded.commit else replace(recorded, commit=self._commit)
+        return revisions.on_record(candidate.records, Attachments(self._registry, candidate.image))
 
     def recording(self, candidate: Candidate) -> Recording:
         """Return a new run of checks on the candidate. Nothing is stored yet."""
@@ -209,6 +207,8 @@ class Releaser:
         target = (to or self.repository).at(candidate.image.target)
         revision = self.revision_of(candidate)
         self._require_no_overrides(revision)
+        # A tag needs a commit even if none is on record.
+        revision = replace(revision, commit=revision.commit or self._commit)
         names = self.destination.tags_of(self.stack, replace(candidate.subject, revision=revision))
         tags = [target.tagged(name) for name in names]
         if self.destination.if_changed:

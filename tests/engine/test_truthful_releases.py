@@ -101,5 +101,7 @@ def test_the_shell_that_a_failed_build_suggests_opens_the_same_code(project, bas
     [problem] = failed.recipe["error"]["problems"]
     _, *suggested = shlex.split(re.search(r"`(imagebuild shell .*)`", problem["remedy"])[1])
     upstream.commit({"file": "newest"})
+    export = ["export", "app", "--format=oci", "--output=app.tar", *options[:-1]]
+    project.run(*export).expect(4, "--source 'a=my tree'", "--recipes stacks")
     project.runs_in_own_process = True
     assert "saw mine newer 2" in project.run(*suggested, "-c", script).out

@@ -172,6 +172,15 @@ def test_a_candidate_is_released_as_of_its_own_commit_after_the_recipe_has_moved
     assert tags == [f"{site.name}:{site.commit[:7]}"]
 
 
+def test_history_names_no_commit_for_an_image_that_is_of_none(site):
+    shutil.rmtree(site.project.folder / ".git")
+    digest = site.upload()
+    site.recipe(env={"LATER": "1"})
+    Repo(site.project.folder).commit()
+    site.promote(digest, "--tag={commit}").expect(0)
+    assert site.project.run("history", "app", "--json").json["releases"][0]["commit"] is None
+
+
 def test_a_recipe_can_catch_up_with_an_option(site):
     digest = site.upload("env.MODE=fast")
     site.promote(digest).expect(2, "--tag")
