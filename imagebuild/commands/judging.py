@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from imagebuild.checks.rccl_tests import comparison, verdict
+from imagebuild.checks.rccl_tests.reader import MAX_ROWS
 from imagebuild.commands import options
 from imagebuild.errors import AnswerIsNo, CheckError, ImagebuildError, Problem, UsageError
 from imagebuild.events import Emit, Warned
@@ -44,6 +45,10 @@ def compare(
 ) -> Compared:
     """Compare two results size by size. It is a regression if B is slower, or fails."""
     before, after = measurements.read_both(a, b)
+    for path, result in ((a, before), (b, after)):
+        if any(sum(len(run.rows) for run in each.runs) >= MAX_ROWS for each in result.values()):
+            message = f"{path} has {MAX_ROWS:,} rows or more, and not all would be compared"
+            raise UsageError(message, remedy="Split it.")
     old = comparison.all_curves(before)
     new = comparison.all_curves(after)
     points = list(comparison.compare(old, new, tolerance, options.size(min_size)))

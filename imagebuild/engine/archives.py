@@ -75,7 +75,8 @@ def load(client: Client, config: ImageConfig, layers: Sequence[Layer], name: str
     with client.doing(f"load {name}"):
         for event in client.load_image(tar_stream.pack(documents, files.items()), quiet=True):
             if message := stream_events.error(event):
-                raise EngineError(f"the Docker engine could not load {name}: {message}")
+                message = f"the Docker engine could not load {name}: {message}"
+                raise EngineError(message, remedy=client.remedy_for(message))
         client.name_image(name, name)  # Only this makes the engine note the time, which gc reads.
 
 

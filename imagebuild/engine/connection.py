@@ -67,7 +67,16 @@ class Client(docker.APIClient):
             yield
         except FAULTS as error:
             self.require_running()
-            raise EngineError(f"the Docker engine could not {what}: {explain(error)}") from error
+            message = f"the Docker engine could not {what}: {explain(error)}"
+            raise EngineError(message, remedy=self.remedy_for(message)) from error
+
+    def remedy_for(self, message: str) -> str | None:
+        """If the message tells of a full disk, return a remedy that names the engine's folder."""
+        if "no space left on device" in message.lower():
+            with suppress(*FAULTS):
+                folder = self.info()["DockerRootDir"]
+                return f"Free some space in the engine's {folder}; `imagebuild gc` can help."
+        return None
 
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:

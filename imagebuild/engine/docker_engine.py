@@ -90,6 +90,9 @@ class DockerEngine:
     def images_in(self, repositories: Sequence[str]) -> Mapping[str, Sequence[Image]]:
         return inventory.newest_first(self._client, repositories) if repositories else {}
 
+    def remedy_for(self, message: str) -> str | None:
+        return self._client.remedy_for(message)
+
     def uses_buildkit(self) -> bool:
         return self._builders.uses_buildkit()
 

@@ -89,6 +89,7 @@ class BuildFailure:
     message: str
     status: int | None
     """The exit status, if it was a script that failed."""
+    remedy: str | None = None
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,9 @@ class Engine(Protocol):
 
     def build(self, build: Build, output: Output) -> BuildFailure | None:
         """Build the named images, and leave nothing else behind. Return the failure, or None."""
+
+    def remedy_for(self, message: str) -> str | None:
+        """If the message tells of a full disk, return a remedy that names the engine's folder."""
 
     def uses_buildkit(self) -> bool:
         """Tell whether steps are to be built on BuildKit, through the SDK's connection."""

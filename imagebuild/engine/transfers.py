@@ -10,7 +10,7 @@ from docker.errors import APIError
 
 from imagebuild.engine import stream_events
 from imagebuild.engine.connection import FAULTS, Client, explain
-from imagebuild.errors import Problem, RegistryError
+from imagebuild.errors import EngineError, Problem, RegistryError
 from imagebuild.events import Emit, Output, Warned
 from imagebuild.host.retrying import Transient, retried
 from imagebuild.oci import credentials, refusals
@@ -109,21 +109,27 @@ class _Transfer:
                 failure = explain(error)
         if failure is None:
             return digest
+        raise self._error(failure, account, moved_bytes=moved_bytes)
 
+    def _error(
+        self, failure: str, account: credentials.Credentials, *, moved_bytes: bool
+    ) -> Exception:
         message = f"cannot {self.action} {self.reference}: {printable(without_secrets(failure))}"
+        if self.action == "pull" and (remedy := self.client.remedy_for(failure)):
+            return EngineError(message, remedy=remedy)
         if known := refusals.recognised(message):
-            raise known
+            return known
         if _REFUSED.search(failure):
             refusal = Refusal(message, remedy=account.advice(self.reference.registry, self.action))
             # A token can expire during a long transfer, so retry once if any data got through.
             may_have_expired = moved_bytes and not self.was_refused
             self.was_refused = True
             if may_have_expired:
-                raise Transient(refusal)
-            raise refusal
+                return Transient(refusal)
+            return refusal
         if "HTTP response to HTTPS client" in failure:
             remedy = "List it as insecure: in Docker's daemon.json, or in Podman's registries.conf."
-            raise RegistryError(message, remedy=remedy)
+            return RegistryError(message, remedy=remedy)
         if _TEMPORARY.search(failure):
-            raise Transient(RegistryError(message))
-        raise Refusal(message)
+            return Transient(RegistryError(message))
+        return Refusal(message)

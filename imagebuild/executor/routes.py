@@ -1,6 +1,7 @@
 """The ways to build a step: by appending layers, in one request to BuildKit, or on a builder."""
 
 import uuid
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,7 @@ from imagebuild.steps.step import KeyedStep
 from imagebuild.steps.step_dockerfile import Start
 from imagebuild.tasks import Task
 
+_LAST_LINES = 200
 _Attempt = Callable[[], BuildFailure | None]
 
 
@@ -36,6 +38,12 @@ class Route:
 
     def build(self, names: Mapping[str, str]) -> BuildFailure | None:
         """Build the step, and give each of its outputs its name. Return the failure, or None."""
+        if failure := self._build(names):
+            said = [failure.message, *deque(self.task.lines(), _LAST_LINES)]
+            return replace(failure, remedy=self.services.engine.remedy_for("".join(said)))
+        return None
+
+    def _build(self, names: Mapping[str, str]) -> BuildFailure | None:
         if self._can_append():
             return self._append()
         operations = step_dockerfile.operations_to_build(self.keyed, self.start)

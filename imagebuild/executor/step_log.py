@@ -36,7 +36,9 @@ def error(failure: BuildFailure, task: Task, shell: str | None) -> StepError:
         details = [*details, failure.message]
     task.output(f"{failure.message}\n")
     remedy = "Finished steps are kept."
-    if failure.status == _KILLED:
+    if failure.remedy:
+        remedy = failure.remedy
+    elif failure.status == _KILLED:
         remedy = "It was killed, probably for lack of memory. Try a lower --jobs, or `alone: true`."
     elif shell:
         remedy += f" To look around in this one, run `{shell}`."

@@ -11,7 +11,7 @@ here=$(realpath "$(dirname "$0")")
 dpkg_lists=${DPKG_ADMINDIR:-/var/lib/dpkg}/info
 cd / # Python would also find packages in the working directory.
 
-rocm_name='rocm|amdgpu|rccl|miopen|migraphx|comgr|^(lib)?(amd-|amdhip|amdsmi|hsa-|hsakmt|hipcc|hip-|aiter$)'
+rocm_name='rocm|amdgpu-|rccl|miopen|migraphx|comgr|^(lib)?(amd-|amdhip|amdsmi|hsa-|hsakmt|hipcc|hip-|oam[0-9-]|aiter$)'
 rocm_name+='|^(lib)?(roc|hip)(alution|blas|cub|fft|ify|prim|prof|rand|rtc|shmem|solver|sparse|thrust|tracer|tx)'
 
 # The folders that python3 imports from, and then those of the image's other Pythons.

@@ -228,3 +228,8 @@ def test_a_finish_script_that_fails_stops_those_after_it(project, bases, base):
     result = project.build().expect(4, "step image failed with exit status 7", "the cause")
     assert "went on" not in result.err
     assert not bases.made()
+
+
+def test_a_step_that_runs_out_of_space_names_the_engines_folder(project, base, engine):
+    project.recipe(base, components={"a": {"kind": "system", "install": "echo more >/dev/full"}})
+    project.build().expect(4, f"Free some space in the engine's {engine.info()['DockerRootDir']}")

@@ -34,6 +34,7 @@ class Docker29(Server):
             return 400, {}, b'{"message": "client version is too old"}'
         elif path.endswith("/info"):
             reply = {"DriverStatus": [["driver-type", "io.containerd.snapshotter.v1"]]}
+            reply["DockerRootDir"] = "/data/docker"
         elif path.endswith("/networks"):
             reply = [{"Name": name} for name in self.networks]
         elif path.endswith("/json"):
@@ -130,3 +131,10 @@ def test_a_bad_ssh_address_is_refused_and_not_repeated(project, address):
 def test_this_hosts_gpus_count_only_for_an_engine_on_it(monkeypatch, address, is_far):
     monkeypatch.setenv("DOCKER_HOST", address)
     assert is_remote() == is_far
+
+
+def test_a_pull_that_fills_the_disk_names_the_engines_folder(docker29):
+    docker29.stream = (200, [{"errorDetail": {"message": "write /a: no space left on device"}}])
+    with pytest.raises(EngineError) as raised:
+        DockerEngine(print).pull(IMAGE, print, "linux/amd64")
+    assert "/data/docker" in raised.value.problems[0].remedy

@@ -380,3 +380,11 @@ def test_a_report_with_numbers_as_text_gives_the_same_result():
     as_text = json.dumps(json.loads(FILES["report"], parse_int=str, parse_float=str))
     assert judged(as_text) == judged(FILES["report"])
     assert "2.27.7" in repr(judged(as_text))
+
+
+def test_compare_refuses_a_file_whose_later_rows_it_would_not_see(project, monkeypatch):
+    for module in ("checks.rccl_tests.result_file", "commands.judging"):
+        monkeypatch.setattr(f"imagebuild.{module}.MAX_ROWS", 28)
+    project.write("a.csv", as_csv(records(types=("float", "half"))))
+    project.write("b.csv", as_csv(records() + records(speed=0.5, types=("half",))))
+    project.run("compare", "a.csv", "b.csv").expect(2, "not all would be compared")
