@@ -59,9 +59,11 @@ class TaskLog:
     shell_arguments: tuple[str, ...] = ()
     """The recipe and the options with which `shell` sees the same code as this run."""
 
-    def shell_command(self, step: str) -> str:
-        """Return the command that opens one of this run's steps."""
-        recipe, *options = self.shell_arguments or (self.recipe,)
+    def shell_command(self, step: str) -> str | None:
+        """Return the command that opens one of this run's steps. A mix of `bisect` has none."""
+        if not self.shell_arguments:
+            return None
+        recipe, *options = self.shell_arguments
         return shlex.join(["imagebuild", "shell", recipe, step, *options])
 
     def name_of(self, title: str) -> str:
