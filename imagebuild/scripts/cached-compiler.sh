@@ -15,7 +15,8 @@ compiler() {
 
 # An assembler's input is not preprocessed, and may name other files.
 is_cacheable() {
-    local word is_compile=false
+    local word is_compile=false line="${*@Q}"
+    [[ ${#line} -lt 100000 ]] || return 1 # It must fit in one variable.
     for word; do
         case $word in
             -c) is_compile=true ;;
@@ -95,15 +96,16 @@ preprocess() {
 }
 
 find_output "$@"
-# ccache starts this script again, as its preprocessor and then as its compiler.
-if [[ -v IMAGEBUILD_LIBRARY_PATH ]]; then
+# ccache starts this script again, as its preprocessor and then as its compiler. The compiler gets
+# the build's own arguments and not ccache's, since clang puts a hash of them into GPU code.
+if [[ -v IMAGEBUILD_ARGUMENTS ]]; then
     export LD_LIBRARY_PATH=$IMAGEBUILD_LIBRARY_PATH
-    [[ " $* " == *" -E "* ]] || compiler "$@"
+    [[ " $* " == *" -E "* ]] || eval "compiler $IMAGEBUILD_ARGUMENTS"
     preprocess "$@"
 elif is_cacheable "$@" && commands=$(describe_commands "$@" | sha256sum); then
     unset "${!CCACHE_@}"
-    export IMAGEBUILD_LIBRARY_PATH=${LD_LIBRARY_PATH:-} CCACHE_COMPILERCHECK=string:${commands%% *}
-    exec "${ccache[@]}" "$0" "$@"
+    export IMAGEBUILD_ARGUMENTS="${*@Q}" IMAGEBUILD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}
+    CCACHE_COMPILERCHECK=string:${commands%% *} exec "${ccache[@]}" "$0" "$@"
 else
     compiler "$@"
 fi

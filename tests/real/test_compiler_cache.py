@@ -86,3 +86,5 @@ def test_the_compiler_cache_covers_gpu_code_and_tells_targets_apart(project, bas
     project.recipe(base, components={name: component(script, path="src")})
     built = project.build("--ccache", "--step", name, "--set=base.rocm_path=/usr")
     assert built.expect(0).hits(name) == "1 / 3"
+    audit = project.build("--rebuild", name, "--step", name, "--set=base.rocm_path=/usr")
+    assert audit.expect(0).step(name)["identical"]
