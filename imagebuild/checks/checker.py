@@ -9,6 +9,8 @@ from pathlib import Path
 from imagebuild import resources
 from imagebuild.checks import definitions, gpus, launch, nics
 from imagebuild.checks.definitions import Check
+from imagebuild.checks.image import rounds
+from imagebuild.engine.interface import Image
 from imagebuild.engine.job_command import as_command
 from imagebuild.engine.threads import threads
 from imagebuild.errors import Problem
@@ -107,11 +109,9 @@ class Checker:
         check = listed
         if check.tier == "gpu":
             check = replace(check, job=self._with_gpus(check.job))
-        elif check.judge == "linkage":
-            check = replace(check, job=self._with_entry_point(check.job, image))
         with self.tasks.start(check.title, log=f"check {check.title}") as task:
             run = self._across_nodes if check.tier == "fabric" else self._in_container
-            ended = run(check.job, image, task)
+            ended = (self._in_rounds if check.judge == "linkage" else run)(check.job, image, task)
             outcome = definitions.judge(
                 check, ended, task.lines, partial(self._search, check, task)
             )
@@ -134,10 +134,14 @@ class Checker:
             pattern, task.log, seconds_left, services.engine.require_running
         )
 
-    def _with_entry_point(self, job: Job, image: str) -> Job:
-        found = self.tasks.services.engine.image(image)
-        entry_point = shlex.join(found.entry_point) if found else ""
-        return replace(job, env={**job.env, "ENTRY_POINT": entry_point})
+    def _in_rounds(self, first: Job, image: str, task: Task) -> Exit:
+        """Run the jobs of the image check, until one of them fails."""
+        found = self.tasks.services.engine.image(image) or Image(image)
+        for job in rounds.jobs(first, found, task.lines):
+            ended = self._in_container(job, image, task)
+            if ended.status != 0:
+                break
+        return ended
 
     def _with_gpus(self, job: Job) -> Job:
         hardware = self.tasks.services.host.hardware()
@@ -161,5 +165,6 @@ class Checker:
 def _save_command(task: Task, text: str) -> Path:
     """Save the command beside the task's log, so that anyone can run the check again by hand."""
     path = task.log.with_suffix(".sh")
-    path.write_text(f"{text}\n", encoding="utf-8")
+    with path.open("a", encoding="utf-8") as file:  # The image check has several.
+        file.write(f"{text}\n")
     return path

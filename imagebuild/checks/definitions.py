@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 
-from imagebuild import resources
 from imagebuild.checks import linkage, networks
+from imagebuild.checks.image import rounds
 from imagebuild.checks.rccl_tests import verdict
 from imagebuild.host.job import Exit, Job
-from imagebuild.recipe import conditions, layout
+from imagebuild.recipe import conditions
 from imagebuild.recipe.facts import facts_of_stack
 from imagebuild.recipe.spec import CheckSpec
 from imagebuild.recipe.stack import Component, Stack
@@ -29,7 +29,8 @@ Search = Callable[[str], bool | None]
 """A function that tells whether a check's output matches a pattern. It returns None on timeout."""
 
 # The linkage check comes from imagebuild and not from a recipe. Its hash is fixed, so that a new
-# version of its script does not invalidate the passes of published images.
+# version of its script does not invalidate the passes of published images. Only a recipe's
+# exceptions change it, so that a result counts for the exceptions that it was reached with.
 _LINKAGE_HASH = "7dd0bc8ff61e998002d94c12cd84bdbf413de2e8478bb5bf19688eb6f6f82a36"
 
 
@@ -57,6 +58,8 @@ class Check:
         Variables that describe the image are left out, since the image's digest covers those.
         """
         if self.judge == "linkage":
+            if exceptions := rounds.exceptions_of(self.job):
+                return sha256(json.dumps([_LINKAGE_HASH, *exceptions]).encode()).hexdigest()
             return _LINKAGE_HASH
         job = self.job
         files = {name: sha256(content).hexdigest() for name, content in job.files.items()}
@@ -75,6 +78,11 @@ class Check:
 
     def result(self, outcome: Outcome, detail: str) -> CheckResult:
         return CheckResult(self.name, self.tier, outcome, detail, self.component)
+
+    @property
+    def is_recent(self) -> bool:
+        """Whether earlier versions left this check out: they ran it only on prefixes."""
+        return self.judge == "linkage" and not self.job.env["FOLDERS"]
 
     @property
     def title(self) -> str:
@@ -114,8 +122,7 @@ def judge(check: Check, ended: Exit, lines: Lines, search: Search | None = None)
     if reasons:
         return _failed(reasons, lines())
     if check.judge == "linkage":
-        passed, detail = linkage.judge(lines())
-        return CheckOutcome(passed, detail, linkage.warnings(lines()))
+        return CheckOutcome(*linkage.outcome(lines(), rounds.exceptions_of(check.job)))
     return _passed(lines)
 
 
@@ -174,12 +181,7 @@ def _checks_of_spec(stack: Stack, component: Component | None, spec: CheckSpec) 
 
 
 def _linkage(stack: Stack) -> Iterator[Check]:
-    prefixes = {layout.own_prefix(stack, each) for each in stack.components.values()}
-    if folders := " ".join(sorted(filter(None, prefixes))):
-        script = resources.script("survey-linkage.sh")
-        env = {"FOLDERS": folders, "ROCM_PATH": stack.base.rocm_path}
-        helper = {"survey-shadows.sh": resources.script("survey-shadows.sh")}
-        job = Job(script, env, helper, timeout=1800, as_root=True)
+    if job := rounds.first_job(stack):
         yield Check("libraries resolve", "static", job, judge="linkage")
 
 

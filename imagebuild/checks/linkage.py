@@ -1,63 +1,60 @@
-"""The static check that every image gets: each ELF file finds its libraries, and finds ours."""
+"""The outcome of the check `libraries resolve`, from all that its jobs have printed."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Sequence
 
+from imagebuild.checks.image import faults, loading, places
+from imagebuild.checks.image.faults import Fault
+from imagebuild.checks.image.survey import Survey
 from imagebuild.text.excerpt import printable
+
+_FAULTS_SHOWN = 30
+_WARNINGS_SHOWN = 8
+_REMEDY = "Mend it in the script that installs it, or name its path in `check_exceptions`."
 
 
 def judge(lines: Iterable[str]) -> tuple[bool, str]:
-    """Return whether the output of survey-linkage.sh is a pass, and the text that explains it."""
-    ours: dict[str, set[str]] = defaultdict(set)
-    loads: list[tuple[str, str, str]] = []
-    faults: dict[str, list[str]] = defaultdict(list)
-    for line in lines:
-        match line.rstrip("\n").split("\t"):
-            case ["has", file, real]:
-                ours[PurePosixPath(file).name].add(real)
-            case ["gets", file, name, real]:
-                loads.append((file, name, real))
-            case ["lacks", file, message]:
-                faults[message.removeprefix(f"{file}: ").split(" (required by")[0]].append(file)
-
-    for file, name, real in loads:
-        if not real:
-            faults[f"{name} is not found; was it there only at build time?"].append(file)
-        elif name in ours and real not in ours[name]:
-            faults[f"{name} resolves to {real}, not to our {min(ours[name])}"].append(file)
-    if faults:
-        return False, "\n".join(
-            f"{fault} ({_name_first(files)})" for fault, files in faults.items()
-        )
-    count = len({file for file, _, _ in loads})
-    if count == 0:
-        return True, "no file in a prefix loads a library"
-    return True, f"{count} ELF files find their libraries, and ours where we have one"
+    """Return whether the check has passed with no exceptions, and the text that explains it."""
+    return outcome(lines, ())[:2]
 
 
-def warnings(lines: Iterable[str]) -> tuple[str, ...]:
-    """Return a warning for each search path on which the base's file hides one of ours."""
-    shadowed: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
-    seen = set()
-    for line in lines:
-        match line.rstrip("\n").split("\t"):
-            case ["shadowed", where, variable, theirs, ours] if (variable, theirs) not in seen:
-                seen.add((variable, theirs))
-                shadowed[where, variable].append((theirs, ours))
+def outcome(lines: Iterable[str], exceptions: Sequence[str]) -> tuple[bool, str, tuple[str, ...]]:
+    """Return whether the check has passed, the text that explains it, and its warnings."""
+    survey = Survey.of(lines)
+    failures, warnings, excepted = [], [], set()
+    for fault in faults.of_survey(survey):
+        if any(path and places.matches(path, exceptions) for path in (fault.file, fault.other)):
+            excepted.add(fault.file)
+        elif fault.is_warning or (survey.is_earlier and not fault.was_always_asked):
+            warnings.append(fault)
+        else:
+            failures.append(fault)
 
-    found = []
-    for (where, variable), [(theirs, ours), *others] in shadowed.items():
-        message = f"{variable} leads to {theirs}, and not to our {ours}"
-        if where:
-            message = f"{where}, {message}"
-        if others:
-            message += f"; likewise for {len(others)} more"
-        found.append(printable(message, 1000))
-    return tuple(found)
+    warned = tuple(_as_lines(warnings, _WARNINGS_SHOWN))
+    if failures:
+        return False, "\n".join([*_as_lines(failures, _FAULTS_SHOWN), _REMEDY]), warned
+    if count := sum(bool(each.alone.loads) for each in loading.of_survey(survey)):
+        detail = f"{count} ELF files find their libraries, and ours where we have one"
+    else:
+        detail = "no file that the recipe added loads a library"
+    if excepted:
+        detail += f"; excepted: {_name_first(excepted)}"
+    return True, detail, warned
 
 
-def _name_first(files: list[str]) -> str:
+def _as_lines(found: Iterable[Fault], most: int) -> list[str]:
+    """Return a line for each different fault, with the files that have it."""
+    files = defaultdict(set)
+    for fault in found:
+        files[fault.text].add(fault.file)
+    lines = []
+    for text, paths in files.items():
+        unnamed = {path for path in paths if path and path not in text.split()}
+        lines.append(printable(f"{text} (for {_name_first(unnamed)})" if unnamed else text, 1000))
+    return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most} more"]
+
+
+def _name_first(files: Iterable[str]) -> str:
     """Name the first file for a message, and count the rest."""
-    first, *others = sorted(set(files))
-    return f"for {first}" + (f" and {len(others)} more" if others else "")
+    first, *others = sorted(files)
+    return first + (f" and {len(others)} more" if others else "")

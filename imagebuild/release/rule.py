@@ -48,7 +48,9 @@ def decide(checks: Sequence[Check], verdict: Verdict, allow_skip: Collection[Tie
     check whose result is in doubt, or a withdrawal.
     """
     today = {
-        check.hash: verdict.checks.get(check.hash) or _not_run(check, verdict) for check in checks
+        check.hash: verdict.checks.get(check.hash) or _not_run(check, verdict)
+        for check in checks
+        if not _predates(verdict, check)
     }
     required = _required(today, verdict)
 
@@ -70,6 +72,12 @@ def decide(checks: Sequence[Check], verdict: Verdict, allow_skip: Collection[Tie
         verdict.withdrawal,
         tuple(verdicts.as_entry(check_hash, each) for check_hash, each in required.items()),
     )
+
+
+def _predates(verdict: Verdict, check: Check) -> bool:
+    """Tell whether the image was uploaded before imagebuild gave such an image this check."""
+    names = {(each.component, each.name) for each in verdict.checks.values()}
+    return check.is_recent and not verdict.doubt and (check.component, check.name) not in names
 
 
 def _required(today: Mapping[str, Checked], verdict: Verdict) -> dict[str, Checked]:

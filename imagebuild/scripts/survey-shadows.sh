@@ -41,6 +41,20 @@ for prefix in "${prefixes[@]}"; do
 done
 search LD_LIBRARY_PATH "${libraries[@]}"
 
+# A variable such as LD_PRELOAD or NCCL_NET_PLUGIN that names the base's copy of a library.
+for variable in LD_PRELOAD $(compgen -e -X '!*_PLUGIN'); do
+    value=${!variable:-}
+    for found in ${value//[:,]/ }; do
+        [[ $found == /* && -f $found ]] && ! is_ours "$found" || continue
+        name=${found##*/} namesake=
+        for ours in "${libraries[@]}"; do
+            [[ ! $found -ef $ours ]] || continue 2
+            [[ ${ours##*/} != "${name%%.so*}".so* ]] || namesake=$ours
+        done
+        [[ -z $namesake ]] || report "$variable" "$found" "$namesake"
+    done
+done
+
 # A variable such as MPI_HOME or UCX_MODULE_DIR that still names the base's installation.
 for variable in $(compgen -e); do
     folder=${!variable}

@@ -8,6 +8,9 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _ERROR = re.compile(
     r"(?:^|[\s:])(?:(?:fatal )?error|Error|ERROR|E):|CMake Error|undefined reference"
+    # UCX, RCCL and the loader put no colon after the word.
+    r"|\b(?:UCX|UCC|PMIX) +ERROR\b|\b[NR]CCL (?:WARN|ERROR)\b|\bFATAL\b|undefined symbol"
+    r"|error while loading shared libraries|Caught signal|Segmentation fault"
 )
 _INSTRUCTION = re.compile(r"Step \d+/\d+ : |#\d+ \[.*\d+/\d+\] ")
 

@@ -1,0 +1,1 @@
+"""The check `libraries resolve`: the image works as a cluster will run it."""

@@ -1,0 +1,73 @@
+"""What a file's place in the image says about how it is used."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from posixpath import basename, dirname
+
+from imagebuild.checks.image.survey import Survey
+
+_UNUSED = (
+    *("/tmp", "/var/tmp", "/var/cache", "/var/log", "/usr/src", "/usr/lib/debug", "*.debug"),
+    # What a build leaves behind, and what is only there to link against.
+    *("*/.git", "*/.libs", "*/CMakeFiles", "*/stubs", "*/sysroot"),
+    *("*conda*/pkgs", "*forge*/pkgs", "*mamba*/pkgs"),
+    # ROCm's wheels hold this tree in an archive, so it is the base's whoever unpacks it.
+    "*/_rocm_sdk_devel",
+)
+_PRIVATE = (
+    *("/var", "/etc/imagebuild/inventory", "/etc/*shadow*", "/etc/*-", "/etc/.pwd.lock"),
+    *("/etc/sudoers*", "/etc/security", "/etc/credstore*", "/etc/polkit-1", "/etc/munge"),
+    *("/etc/ssh", "/etc/ssl/private", "/etc/apt", "*/.ssh", "*/.gnupg", "*.key", "*.lock"),
+)
+_HOME_SETTINGS = re.compile(r"/(root|home/[^/]+)(/\.(?!local/(bin|lib)/).*)?")
+_SYSTEM = ("", "/usr", "/usr/local")
+_LIBRARY_FOLDER = re.compile(r"(.*)/lib(64|/[^/]+-linux-gnu)?")
+
+
+def matches(path: str, wildcards: Iterable[str]) -> bool:
+    """Tell whether a wildcard matches the path, or a folder that it is in."""
+    folders = (each.rstrip("/") for each in wildcards)
+    return any(fnmatchcase(path, each) or fnmatchcase(path, f"{each}/*") for each in folders)
+
+
+def is_under(path: str, folders: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
+
+
+def in_a_prefix(path: str, survey: Survey) -> bool:
+    return is_under(path, survey.paths["prefix"])
+
+
+def is_unused(path: str, survey: Survey) -> bool:
+    """Tell whether the file is of a kind that no job opens."""
+    if prefix := next((each for each in survey.paths["prefix"] if is_under(path, [each])), None):
+        return matches(path.removeprefix(prefix), [each for each in _UNUSED if each[0] == "*"])
+    return matches(path, _UNUSED) or _HOME_SETTINGS.fullmatch(path) is not None
+
+
+def is_private(path: str, survey: Survey) -> bool:
+    """Tell whether the file is of a kind that is closed to users on purpose."""
+    return matches(path, _PRIVATE) and not in_a_prefix(path, survey)
+
+
+def is_shared_object(path: str) -> bool:
+    return re.search(r"\.so(\.\d[\w.-]*)?$", path) is not None
+
+
+def is_in_python(path: str) -> bool:
+    return re.search(r"/(site|dist)-packages/", path) is not None
+
+
+def is_public(path: str, survey: Survey) -> bool:
+    """Tell whether this is a program or a library that anything may ask for by its name."""
+    roots = (*_SYSTEM, *survey.paths["prefix"])
+    folder = dirname(path)
+    if found := _LIBRARY_FOLDER.fullmatch(folder):
+        return found[1] in roots and basename(path).startswith("lib") and is_shared_object(path)
+    return basename(folder) in ("bin", "sbin") and dirname(folder).rstrip("/") in roots
+
+
+def stem(path: str) -> str:
+    """Return a library's name without its folder and its version."""
+    return basename(path).partition(".so")[0]
