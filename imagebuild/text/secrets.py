@@ -8,11 +8,15 @@ _SECRET_PARAMETER = re.compile(
 
 
 def without_credentials(text: str) -> str:
-    """Remove users, passwords, tokens and signatures from the HTTP URLs in `text`."""
-    text = re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
+    """Remove users, passwords, tokens and signatures from the URLs in `text`, of any scheme.
+
+    An ssh URL keeps its user, which is no secret and which it cannot do without.
+    """
+    text = re.sub(r"(?i)(?<!ssh)(?<!ssh\+git)(://)[^/\s]*@(?!sha256:)", r"\1", text)
+    text = re.sub(r"(://[^/\s:@]*):[^/\s]*@(?!sha256:)", r"\1@", text)
     return _SECRET_PARAMETER.sub(r"\1...", text)
 
 
 def without_secrets(text: str) -> str:
-    """Remove credentials and whole queries from the HTTP URLs in `text`, so it can be shown."""
-    return re.sub(r"(?i)(https?://[^\s?]*)\?[^\s'\")\\]+", r"\1?...", without_credentials(text))
+    """Remove credentials and whole queries from the URLs in `text`, so it can be shown."""
+    return re.sub(r"(\w://[^\s?]*)\?[^\s'\")\\]+", r"\1?...", without_credentials(text))
