@@ -33,6 +33,7 @@ def import_dockerfile(
     *,
     name: str,
     build_args: Sequence[str] | None,
+    public_args: Sequence[str] | None = None,
     target: str | None,
     context: Path | None,
     force: bool,
@@ -49,10 +50,11 @@ def import_dockerfile(
     if not context.is_dir():
         raise UsageError(f"{context} is not a directory", where="--context")
     values = _values(build_args or ())
-    file = stages.read(dockerfile, text, values, target)
-    for unknown in sorted(values.keys() - file.declared.keys()):
-        remedy = suggestion(unknown, file.declared)
-        emit(Warned(Problem(f"the Dockerfile has no ARG {unknown}", "--build-arg", remedy)))
+    file = stages.read(dockerfile, text, values, target, public_args or ())
+    for option, names in (("--build-arg", values), ("--public-arg", public_args or ())):
+        for unknown in sorted(set(names) - file.declared.keys()):
+            remedy = suggestion(unknown, file.declared)
+            emit(Warned(Problem(f"the Dockerfile has no ARG {unknown}", option, remedy)))
 
     project = Project(folder)
     path = project.own().get(name, folder / f"{name}.yaml")

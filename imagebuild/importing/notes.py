@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from imagebuild.errors import Problem
 from imagebuild.importing.plan import Plan
 from imagebuild.importing.reading import variables
-from imagebuild.importing.reading.actions import Action, is_within
-from imagebuild.importing.recognising import effects, finding, prefixes
-from imagebuild.importing.recognising.component import Component
+from imagebuild.importing.reading.actions import Action
+from imagebuild.importing.recognising import effects, finding
+from imagebuild.importing.recognising.component import HOLDS_TARGETS, Component
 from imagebuild.importing.recognising.entries import Entry
-from imagebuild.importing.writing import copies
+from imagebuild.importing.writing import copies, exceptions
 from imagebuild.importing.writing.lines import described
 from imagebuild.recipe.lint.dockerfile import STACK_ARGUMENT
-from imagebuild.text.secrets import without_credentials, without_secrets
+from imagebuild.text.secrets import without_secrets
 
 
 def of_plan(
@@ -23,7 +23,7 @@ def of_plan(
     for component in plan.components:
         where = plan.file.where(component.start.lines[0])
         yield from (Problem(message, where, remedy) for message, remedy in _about(component, plan))
-    carried = (piece for piece in plan.order.early if not piece.links_of)
+    carried = plan.order.early
     slow = [n for each in carried if any(map(effects.compiles, each.actions)) for n in each.lines]
     if slow:
         yield Problem(
@@ -31,28 +31,33 @@ def of_plan(
             plan.file.where(min(slow)),
             "If no component needs those lines, move them to the end and import again.",
         )
-    if plan.has_guessed_targets:
-        targets = ", ".join(plan.gpu_targets)
-        message = f"the Dockerfile names no GPU target, so the recipe has {targets}"
-        yield Problem(message, str(plan.file.path), "Set `gpu_targets` to those of your GPUs.")
-    installs = [action for action in plan.file.target.history if plan.packages.apt.get(action)]
-    if action := next((a for a in installs if "--no-install-recommends" not in a.words), None):
-        yield Problem(
-            "apt installs recommended packages here, and a recipe's `apt` does not",
-            plan.file.where(action.lines[0]),
-            "Add those that you rely on, such as ca-certificates for git and wget.",
-        )
+    for piece in carried:
+        names = (name for each in piece.actions for name in variables.names_in(each.filled))
+        if name := next(filter(HOLDS_TARGETS.search, names), None):
+            yield Problem(
+                f"this line does not get {name} from the base, if that holds GPU targets",
+                plan.file.where(piece.lines[0]),
+                "Set it with ENV, and import again.",
+            )
 
 
 def _about_arguments(plan: Plan) -> Iterator[Problem]:
     file = plan.file
     read = {name for each in file.actions for name in variables.names_in(each.text)}
-    for name in sorted(file.secrets & read):
+    for name in sorted(file.secrets):
         yield Problem(
-            f"{name} holds a secret, which the recipe leaves out",
+            f"{name} holds a secret, or may, so the recipe leaves that out",
             file.where(file.declared[name]),
-            "A source is fetched with your own git credentials. For another step that needs the"
-            " secret, write a component with `secrets`.",
+            f"If it is no secret, import again with --public-arg {name} and --force. A source is"
+            " fetched with your own git credentials. For another step that needs the secret,"
+            " write a component with `secrets`.",
+        )
+    for line in file.with_passwords:
+        yield Problem(
+            "this line has a password or a token in a URL, which the recipe leaves out",
+            file.where(line),
+            "A source is fetched with your own git credentials. For another step, write a"
+            " component with `secrets`.",
         )
     if STACK_ARGUMENT in read.intersection(file.declared):
         yield Problem(
@@ -79,7 +84,7 @@ def _about_kept(
     explained = {each.name for each in plan.components}
     explained |= {reason.split()[0] for reason in refused.values()}
     for piece in plan.carried:
-        if piece.links_of or not piece.changes_files:
+        if not piece.changes_files:
             continue
         where = plan.file.where(piece.lines[0])
         for action in piece.actions:
@@ -87,11 +92,6 @@ def _about_kept(
                 explained.add(name)
                 message = f"{name} is kept, because import cannot follow these commands"
                 yield Problem(message, where, remedy)
-            if without_credentials(action.text) != action.text and "$" not in action.text:
-                message = (
-                    "this line has a password or a token in a URL, and is carried over with it"
-                )
-                yield Problem(message, where, "Take it out before you commit the recipe.")
     if lacking := [
         each.lines[0] for each in plan.carried if copies.lacks_files(each, plan.context)
     ]:
@@ -110,24 +110,25 @@ def _about(component: Component, plan: Plan) -> Iterator[tuple[str, str]]:
             f"{name} needs the private file {path.name}",
             f"Build with --source-dir {path.parent}.",
         )
-    if component.shared_prefix:
+    if not component.commands:
         yield (
-            f"{name} is installed in {component.prefix}, with links to its files in"
-            f" {component.shared_prefix}, since a component needs a folder of its own",
-            f"If nothing looks in {component.shared_prefix} for it, remove the links.",
+            f"{name} is installed as the catalogue does it: only its packages, with those that they"
+            " need, in place of the base's, and held at their version",
+            f"`imagebuild render` shows the script. To run these lines instead, remove {name} and"
+            " put them in your own Dockerfile.",
         )
-    if not component.is_present(plan.file.target.history):
+    elif component.source.entry.spec.gpu and not component.gpu_targets:
         yield (
-            f"{name} is now in the image too, and not only in the stage {component.end.stage.name}",
-            "Its programs and libraries come first in PATH and LD_LIBRARY_PATH.",
+            f"the Dockerfile names no GPU target for {name}, and its build sees none of the base's",
+            "It compiles for its own defaults. To choose, pass the targets in its `build`.",
         )
-    for variable, value in plan.file.target.state.env.items():
-        paths = [path for path in value.split(":") if is_within(path, component.root or "\0")]
-        if any(
-            path != component.prefix and not prefixes.is_installed(component, path)
-            for path in paths
-        ):
-            yield (
-                f"{variable} names the source of {name}, which is no longer in the image",
-                f"If anything reads it, point it at {component.prefix}.",
-            )
+    if component.missed:
+        yield (
+            f"the image does not get {' or '.join(component.missed)}, from which {name} is built",
+            "No later line needs that. To keep a folder, take its `--without` out of `build`.",
+        )
+    for pattern, reason in exceptions.of(component, plan).items():
+        yield (
+            f"{reason}, so the image check passes over {pattern}",
+            "To have it checked, mend that and remove the path from `check_exceptions`.",
+        )

@@ -1,6 +1,5 @@
 """Sorting every action of a Dockerfile: into the recipe's own words, or to be carried over."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from imagebuild.importing.reading.actions import Action, Stage, absolute, is_within
 from imagebuild.importing.reading.stages import Dockerfile
-from imagebuild.importing.recognising import effects, finding, packages
+from imagebuild.importing.recognising import finding, packages, stage_copies
 from imagebuild.importing.recognising.component import Component, KeptError
 from imagebuild.importing.recognising.entries import Entry
 from imagebuild.importing.recognising.packages import Packages
@@ -19,13 +18,11 @@ from imagebuild.importing.writing.remainder import STATE_KEYWORDS
 from imagebuild.importing.writing.settings import Settings
 from imagebuild.recipe.fields import ImagePath
 
-USUAL_TARGETS = ("gfx942", "gfx950")
-_TARGET = re.compile(r"\bgfx[0-9a-f]{3,4}(?::(?:xnack|sramecc)[+-])*(?![\w-])")
-
 
 @dataclass(frozen=True)
 class Plan:
     file: Dockerfile
+    entries: Sequence[Entry]
     context: Path
     components: Sequence[Component]
     packages: Packages
@@ -45,8 +42,7 @@ class Plan:
     @property
     def kept(self) -> list[int]:
         """Return the numbers of the lines that are carried over as they were."""
-        edits = (line for each in self.components for edit in each.edits for line in edit.lines)
-        return sorted({*edits, *lines_of(self.carried)})
+        return sorted(set(lines_of(self.carried)))
 
     @cached_property
     def has_no_apt(self) -> bool:
@@ -62,24 +58,9 @@ class Plan:
         return path if packages.is_valid(ImagePath, path) and not is_usual else None
 
     @property
-    def gpu_targets(self) -> Sequence[str]:
-        return self._named_targets or (USUAL_TARGETS if self.has_guessed_targets else ())
-
-    @property
-    def has_guessed_targets(self) -> bool:
-        needs_targets = any(each.compiles_gpu_code for each in self.components)
-        return needs_targets and not self._named_targets
-
-    @cached_property
-    def _named_targets(self) -> list[str]:
-        """Return the targets in the components' commands, or their variables, or anywhere."""
-        own = [action for each in self.components for action in each.actions]
-        commands = (" ".join((a.filled, *a.assignments.values())) for a in own)
-        values = (value for each in self.components for value in each.end.scope.variables.values())
-        for texts in (commands, values, (action.filled for action in self.file.actions)):
-            if own and (found := _TARGET.findall(" ".join(texts))):
-                return list(dict.fromkeys(found))
-        return []
+    def gpu_targets(self) -> list[str]:
+        """Return the targets that the components are built for."""
+        return sorted({target for each in self.components for target in each.gpu_targets})
 
 
 def make(
@@ -88,7 +69,7 @@ def make(
     """Return the plan. Raise KeptError if another component has to be `refused`."""
     components = finding.components(file, entries, context, refused)
     builder = _builder(file, components)
-    _take_copies(file, components)
+    stage_copies.take(file, components)
     taken = {action for each in components for action in each.actions}
     found = packages.find(file.stages, components, taken)
     listed = {action for action in file.actions if action in found}
@@ -106,7 +87,7 @@ def make(
     moved = settings.take(on_stack, main)
     for stage, own in remainder.items():
         remainder[stage] = [piece for piece in own if piece not in moved.taken]
-    return Plan(file, context, components, found, arranged, moved, remainder, builder)
+    return Plan(file, entries, context, components, found, arranged, moved, remainder, builder)
 
 
 def lines_of(carried: Iterable[Piece]) -> list[int]:
@@ -129,31 +110,10 @@ def _builder(file: Dockerfile, components: Sequence[Component]) -> str | None:
     in_main = [each for each in components if each.end.stage.lineage[0] in main]
     image = components[0].end.stage.image if components and not in_main else file.target.image
     for each in components:
-        if each.end.stage not in main and each.prefix is None:
-            reason = "it is installed only in a stage that is thrown away"
-        elif each.end.stage.image != image:
+        if each.end.stage.image != image:
             reason = f"it is compiled on {each.end.stage.image}, and other components are not"
-        else:
-            continue
-        raise KeptError(each.name, each.start, reason)
+            raise KeptError(each.name, each.start, reason)
     return None if image == file.target.image else image
-
-
-def _take_copies(file: Dockerfile, components: Sequence[Component]) -> None:
-    """Give components each `COPY --from` that takes their prefix, unchanged, to the same path."""
-    own = {action for each in components for action in each.actions}
-    for copy in file.actions:
-        if copy.keyword != "COPY" or not copy.reads or copy.flags.keys() - {"from", "link"}:
-            continue
-        path, history = absolute(copy.words[0]), copy.reads[0].history
-        if len(copy.words) != 2 or path != copy.path(copy.words[1]):
-            continue
-        for each in components:
-            if each.prefix and is_within(path, each.prefix) and each.is_present(history):
-                others = (a for a in history if a not in own and a not in each.copies)
-                if not any(effects.may_change(action, each.prefix) for action in others):
-                    each.copies.append(copy)
-                    each.actions.append(copy)
 
 
 def _staying(
@@ -163,9 +123,7 @@ def _staying(
     placed = {piece for prelude in arranged.preludes.values() for piece in prelude}
     staying = {file.target}
     for stage in reversed(file.stages):
-        homeless = (
-            p for p in left[stage] if p.changes_files and not p.links_of and p not in placed
-        )
+        homeless = (p for p in left[stage] if p.changes_files and p not in placed)
         if stage in staying or any(homeless):
             staying.update(stage.lineage, *(piece.first.reads for piece in left[stage]))
     return [stage for stage in file.stages if stage in staying]

@@ -1,6 +1,8 @@
 """A Dockerfile and the recipe that `import` makes of it give the same image."""
 
-from tests.support import docker, toy_source
+import pytest
+
+from tests.support import by_difference, docker, toy_source
 from tests.support.importing import built_by_docker, imported
 
 DOCKERFILE = r"""
@@ -44,3 +46,17 @@ def test_the_files_and_the_configuration_are_the_same(project, bases, engine):
     for key in ("User", "WorkingDir", "Entrypoint", "Cmd"):
         assert (config.get(key) or None) == (wanted.get(key) or None), key
     assert {"VERSION=8", "CFLAGS=-O1"} <= set(config["Env"])
+
+
+@pytest.fixture(scope="module")
+def upstream(engine, tmp_path_factory):
+    with by_difference.upstream(tmp_path_factory.mktemp("upstream")) as made:
+        yield made
+
+
+@pytest.mark.xdist_group("imported")
+@pytest.mark.parametrize("name", ["old-library-removed", "wrapped-mpirun", "variables-for-make"])
+def test_a_component_gets_the_dockerfiles_configuration(project, bases, upstream, name):
+    """tests/real has the other Dockerfiles."""
+    done = by_difference.assert_same_image(project, bases, upstream, name)
+    assert list(done.components) == by_difference.components_in(name)

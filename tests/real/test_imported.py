@@ -44,15 +44,7 @@ DOCKERFILE = r"""
     WORKDIR /
     CMD ["bandwidth", "--version"]
     """
-# The catalogue's rdma-core reads its configuration from /etc, and leaves out that of the daemons.
-FIND = "find /opt /usr/local -path /opt/stack/rdma/etc -prune -o"
-# These name its folders for configuration and process ids, which the catalogue sets too.
-NAME_FOLDERS = {
-    "70-persistent-ipoib.rules",
-    "ibacm.service",
-    "rdma-load-modules@.service",
-    "srp_daemon.sh",
-}
+FIND = "find /opt /usr/local"
 # A compiled file holds the path that it was built in, so its symbols are compared instead.
 CONTENTS = f"""{FIND} -type f -print | while read -r file; do
     echo "$file $({{ nm -D --just-symbols "$file" 2>/dev/null || cat "$file"; }} | sha256sum)"
@@ -80,9 +72,5 @@ def test_the_dockerfile_and_its_recipe_install_the_same_files(project, engine):
     ours = survey(project.build().expect(0).recipe["image"])
     with built_by_docker(project, BASE=base) as image:
         theirs = survey(image)
-    assert ours["files"] == theirs["files"]
-    differing = ours["contents"] ^ theirs["contents"]
-    assert {Path(line.split()[0]).name for line in differing} == NAME_FOLDERS
-    assert ours["packages"] >= theirs["packages"]
-    assert ours["output"] == theirs["output"]
+    assert ours == theirs
     assert {"Patched Version: 6.24", "/opt/stack/rdma/lib/libibverbs.so.1"} <= ours["output"]

@@ -42,6 +42,17 @@ class Imported:
     def component(self, name):
         return self.recipe["components"][name]
 
+    def source_of(self, name):
+        keys = ("version", "url", "file", "sha256", "git", "subdir", "tag", "branch", "commit")
+        return {key: value for key, value in self.component(name).items() if key in keys}
+
+    def build_of(self, name):
+        """A component's build script, as one line."""
+        return " ".join(self.stack.components[name].build.replace("\\\n", "").split())
+
+    def checks_of(self, name):
+        return {check.name: check.run for check in self.stack.components[name].spec.checks}
+
     def runs_before(self, name):
         """The scripts of the carried-over steps that a component's build starts with."""
         needs = self.stack.needs_of(self.stack.components[name])

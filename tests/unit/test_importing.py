@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import by_difference
 from tests.support.importing import imported
 
 UCX_URL = "https://github.com/openucx/ucx/releases/download/v1.18.1/ucx-1.18.1.tar.gz"
@@ -38,18 +39,17 @@ def test_a_stack_with_one_run_for_each_component(project):
     )
     releases = {"ainic": "1.117.5-a-56", "openmpi": "4.1.7", "rccl": "rocm-7.1.1", "anp": "v1.3.0"}
     assert done.components == releases
-    assert done.kept == ["sed -i 's/-O2/-O3/' Makefile && \\"]
+    assert done.kept == []
     stack = done.stack
     assert (stack.apt, stack.gpu_targets) == (("jq", "libfmt-dev"), ("gfx942", "gfx950"))
-    prefixes = [stack.components[name].prefix for name in ("openmpi", "rccl", "anp")]
-    assert prefixes == ["/opt/mpi/install", "/opt/rccl", "/opt/amd-anp"]
     assert stack.components["ainic"].options["route"] == "installer"
-    assert stack.components["openmpi"].spec.args == ("--enable-ipv6",)
-    assert "jq" in stack.components["openmpi"].spec.build_apt
-    assert done.component("rccl")["options"] == {"msccl_kernels": "false"}
-    assert done.component("anp")["args"] == ["MPI_INCLUDE={openmpi.prefix}/include"]
-    script = stack.components["anp"].build
-    assert script.index("sed -i 's/-O2/-O3/' Makefile") < script.index("make -j")
+    mpi = stack.components["openmpi"]
+    assert (mpi.spec.build_apt, mpi.spec.run_apt, mpi.env) == (stack.apt, (), {})
+    assert "--disable-mpi-fortran --enable-ipv6 | tee log" in done.build_of("openmpi")
+    assert mpi.build.endswith("end --without /opt/mpi --with /opt/mpi/install\n")
+    assert stack.components["rccl"].build.endswith("end\n")  # It is used where it was built.
+    assert stack.components["anp"].needs == ("ainic", "openmpi", "rccl")
+    assert "sed -i 's/-O2/-O3/' Makefile && make RCCL_HOME=$TOP/rccl" in done.build_of("anp")
     assert stack.env["LD_LIBRARY_PATH"] == "/opt/amd-anp/build:$LD_LIBRARY_PATH"
     done.result.expect(0, "--source-dir bundles")
     assert "  # lines 15-16\n  rccl:" in project.read("recipes/app.yaml")
@@ -84,8 +84,9 @@ def test_components_spread_over_runs_with_relative_workdirs(project):
         "--build-arg=TARGETS=gfx90a,gfx942",
     )
     assert done.components == {"ucx": "v1.17.0", "rccl-tests": "HEAD", "ainic": "1.117.5-a-77"}
-    assert done.component("ucx") == {"tag": "v1.17.0", "prefix": "/root/u", "args": ["--enable-mt"]}
-    assert done.component("rccl") == {"from_base": "/opt/theirs"}
+    assert "&& sudo -E make install" in done.build_of("ucx")
+    assert "/root/u" in done.component("ucx")["check_exceptions"]
+    done.result.expect(0, "ucx is under /root, where only root can use it")
     assert done.component("ainic")["options"] == {"route": "apt"}
     assert done.recipe["base"] == {"image": "rocm/dev:7", "rocm_path": "/opt/rocm-7.0.2"}
     assert done.recipe["gpu_targets"] == ["gfx90a", "gfx942"]
@@ -102,7 +103,7 @@ def test_components_spread_over_runs_with_relative_workdirs(project):
         ),
         (
             "ADD https://a.example/ucx-1.16.0.tar.gz /s/\nRUN cd /s && tar xf *1.16* && cd ucx*",
-            {"version": "1.16.0", "url": "https://a.example/ucx-1.16.0.tar.gz"},
+            {"version": "1.16.0", "url": "https://a.example/ucx-{version}.tar.gz"},
         ),
         (
             "ADD ucx_1.15.0.orig.tar.xz /s\nRUN cd /s/ucx-1.15.0",
@@ -124,10 +125,10 @@ def test_components_spread_over_runs_with_relative_workdirs(project):
 )
 def test_each_way_to_fetch_a_source(project, fetch, keys):
     done = imported(project, f"FROM rocm/dev:7\n{fetch} && {BUILD}\n")
-    assert (done.component("ucx"), done.kept) == (keys | {"prefix": "/opt/u"}, [])
+    assert (done.source_of("ucx"), done.kept) == (keys, [])
 
 
-def test_flags_become_options_where_the_entry_has_one(project):
+def test_the_checks_demand_only_what_the_flags_ask_for(project):
     done = imported(
         project,
         """
@@ -139,13 +140,31 @@ def test_flags_become_options_where_the_entry_has_one(project):
          && make install
         """,
     )
-    assert done.component("libfabric") == {
-        "tag": "v2.1.0",
-        "prefix": "/opt/ofi",
-        "options": {"rocm": "false", "providers": ["efa"]},
-        "args": ["--enable-debug"],
-        "prepare": "export CFLAGS=-O1\nexport CC=clang\n",
-    }
+    assert done.component("libfabric")["options"] == {"rocm": "false", "providers": ["efa"]}
+    checks = done.checks_of("libfabric")
+    assert list(checks) == ["features", "two-process exchange"]
+    assert checks["features"].startswith("export PREFIX=/opt/ofi PATH=/opt/ofi/bin:$PATH\n")
+
+
+def test_a_check_of_two_components_is_kept_only_if_one_is_built_against_the_other(project):
+    ucx = f"FROM rocm/dev:7\nRUN git clone {UCX_GIT} && cd ucx && {BUILD}\n"
+    mpi = "RUN git clone https://a.example/ompi && cd ompi && ./configure {} && make install"
+    checks = imported(project, ucx + mpi.format("--without-ucx")).checks_of("openmpi")
+    assert "UCX" not in str(checks)
+    checks = imported(project, ucx + mpi.format("--with-ucx=/opt/u"), "--force").checks_of(
+        "openmpi"
+    )
+    assert "UCX_PREFIX=/opt/u" in checks["uses our UCX"]
+
+
+def test_a_new_version_changes_what_a_mirror_is_asked_for(project):
+    url = "https://a.example/1.16/ucx-1.16.0.tar.gz"
+    done = imported(project, f"FROM b\nRUN wget -O- {url} | tar xz && cd ucx-1.16.0 && {BUILD}\n")
+    assert done.source_of("ucx")["url"] == "https://a.example/{series}/ucx-{version}.tar.gz"
+    project.write(
+        "recipes/app.yaml", project.read("recipes/app.yaml").replace(": 1.16.0", ": 1.18.1")
+    )
+    assert done.stack.components["ucx"].source.url == "https://a.example/1.18/ucx-1.18.1.tar.gz"
 
 
 def test_a_project_of_a_larger_repository_in_a_branch_that_an_arg_selects(project):
@@ -157,13 +176,14 @@ def test_a_project_of_a_larger_repository_in_a_branch_that_an_arg_selects(projec
             (cmake -S projects/rccl -B /build -D GPU_TARGETS=gfx950 -DTRACE=OFF \\
               -DCMAKE_INSTALL_PREFIX=/opt/r && cmake --build /build -j 4 --target install); fi'
         """
-    assert imported(project, dockerfile).component("rccl") == {
+    done = imported(project, dockerfile)
+    assert done.source_of("rccl") == {
         "git": "https://github.com/ROCm/rocm-systems.git",
         "subdir": "projects/rccl",
         "commit": "f0acb0c6",
-        "prefix": "/opt/r",
-        "args": ["-DTRACE=OFF"],
     }
+    assert done.recipe["gpu_targets"] == ["gfx950"]
+    assert '-D GPU_TARGETS="$recipe_targets" -DTRACE=OFF' in done.build_of("rccl")
     for value in (0, 2):
         done = imported(project, dockerfile, "--force", f"--build-arg=WANTED={value}")
         assert (done.components, len(done.kept)) == ({}, 4)
@@ -183,7 +203,8 @@ def test_an_entry_of_the_project_is_recognised_from_its_own_data(project):
             meson setup out --prefix=/opt/toy -Dfast=true -Dsmall=true && ninja -C out install
         """,
     )
-    assert done.recipe["components"] == {"toy": {"tag": "v3", "args": ["-Dsmall=true"]}}
+    assert done.source_of("toy") == {"tag": "v3"}
+    assert "-Dfast=true -Dsmall=true && ninja -C out install" in done.build_of("toy")
 
 
 def test_a_patch_from_the_context_becomes_a_patch(project):
@@ -199,26 +220,22 @@ def test_a_patch_from_the_context_becomes_a_patch(project):
         """,
     )
     assert done.component("ucx")["patches"] == ["../fixes/one.patch"]
-    edits = '# line 5\nsed -i "s/O2/O3/" ./src/Makefile.am\n# line 5\nautoreconf -i\n'
-    assert done.component("ucx")["prepare"] == edits
+    assert "export LEVEL=3 /bin/sh -c 'sed -i" in done.build_of("ucx")
+    assert "one.patch" not in done.build_of("ucx")
     assert list(done.recipe["components"]) == ["ucx"]
 
 
 @pytest.mark.parametrize(
     ("commands", "reason"),
     [
-        (f"git cherry-pick 0123abc && {BUILD}", "does more than edit its source"),
-        (f"cp hook.h /usr/include && {BUILD}", "does more than edit its source"),
-        (f"{BUILD} && cp -r examples /opt", "uses its source after the build"),
-        (f"{BUILD} DESTDIR=/staged", "cannot give DESTDIR to make"),
-        ("./configure --prefix=/opt/u && make docs && make install", "takes part in its build"),
-        ("./configure --with-x=$(find-x) && make install", "only a build could tell the value"),
-        ("./configure && make", "used where it is built"),
-        ("./contrib/buildrpm.sh", "no command that imagebuild knows builds it"),
+        (f"git cherry-pick 0123abc && {BUILD}", "needs more than one commit"),
+        (f"dpkg -i tools.deb && {BUILD}", "takes part in its build"),
+        ("./configure --with-arch=$PYTORCH_ROCM_ARCH && make", "PYTORCH_ROCM_ARCH from the base"),
+        ("./make-it", "no command that imagebuild knows builds it"),
         (f"cd $(dirname x) && {BUILD}", "cannot follow these commands"),
     ],
 )
-def test_what_the_entry_would_not_do_is_kept_whole_and_says_why(project, commands, reason):
+def test_what_a_stage_of_its_own_cannot_do_is_kept_whole_and_says_why(project, commands, reason):
     line = f"RUN git clone {UCX_GIT} && cd ucx && {commands}"
     done = imported(project, f"FROM rocm/dev:7\n{line}\n")
     assert (done.components, done.kept) == ({}, [line])
@@ -237,6 +254,7 @@ def test_a_broken_version_rule_is_allowed_and_reported(project):
     )
     assert set(done.recipe["allow"]) == {"anp-too-old-for-rccl", "anp-without-libionic"}
     done.result.expect(0, "does not compile against RCCL", "names no GPU target")
+    assert "gpu_targets" not in done.recipe
     project.run("lint", "app").expect(0)
 
 
@@ -258,9 +276,45 @@ def test_packages_are_listed_until_a_kept_command_may_change_what_they_mean(proj
     )
     assert done.recipe["apt"] == ["git", "curl=8.*"]
     assert done.recipe["pip"] == ["numpy<3", "einops", "tqdm"]
-    assert done.component("openmpi")["build_pip+"] == ["numpy<3", "einops"]
+    assert done.component("openmpi")["build_pip"] == ["numpy<3", "einops"]
     order = ["mpi4py", "ppa:x/y", "apt-get update; apt-get install -y newer", "pip install later"]
     assert sorted(order, key=done.rest.index) == order
+
+
+def test_a_build_has_only_the_packages_before_it_and_apt_recommends_as_it_did(project):
+    done = imported(
+        project,
+        f"""
+        FROM rocm/dev:7
+        RUN apt-get update && apt-get install -y autoconf
+        RUN git clone {UCX_GIT} && cd ucx && {BUILD}
+        RUN apt-get install -y libibverbs-dev
+        RUN apt-get install -y --no-install-recommends vim
+        """,
+    )
+    assert done.stack.components["ucx"].spec.build_apt == ("autoconf",)
+    assert (done.stack.apt, done.stack.apt_recommends) == (("autoconf", "libibverbs-dev"), True)
+    assert "--no-install-recommends vim" in done.rest
+    project.run("render", "app").expect(0)
+    assert project.read("dockerfiles/app/Dockerfile").count("--install-recommends") == 2
+
+
+def test_a_script_that_installs_packages_is_kept(project):
+    line = "RUN git clone https://github.com/ROCm/rccl && cd rccl && ./install.sh -id"
+    done = imported(project, f"FROM rocm/dev:7\n{line}\n")
+    assert (done.components, done.kept) == ({}, [line])
+
+
+def test_most_stack_components_of_the_test_dockerfiles_become_components(project):
+    wanted = found = 0
+    for name in by_difference.NAMES:
+        arguments = ["--force", "--build-arg=BASE=b", "--build-arg=MIRROR=http://a.example"]
+        done = imported(project, by_difference.write_project(project, name), *arguments)
+        wanted += len(by_difference.components_in(name))
+        found += len(done.components.keys() & by_difference.components_in(name))
+    print(f"{found} of {wanted} components, in {len(by_difference.NAMES)} Dockerfiles")
+    assert len(by_difference.NAMES) >= 25
+    assert found >= 0.85 * wanted
 
 
 def test_on_a_base_with_yum_no_component_asks_for_apt(project):

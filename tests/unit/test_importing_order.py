@@ -19,7 +19,7 @@ def test_a_step_comes_after_the_components_before_it_and_before_those_after_it(p
         f"""
         FROM rocm/dev:7
         RUN first-tool --set-up
-        RUN {UCX} && ucx_info -v > /etc/ucx-version && {MPI}
+        RUN {UCX} && cd / && ucx_info -v > /etc/ucx-version && {MPI}
         RUN mpicc -o /usr/bin/app /app.c
         """,
     )
@@ -57,12 +57,16 @@ def test_a_component_stays_behind_a_line_that_only_a_dockerfile_can_do(project):
     assert (list(done.components), done.kept) == (["ucx"], [copy])
 
 
-def test_a_shared_prefix_gets_links_before_the_next_component(project):
-    ucx, mpi = (text.replace("/opt/ucx", "/usr/local") for text in (UCX, MPI))
-    done = imported(project, f"FROM rocm/dev:7\nRUN {ucx}\nRUN {mpi}\n")
-    assert done.stack.components["ucx"].prefix == "/opt/ucx"
-    assert "/opt/ucx/* /usr/local/" in done.runs_before("openmpi")
-    assert ("args" in done.component("openmpi"), done.kept) == (False, [])
+def test_a_component_needs_an_earlier_one_only_if_it_may_find_it(project):
+    rccl = "RUN git clone https://github.com/ROCm/rccl && cd rccl && ./install.sh -i"
+    for ucx, needs in (
+        (UCX, ()),
+        (UCX.replace("/opt/ucx", "/usr/local"), ("ucx",)),
+        (f"{UCX}\nENV PATH=/opt/ucx/bin:$PATH", ("ucx",)),
+        (f"{UCX} && cp src/a.h /usr/include", ("ucx",)),
+    ):
+        done = imported(project, f"FROM rocm/dev:7\nRUN {ucx}\n{rccl}\n", "--force")
+        assert done.stack.components["rccl"].needs == needs
 
 
 def test_a_builder_stage_is_dissolved_into_its_components(project):
@@ -79,8 +83,8 @@ def test_a_builder_stage_is_dissolved_into_its_components(project):
         """,
     )
     assert (done.recipe["builder"], done.recipe["apt"]) == ("rocm/dev:7", ["libnuma1"])
-    assert done.component("ucx")["build_apt+"] == ["flex"]
-    assert "ln -s gcc /usr/bin/cc" in done.component("ucx")["prepare"]
+    assert done.component("ucx")["build_apt"] == ["flex"]
+    assert "ln -s gcc /usr/bin/cc" in done.build_of("ucx").partition("begin")[0]
     assert (done.rest, done.kept) == ("", ["RUN ln -s gcc /usr/bin/cc"])
 
 
@@ -93,6 +97,7 @@ def test_a_stage_that_builds_more_stays_and_gets_the_component_from_the_stack(pr
         RUN cc -o /app -L/opt/ucx/lib /app.c
         FROM rocm/dev:7
         COPY --from=0 /app /app
+        COPY --from=0 /opt /opt
         """,
     )
     order = ["install -y flex", "--from=imagebuild-stack /opt/ucx /opt/ucx", "cc -o /app"]
@@ -188,13 +193,11 @@ def test_a_kept_command_keeps_its_folder_and_its_shells_settings(project):
     )
 
 
-def test_a_prefix_is_moved_only_if_an_earlier_line_puts_files_in_it(project):
-    for line, prefix in (
-        ("echo /opt/ucx/lib | tee /etc/ld.so.conf.d/ucx.conf", "/opt/ucx"),
-        ("install -D /etc/hosts /opt/ucx/etc/hosts", "/opt/ucx-imported"),
-    ):
-        done = imported(project, f"FROM rocm/dev:7\nRUN {line}\nRUN {UCX}\n", "--force")
-        assert done.stack.components["ucx"].prefix == prefix
+def test_a_component_that_the_image_does_not_take_stays_in_its_stage(project):
+    stages = f"FROM rocm/dev:7\nRUN {UCX}\nRUN cc -o /app /app.c\nFROM rocm/dev:7\n"
+    done = imported(project, f"{stages}COPY --from=0 /app /app\n")
+    assert (done.components, UCX in done.rest) == ({}, True)
+    done.result.expect(0, "ucx is kept", "Dockerfile:2")
 
 
 def test_a_prefix_that_its_stage_changed_afterwards_is_still_copied(project):

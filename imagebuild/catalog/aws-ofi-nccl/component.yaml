@@ -60,3 +60,5 @@ checks:
   - name: plugin
     tier: static
     run: bash "$FILES/plugin.sh"
+
+recognise: {names: [aws-ofi-rccl]}

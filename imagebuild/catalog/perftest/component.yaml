@@ -46,3 +46,5 @@ checks:
     run: bash "$FILES/write-bandwidth.sh"
     expect: 'wrote [\d.]+ Gbit/s'
     timeout: 300
+
+recognise: {names: [rdma-perftest], own_checks: [uses our rdma-core]}

@@ -54,10 +54,7 @@ checks:
     timeout: 1800
 
 recognise:
+  own_checks: [links]
   scripts:
-    cmake:
-      flags:
-        -DGPU_TARGETS: GPU_TARGETS
-        -DUSE_MPI=ON: MPI=1
-        -DCMAKE_BUILD_TYPE=Release: ""
-        -DCMAKE_PREFIX_PATH: "" # where its needs are, which the recipe knows
+    make:
+      flags: {BUILDDIR: --prefix}

@@ -49,20 +49,13 @@ checks:
 
 recognise:
   prefix: /opt/rocm
+  own_checks: [copies]
   scripts:
     install.sh:
+      args: [-B=build/release]
       flags:
-        --amdgpu_targets: -DGPU_TARGETS
-        --disable-msccl-kernel: -DENABLE_MSCCL_KERNEL=OFF
-        --enable-msccl-kernel: -DENABLE_MSCCL_KERNEL=ON
-        --disable-mscclpp: -DENABLE_MSCCLPP=OFF
-        --enable-mscclpp: -DENABLE_MSCCLPP=ON
         --prefix: --prefix
         --install: install
         -i: install
-        # These build for the GPU of the machine that compiles. A recipe names its targets.
-        --local_gpu_only: ""
-        -l: ""
-        --verbose: ""
-        --tests_build: -DBUILD_TESTS=ON
-        -t: -DBUILD_TESTS=ON
+        --dependencies: packages
+        -d: packages

@@ -43,4 +43,4 @@ checks:
     when: {ucx: built, ucx.verbs: "true"}
     run: bash "$FILES/loads-from.sh" "$UCX_PREFIX/lib/ucx/libuct_ib.so" libibverbs "$PREFIX"
 
-recognise: {pip: [pyverbs]}
+recognise: {pip: [pyverbs], own_checks: [providers]}

@@ -16,6 +16,10 @@ def import_dockerfile(
         list[str] | None,
         Option("--build-arg", metavar="NAME=VALUE", help="The value of an ARG. Repeatable."),
     ] = None,
+    public_args: Annotated[
+        list[str] | None,
+        Option("--public-arg", metavar="NAME", help="An ARG that holds no secret. Repeatable."),
+    ] = None,
     target: Annotated[
         str | None,
         Option("--target", metavar="STAGE", help="The stage to import. By default, the last."),
@@ -42,6 +46,7 @@ def import_dockerfile(
         dockerfile,
         name=name,
         build_args=build_args,
+        public_args=public_args,
         target=target,
         context=context,
         force=force,

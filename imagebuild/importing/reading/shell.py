@@ -80,7 +80,8 @@ def statements(nodes: Iterable[Node]) -> list[Statement]:
 def is_afterthought(nodes: Sequence[Node]) -> bool:
     """Return whether nodes are `COMMAND || exit 1` or `rm ... || true`, which decide nothing."""
     written = " ".join(map(text, nodes))
-    pattern = r"(?s).* \|\| exit [1-9]\d*|(rm |ldconfig).*\|\| (true|:)"
+    fails = r"exit [1-9]\d*|[({].*\b(exit [1-9]\d*|false)[;\s]*[)}]"
+    pattern = rf"(?s).* \|\| ({fails})|(rm |ldconfig).*\|\| (true|:)"
     return len(nodes) == 3 and re.fullmatch(pattern, written) is not None
 
 

@@ -1,16 +1,17 @@
 """Reading a Dockerfile into the stages that its target needs, with ARG and ENV resolved."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from imagebuild.errors import UsageError, suggestion
-from imagebuild.importing.reading import commands, scripts, variables
+from imagebuild.importing.reading import commands, scripts, variables, withholding
 from imagebuild.importing.reading.actions import Action, Scope, Stage, joined
 from imagebuild.importing.reading.variables import Variables
 from imagebuild.text import dockerfile
 from imagebuild.text.dockerfile import Instruction
+from imagebuild.text.secrets import without_credentials
 
 MAX_ACTIONS = 2000
 _KEYWORDS = (
@@ -35,6 +36,8 @@ class Dockerfile:
     """The first line that declares each ARG."""
     secrets: set[str] = field(default_factory=set)
     """The ARGs whose values are withheld."""
+    with_passwords: list[int] = field(default_factory=list)
+    """The lines from whose URLs credentials were taken."""
     unset: set[str] = field(default_factory=set)
     """The ARGs that have no default and were given no value."""
 
@@ -50,9 +53,14 @@ class Dockerfile:
         return f"{self.path}:{line}"
 
 
-def read(path: Path, text: str, build_args: Variables, target: str | None) -> Dockerfile:
-    """Read a Dockerfile. Raise UsageError if Docker could not build it with these arguments."""
-    reader = _read_all(path, text, build_args)
+def read(
+    path: Path, text: str, build_args: Variables, target: str | None, public: Collection[str] = ()
+) -> Dockerfile:
+    """Read a Dockerfile. Raise UsageError if Docker could not build it with these arguments.
+
+    `public` names the ARGs that hold no secret, whatever they look like.
+    """
+    reader = _read_all(path, text, build_args, public)
     file, stages = reader.file, reader.stages
     if not stages:
         raise UsageError("the file has no FROM", where=path, remedy="Name a Dockerfile.")
@@ -74,11 +82,14 @@ def read(path: Path, text: str, build_args: Variables, target: str | None) -> Do
     return file
 
 
-def _read_all(path: Path, text: str, build_args: Variables) -> "_Reader":
+def _read_all(path: Path, text: str, build_args: Variables, public: Collection[str]) -> "_Reader":
     if control := re.search("[\0\1]", text):
         where = f"{path}:{text.count(chr(10), 0, control.start()) + 1}"
         raise UsageError("the file is not text", where=where, remedy="Name a Dockerfile.")
-    reader = _Reader(Dockerfile(path, text), build_args)
+    text, with_passwords = withholding.without_passwords(text)
+    doubtful = withholding.of_given(build_args, text)
+    file = Dockerfile(path, text, with_passwords=with_passwords)
+    reader = _Reader(file, build_args, doubtful.difference(public), public)
     for instruction in dockerfile.instructions(text):
         try:
             reader.add(instruction)
@@ -93,6 +104,9 @@ def _read_all(path: Path, text: str, build_args: Variables) -> "_Reader":
 class _Reader:
     file: Dockerfile
     build_args: Variables
+    doubtful: Collection[str]
+    """The build arguments whose values are withheld."""
+    public: Collection[str]
     stages: list[Stage] = field(default_factory=list)
     global_args: dict[str, str] = field(default_factory=lambda: dict(_PLATFORM))
     without_image: dict[Stage, UsageError] = field(default_factory=dict)
@@ -135,11 +149,13 @@ class _Reader:
             stage = Stage(name, line, parent.image, parent.platform, parent, parent.state)
         elif not re.fullmatch(r"\w[\w./:@-]*\w|\w", image) or re.search(r"[:/][-/:]", image):
             empty = [each for each in sorted(variables.names_in(written)) if not known[each]]
-            wanted = " ".join(f"--build-arg {each}=VALUE" for each in empty)
+            hidden = [each for each in self.doubtful if each in variables.names_in(image)]
+            wanted = [f"--build-arg {each}=VALUE" for each in empty]
+            wanted += (f"--public-arg {each}" for each in sorted(hidden))
             self.without_image[stage] = UsageError(
                 f"FROM {written} names no image",
                 where=self.file.where(line),
-                remedy=f"Add {wanted}." if empty else "Check its name.",
+                remedy=f"Add {' '.join(wanted)}." if wanted else "Check its name.",
             )
         self.stages.append(stage)
         self.size += 1
@@ -160,7 +176,12 @@ class _Reader:
                 value = self.global_args[name]
             elif not (value := known.get(name, "")):
                 self.file.unset.add(name)
-            values[name] = variables.withheld(name, value)
+            if name in self.doubtful:
+                values[name] = variables.unknown(f"${{{name}}}")
+            elif name in self.public:
+                values[name] = without_credentials(value)
+            else:
+                values[name] = variables.withheld(name, value)
             if values[name] != value:
                 self.file.secrets.add(name)
         return values

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from imagebuild.importing.reading.actions import Action
 from imagebuild.importing.recognising.fetching import Arguments
 
-_GENERATORS = re.compile(r"autogen(\.sh|\.pl)?|autoreconf|bootstrap(\.sh)?|buildconf")
-_USUAL_TARGETS = re.compile(r"all|install|install[-/]strip|clean|distclean|check|test|\d+|\0.*")
+_BUILD_SCRIPT = re.compile(r"(build|install)[\w-]*\.sh")
 _CMAKE_VALUES = ("-S", "-B", "-G", "--build", "--install", "--prefix", "--target", "-t", "--config")
 _PIP_SWITCHES = (
     *("--no-build-isolation", "--no-cache-dir", "--break-system-packages", "--system"),
@@ -28,9 +27,9 @@ class BuildCommand:
     folder: str | None = None
     """The folder that it configures a build in."""
 
-
-def generates_configure(action: Action) -> bool:
-    return bool(_GENERATORS.fullmatch(action.program))
+    @property
+    def only_configures(self) -> bool:
+        return self.folder is not None and not self.tool.endswith(".sh")
 
 
 def pip_arguments(action: Action) -> tuple[str, ...] | None:
@@ -40,11 +39,12 @@ def pip_arguments(action: Action) -> tuple[str, ...] | None:
 
 
 def parse(action: Action, scripts: Collection[str]) -> BuildCommand | None:
-    """Return what a build command does, or None if it is none or does something unusual."""
+    """Return what a build command does, or None if it is none."""
     if any(words[:1] not in (("tee",), ("tail",)) for words in action.piped_to):
         return None
     program, arguments = action.program, action.words[1:]
-    if program in ("configure", *scripts) and "/" in action.words[0]:
+    is_script = program in ("configure", *scripts) or _BUILD_SCRIPT.fullmatch(program)
+    if is_script and "/" in action.words[0]:
         source = posixpath.dirname(action.path(action.words[0]))
         return BuildCommand(program, source, _with_values(arguments), folder=action.cwd)
     if program in ("make", "gmake", "ninja"):
@@ -56,15 +56,17 @@ def parse(action: Action, scripts: Collection[str]) -> BuildCommand | None:
     return _meson(action) if program == "meson" else _pip(action)
 
 
-def _make(action: Action) -> BuildCommand | None:
+def _make(action: Action) -> BuildCommand:
     words = [word for word in action.words[1:] if not re.match(r"-j|--jobs|V(ERBOSE)?=", word)]
     arguments = Arguments.parse(words, ("-C", "--directory"))
     assigned = tuple(word for word in arguments.operands if re.match(r"\w+\+?=", word))
     targets = [word for word in arguments.operands if word not in assigned]
-    if arguments.get("-f", "--file") is not None or not all(map(_USUAL_TARGETS.fullmatch, targets)):
-        return None
     folder = action.path(arguments.get("-C", "--directory") or ".")
-    return BuildCommand("make", folder, assigned, any("install" in each for each in targets))
+    return BuildCommand("make", folder, assigned, _installs(targets))
+
+
+def _installs(targets: Collection[str]) -> bool:
+    return any(each.startswith("install") for each in targets)
 
 
 def _cmake(action: Action) -> BuildCommand | None:
@@ -77,9 +79,8 @@ def _cmake(action: Action) -> BuildCommand | None:
         return BuildCommand("cmake", None, (f"--prefix={prefix}",) if prefix else (), True)
     if "--build" in arguments.options:
         target = arguments.get("--target", "-t") or "all"
-        is_usual = _USUAL_TARGETS.fullmatch(target)
-        return BuildCommand("cmake", installs="install" in target) if is_usual else None
-    if not arguments.options.keys() <= {"-S", "-B", "-G"}:
+        return BuildCommand("cmake", installs=_installs([target]))
+    if not arguments.options.keys().isdisjoint({"-E", "-P", "--version"}):
         return None
     source = arguments.get("-S") or next(iter(arguments.operands), ".")
     folder = action.path(arguments.get("-B") or ".")
@@ -90,7 +91,7 @@ def _meson(action: Action) -> BuildCommand | None:
     if action.operands[:1] in (["compile"], ["install"]):
         return BuildCommand("meson", installs=action.operands[0] == "install")
     flags = tuple(word for word in _with_values(action.words[1:]) if word.startswith("-"))
-    return BuildCommand("meson", action.cwd, flags)
+    return BuildCommand("meson", action.cwd, flags, folder=action.cwd)
 
 
 def _pip(action: Action) -> BuildCommand | None:

@@ -1,17 +1,23 @@
 """A catalogue component that a Dockerfile builds."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from imagebuild.importing.reading.actions import Action, joined
+from imagebuild.importing.reading.actions import Action, is_within
 from imagebuild.importing.recognising import effects
-from imagebuild.importing.recognising.entries import Entry
 from imagebuild.importing.recognising.flags import Flags
 from imagebuild.importing.recognising.sources import Source
+from imagebuild.recipe.layout import SHARED_FOLDERS
+
+GPU_TARGET = re.compile(r"\bgfx[0-9a-f]{3,4}(?::(?:xnack|sramecc)[+-])*(?![\w-])")
+HOLDS_TARGETS = re.compile(r"ARCH|TARGET|GFX")
+"""Finds the names of the variables from which builds take their GPU targets."""
 
 
 class NotRecognisedError(Exception):
-    """The catalogue's entry would not do what the Dockerfile does. The message says why."""
+    """A component would not do what the Dockerfile does. The message says why."""
 
 
 class KeptError(Exception):
@@ -32,41 +38,89 @@ class Component:
     """The action after which the image has it."""
     actions: list[Action]
     """The actions that it replaces."""
+    commands: list[Action] = field(default_factory=list)
+    """Those that are its build. It has none if its entry installs a vendor's packages instead."""
+    builds: list[Action] = field(default_factory=list)
+    """Those of `commands` that run a build tool."""
     flags: Flags = field(default_factory=Flags)
     root: str | None = None
-    """Where the Dockerfile has its source."""
+    """Where the Dockerfile has its source, with any wildcards."""
+    placed: str = ""
+    """Where its build puts the source. A relative path starts at the base's WORKDIR."""
     prefix: str | None = None
-    shared_prefix: str | None = None
-    """Where the Dockerfile installs it, if that folder holds other files too."""
-    from_base: list[tuple[Entry, str]] = field(default_factory=list)
-    """Each need that the Dockerfile takes from its base, with its path."""
-    environment: dict[str, str] = field(default_factory=dict)
-    """The variables that its build reads."""
+    """Where it is installed, if that is known."""
+    built_in: str | None = None
+    """Its build folder, if it is used there and is not installed."""
+    left_out: list[str] = field(default_factory=list)
+    """The folders of its source and its build, if the image does not get them."""
+    missed: list[str] = field(default_factory=list)
+    """Those of them that the Dockerfile's image has, and likewise its archive."""
+    stand_in: str | None = None
+    """An empty file in place of its archive, for a command that removes that."""
     patches: list[str] = field(default_factory=list)
     """Paths in the build context."""
-    edits: list[Action] = field(default_factory=list)
-    """The other commands that change its source. They are carried over into `prepare`."""
     copies: list[Action] = field(default_factory=list)
     """Each `COPY --from` that brings its prefix into another stage."""
+
+    picks: list[Action] = field(default_factory=list)
+    """Each `COPY --from` that takes other paths of its stage. The image then gets only those."""
 
     def is_present(self, history: Collection[Action]) -> bool:
         """Return whether an image has it after these actions."""
         return any(action in history for action in (self.end, *self.copies))
+
+    def is_built_against(self, other: "Component") -> bool:
+        """Return whether it cannot do without `other`, or its flags ask for that."""
+        spec, given = self.source.entry.spec, " ".join(self.flags.given.values())
+        is_named = any(names_folder(given, place) for place in other.places)
+        return other.name in spec.needs or (is_named and other.name in spec.optional_needs)
 
     @property
     def name(self) -> str:
         return self.source.entry.name
 
     @property
-    def folder(self) -> str:
-        """Return where the Dockerfile has the part of the source that is built."""
-        return joined(self.root or "/", self.source.keys.get("subdir", "."))
+    def has_own_prefix(self) -> bool:
+        is_in_rocm = re.match(r"/opt/rocm[\d.-]*$", self.prefix or "")
+        return self.prefix not in (None, *SHARED_FOLDERS, "/root") and not is_in_rocm
 
     @property
-    def compiles_gpu_code(self) -> bool:
-        entry = self.source.entry
-        passed = entry.rendered(self.flags.options, (), self.source.release)
-        return bool(entry.spec.gpu) or "GPU_TARGETS" in passed
+    def places(self) -> list[str]:
+        """Return the folders by whose paths a later command would use it."""
+        return [each for each in (self.prefix, self.root, self.built_in) if each]
+
+    @cached_property
+    def is_everywhere(self) -> bool:
+        """Return whether a later build may find it, or its files, without naming its folders."""
+        if not self.commands or not (self.has_own_prefix or (self.built_in and not self.prefix)):
+            return True
+        first = self.commands.index(self.builds[0])
+        others = (each for each in self.commands[first:] if each not in self.builds)
+        if not all(map(effects.is_plain, others)):
+            return True
+        own = [*self.places, *self.left_out]
+        written = [
+            path
+            for action in filter(effects.only_handles_files, self.commands)
+            for path in effects.paths_used(action)
+        ]
+        flags = self.flags.given.items()
+        written += (
+            value for name, value in flags if re.search(r"(?i)dir$", name) and value[:1] == "/"
+        )
+        return not all(any(is_within(path, each) for each in own) for path in written)
+
+    @cached_property
+    def gpu_targets(self) -> list[str]:
+        """Return the targets in its commands, or else in the variables that they get."""
+        if not self.commands:
+            return []
+        in_commands = [text for a in self.commands for text in (a.filled, *a.assignments.values())]
+        known = self.end.scope.variables.items()
+        is_for_gpus = self.source.entry.spec.gpu
+        in_variables = [text for name, text in known if is_for_gpus and HOLDS_TARGETS.search(name)]
+        found = (GPU_TARGET.findall(" ".join(each)) for each in (in_commands, in_variables))
+        return sorted(set(next(filter(None, found), ())))
 
     @property
     def lines(self) -> list[int]:
@@ -76,3 +130,8 @@ class Component:
         beside = (a for stage in stages for a in stage.actions if id(a.instruction) in runs)
         own = (*self.actions, *filter(effects.only_changes_shell, beside))
         return sorted({line for action in own for line in action.lines})
+
+
+def names_folder(text: str, folder: str) -> bool:
+    """Return whether a text has the path of a folder, also after -I or -L."""
+    return bool(re.search(rf"(?:(?<![\w./-])|(?<=-[IL])){re.escape(folder)}(?![\w.-])", text))

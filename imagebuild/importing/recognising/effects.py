@@ -1,5 +1,6 @@
 """What can be told of an action without running it: which files it uses, and what it changes."""
 
+import posixpath
 import re
 
 from imagebuild.importing.reading import variables
@@ -58,7 +59,8 @@ def only_looks(action: Action) -> bool:
     if any(words[:1] not in (("head",), ("tail",), ("grep",)) for words in action.piped_to):
         return False
     is_git = action.program == "git" and not set(action.operands[:2]).isdisjoint(_GIT_VIEWING)
-    return is_git or action.program in _VIEWING
+    is_sum = action.program in ("md5sum", "sha256sum") and action.operands == [*action.words[1:]]
+    return is_git or is_sum or action.program in _VIEWING
 
 
 def runs_a_script(action: Action) -> bool:
@@ -106,9 +108,19 @@ def reads(action: Action, variable: str) -> bool:
     """Return whether an action may read a variable. Most programs might, without naming it."""
     if variable in variables.names_in(action.instruction.text):
         return True
-    programs = [words[0] for words in action.commands] or [""]
-    is_plain = all(program in _PLAIN for program in programs)
-    return action.keyword == "RUN" and bool(not is_plain or _READ_BY_TOOLS.fullmatch(variable))
+    is_read = not is_plain(action) or _READ_BY_TOOLS.fullmatch(variable)
+    return action.keyword == "RUN" and bool(is_read)
+
+
+def is_plain(action: Action) -> bool:
+    """Return whether an action runs only common programs, which use only what it names."""
+    return all(words[0] in _PLAIN for words in action.commands or [("",)])
+
+
+def only_handles_files(action: Action) -> bool:
+    """Return whether a command only copies, links, edits or prints files, as any base can."""
+    programs = [posixpath.basename(words[0]) for words in action.commands]
+    return action.keyword == "RUN" and {*programs} <= {*ON_FILES, *_PRINTING} and bool(programs)
 
 
 def uses(action: Action, folder: str) -> bool:

@@ -10,7 +10,7 @@ from imagebuild.importing.recognising.fetching import ARCHIVE_SUFFIX, file_name,
 from imagebuild.recipe import facts, versions
 from imagebuild.recipe.catalog_types import Catalog, Script
 from imagebuild.recipe.resolving.merged_component import MergedComponent
-from imagebuild.recipe.spec import ComponentSpec
+from imagebuild.recipe.spec import CheckSpec, ComponentSpec
 from imagebuild.recipe.stack import Option
 from imagebuild.text.quoting import template
 
@@ -58,15 +58,6 @@ class Entry:
         return next((tool for tool, sign in _TOOLS.items() if re.search(sign, self.script)), None)
 
     @property
-    def takes_args(self) -> bool:
-        return self.is_template and "args" in self.script
-
-    @property
-    def imitates_build_tree(self) -> bool:
-        """Return whether its prefix has a `build` folder, and so can stand in for its source."""
-        return "$PREFIX/build" in self.script
-
-    @property
     def defaults(self) -> dict[str, Option]:
         return {option: self.merged.option(option) for option in self.merged.defaults}
 
@@ -89,6 +80,13 @@ class Entry:
         text = self.rendered(options, needs, release)
         words = (word.strip("()") for line in text.splitlines() for word in _words(line))
         return dict(split_flag(word) for word in words if re.match(r"--\w|-D\w|[A-Z_]+=", word))
+
+    def text_of(self, check: CheckSpec) -> str:
+        """Return a check's script, and those of the entry's files that it names."""
+        listed = self.merged.document.items_at("files")
+        paths = (each.origin.path_to(each.text or "") for each in listed)
+        named = (path for path in paths if path.name in check.run and path.is_file())
+        return "\n".join([check.run, *(path.read_text(errors="replace") for path in named)])
 
     def archives(self) -> Iterator[tuple[str, str, dict[str, str]]]:
         """Yield the key and the template of each archive, and the options that select it."""

@@ -92,6 +92,11 @@ def file_name(origin: str) -> str:
     return posixpath.basename(origin.partition("?")[0])
 
 
+def stem(origin: str) -> str:
+    """Return an archive's name without its suffix, which is usually that of its top folder."""
+    return re.sub(f"{ARCHIVE_SUFFIX}$", "", file_name(origin))
+
+
 def archive(action: Action) -> Archive | None:
     """Return the archive that an action downloads or copies, if that is all that it does."""
     found = _copied(action) if action.keyword in ("COPY", "ADD") else _downloaded(action)

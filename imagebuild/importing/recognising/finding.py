@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from imagebuild.importing.reading import variables
 from imagebuild.importing.reading.actions import Action, before
 from imagebuild.importing.reading.stages import Dockerfile
-from imagebuild.importing.recognising import fetching, matching, packages, sources, trees
+from imagebuild.importing.recognising import fetching, following, matching, packages, sources
 from imagebuild.importing.recognising.component import Component, KeptError, NotRecognisedError
 from imagebuild.importing.recognising.entries import Entry
 from imagebuild.importing.recognising.sources import Source
@@ -24,19 +24,13 @@ def components(
     carried over, and so may need the source of another.
     """
     actions = file.actions
-    candidates = list(_sources(actions, entries, refused))[::-1]
-    fetched = frozenset(source.entry.name for _, source in candidates)
-    has_rocm = re.search(r"(?i)rocm(?![\w-]*/[\w-]+\.git)|\bhip|gfx\d", _values(file)) is not None
     found = [each for each in _from_apt(actions, entries) if each.start not in refused]
-    for tree, source in candidates:
-        if tree.start in refused:
-            continue
-        earlier = [each for each in found if actions.index(each.end) < actions.index(_end(tree))]
-        around = matching.Surroundings(actions, entries, context, earlier, fetched, has_rocm)
-        try:
-            found.append(matching.match(tree, source, around))
-        except NotRecognisedError as error:
-            raise KeptError(source.entry.name, tree.start, error) from None
+    for tree, source in list(_sources(actions, entries, refused))[::-1]:
+        if tree.start not in refused:
+            try:
+                found.append(matching.match(tree, source, actions, context))
+            except NotRecognisedError as error:
+                raise KeptError(source.entry.name, tree.start, error) from None
     found.sort(key=lambda each: actions.index(each.end))
     for index, component in enumerate(found):
         if any(each.name == component.name for each in found[index + 1 :]):
@@ -64,26 +58,15 @@ def _sources(
             start.program in ("git", "wget", "curl", "tar") or start.keyword in ("COPY", "ADD")
         ):
             continue
-        rest = [
-            a for a in actions[index + 1 :] if a not in taken and start.stage in a.stage.lineage
-        ]
-        tree = trees.follow(start, rest, scripts)
+        rest = [each for each in actions[index + 1 :] if start.stage in each.stage.lineage]
+        tree = following.follow(start, rest, scripts, taken) if start not in taken else None
         source = sources.identify(tree, entries) if tree else None
         if tree and source:
             own = source.entry.spec.recognise.scripts
-            tree = trees.follow(start, rest, own) or tree
-            taken.update(() if start in refused else tree.understood)
+            tree = following.follow(start, rest, own, taken) or tree
+            if start not in refused:
+                taken.update(tree.understood, tree.commands, tree.removals)
             yield tree, source
-
-
-def _end(tree: Tree) -> Action:
-    return tree.builds[-1][0] if tree.builds else tree.start
-
-
-def _values(file: Dockerfile) -> str:
-    return " ".join(
-        [*(each.image for each in file.stages), *(each.filled for each in file.actions)]
-    )
 
 
 def _from_apt(actions: Sequence[Action], entries: Sequence[Entry]) -> Iterator[Component]:

@@ -1,100 +1,103 @@
-"""Turning the flags of a build into a component's prefix, options and `args`."""
+"""What the flags of a build tell of it: where it installs, and which of the entry's options hold.
+
+The build is run as it was written. These facts only choose its checks and its needs.
+"""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
+from imagebuild.importing.reading.actions import Action
+from imagebuild.importing.recognising.building import BuildCommand
 from imagebuild.importing.recognising.entries import Entry, same_value, split_flag
 from imagebuild.recipe.stack import Option
 
-_PREFIX_FLAGS = ("--prefix", "-prefix", "-DCMAKE_INSTALL_PREFIX", "-Dprefix")
-_TARGET_FLAGS = re.compile(r"(-D)?(AMD)?GPU_TARGETS")
-_PATH = re.compile(r"\$\{?(PREFIX|ROCM_PATH|\w+_PREFIX|\w+_OUT)\}?(.*)")
+INSTALL = "install"
+"""What `recognise.scripts` gives as the meaning of a flag that makes the script install."""
+PACKAGES = "packages"
+"""And of one that makes it install system packages."""
+
+_PREFIX_FLAGS = ("--prefix", "-prefix", "-DCMAKE_INSTALL_PREFIX", "-Dprefix", "PREFIX", "prefix")
 
 
 @dataclass
 class Flags:
-    prefix: str | None = None
+    given: dict[str, str] = field(default_factory=dict)
+    """Each flag's value, with those of upstream's scripts in the words of the entry's own tool."""
     rocm_path: str | None = None
     options: dict[str, Option] = field(default_factory=dict)
-    args: list[str] = field(default_factory=list)
-    """The flags that the entry's script does not pass for itself."""
-    elsewhere: dict[str, str] = field(default_factory=dict)
-    """The paths at which the flags look for the entry's required needs, by their variables."""
-    taken: set[str] = field(default_factory=set)
-    """The names of the environment variables that the entry's script sets for itself."""
+    undecided: list[str] = field(default_factory=list)
+    """The options that list what is built, where the flags leave that to the build."""
+
+    @property
+    def prefix(self) -> str | None:
+        stated = (value for name, value in reversed(self.given.items()) if name in _PREFIX_FLAGS)
+        return next(stated, None)
 
 
-def sort(
-    entry: Entry,
-    given: Sequence[str],
-    environment: Mapping[str, str],
-    needs: Collection[str],
-    release: str,
-    *,
-    has_rocm: bool,
-) -> Flags:
-    """Sort the flags of a Dockerfile by comparing them with those of the entry's script."""
-    pairs = dict(map(split_flag, given))
-    found = Flags(options=_options(entry, {**environment, **pairs}, needs, release, has_rocm))
-    passed = entry.flags(found.options, needs, release)
-    for name, value in environment.items():
-        if name in passed and _take(found, value, passed[name]):
-            found.taken.add(name)
-    for flag in dict.fromkeys(given):
-        name, value = split_flag(flag)
-        if name in _PREFIX_FLAGS:
-            found.prefix = value
-        elif _TARGET_FLAGS.fullmatch(name) and entry.spec.gpu:
-            continue
-        elif name not in passed or not _take(found, value, passed[name]):
-            found.args.append(flag)
-    return found
+def read(entry: Entry, builds: Sequence[tuple[Action, BuildCommand]], release: str) -> Flags:
+    given = dict(split_flag(flag) for pair in builds for flag in _translated(entry, *pair))
+    needs = (*entry.spec.needs, *entry.spec.optional_needs)
+    scripted = entry.flags({}, needs, release)
+    paths = (given.get(name, "") for name, value in scripted.items() if value == "$ROCM_PATH")
+    rocm_path = next((path for path in paths if re.fullmatch(r"/[^:;]*rocm[^:;]*", path)), None)
+    options = dict(_options(entry, given, release))
+    undecided = [name for name, value in options.items() if value == ()]
+    decided = {name: value for name, value in options.items() if name not in undecided}
+    return Flags(given, rocm_path and rocm_path.rstrip("/"), decided, undecided)
 
 
-def _take(found: Flags, value: str, scripted: str) -> bool:
-    """Return whether the script's value for a flag does what the Dockerfile's does."""
-    path = _PATH.fullmatch(scripted)
-    if path is None:
-        return same_value(value, scripted) or bool(re.search(r"GPU_TARGETS|\[[*@]\]", scripted))
-    variable, tail = path[1], path[2]
-    if not value.rstrip("/").endswith(tail) or value.lower() in ("no", "off", "embedded"):
-        return False
-    folder = value.rstrip("/").removesuffix(tail) if value.startswith("/") else None
-    if variable == "PREFIX" and not tail:
-        found.prefix = value
-    elif variable == "ROCM_PATH" and folder:
-        is_rocm = "rocm" in folder.lower() and not re.search("[:;]", folder)
-        found.rocm_path = folder if is_rocm else found.rocm_path
-        return is_rocm
-    elif folder:
-        found.elsewhere[variable] = folder
-    return True
+def meaning(flag: str, known: Mapping[str, str]) -> list[str] | None:
+    """Return what a flag of upstream's script stands for, or None if the entry does not say."""
+    name, equals, value = flag.partition("=")
+    if name in known:
+        return [f"{known[name]}{equals}{value}"] if known[name] else []
+    if pattern := next((each for each in known if fnmatchcase(flag, each)), None):
+        return known[pattern].split()
+    if re.fullmatch(r"-[a-z]{2,}", flag):  # Several short flags, as in -id.
+        return [known[f"-{letter}"] for letter in flag[1:] if known.get(f"-{letter}")]
+    return None
 
 
-def _options(
-    entry: Entry, given: Mapping[str, str], needs: Collection[str], release: str, has_rocm: bool
-) -> dict[str, Option]:
-    """Return the options with which the entry's script passes the most of the `given` flags."""
+def _translated(entry: Entry, action: Action, command: BuildCommand) -> Iterator[str]:
+    own = {**action.scope.variables, **action.assignments}
+    yield from [INSTALL] if command.installs else []
+    yield from [f"DESTDIR={own['DESTDIR']}"] if own.get("DESTDIR") else []
+    script = entry.spec.recognise.scripts.get(command.tool)
+    if script is None:
+        yield from command.flags
+        return
+    yield from script.args
+    for flag in (*(f"{name}={own[name]}" for name in script.flags if name in own), *command.flags):
+        meant = meaning(flag, script.flags)
+        yield from [flag] if meant is None else meant
+        # Upstream's own script installs whenever it is given a prefix.
+        if meant and meant[0].startswith("--prefix=/"):
+            yield INSTALL
 
-    def agreement(options: Mapping[str, Option]) -> int:
-        passed = entry.flags(options, needs, release)
-        shared = given.keys() & passed.keys()
-        score = sum("$" in passed[name] or same_value(given[name], passed[name]) for name in shared)
-        # With no ROCm in the image, a flag that names it would fail where configure looked in vain.
-        return score - (not has_rocm) * sum("ROCM_PATH" in value for value in passed.values())
 
-    chosen: dict[str, Option] = {}
+def _options(entry: Entry, given: Mapping[str, str], release: str) -> Iterator[tuple[str, Option]]:
+    """Yield the options that checks read, so that no check demands what was not asked for."""
+    needs = (*entry.spec.needs, *entry.spec.optional_needs)
+
+    def is_asked_for(name: str, with_it: Option, without_it: Option) -> bool:
+        on, off = (entry.flags({name: value}, needs, release) for value in (with_it, without_it))
+        added = dict(on.items() - off.items())
+        return bool(added) and all(_agrees(given.get(flag), added[flag]) for flag in added)
+
+    checks = " ".join(f"{entry.text_of(each)} {each.when}" for each in entry.spec.checks).lower()
     for name, default in entry.defaults.items():
-        for choice in [""] if isinstance(default, bool) else entry.spec.choices.get(name, ()):
-            changed = {**chosen, name: _changed(chosen.get(name, default), choice)}
-            if agreement(changed) > agreement(chosen):
-                chosen = changed
-    return chosen
+        if not re.search(rf"(option_|{re.escape(entry.name)}\.){name}\b", checks):
+            continue
+        if isinstance(default, bool):
+            yield name, is_asked_for(name, True, False)
+        elif isinstance(default, tuple) and f"options.{name}" in entry.script:
+            choices = entry.spec.choices.get(name, ())
+            yield name, tuple(each for each in choices if is_asked_for(name, (each,), ()))
 
 
-def _changed(value: Option, choice: str) -> Option:
-    """Flip a switch, put `choice` into a list or take it out, or replace a text by it."""
-    if isinstance(value, bool):
-        return not value
-    return tuple(sorted({*value} ^ {choice})) if isinstance(value, tuple) else choice
+def _agrees(given: str | None, scripted: str) -> bool:
+    if given is None:
+        return False
+    return same_value(given, scripted) if scripted.isalnum() else not same_value(given, "no")

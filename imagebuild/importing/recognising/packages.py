@@ -29,6 +29,7 @@ _PIP_SWITCHES = {
 }
 _APT = re.compile(r"\bapt\b|\bdpkg\b|\bdebconf|\.deb\b|amdgpu-install|ca-certificates")
 _PYTHON = re.compile(r"\b(pip|python|uv\b|venv|virtualenv|conda|mamba)|activate|ca-certificates")
+_OF_PACKAGES = r"/usr|/opt/rocm[\d.-]*"
 _OTHER_MANAGER = re.compile(r"\b(yum|dnf|microdnf|tdnf|zypper|apk)\b")
 
 
@@ -37,6 +38,11 @@ class Packages:
     apt: dict[Action, list[str]] = field(default_factory=dict)
     """What each command installs. One that only tends apt's lists installs nothing."""
     pip: dict[Action, list[str]] = field(default_factory=dict)
+
+    @property
+    def with_recommends(self) -> bool:
+        """Return whether apt also installs what the listed packages recommend."""
+        return any(_takes_recommends(action) for action, names in self.apt.items() if names)
 
     def __contains__(self, action: Action) -> bool:
         return action in self.apt or action in self.pip
@@ -47,12 +53,15 @@ def find(
 ) -> Packages:
     """Return the package commands of these stages. `taken` are the actions of the components."""
     found = Packages()
+    # A later package may replace what these install.
+    among_packages = {c.end for c in components if re.fullmatch(_OF_PACKAGES, c.prefix or "")}
     for stage in stages:
         is_apt_plain = is_pip_plain = True
         for action in stage.history:
             if action in taken or effects.only_changes_shell(action):
-                continue
-            if is_apt_plain and (names := _apt_packages(action)):
+                is_pip_plain &= not _PYTHON.match(action.program)
+                is_apt_plain &= action not in among_packages
+            elif is_apt_plain and (names := _apt_packages(action)) and _agrees(action, found):
                 found.apt[action] = names
             elif is_pip_plain and (names := _requirements(action, found, components)):
                 found.pip[action] = names
@@ -103,6 +112,15 @@ def _apt_packages(action: Action) -> list[str]:
         return []
     command, *names = arguments.operands or [""]
     return names if command == "install" and is_valid(list[Package], names) else []
+
+
+def _takes_recommends(action: Action) -> bool:
+    return not re.search(r"(?i)no-install-recommends|recommends=(0|false)", " ".join(action.words))
+
+
+def _agrees(action: Action, found: Packages) -> bool:
+    """Return whether a command treats recommended packages as those that are listed already do."""
+    return not any(found.apt.values()) or _takes_recommends(action) == found.with_recommends
 
 
 def _requirements(action: Action, found: Packages, components: Sequence[Component]) -> list[str]:

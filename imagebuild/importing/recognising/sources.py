@@ -74,7 +74,16 @@ def _of_archive(tree: Tree, entry: Entry, version: str) -> Source:
             if "://" in origin:
                 return Source(entry, version, keys | {"url": origin} | checksum, options)
             return Source(entry, version, keys | checksum, options, origin.lstrip("/"))
-    return Source(entry, version, keys | {"url" if "://" in origin else "file": origin} | checksum)
+    place = {"url": _as_template(origin, version)} if "://" in origin else {"file": origin}
+    return Source(entry, version, keys | place | checksum)
+
+
+def _as_template(url: str, version: str) -> str:
+    """Put {version} and {series} into a URL's path, so that `bump` changes what is fetched."""
+    server, path = map(str, re.findall(r"(?s)(.*?://[^/]*)(.*)", url)[0])
+    series = ".".join(version.split(".")[:2])
+    path = re.sub(rf"(?<![\d.]){re.escape(version)}(?!\d)", "{version}", path)
+    return server + re.sub(rf"(?<![\d.]){re.escape(series)}(?=/)", "{series}", path)
 
 
 def _may_be(url: str, pattern: str, version: str) -> bool:

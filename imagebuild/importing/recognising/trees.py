@@ -1,13 +1,13 @@
-"""Following a source through a Dockerfile, from the command that fetches it to its last use."""
+"""A source in a Dockerfile: how it is fetched and unpacked, and which commit it is."""
 
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from imagebuild.importing.reading.actions import Action, before, is_within, joined
-from imagebuild.importing.recognising import building, effects, fetching
+from imagebuild.importing.recognising import effects, fetching
 from imagebuild.importing.recognising.building import BuildCommand
 from imagebuild.importing.recognising.fetching import Archive, Git, Unpacking
 
@@ -27,15 +27,21 @@ class Tree:
     sha256: str | None = None
     fetched: str | None = None
     """The ref that FETCH_HEAD stands for."""
+    placed: str | None = None
+    """Where the source is when the first of `commands` runs."""
     is_removed: bool = False
+    is_archive_removed: bool = False
     build_folders: list[str] = field(default_factory=list)
     """Where it is built, which may be outside the source."""
 
     understood: list[Action] = field(default_factory=list)
-    """The actions that a component does in its own way."""
+    """The actions that fetch it, select its commit or only show it."""
+    commands: list[Action] = field(default_factory=list)
+    """The actions that edit, build and install it, with the small ones between them."""
     builds: list[tuple[Action, BuildCommand]] = field(default_factory=list)
-    edits: list[Action] = field(default_factory=list)
-    """The other actions that use the source before its build begins."""
+    """Those of `commands` that run a build tool."""
+    removals: list[Action] = field(default_factory=list)
+    """The actions that remove it or its archive, and nothing else."""
     later: list[Action] = field(default_factory=list)
     """The other actions that use it."""
 
@@ -45,8 +51,8 @@ class Tree:
 
     def holds(self, path: str) -> bool:
         """Return whether a path, which may have wildcards, is the archive or in the source."""
-        folders = [] if self.is_removed else [self.root, *self.build_folders]
-        own = [self.archive.file if self.archive else None, *folders]
+        root = None if self.is_removed else self.root
+        own = [self.archive.file if self.archive else None, root, *self.build_folders]
         is_narrow = len(posixpath.basename(path).strip("*")) > 1
         return any(
             is_within(path, each) or (is_narrow and fnmatchcase(each, path))
@@ -54,24 +60,20 @@ class Tree:
         )
 
 
-def follow(start: Action, rest: Sequence[Action], scripts: Collection[str]) -> Tree | None:
-    """Return the source that `start` fetches, if any. `rest` are the actions that can see it."""
+def fetched_by(start: Action, rest: Sequence[Action]) -> tuple[Tree, Sequence[Action]] | None:
+    """Return the source that `start` fetches, if any, and those of `rest` after it is unpacked."""
     tree = _fetched_by(start, rest)
     if tree is None:
         return None
     tree.understood.append(start)
-    for index, action in enumerate(rest):
-        if tree.root is None:
-            if _unpacks(tree, action, rest[index + 1 :]) or _verifies(tree, action):
-                tree.understood.append(action)
-            elif any(map(tree.holds, effects.paths_used(action))):
-                tree.later.append(action)
+    while rest and tree.root is None:
+        action, rest = rest[0], rest[1:]
+        if _unpacks(tree, action, rest) or _verifies(tree, action):
+            tree.understood.append(action)
         elif any(map(tree.holds, effects.paths_used(action))):
-            _use(tree, action, scripts)
-        if tree.root and action.program == "rm":
-            removed = (action.path(word) for word in action.operands)
-            tree.is_removed |= any(fnmatchcase(f"{tree.root}/", f"{each}/*") for each in removed)
-    return tree
+            is_idle = effects.only_looks(action)
+            (tree.understood if is_idle else tree.later).append(action)
+    return tree, rest
 
 
 def _fetched_by(action: Action, rest: Sequence[Action]) -> Tree | None:
@@ -152,7 +154,7 @@ def _root_after(unpacking: Unpacking, archive: Archive, rest: Sequence[Action]) 
     """Return an archive's top folder. Only the commands that enter it show its exact name."""
     if unpacking.strips_top:
         return unpacking.folder
-    stem = re.sub(f"{fetching.ARCHIVE_SUFFIX}$", "", fetching.file_name(archive.origin))
+    stem = fetching.stem(archive.origin)
     repository = re.search(r"([^/]+)/(?:archive|tarball)/", archive.origin)
     name = (repository[1] if repository else re.split(r"[-_]v?\d", stem)[0]).lower()
     for action in rest:
@@ -164,44 +166,7 @@ def _root_after(unpacking: Unpacking, archive: Archive, rest: Sequence[Action]) 
     return joined(unpacking.folder, stem)
 
 
-def _use(tree: Tree, action: Action, scripts: Collection[str]) -> None:
-    """Record an action that uses the source."""
-    git = fetching.git(action)
-    command = building.parse(action, scripts)
-    if command and (tree.holds(command.source) if command.source else tree.builds):
-        tree.builds.append((action, command))
-        if command.folder and "build" in posixpath.basename(command.folder):
-            tree.build_folders.append(command.folder)
-        tree.understood.append(action)
-    elif _keeps_house(tree, action) or (git and not tree.builds and _selects_ref(tree, git)):
-        tree.understood.append(action)
-    elif not tree.builds:
-        tree.edits.append(action)
-    elif not (action.program == "rm" and re.search(r" -\w*f| --force", action.text)):
-        tree.later.append(action)
-
-
-def _keeps_house(tree: Tree, action: Action) -> bool:
-    """Return whether an action only shows, makes, moves or removes the source's folders."""
-    if effects.only_looks(action):
-        return True
-    paths = [action.path(word) for word in action.operands]
-    if action.program == "mv" and len(paths) == 2 and paths[0] == tree.root and not tree.builds:
-        tree.root = paths[1]
-        return True
-    if action.program == "rm":
-        own = [path for path in paths if not is_within(path, "/var/lib/apt/lists")]
-        is_whole = all(not is_within(path, tree.root or "") or path == tree.root for path in own)
-        is_build = all(posixpath.basename(path) == "build" for path in own)
-        return all(map(tree.holds, own)) and (is_whole or is_build or bool(tree.builds))
-    if building.generates_configure(action):
-        # After an edit of configure.ac, a release's own configure would be out of date.
-        return not tree.edits and (action.program == "autoreconf" or not action.words[1:])
-    is_build_folder = all(re.search(r"/_?build[^/]*(/\w+)?$", path) for path in paths)
-    return action.program == "mkdir" and all(map(tree.holds, paths)) and is_build_folder
-
-
-def _selects_ref(tree: Tree, git: Git) -> bool:
+def selects_ref(tree: Tree, git: Git) -> bool:
     """Follow a git command that decides which commit is built. Return whether it is one."""
     operands = git.arguments.operands
     if git.folder != tree.root:

@@ -1,18 +1,16 @@
 """Writing a recipe's `components`: the recognised ones, and the steps between them."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from imagebuild.importing.plan import Plan
 from imagebuild.importing.reading.actions import Action, before
-from imagebuild.importing.recognising import fetching, packages
-from imagebuild.importing.recognising.component import Component
-from imagebuild.importing.recognising.entries import Entry
-from imagebuild.importing.writing import copies, preparing, steps
-from imagebuild.importing.writing.document import Anchored, Commented, Data, without_empty
+from imagebuild.importing.recognising import effects, fetching, packages
+from imagebuild.importing.recognising.component import Component, names_folder
+from imagebuild.importing.writing import builds, checks, copies, exceptions, steps
+from imagebuild.importing.writing.document import Anchored, Commented, Data, Mappings, without_empty
 from imagebuild.importing.writing.lines import described
 from imagebuild.importing.writing.steps import Step
 
@@ -33,13 +31,7 @@ class Writer:
     def components(self) -> dict[str, Data]:
         found: dict[str, Data] = {}
         for each in self.plan.order.sequence:
-            if isinstance(each, Step):
-                found[each.name] = self._step(each)
-            else:
-                for need, path in each.from_base:
-                    keys = {"from_base": path} | self._without_later(need)
-                    found[need.name] = Commented(f"{each.name} takes it from the base", keys)
-                found[each.name] = self._component(each)
+            found[each.name] = self._step(each) if isinstance(each, Step) else self._component(each)
             self._written.append(each)
         return found
 
@@ -47,10 +39,6 @@ class Writer:
         plan, first = self.plan, step.pieces[0]
         keys: dict[str, Data] = {"kind": "system"}
         install = steps.script(step.pieces, plan.context)
-        if linked := first.links_of:
-            comment = f"The Dockerfile installs {linked.name} in {linked.shared_prefix}"
-            return Commented(comment, keys | {"needs": [linked.name], "install": install})
-
         history = before(step.pieces[-1].first)
         keys["needs"] = [each.name for each in _from_last_step(self._written)]
         keys["run_apt"] = self._apt_of(history)
@@ -68,24 +56,36 @@ class Writer:
         plan, entry = self.plan, component.source.entry
         keys = self._source(component)
         keys["patches"] = list(map(self._path, component.patches))
-        if component.prefix and component.prefix != (entry.spec.prefix or f"/opt/{entry.name}"):
-            keys["prefix"] = component.prefix
+        keys |= {"as_written": True} if component.commands else {}
         options = {**component.flags.options, **component.source.options}.items()
-        keys["options"] = {k: value for k, value in options if value != entry.defaults.get(k)}
-        keys["args"] = list(map(self._with_placeholders, component.flags.args))
-        keys["needs+"] = self._needs(component)
-
+        changed = {name: value for name, value in options if value != entry.defaults.get(name)}
         history = before(component.end)
-        keys["build_apt+"] = self._apt_of(history)
-        keys["build_pip+"] = packages.in_order(plan.packages.pip, history)
-        prelude = plan.order.preludes.get(component, [])
-        prefixes = [each.prefix for each in plan.components if each.prefix]
-        keys["prepare"] = preparing.script(component, prelude, prefixes, plan.context)
-
-        keys = without_empty(keys) | self._without_later(entry)
-        if plan.has_no_apt:
-            keys |= {"build_apt": [], "run_apt": []}
+        lists: dict[str, Data] = {
+            "needs": self._needs(component),
+            "build_apt": self._apt_of(history),
+            "build_pip": packages.in_order(plan.packages.pip, history),
+        }
+        keys["options"] = changed
+        if component.commands:
+            keys = without_empty(keys | lists | self._own_build(component))
+        else:
+            keys = without_empty(keys | {f"{key}+": value for key, value in lists.items()})
+            keys |= {"build_apt": [], "run_apt": []} if plan.has_no_apt else {}
         return Commented(described(component.lines or component.end.lines), keys)
+
+    def _own_build(self, component: Component) -> dict[str, Data]:
+        plan = self.plan
+        prelude = plan.order.preludes.get(component, [])
+        build = builds.script(component, prelude, plan.gpu_targets, plan.context)
+        earlier = [each for each in self._written if isinstance(each, Component)]
+        kept = checks.of(component, earlier, plan)
+        return {
+            "gpu": "recipe_targets" in build,
+            "build": build,
+            "install": builds.install(component),
+            "check_exceptions": list(exceptions.of(component, plan)),
+            "checks": Mappings(kept) if kept else (),
+        }
 
     def _source(self, component: Component) -> dict[str, Data]:
         """Return the keys of its source. An archive that the context holds is taken from there."""
@@ -96,39 +96,18 @@ class Writer:
         return keys | {"file": fetching.file_name(name)} if name else keys
 
     def _needs(self, component: Component) -> list[str]:
-        """Return what a component needs beyond what its entry says."""
+        """Return the steps before a component, and the components that its build may use."""
         history = set(before(component.end))
         ran = [e for e in self._written if isinstance(e, Step) and e.pieces[0].first in history]
-        names = [each.name for each in _from_last_step(ran)]
-        values = " ".join((*component.flags.args, *component.environment.values()))
+        earlier = (e for e in self._written if isinstance(e, Component) and e.is_present(history))
         has_prelude = component in self.plan.order.preludes
-        for each in self._earlier_components:
-            is_named = each.prefix and _path_pattern(each.prefix).search(values)
-            if is_named or (has_prelude and each.is_present(history)):
-                names.append(each.name)
-        spec = component.source.entry.spec
-        return [name for name in names if name not in (*spec.needs, *spec.optional_needs)]
-
-    def _without_later(self, entry: Entry) -> dict[str, Data]:
-        """Take the components that come later in the Dockerfile out of `optional_needs`."""
-        later = {each.name for each in self.plan.order.sequence[len(self._written) :]}
-        left = [name for name in entry.spec.optional_needs if name not in later]
-        return {"optional_needs": left} if len(left) < len(entry.spec.optional_needs) else {}
-
-    def _with_placeholders(self, arg: str) -> str:
-        for each in self._earlier_components:
-            if each.prefix:
-                arg = _path_pattern(each.prefix).sub(f"{{{each.name}.prefix}}", arg)
-        return arg
-
-    @property
-    def _earlier_components(self) -> list[Component]:
-        return [each for each in self._written if isinstance(each, Component)]
+        used = [each for each in earlier if has_prelude or _may_use(component, each)]
+        return [step.name for step in ran[-1:]] + [each.name for each in used]
 
     def _apt_of(self, history: Sequence[Action]) -> Data:
         """Return the packages that the image had, since a build stage starts from the bare base."""
         names = packages.in_order(self.plan.packages.apt, history)
-        return self.apt if names and set(names) <= set(self.apt.items) else names
+        return self.apt if names and set(names) == set(self.apt.items) else names
 
     def _path(self, name: str) -> str:
         return relative(self.plan.context / name.lstrip("/"), self.folder)
@@ -145,6 +124,17 @@ def _from_last_step(sequence: Sequence[Step | Component]) -> Sequence[Step | Com
     return sequence[max(carried, default=0) :]
 
 
-def _path_pattern(folder: str) -> re.Pattern[str]:
-    """Return what finds a folder in a flag, also after -I or -L."""
-    return re.compile(rf"(?:(?<![\w./-])|(?<=-[IL])){re.escape(folder)}(?![\w.-])")
+def _may_use(component: Component, earlier: Component) -> bool:
+    spec = component.source.entry.spec
+    if earlier.is_everywhere or earlier.name in (*spec.needs, *spec.optional_needs):
+        return True
+    # A step may name it to every later build, as in /etc/ld.so.conf.d.
+    runs = (a for a in before(component.end) if a.keyword == "RUN" and a.outputs)
+    actions = [*component.commands, *(each for each in runs if each not in earlier.actions)]
+    texts = [text for a in actions for text in (a.filled, *a.scope.variables.values())]
+    used = [path for action in component.commands for path in effects.paths_used(action)]
+    is_relative = not earlier.placed.startswith("/")
+    return any(
+        names_folder(" ".join((*texts, *used)), place) or (is_relative and place in " ".join(texts))
+        for place in earlier.places
+    )

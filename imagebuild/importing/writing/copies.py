@@ -53,11 +53,11 @@ def gathering(piece: Piece, context: Path) -> tuple[str, str]:
     """Return the folder that holds what a piece takes, and bash that copies that to $OUT."""
     sources = sources_of(piece)
     if len(sources) == 1 and (context / sources[0]).is_dir():
-        return sources[0], f'cp -a . "$OUT"/{_as_pattern(posixpath.basename(sources[0]))}'
+        return sources[0], f'cp -a . "$OUT"/{as_pattern(posixpath.basename(sources[0]))}'
     folder = posixpath.commonpath([posixpath.dirname(source) for source in sources])
     while not (context / folder).is_dir():
         folder = posixpath.dirname(folder)
-    names = (_as_pattern(posixpath.relpath(source, folder or ".")) for source in sources)
+    names = (as_pattern(posixpath.relpath(source, folder or ".")) for source in sources)
     return folder or ".", f'cp -a -- {" ".join(names)} "$OUT"'
 
 
@@ -80,7 +80,7 @@ def commands(piece: Piece, context: Path) -> Iterator[str]:
     archive = fetching.archive(action)
     holder = '"$OUT"' if takes_folder(piece, context) else '"$FILES"'
     for source in sources_of(piece):
-        held, path = f"{holder}/{_as_pattern(posixpath.basename(source))}", context / source
+        held, path = f"{holder}/{as_pattern(posixpath.basename(source))}", context / source
         if archive and archive.file is None:
             yield f"mkdir -p {destination} && tar -xf {held} -C {destination}"
         elif path.is_file():
@@ -108,6 +108,6 @@ def _fits_in_files(path: Path) -> bool:
     return path.stat().st_size <= _MAX_FILE_BYTES
 
 
-def _as_pattern(path: str) -> str:
+def as_pattern(path: str) -> str:
     """Quote a path for the shell, except for its wildcards."""
     return re.sub(r"[^\w./*?@+=,\[\]-]", r"\\\g<0>", path)

@@ -26,7 +26,14 @@ class Anchored:
     items: tuple[str, ...]
 
 
-Data = str | bool | Sequence[str] | Mapping[str, "Data"] | Commented | Anchored
+@dataclass(frozen=True)
+class Mappings:
+    """A list of mappings."""
+
+    items: Sequence[Mapping[str, "Data"]]
+
+
+Data = str | bool | Sequence[str] | Mapping[str, "Data"] | Commented | Anchored | Mappings
 
 
 def dump(sections: Sequence[Mapping[str, Data]]) -> str:
@@ -57,6 +64,11 @@ def _entries(mapping: Mapping[str, Data], indent: str, seen: set[Anchored]) -> I
                 else _list(f"{head} &{value.anchor}", value.items, indent)
             )
             seen.add(value)
+        elif isinstance(value, Mappings):
+            yield head
+            for item in value.items:
+                first, *rest = _entries(item, f"{indent}    ", seen)
+                yield from (f"{indent}  - {first.lstrip()}", *rest)
         elif isinstance(value, Mapping):
             yield head if value else f"{head} {{}}"
             yield from _entries(value, f"{indent}  ", seen)

@@ -42,10 +42,7 @@ def arrange(
     """Return the order. Raise KeptError if a piece cannot come before a component."""
     main = file.target.lineage
     order = Order()
-    # The components that come after each piece of the target. Links are always a step.
-    followers: dict[Piece, list[Component]] = {
-        piece: [] for stage in main for piece in pieces[stage] if piece.links_of
-    }
+    followers: dict[Piece, list[Component]] = {}  # The components after each piece of the target.
     for component in components:
         for piece in _pieces_before(component, pieces):
             if piece.first.stage in main:
@@ -80,12 +77,9 @@ def _in_sequence(
     starting = {piece.first: piece for piece in early}
     sequence: list[Step | Component] = []
     for action in actions:
-        # A component comes after its own command if that is carried over too, and before its links.
+        # A component comes after its own command if that is carried over too.
         piece = starting.get(action)
         ending = [each for each in components if each.end is action]
-        if piece and piece.links_of:
-            sequence += [*ending, Step([piece])]
-            continue
         last = sequence[-1] if sequence else None
         if piece and isinstance(last, Step) and last.can_take(piece, context):
             last.pieces.append(piece)
@@ -115,9 +109,7 @@ def _can_wait(
     piece: Piece, later: Sequence[Piece], components: Sequence[Component], context: Path
 ) -> bool:
     """Return whether the components and `later` pieces can do without `piece`."""
-    if piece.links_of:
-        return False
-    actions = [action for each in later if not each.links_of for action in each.actions]
+    actions = [action for each in later for action in each.actions]
     own = [action for each in components for action in each.actions]
     if piece.keyword != "RUN":
         is_everything = any(word in (".", "./") for word in piece.first.words[:-1])

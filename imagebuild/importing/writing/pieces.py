@@ -29,8 +29,6 @@ class Piece:
     """Commands to run first, for what it relied on in lines that are now gone."""
     anywhere: frozenset[Action] = frozenset()
     """Its commands that ran inside a component's source, and have no use for it."""
-    links_of: Component | None = None
-    """If set, this is no part of the file: it links that component into its shared prefix."""
 
     @property
     def first(self) -> Action:
@@ -38,7 +36,7 @@ class Piece:
 
     @property
     def keyword(self) -> str:
-        return "RUN" if self.links_of else self.first.keyword
+        return self.first.keyword
 
     @property
     def state(self) -> State:
@@ -48,11 +46,10 @@ class Piece:
     def lines(self) -> list[int]:
         if self.is_whole:
             return list(self.first.instruction.line_numbers)
-        own = () if self.links_of else self.actions
-        return sorted({line for action in own for line in action.lines})
+        return sorted({line for action in self.actions for line in action.lines})
 
     def reads(self, variable: str) -> bool:
-        return not self.links_of and any(effects.reads(each, variable) for each in self.actions)
+        return any(effects.reads(each, variable) for each in self.actions)
 
     @property
     def changes_files(self) -> bool:
@@ -61,9 +58,6 @@ class Piece:
     @property
     def script(self) -> str:
         """Return the shell commands of a RUN, to be started in its WORKDIR."""
-        if self.links_of:
-            own, shared = self.links_of.prefix, self.links_of.shared_prefix
-            return f"mkdir -p {shared} && cp -Rsf {own}/* {shared}/ && PATH=$PATH:/sbin ldconfig"
         repairs = "".join(f"{command}; " for command in self.repairs)
         if self.is_whole:
             return repairs + self.first.script
@@ -97,7 +91,6 @@ def of_stage(
     stage: Stage, taken: Collection[Action], components: Sequence[Component]
 ) -> Iterator[Piece]:
     """Yield what is left of a stage without the actions that were `taken`, in order."""
-    moved = {each.end: each for each in components if each.shared_prefix}
     for _, grouped in groupby(stage.actions, key=lambda action: id(action.instruction)):
         actions = tuple(grouped)
         if actions[0].keyword != "RUN":
@@ -107,12 +100,7 @@ def of_stage(
             yield Piece(actions, True, _repairs(actions, taken, components))
         else:
             for (is_taken, _), span in groupby(actions, key=lambda a: (a in taken, a.scope.number)):
-                commands = tuple(span)
-                if is_taken:
-                    yield from (
-                        Piece((a,), False, links_of=moved[a]) for a in commands if a in moved
-                    )
-                elif needed := _trimmed(commands):
+                if not is_taken and (needed := _trimmed(tuple(span))):
                     repairs = _repairs(needed, taken, components)
                     yield Piece(needed, False, repairs, _only_passing(needed, components))
 
@@ -178,7 +166,5 @@ def _trimmed(commands: tuple[Action, ...]) -> tuple[Action, ...]:
     """Return the commands less those at their ends that only served the recognised ones."""
     lasting = [i for i, action in enumerate(commands) if not effects.only_changes_shell(action)]
     kept = commands[lasting[0] : lasting[-1] + 1] if lasting else ()
-    # A recipe runs ldconfig for itself, and gives a `source` to the component that follows it.
-    idle = ("ldconfig", *MOVES, *SETUP)
-    is_idle = all(a.program in idle and (a.program != "ldconfig" or not a.operands) for a in kept)
-    return () if is_idle else kept
+    # A `source` is part of the setup of the commands that follow it.
+    return () if all(action.program in (*MOVES, *SETUP) for action in kept) else kept

@@ -18,9 +18,6 @@ SCHEMA_COMMENT = "# yaml-language-server: $schema=recipe.schema.json\n"
 def text(plan: Plan, folder: Path, last: Mapping[str, Data], allow: Sequence[str]) -> str:
     """Return the recipe, to be saved in `folder`. `last` has the keys for its own Dockerfile."""
     writer = Writer(plan, folder)
-    targets: Data = plan.gpu_targets
-    if plan.has_guessed_targets:
-        targets = Commented("The Dockerfile names no GPU target. Check these.", targets)
     apt = writer.apt if plan.components else writer.apt.items
     pip = packages.in_order(plan.packages.pip, plan.file.target.history)
     allowed = Commented("The Dockerfile breaks these version rules.", allow) if allow else ()
@@ -30,8 +27,9 @@ def text(plan: Plan, folder: Path, last: Mapping[str, Data], allow: Sequence[str
         {
             "base": _base(plan),
             "builder": plan.builder or "",
-            "gpu_targets": targets,
+            "gpu_targets": plan.gpu_targets,
             "apt": _with_lines(apt, plan.packages.apt, plan),
+            "apt_recommends": plan.packages.with_recommends or "",
             "pip": _with_lines(pip, plan.packages.pip, plan),
         },
         {"components": writer.components()},

@@ -119,8 +119,6 @@ def _add(out: _Written, piece: Piece, file: Dockerfile) -> None:
     out.lines += (
         ["", f"# {described(piece.lines)}"] if piece.lines and piece.keyword != "ENV" else []
     )
-    if piece.links_of:
-        out.lines += ["", f"# The Dockerfile installs {piece.links_of.name} here."]
     for name, value in piece.state.args.items():
         if piece.reads(name) and out.args.get(name) != value:
             out.args[name] = value
@@ -161,8 +159,6 @@ def _instruction(piece: Piece, escape: str) -> str:
         )
     flags = _with_stage_names("".join(f"{flag} " for flag in action.instruction.flags), action)
     script = piece.script
-    if piece.links_of:
-        return f"RUN {script}"
     if piece.shell != piece.state.shell or re.search(r"(?<!\\)\n", script):
         return f"RUN {flags}{json.dumps([*piece.shell, script])}"
     return f"RUN {flags}" + script.replace("\\\n", f"{escape}\n")

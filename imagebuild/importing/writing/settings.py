@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from imagebuild.importing.reading import scripts, variables
 from imagebuild.importing.reading.actions import Action, Stage
+from imagebuild.importing.recognising import effects
 from imagebuild.importing.recognising.packages import is_valid
 from imagebuild.importing.writing.pieces import Piece
 from imagebuild.recipe import fields, paths
@@ -64,16 +65,20 @@ def _can_move(action: Action, earlier: Sequence[Piece]) -> bool:
     staying = {each.first.words[0] for each in earlier if each.keyword == "ENV"}
     if _depends_on_base(action) or not staying.isdisjoint({name, *variables.names_in(action.text)}):
         return False
-    others = (piece for piece in earlier if not piece.links_of)
-    if any(name in variables.names_in(piece.first.instruction.text) for piece in others):
+    if any(name in variables.names_in(piece.first.instruction.text) for piece in earlier):
         return False
-    if name in _SEARCH_PATHS:  # One more folder seldom matters, unless it holds another Python.
-        matters = bool(re.search("venv|conda", value))
-    elif name in action.state.variables:
-        matters = action.state.variables[name] != value
-    else:
-        matters = bool(_CHANGES_PROGRAMS.fullmatch(name))
-    return not (matters and any(piece.reads(name) for piece in earlier))
+    if action.state.variables.get(name) == value:
+        return True
+    is_new = name not in (*action.state.variables, *_SEARCH_PATHS)
+    if is_new and not _CHANGES_PROGRAMS.fullmatch(name):
+        earlier = [piece for piece in earlier if any(map(_reads_anything, piece.actions))]
+    return not any(piece.reads(name) for piece in earlier)
+
+
+def _reads_anything(action: Action) -> bool:
+    """Return whether a command runs a build or a script, to which any variable may matter."""
+    is_build = action.keyword == "RUN" and re.search(r"\b(c?make|meson|pip3?)\b", action.text)
+    return bool(is_build) or effects.runs_a_script(action)
 
 
 def _take_variable(found: Settings, action: Action) -> bool:
@@ -82,6 +87,8 @@ def _take_variable(found: Settings, action: Action) -> bool:
     entries = value.split(":")
     if any("$" in entry for entry in entries if entry != own):
         return False
+    if name in _SEARCH_PATHS and own not in entries:
+        return False  # A recipe would put the base's value after it.
     text = paths.as_literal(":".join(f"${name}" if entry == own else entry for entry in entries))
     if not (is_valid(fields.Variable, name) and is_valid(fields.Line, text)):
         return False

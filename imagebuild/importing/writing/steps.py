@@ -14,6 +14,9 @@ from imagebuild.importing.writing import copies
 from imagebuild.importing.writing.lines import described
 from imagebuild.importing.writing.pieces import Piece, entering
 
+HIDE_OUR_VARIABLES = "export -n FILES JOBS OUT VERSION"
+"""Every script gets these, and a Makefile would take them for its own."""
+
 
 @dataclass(eq=False)
 class Step:
@@ -29,8 +32,6 @@ class Step:
     def name(self) -> str:
         """Return `line-12`, or `line-12-3` if it begins with the third command of that line."""
         piece = self.pieces[0]
-        if piece.links_of:
-            return f"{piece.links_of.name}-links"
         action = piece.first
         on_line = [each for each in action.stage.actions if each.lines[0] == action.lines[0]]
         position = on_line.index(action)
@@ -40,15 +41,13 @@ class Step:
         """Return whether one component can hold `piece` too."""
         pieces = (*self.pieces, piece)
         names = [posixpath.basename(path) for each in pieces for path in copies.sources_of(each)]
-        is_alone = any(each.links_of or copies.takes_folder(each, context) for each in pieces)
+        is_alone = any(copies.takes_folder(each, context) for each in pieces)
         hides_files = bool(names) and "FILES" in piece.state.variables
         return not is_alone and not hides_files and len(set(names)) == len(names)
 
 
 def can_run(piece: Piece) -> bool:
     """Return whether a script can do what a piece does."""
-    if piece.links_of:
-        return True
     if not variables.is_known(piece.state.workdir):
         return False
     if piece.keyword != "RUN":
@@ -63,13 +62,10 @@ def can_run(piece: Piece) -> bool:
 
 def script(pieces: Sequence[Piece], context: Path) -> str:
     """Return bash that does what the pieces do."""
-    lines: list[str] = []
+    lines = [HIDE_OUR_VARIABLES]
     exported: dict[str, str] = {}
     folder = None
     for piece in pieces:
-        if piece.links_of:
-            lines.append(piece.script)
-            continue
         lines.append(f"# {described(piece.lines)}")
         is_placed = piece.keyword != "RUN" and piece.first.words[-1].startswith("/")
         if folder != piece.state.workdir and not is_placed:
@@ -78,20 +74,17 @@ def script(pieces: Sequence[Piece], context: Path) -> str:
         if piece.keyword != "RUN":
             lines += copies.commands(piece, context)
             continue
-        changed = {
-            name: value
-            for name, value in piece.state.variables.items()
-            if piece.reads(name) and value != exported.get(name, "")
-        }
-        lines += exports(changed)
-        exported |= changed
-        lines.append(_run(piece))
+        lines += exports(piece, exported)
+        lines.append(in_own_shell(piece, piece.script))
     return "\n".join(lines) + "\n"
 
 
-def exports(values: variables.Variables) -> Iterator[str]:
-    for name, value in values.items():
-        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+def exports(piece: Piece, exported: dict[str, str]) -> Iterator[str]:
+    """Yield an `export` for each variable that a piece may read, and add it to `exported`."""
+    for name, value in piece.state.variables.items():
+        is_new = value != exported.get(name, None if name in piece.state.env else "")
+        if is_new and piece.reads(name) and re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            exported[name] = value
             yield f"export {name}={variables.quoted(value)}"
 
 
@@ -106,10 +99,15 @@ def _entering(folder: str, previous: str | None) -> Iterator[str]:
         yield entering(step)
 
 
-def _run(piece: Piece) -> str:
+def in_own_shell(piece: Piece, commands: str) -> str:
     """Return a command that gives a RUN a shell of its own, without this script's strict mode."""
-    as_user = () if piece.state.is_root else ("/sbin/runuser", "-u", piece.state.user or "", "--")
-    program = shlex.join((*as_user, *piece.shell))
-    if "'" not in piece.script:
-        return f"{program} '{piece.script}'"
-    return f'{program} "$(cat {copies.heredoc(piece.script)}\n)"'
+    program = shlex.join(piece.shell)
+    if not piece.state.is_root:
+        # runuser sets these, and Docker sets only HOME, unless the Dockerfile has that.
+        stated = [name for name in ("HOME", "USER", "LOGNAME") if name in piece.state.variables]
+        own = "".join(f'{name}="${name}" ' for name in stated)
+        user = shlex.quote(piece.state.user or "")
+        program = f"/sbin/runuser -u {user} -- env -u USER -u LOGNAME {own}{program}"
+    if "'" not in commands:
+        return f"{program} '{commands}'"
+    return f'{program} "$(cat {copies.heredoc(commands)}\n)"'

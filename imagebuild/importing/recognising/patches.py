@@ -1,4 +1,4 @@
-"""The commands that change a source before it is built: patches, `sed -i` and the like."""
+"""The patches that a Dockerfile copies in and applies to a source."""
 
 import posixpath
 from collections.abc import Sequence
@@ -6,31 +6,22 @@ from pathlib import Path
 
 from imagebuild.importing.reading import variables
 from imagebuild.importing.reading.actions import Action, before, is_within
-from imagebuild.importing.recognising import building, effects, fetching
-from imagebuild.importing.recognising.component import Component, NotRecognisedError
+from imagebuild.importing.recognising import effects, fetching
+from imagebuild.importing.recognising.component import Component
 from imagebuild.importing.recognising.fetching import Arguments
-from imagebuild.importing.recognising.trees import Tree
-
-_COPYING = ("cp", "mv", "ln", "install", "rsync")
 
 
-def add(component: Component, tree: Tree, everything: Sequence[Action], context: Path) -> None:
-    """Give a component the edits of its source, as patches where the context has their files."""
-    for action in tree.edits:
-        if action.keyword != "RUN":
-            continue
-        patch = None if component.edits else _patch_of(action, component)
-        if patch and (found := _in_context(patch, action, context)):
-            copy, name = found
-            component.patches.append(name)
-            component.actions += [action, *_only_for(patch, copy, action, everything)]
-        elif fetching.unpacking(action) and "tar " in component.source.entry.script:
-            component.actions.append(action)  # A bundle's inner archive, which the entry unpacks.
-        elif _changes_only(tree, action):
-            component.edits.append(action)
-            component.actions.append(action)
-    if others := [action for action in tree.edits if action not in component.actions]:
-        raise NotRecognisedError(f"line {others[0].lines[0]} does more than edit its source")
+def take(component: Component, everything: Sequence[Action], context: Path) -> None:
+    """Turn a component's first commands into `patches`, where they apply files of the context."""
+    while patch := _patch_of(action := component.commands[0], component):
+        found = _in_context(patch, action, context)
+        if found is None:
+            return
+        copy, name = found
+        component.patches.append(name)
+        done = [action, *_only_for(patch, copy, action, everything)]
+        component.actions += done
+        component.commands = [each for each in component.commands if each not in done]
 
 
 def _patch_of(action: Action, component: Component) -> str | None:
@@ -74,19 +65,3 @@ def _only_for(
     is_alone = len(copy.words) == 2 and fetching.copied_to(copy, copy.words[0]) == patch
     only_removed = all(each.program == "rm" and len(each.operands) == 1 for each in users)
     return [copy, *users] if is_alone and only_removed else []
-
-
-def _changes_only(tree: Tree, action: Action) -> bool:
-    """Return whether all that a command changes is in the source, which a recipe throws away."""
-    last = action.piped_to[-1] if action.piped_to else action.words
-    if last[:1] == ("patch",) or last[:2] == ("git", "apply"):
-        return True
-    if building.generates_configure(action):
-        return True
-    if action.program not in (*effects.ON_FILES, "echo", "printf"):
-        return False
-    if action.program in _COPYING:
-        return bool(action.operands) and tree.holds(action.path(action.operands[-1]))
-    # The pattern of a `sed` may hold paths too, but those are no files that it changes.
-    named = [word for word in (*action.operands[1:], *action.outputs) if word.startswith("/")]
-    return all(tree.holds(action.path(word)) for word in named)

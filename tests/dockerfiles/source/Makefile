@@ -1,0 +1,4 @@
+SOURCE=$(CURDIR)
+PREFIX=@PREFIX@
+BUILDDIR=build
+include rules.mk
