@@ -58,7 +58,7 @@ for_pam=
             for_pam+=$'\n'"$name=\"$value\""
         fi
     done
-    echo fi
+    echo "fi"
 } >/etc/imagebuild/environment.sh
 [[ -z $for_pam ]] || echo "$for_pam" >>/etc/environment
 

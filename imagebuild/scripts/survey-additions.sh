@@ -8,7 +8,7 @@
 #   prefix    FOLDER
 #   elf       TYPE MACHINE  PATH   as numbers; the machine is "native" for the image's own
 #   has       PATH  REAL-PATH      a library of ours, under one of its names
-#   prebuilt  FOLDER               it came from a manylinux wheel
+#   prebuilt  PATH                 it came from a manylinux wheel
 #   packaged  PATH                 dpkg installed this link or closed file
 #   passes    WORD  LINE           a line with $@ in a script of the entry point
 # shellcheck disable=SC2016,SC2153  # inner shells expand their own $0, and imagebuild sets $FILES
@@ -44,8 +44,9 @@ describe_wheel() {
     local path
     local -A tops
     [[ $(<"$1") == *"Tag: "*manylinux* && -f ${1%/*}/RECORD ]] || return 0
-    while IFS=/, read -r path _; do
-        [[ $path == @(..|) ]] || tops[$path]=1
+    while IFS=, read -r path _; do
+        [[ $path == ../* ]] || path=${path%%/*}
+        [[ -z $path ]] || tops[$path]=1
     done <"${1%/*}/RECORD"
     for path in "${!tops[@]}"; do
         record prebuilt "${1%/*/*}/$path"

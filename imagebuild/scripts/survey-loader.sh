@@ -1,11 +1,12 @@
 #!/bin/bash
-# Answers the questions in the file beside it. The loader maps and links each file, and runs none.
+# Answers the questions in the file beside it. Only `open` runs any code of a file.
 #
 #   The question                    Its answer, with tabs between the fields
 #   read  PATH                      unreadable PATH
 #   start PROGRAM                   unstartable PROGRAM WHY
 #   find  WILDCARD                  found PATH, and at last the word searched
 #   load  FILE PRELOADS FOLDERS     loading FILE FORM, then what the loader says, then loaded STATUS
+#   open  LIBRARY                   crashed STATUS LIBRARY
 #   ask   NAME                      asking NAME, and then likewise
 #   shadows PREFIXES                as survey-shadows.sh
 #
@@ -75,6 +76,16 @@ load() {
     fi
 }
 
+# Runs a library's constructors and destructors, in a program that does nothing else.
+open() {
+    local status said=/dev/shm/imagebuild-opened lines
+    read -r -t 60 status < <(LD_PRELOAD="${LD_PRELOAD:-} $1" /bin/true </dev/null &>"$said"; echo $?)
+    if [[ ${status:-} != 0 ]]; then
+        mapfile -t -n 1 lines <"$said"
+        printf 'crashed\t%s\t%s\n' "${status:-unknown, since it hangs}${lines[0]:+: ${lines[0]//$'\t'/ }}" "$1"
+    fi
+}
+
 loader=$(LD_TRACE_LOADED_OBJECTS=1 "$BASH" -c : | sed -n 's|^\s*\(/\S*/ld[-6]\S*\.so\.[0-9]*\) .*|\1|p')
 [[ -n $loader ]] || printf 'no-loader\n'
 
@@ -87,6 +98,7 @@ while IFS=$'\x1f' read -r question subject preloads folders; do
             ;;
         find) wildcards+=(-o -name "$subject") ;;
         load) [[ -z $loader || ! -r $subject ]] || load "$subject" "$preloads" "$folders" ;;
+        open) open "$subject" ;;
         ask) [[ -z $loader ]] || { printf 'asking\t%s\n' "$subject" && trace /bin/true "$subject" ""; } ;;
         shadows)
             PATH=$their_path SURVEYED=$subject WHERE=${THROUGH:+behind the entry point} \

@@ -45,7 +45,9 @@ search LD_LIBRARY_PATH "${libraries[@]}"
 for variable in LD_PRELOAD $(compgen -e -X '!*_PLUGIN'); do
     value=${!variable:-}
     for found in ${value//[:,]/ }; do
-        [[ $found == /* && -f $found ]] && ! is_ours "$found" || continue
+        if [[ $found != /* || ! -f $found ]] || is_ours "$found"; then
+            continue
+        fi
         name=${found##*/} namesake=
         for ours in "${libraries[@]}"; do
             [[ ! $found -ef $ours ]] || continue 2

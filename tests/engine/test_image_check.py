@@ -74,6 +74,7 @@ def test_each_fault_is_named_with_its_file(project, bases):
     ln -s loop $PREFIX/loop
     head -c 300 libnet.so >$PREFIX/lib/libcut.so
     for_machine $PREFIX/lib/libarm.so b7
+    library $PREFIX/lib/libcrash.so '__attribute__((constructor)) f(){{puts("no"); exit(9);}}'
     """
     install = f"""{TOOLS}
     program /usr/local/bin/app 'main(){{gone();}}' -L/tmp -lgone
@@ -102,6 +103,7 @@ def test_each_fault_is_named_with_its_file(project, bases):
         "/opt/a/loop": "a link to loop",
         "/opt/a/lib/libcut.so": "cannot load it",
         "/opt/a/lib/libarm.so": "another kind of CPU",
+        "/opt/a/lib/libcrash.so": "ends with status 9: no",
         "/opt/a/share": "its mode is 700",
         "/usr/local/bin/app": "libgone.so is not found",
         "/usr/local/bin/foreign": "its interpreter /lib/ld-absent.so.1",
@@ -175,7 +177,9 @@ def test_the_bases_entry_point_may_not_preload_its_own_copy(project, bases):
     )
     ours = component(f"{TOOLS}\nlibrary $PREFIX/lib/libx.so.1 'f(){{}}'")
     project.recipe(base, components={"a": ours})
-    project.build().expect(5, "behind the entry point, LD_PRELOAD leads to /theirs/libx.so.1.0")
+    project.build().expect(
+        5, "libx.so.1 resolves to /theirs/libx.so.1.0", "behind the entry point, LD_PRELOAD leads"
+    )
 
 
 def test_a_rank_that_is_started_over_ssh_has_the_images_variables(project, bases):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from posixpath import basename, dirname, join, normpath
 
 from imagebuild.checks.image import loading, places
@@ -42,8 +42,11 @@ def of_survey(survey: Survey) -> Iterator[Fault]:
         if machine not in ("native", *_DEVICES) and places.is_public(path, survey):
             yield Fault("it is built for another kind of CPU", path)
     loaded = loading.of_survey(survey)
+    prebuilt = set(map(normpath, survey.paths["prebuilt"]))
     for each in loaded:
-        yield from _of_loading(each, survey)
+        # A published wheel holds back ends for libraries that few images have.
+        is_optional = places.is_under(each.path, prebuilt)
+        yield from (replace(fault, is_warning=is_optional) for fault in _of_loading(each, survey))
     yield from _of_copies(loaded, survey)
     yield from _of_shadows(survey)
     if "no-loader" in survey.flags:
@@ -65,7 +68,7 @@ def _of_starting(survey: Survey) -> Iterator[Fault]:
 
 def _of_access(survey: Survey) -> Iterator[Fault]:
     packaged = _packaged(survey)
-    closed: list[str] = []
+    closed: set[str] = set()
     for path, detail in sorted(survey.details["closed"].items()):
         kind, _, mode = detail.partition(" ")
         is_run = kind == "d" or basename(dirname(path)) == "bin"
@@ -74,15 +77,15 @@ def _of_access(survey: Survey) -> Iterator[Fault]:
         # A distribution closes a file on purpose. A vendor's package under /opt seldom does.
         is_meant = path in packaged and not (path.startswith("/opt/") or ".so" in basename(path))
         if not (is_meant or _is_no_concern(path, survey) or places.is_under(path, closed)):
-            closed.append(path)
+            closed.add(path)
             yield Fault(f"its mode is {mode}, so a user who is not root cannot use it", path)
-    told = [*closed, *(path for path in survey.details["closed"] if path in packaged)]
+    told = closed | (packaged & survey.details["closed"].keys())
     for path in survey.paths["unreadable"]:
         target = _target(path, survey.details["link"].get(path, ""))
         if places.is_under(path, told) or places.is_private(target, survey):
             continue
         if target == path:
-            told.append(path)
+            told.add(path)
             yield Fault("a user who is not root cannot read it", path)
         elif not places.is_under(target, told):
             yield Fault(f"it is a link to {target}, which only its owner can reach", path, target)
@@ -103,26 +106,27 @@ def _of_links(survey: Survey) -> Iterator[Fault]:
 
 def _of_loading(file: Loaded, survey: Survey) -> Iterator[Fault]:
     path, alone = file.path, file.alone
-    # A published wheel holds back ends for libraries that few images have.
-    is_optional = places.is_under(path, survey.paths["prebuilt"])
     for name in file.missing:
         text = f"{name} is not found; was it there only at build time?"
-        yield Fault(text, path, is_warning=is_optional, was_always_asked=True)
+        yield Fault(text, path, was_always_asked=True)
     for text in alone.versions:
-        yield Fault(text, path, is_warning=is_optional, was_always_asked=True)
+        yield Fault(text, path, was_always_asked=True)
     if file.missing or alone.versions:
         return
     if file.symbols:
         names = sorted(file.symbols)
         more = len(names) - _SYMBOLS_SHOWN
         listed = "; ".join(names[:_SYMBOLS_SHOWN]) + (f" and {more} more" if more > 0 else "")
-        yield Fault(f"undefined symbol: {listed}", path, is_warning=is_optional)
+        yield Fault(f"undefined symbol: {listed}", path)
     elif _is_damaged(alone, survey):
         why = alone.messages[-1] if alone.messages else "is it damaged?"
-        yield Fault(f"the loader cannot load it: {why}", path, is_warning=is_optional)
+        yield Fault(f"the loader cannot load it: {why}", path)
+    elif (ending := survey.details["crashed"].get(path)) and not alone.undefined:
+        text = f"a program that loads it ends with status {ending}"
+        yield Fault(text, path)
     for name in survey.paths["uninterpreted"]:
         if name in alone.loads:
-            yield Fault(f"its interpreter {name} is not found", path, is_warning=is_optional)
+            yield Fault(f"its interpreter {name} is not found", path)
 
 
 def _is_damaged(trace: Trace, survey: Survey) -> bool:
@@ -141,15 +145,19 @@ def _of_copies(loaded: list[Loaded], survey: Survey) -> Iterator[Fault]:
     # A wheel brings its own copies on purpose.
     files = [each.alone for each in loaded if not places.is_in_python(each.path)]
     for trace in (*asked, *files):
-        is_ours = trace.form == "name" or places.in_a_prefix(trace.subject, survey)
         for asked_for, path in trace.loads.items():
             name, real = basename(asked_for), survey.real(path)
+            # A preload may have a longer file name, and stands in for ours all the same.
+            is_preload = trace.form == "name" and asked_for == path and real not in added
+            if is_preload and name not in ours and places.stem(name) == places.stem(trace.subject):
+                name = trace.subject
             is_private_copy = real in added and not places.is_public(real, survey)
             if name in ours and real not in ours[name] and not is_private_copy:
                 our_copy = min(ours[name])
                 text = f"{name} resolves to {real}, not to our {our_copy}"
                 file = our_copy if trace.form == "name" else trace.subject
-                yield Fault(text, file, real, was_always_asked=is_ours)
+                was_asked = places.in_a_prefix(file, survey) and name == basename(asked_for)
+                yield Fault(text, file, real, was_always_asked=was_asked)
 
 
 def _of_shadows(survey: Survey) -> Iterator[Fault]:

@@ -92,13 +92,13 @@ def _in_programs(pairs: Iterable[tuple[str, Loaded]], survey: Survey) -> Iterato
 def _folders(plugin: Loaded, survey: Survey) -> str:
     """Return the folders of the missing libraries that a host would have loaded by their paths.
 
-    An extension of PyTorch, for one, has no path to libtorch: `import torch` comes first.
+    An extension of PyTorch, for one, has no path to libtorch or to HIP: `import torch` comes first.
     """
     folders = set()
     for path in survey.paths["found"]:
-        if basename(path) not in plugin.alone.missing:
+        if basename(path) not in plugin.alone.missing or places.is_unused(path, survey):
             continue
-        if plugin.is_for_python and places.is_in_python(path):
+        if plugin.is_for_python and (plugin.is_for_torch or places.is_in_python(path)):
             folders.add(dirname(path))
         elif not places.in_a_prefix(plugin.path, survey):
             is_near = places.is_under(path, [dirname(plugin.path)])

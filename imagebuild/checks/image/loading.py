@@ -31,6 +31,10 @@ class Loaded:
         return self.alone.subject
 
     @property
+    def is_for_torch(self) -> bool:
+        return any(map(_OF_TORCH.match, (*self.alone.missing, *self.alone.loads)))
+
+    @property
     def is_program(self) -> bool:
         return _is_program(self.alone)
 

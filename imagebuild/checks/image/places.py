@@ -1,8 +1,9 @@
 """What a file's place in the image says about how it is used."""
 
+import fnmatch
 import re
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
+from collections.abc import Container, Iterable
+from functools import cache
 from posixpath import basename, dirname
 
 from imagebuild.checks.image.survey import Survey
@@ -27,12 +28,20 @@ _LIBRARY_FOLDER = re.compile(r"(.*)/lib(64|/[^/]+-linux-gnu)?")
 
 def matches(path: str, wildcards: Iterable[str]) -> bool:
     """Tell whether a wildcard matches the path, or a folder that it is in."""
-    folders = (each.rstrip("/") for each in wildcards)
-    return any(fnmatchcase(path, each) or fnmatchcase(path, f"{each}/*") for each in folders)
+    return _as_pattern(*wildcards).match(path) is not None
 
 
-def is_under(path: str, folders: Iterable[str]) -> bool:
-    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
+@cache
+def _as_pattern(*wildcards: str) -> re.Pattern[str]:
+    forms = (each.rstrip("/") + end for each in wildcards for end in ("", "/*"))
+    return re.compile("|".join(map(fnmatch.translate, forms)) or "(?!)")
+
+
+def is_under(path: str, folders: Container[str]) -> bool:
+    """Tell whether the path is one of the folders, or lies in one."""
+    while path and path not in folders:
+        path = path.rpartition("/")[0]
+    return bool(path)
 
 
 def in_a_prefix(path: str, survey: Survey) -> bool:

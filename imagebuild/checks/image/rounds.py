@@ -82,7 +82,12 @@ def _first_questions(survey: Survey, starts: Iterable[Sequence[str]]) -> Iterato
     added = (path for kind in ("file", "elf", "link") for path in survey.details[kind])
     yield from (("read", path) for path in prefixes)
     yield from (("read", path) for path in added if not places.is_unused(path, survey))
-    yield from (("load", path) for path in loading.files_to_load(survey))
+    for path in loading.files_to_load(survey):
+        yield "load", path
+        # Elsewhere, a library may be a tool such as a sanitizer, which refuses to start like this.
+        is_ours = places.is_under(path, {*prefixes, "/usr/local/lib"})
+        if is_ours and places.is_shared_object(path) and not places.is_in_python(path):
+            yield "open", path
     names = {basename(path) for path in survey.ours if places.is_public(path, survey)}
     yield from (("ask", name) for name in sorted(names))
     if prefixes:
