@@ -83,6 +83,7 @@ def _prepared(
 ) -> Iterator[str]:
     """Yield a container that has the job's files, and has not been started."""
     own = {"_run.sh": resources.script("_run.sh"), "check.sh": job.script, **job.files}
+    own["_gpu-targets.sh"] = b""  # _run.sh reads it, and a job keeps the variables it is given.
     files = {f"{_FILES}/{name}": content for name, content in own.items()} | dict(more_files)
     config = {
         # The image's own entry point could swallow the command, and exit 0.
