@@ -64,7 +64,7 @@ def test_what_is_written_to_a_volume_is_kept_by_buildkit_and_else_refused(projec
     project.recipe(base, "own", dockerfile="../app/Dockerfile")
     if builder.get("IMAGEBUILD_BUILDER") == "classic":
         project.build().expect(4, "writes to /workspace", "leave out --builder")
-        project.build(recipe="own").expect(2, "VOLUME /workspace")
+        project.build(recipe="own").expect(2, "may write to a VOLUME")
         project.build("--set=app.install=touch /tmp/scratch /etc/app", "--step=app").expect(0)
     else:
         # A user's Dockerfile gets BuildKit through buildx, whether that was asked for or not.
@@ -108,12 +108,13 @@ def test_a_login_shell_gets_ours_and_each_other_way_past_ours_is_told(project, b
     script = f'{OUR_PROGRAM}; mkdir "$PREFIX/lib"; {LIBRARY % (2, "$PREFIX/lib")}'
     project.recipe(base, components={"a": component(script)})
     built = project.build().expect(
-        0,
+        5,
         "in an interactive shell, PATH leads to /theirs/bin/x, and not to our /opt/a/bin/x",
         "behind the entry point, LD_LIBRARY_PATH leads to /theirs/lib/libx.so.1",
         "X_HOME leads to /theirs/lib/libx.so.1",
     )
     assert docker.run(built.recipe["image"], "bash -lc x") == "ours"
+    project.build("--set=image.entrypoint=[]").expect(0, "X_HOME leads to")
 
     preloading = "--set=env.LD_PRELOAD=/theirs/lib/libx.so.1"
     project.build(preloading).expect(5, "libx.so.1 resolves to /theirs/lib/libx.so.1")
