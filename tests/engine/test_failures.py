@@ -2,11 +2,13 @@ import os
 import pty
 import signal
 import socket
-from contextlib import suppress
+from contextlib import closing, suppress
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
 
+from imagebuild.engine.connection import Client
 from tests.support import docker
 from tests.support.project import component, finished
 
@@ -233,3 +235,18 @@ def test_a_finish_script_that_fails_stops_those_after_it(project, bases, base):
 def test_a_step_that_runs_out_of_space_names_the_engines_folder(project, base, engine):
     project.recipe(base, components={"a": {"kind": "system", "install": "echo more >/dev/full"}})
     project.build().expect(4, f"Free some space in the engine's {engine.info()['DockerRootDir']}")
+
+
+def test_a_check_whose_connection_breaks_is_stopped_and_gets_no_verdict(project, base, monkeypatch):
+    attached = Client.attached
+
+    def broken(*arguments):
+        def until_begun(stream):
+            with closing(stream):
+                yield from takewhile(lambda chunk: b"begun" not in chunk, stream)
+
+        return until_begun(attached(*arguments))
+
+    monkeypatch.setattr(Client, "attached", broken)
+    project.recipe(base, checks=[{"name": "slow", "run": "echo begun; sleep 600"}])
+    project.run("verify", "app", "--image", base).expect(6, "connection to the Docker engine broke")
