@@ -44,7 +44,7 @@ IN_PLACE += """ADD anp-1.3.0.tar.gz /src
 
 @pytest.mark.parametrize(
     ("dockerfile", "own"),
-    [(INSTALLED, "rccl: GPU code"), (IN_PLACE, "anp: plugin")],
+    [(INSTALLED, "GPU code"), (IN_PLACE, "plugin")],
     ids=["installed", "in-place"],
 )
 def test_the_entries_checks_pass(project, bases, tmp_path, dockerfile, own):
@@ -56,9 +56,9 @@ def test_the_entries_checks_pass(project, bases, tmp_path, dockerfile, own):
     results = {each["name"]: each["result"] for each in project.build().expect(0).recipe["checks"]}
     passed = {name for name, result in results.items() if result == "pass"}
     assert {
-        "ucx: ROCm module",
-        "openmpi: uses our UCX",
-        "openmpi: two-rank exchange",
+        "ROCm module",
+        "uses our UCX",
+        "two-rank exchange",
         own,
     } <= passed
-    assert results["rccl-tests: all-reduce"] == "skip"
+    assert results["all-reduce"] == "skip"

@@ -83,3 +83,27 @@ def test_heredocs_before_a_component(project, engine):
     imported(project, dockerfile, f"--build-arg=BASE={debian.ensure_image()}")
     made = docker.run(project.build().expect(0).recipe["image"], "cat /opt/toy/share/made")
     assert made == "for all, it's $(not run) $LITERAL\n$WHO END\nall\n-g"
+
+
+def test_apt_installs_what_packages_recommend_as_it_did(project, engine):
+    dockerfile = "ARG BASE\nFROM $BASE\nRUN apt-get update && apt-get install -y wget\n"
+    base = debian.ensure_image()
+    assert imported(project, dockerfile, f"--build-arg=BASE={base}").recipe["apt"] == ["wget"]
+    ours = docker.run(project.build().expect(0).recipe["image"], "dpkg-query --show")
+    with built_by_docker(project, BASE=base) as theirs:
+        assert ours == docker.run(theirs, "dpkg-query --show")
+    assert "publicsuffix" in ours
+
+
+def test_a_build_that_changes_the_package_database_fails(project, engine):
+    toy_source.write(project)
+    project.write("tools/make", "#!/bin/sh\necho >> /var/lib/dpkg/status\n").chmod(0o755)
+    dockerfile = """
+        ARG BASE
+        FROM $BASE
+        COPY tools /usr/bin
+        ADD toy-1.2.tar.gz /src
+        RUN cd /src/toy-1.2 && make install
+        """
+    imported(project, dockerfile, f"--build-arg=BASE={debian.ensure_image()}")
+    project.build().expect(4, "installs or removes system packages")

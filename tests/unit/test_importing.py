@@ -231,6 +231,7 @@ def test_a_patch_from_the_context_becomes_a_patch(project):
         (f"git cherry-pick 0123abc && {BUILD}", "needs more than one commit"),
         (f"dpkg -i tools.deb && {BUILD}", "takes part in its build"),
         ("./configure --with-arch=$PYTORCH_ROCM_ARCH && make", "PYTORCH_ROCM_ARCH from the base"),
+        ("./configure && useradd x && make install", "other commands come before line 2"),
         ("./make-it", "no command that imagebuild knows builds it"),
         (f"cd $(dirname x) && {BUILD}", "cannot follow these commands"),
     ],

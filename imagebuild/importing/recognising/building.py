@@ -29,7 +29,7 @@ class BuildCommand:
 
     @property
     def only_configures(self) -> bool:
-        return self.folder is not None and not self.tool.endswith(".sh")
+        return self.folder is not None and self.tool.startswith(("configure", "cmake", "meson"))
 
 
 def pip_arguments(action: Action) -> tuple[str, ...] | None:

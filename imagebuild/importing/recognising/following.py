@@ -47,8 +47,8 @@ class _Follower:
     has_ended: bool = False
 
     @property
-    def has_compiled(self) -> bool:
-        return not all(command.only_configures for _, command in self.tree.builds)
+    def has_begun(self) -> bool:
+        return bool(self.tree.builds)
 
     def add(self, action: Action, *, is_taken: bool) -> None:
         tree = self.tree
@@ -58,7 +58,7 @@ class _Follower:
             self.has_ended = True
         if is_taken:
             tree.later += [action] if any(map(tree.holds, effects.paths_used(action))) else []
-            self.has_ended |= self.has_compiled
+            self.has_ended |= self.has_begun
         elif self._uses_tree(action):
             self._use(action)
         else:
@@ -77,7 +77,7 @@ class _Follower:
 
     def _pass(self, action: Action) -> None:
         """Take note of an action that does not use the source."""
-        if self.has_ended or not self.has_compiled:
+        if self.has_ended or not self.has_begun:
             return
         if action.words == ("ldconfig",) and not self.between:
             self.tree.commands.append(action)
@@ -97,12 +97,12 @@ class _Follower:
             self._remove(action)
         elif self.has_ended or not self._can_join(action, command):
             tree.later.append(action)
-            self.has_ended |= self.has_compiled
+            self.has_ended |= self.has_begun
         else:
             self._join(action, command)
 
     def _can_join(self, action: Action, command: BuildCommand | None) -> bool:
-        if action.keyword != "RUN" or (self.has_compiled and mounts_inputs(action)):
+        if action.keyword != "RUN" or (self.has_begun and mounts_inputs(action)):
             return bool(command) and action.instruction is self.tree.start.instruction
         if command:
             return True
@@ -111,7 +111,7 @@ class _Follower:
         ):
             return False
         is_inside = self.tree.holds(action.cwd) or effects.only_handles_files(action)
-        return is_inside or not self.has_compiled
+        return is_inside or not self.has_begun
 
     def _join(self, action: Action, command: BuildCommand | None) -> None:
         tree = self.tree

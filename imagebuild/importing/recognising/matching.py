@@ -29,6 +29,8 @@ def match(tree: Tree, source: Source, actions: Sequence[Action], context: Path) 
         raise NotRecognisedError("its source depends on a value that only a build could tell")
     if not tree.builds:
         raise NotRecognisedError("no command that imagebuild knows builds it")
+    if tree.later and all(command.only_configures for _, command in tree.builds):
+        raise NotRecognisedError(f"other commands come before line {tree.later[0].lines[0]}")
     end = tree.commands[-1]
     component = Component(source, tree.start, end, [*tree.understood, *tree.commands])
     component.root = tree.root

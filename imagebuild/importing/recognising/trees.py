@@ -11,7 +11,7 @@ from imagebuild.importing.recognising import effects, fetching
 from imagebuild.importing.recognising.building import BuildCommand
 from imagebuild.importing.recognising.fetching import Archive, Git, Unpacking
 
-_GIT_HOUSEKEEPING = ("submodule", "sparse-checkout", "lfs", "config", "clean")
+_GIT_HOUSEKEEPING = ("submodule", "sparse-checkout", "lfs", "clean")
 
 
 @dataclass(eq=False)
