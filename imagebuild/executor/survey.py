@@ -18,7 +18,7 @@ def job(stack: Stack) -> Job:
     env = {
         "BUILT": " ".join(map("=".join, layout.built_prefixes(stack).items())),
         "FROM_BASE": " ".join(f"{name}={path}" for name, path in from_base.items()),
-        "ROCM_PATH": stack.base.rocm_path,
+        "RECIPES_ROCM_PATH": stack.base.rocm_path,
     }
     helper = {"_claim-prefix.sh": resources.script("_claim-prefix.sh")}
     return Job(resources.script("survey-base.sh"), env, helper, as_root=True, needs_network=False)
@@ -39,6 +39,11 @@ def judge(stack: Stack, output: str) -> list[Problem]:
                 message = f"{name} should come from the base, which has no {path}"
                 remedy = "A new base may have moved it. Correct `from_base`, or build it."
                 errors.append(Problem(message, str(stack.components[name].origin), remedy))
+            case ["exports", "ROCM_PATH", path] if _takes_the_bases_rocm(stack):
+                message = (
+                    f"the base's ROCM_PATH is {path}, and builds would get {stack.base.rocm_path}"
+                )
+                errors.append(Problem(message, where, f"Add `rocm_path: {path}` to `base`."))
             case ["rocm", found, evidence] if found[:1].isdigit():
                 rocm_seen = True
                 if stated and not versions.same_line(stated, found):
@@ -51,3 +56,9 @@ def judge(stack: Stack, output: str) -> list[Problem]:
         message = f"the base does not say which ROCm it has, so {stated} is assumed"
         return [Problem(message, where, f"Is base.rocm_path right? It is {stack.base.rocm_path}.")]
     return []
+
+
+def _takes_the_bases_rocm(stack: Stack) -> bool:
+    """Tell whether a Dockerfile's commands rely on a ROCM_PATH that `import` could not know."""
+    is_imported = any(each.spec.as_written for each in stack.components.values())
+    return is_imported and stack.document.get("base", "rocm_path") is None

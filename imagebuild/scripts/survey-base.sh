@@ -2,6 +2,9 @@
 # Looks at a base before anything is compiled on it. Each line of output is one finding.
 set -euo pipefail
 
+exported=${ROCM_PATH:-$RECIPES_ROCM_PATH} ROCM_PATH=$RECIPES_ROCM_PATH
+[[ $exported == "$ROCM_PATH" || $exported -ef $ROCM_PATH ]] || echo "exports ROCM_PATH $exported"
+
 for pair in $BUILT; do
     why=$(bash "$FILES/_claim-prefix.sh" "${pair#*=}") || echo "taken ${pair%%=*} $why"
 done

@@ -48,6 +48,13 @@ def test_the_files_and_the_configuration_are_the_same(project, bases, engine):
     assert {"VERSION=8", "CFLAGS=-O1"} <= set(config["Env"])
 
 
+def test_a_base_with_rocm_elsewhere_is_refused_until_the_recipe_says_so(project, bases):
+    toy_source.write(project)
+    project.write("note.txt", "a note\n")
+    imported(project, DOCKERFILE, f"--build-arg=BASE={bases.new(ROCM_PATH='/venv/rocm')}")
+    project.build().expect(2, "rocm_path: /venv/rocm")
+
+
 @pytest.fixture(scope="module")
 def upstream(engine, tmp_path_factory):
     with by_difference.upstream(tmp_path_factory.mktemp("upstream")) as made:
