@@ -97,6 +97,22 @@ def build_wheel(folder, *_, **__):
     docker.run(image, "ls /venv/lib/*/site-packages/{old,tool}.py")
 
 
+def test_a_source_archive_that_hides_a_dependency_fails(project, bases, web, index):
+    file, content = wheel("old", "1", "lib")
+    files = {
+        "PKG-INFO": "Name: old\nVersion: 1\n",
+        "pyproject.toml": "[build-system]\nrequires=[]\nbuild-backend='make'\nbackend-path=['.']",
+        "make.py": f"""def build_wheel(folder, *_, **__):
+    open(folder + "/{file}", "wb").write({content!r})
+    return "{file}"
+""",
+    }
+    index.add("old-1.tar.gz", archive(files))
+    project.recipe(python_base(bases, web), pip=["old"])
+    project.build().expect(4, "old 1 requires lib", "did not state all that it needs")
+    project.build("--set=pip=[old, lib]").expect(0)
+
+
 def test_a_package_of_apts_is_covered_when_the_recipe_asks(project, bases, web, index):
     index.add_wheel("lib", "2")
     folder = "/usr/lib/python3/dist-packages"
