@@ -78,6 +78,9 @@ while IFS= read -r -d '' record; do
         add_marker "${path%/}/.ib-kept"
         continue
     fi
+    if [[ -S $path && ! -L $path && $path != ./@(run|tmp)/* ]]; then
+        echo "imagebuild: warning: ${path#.} is a socket, which no layer can hold"
+    fi
     gathered[$path]=1
     case $path in
         # ldconfig's notes hold inode numbers, which differ each time. It does without them.

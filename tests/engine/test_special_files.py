@@ -11,6 +11,6 @@ socket.socket(socket.AF_UNIX).bind("socket")'"""
 def test_an_install_scripts_fifo_and_device_reach_the_image(project, bases):
     app = {"kind": "system", "install": MAKES}
     project.recipe(bases.new("", "python"), components={"app": app})
-    built = project.build().expect(0)
+    built = project.build().expect(0, "/opt/a/socket is a socket")
     listed = docker.run(built.recipe["image"], "stat --format=%n:%F /opt/a/*").splitlines()
     assert listed == ["/opt/a/device:character special file", "/opt/a/fifo:fifo"]
