@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Lists the files under the given folders that the image check has a question about.
-# With --save, it stores that list for the whole image. What a later list has more, the recipe added.
+# Lists the files under the folder $1 that the image check has a question about, but for those in the
+# other folders that it is given. With --save for $1, it stores that list for the whole image.
+# What a later list has more, the recipe has added.
 #
 # Each record is KIND, DETAIL and PATH with tabs between them, and ends with a zero byte.
 #
@@ -13,8 +14,12 @@ set -euo pipefail
 export LC_ALL=C
 
 list() {
-    find -H "$@" -ignore_readdir_race \
-        \( -path /proc -o -path /sys -o -path /dev -o -path /run -o -path '/imagebuild*' \
+    local folder others=()
+    for folder in "${@:2}"; do
+        others+=(-path "$folder" -o)
+    done
+    find -H "$1" -ignore_readdir_race \
+        \( "${others[@]}" -path /proc -o -path /sys -o -path /dev -o -path /run -o -path '/imagebuild*' \
         -o -path /.dockerenv -o -path /etc/hosts -o -path /etc/hostname -o -path /etc/resolv.conf \
         -o -path /etc/mtab \) -prune -o \( \
         -type f \( -perm /111 -o -name '*.so' -o -name '*.so.*' -o -name WHEEL \
@@ -32,7 +37,7 @@ in_order() {
 cd /
 if [[ $1 == --save ]]; then
     install -d -m 755 /etc/imagebuild
-    list / | in_order >/etc/imagebuild/inventory
+    list / "${@:2}" | in_order >/etc/imagebuild/inventory
     chmod 600 /etc/imagebuild/inventory # It names files in folders that not everyone may list.
 else
     list "$@"

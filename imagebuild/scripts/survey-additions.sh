@@ -95,7 +95,8 @@ if [[ -e /etc/imagebuild/inventory ]]; then
     while IFS= read -r -d '' line; do
         known[$line]=1
     done </etc/imagebuild/inventory
-    bash "$FILES/_inventory.sh" / >"$work/now"
+    # shellcheck disable=SC2086  # a list
+    bash "$FILES/_inventory.sh" / $FOLDERS >"$work/now"
     report_new <"$work/now"
 fi
 

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from imagebuild import resources
+from imagebuild.recipe import layout
 from imagebuild.recipe.stack import Stack
-from imagebuild.steps.operations import AddFiles, Run
+from imagebuild.steps.operations import AddFiles, AddLayer, Run
 from imagebuild.steps.step import Step
 
 SCRIPT = "_inventory.sh"
@@ -34,9 +35,13 @@ def added_to(steps: Sequence[Step], stack: Stack) -> list[Step]:
         if isinstance(operation, AddFiles) and _BEFORE & operation.files.keys()
     )
     operations = list(steps[index].operations)
+    # A prefix is checked whole, and the times of its files differ from one builder to the next.
+    before = [*(each for step in steps[:index] for each in step.operations), *operations[:position]]
+    layers = [each.step for each in before if isinstance(each, AddLayer)]
+    prefixes = [layout.built_prefixes(stack)[name] for name in layers]
     operations[position : position + 1] = [
         replace(scripts, files={f"scripts/{SCRIPT}": resources.script(SCRIPT), **scripts.files}),
-        Run(("bash", f"{scripts.folder}/{SCRIPT}", "--save")),
+        Run(("bash", f"{scripts.folder}/{SCRIPT}", "--save", *prefixes)),
     ]
     changed[index] = replace(steps[index], operations=tuple(operations))
     return changed

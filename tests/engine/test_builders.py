@@ -87,6 +87,7 @@ components:
       ln same-size hard-link
       touch -- -rf @ $'new\nline' $'not-utf8-\xff' 'a b]$(c)\' .hidden "$(printf %0200d 1)"
     finish: rm /old/renamed/sub/a /old/first-finish
+check_exceptions: [/old]
 checks:
   - {{name: as the image's user, tier: static, run: id -u, expect: ^65534$}}
 """

@@ -69,17 +69,21 @@ def _of_starting(survey: Survey) -> Iterator[Fault]:
 def _of_access(survey: Survey) -> Iterator[Fault]:
     packaged = _packaged(survey)
     closed: set[str] = set()
+    run_only = set()
     for path, detail in sorted(survey.details["closed"].items()):
         kind, _, mode = detail.partition(" ")
         is_run = kind == "d" or basename(dirname(path)) == "bin"
         if kind not in "df" or (int(mode, 8) & 0o004 and not is_run):
+            continue
+        if kind == "f" and int(mode, 8) & 0o4001 == 0o4001:
+            run_only.add(path)  # That is the custom for a setuid program, and anyone can run it.
             continue
         # A distribution closes a file on purpose. A vendor's package under /opt seldom does.
         is_meant = path in packaged and not (path.startswith("/opt/") or ".so" in basename(path))
         if not (is_meant or _is_no_concern(path, survey) or places.is_under(path, closed)):
             closed.add(path)
             yield Fault(f"its mode is {mode}, so a user who is not root cannot use it", path)
-    told = closed | (packaged & survey.details["closed"].keys())
+    told = closed | run_only | (packaged & survey.details["closed"].keys())
     for path in survey.paths["unreadable"]:
         target = _target(path, survey.details["link"].get(path, ""))
         if places.is_under(path, told) or places.is_private(target, survey):
