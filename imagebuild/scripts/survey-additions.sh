@@ -9,7 +9,7 @@
 #   elf       TYPE MACHINE  PATH   as numbers; the machine is "native" for the image's own
 #   has       PATH  REAL-PATH      a library of ours, under one of its names
 #   prebuilt  PATH                 it came from a manylinux wheel
-#   packaged  PATH                 dpkg installed this link or closed file
+#   packaged  PATH                 dpkg installed it
 #   passes    WORD  LINE           a line with $@ in a script of the entry point
 # shellcheck disable=SC2016,SC2153  # inner shells expand their own $0, and imagebuild sets $FILES
 set -euo pipefail
@@ -66,15 +66,16 @@ report_new() {
             *) record "$kind" "$detail" "$path" ;;
         esac
         case $kind:$path in
-            @(closed|dangling):*) printf '%s\n' "$path" "${path#/usr}" >>"$work/suspects" ;;
-            @(file|link):/usr/local/lib/lib*([!/]).so*([!/])) libraries+=("$path") ;;
+            file:/usr/local/lib/*/* | link:/usr/local/lib/*/*) ;;
+            file:/usr/local/lib/lib*.so* | link:/usr/local/lib/lib*.so*) libraries+=("$path") ;;
+            closed:* | dangling:* | file:/usr/*) suspects+=("$path" "${path#/usr}") ;;
         esac
     done
 }
 
 read_header "$BASH"
 native=$machine
-libraries=()
+libraries=() suspects=()
 if [[ -e /etc/imagebuild/manifest.json && ! -e /etc/imagebuild/environment.sh ]]; then
     record earlier
 fi
@@ -108,7 +109,8 @@ if [[ ${#libraries[@]} -gt 0 ]]; then
 fi
 
 lists=(/var/lib/dpkg/info/*.list)
-if [[ -e $work/suspects && ${#lists[@]} -gt 0 ]]; then
+if [[ ${#suspects[@]} -gt 0 && ${#lists[@]} -gt 0 ]]; then
+    printf '%s\n' "${suspects[@]}" >"$work/suspects"
     while IFS= read -r path; do
         record packaged "$path"
     done < <(grep -hxFf "$work/suspects" "${lists[@]}")

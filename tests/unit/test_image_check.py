@@ -151,3 +151,18 @@ def test_a_result_counts_for_the_exceptions_that_it_was_reached_with(check, hist
 def test_a_failed_check_shows_an_error_from_far_before_its_end(error):
     lines = ["starting\n", f"{error}\n", *(f"frame {number}\n" for number in range(60))]
     assert error in definitions.judge(CPU, Exit(1), lambda: lines).detail.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("path", "passes"),
+    [
+        ("/usr/lib/x86_64-linux-gnu/slurm-wlm/sched_backfill.so", True),
+        ("/usr/lib/x86_64-linux-gnu/libibverbs/libionic-rdmav34.so", False),
+        ("/usr/lib/x86_64-linux-gnu/libionic.so.1", False),
+        ("/opt/vendor/lib/plugin.so", False),
+    ],
+)
+def test_only_a_packages_private_plugin_may_lack_its_host(path, passes):
+    added = [f"elf\t3 native\t{path}", f"packaged\t{path.removeprefix('/usr')}"]
+    trace = [f"loading\t{path}\tlibrary", f"undefined symbol: of_host\t({path})", "loaded\t0"]
+    assert linkage.judge([*added, *trace])[0] == passes

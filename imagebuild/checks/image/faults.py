@@ -45,7 +45,8 @@ def of_survey(survey: Survey) -> Iterator[Fault]:
     prebuilt = set(map(normpath, survey.paths["prebuilt"]))
     for each in loaded:
         # A published wheel holds back ends for libraries that few images have.
-        is_optional = places.is_under(each.path, prebuilt)
+        is_in_wheel = places.is_under(each.path, prebuilt)
+        is_optional = is_in_wheel or places.is_packaged_plugin(each.path, survey)
         yield from (replace(fault, is_warning=is_optional) for fault in _of_loading(each, survey))
     yield from _of_copies(loaded, survey)
     yield from _of_shadows(survey)
@@ -67,7 +68,7 @@ def _of_starting(survey: Survey) -> Iterator[Fault]:
 
 
 def _of_access(survey: Survey) -> Iterator[Fault]:
-    packaged = _packaged(survey)
+    packaged = survey.packaged
     closed: set[str] = set()
     run_only = set()
     for path, detail in sorted(survey.details["closed"].items()):
@@ -96,11 +97,11 @@ def _of_access(survey: Survey) -> Iterator[Fault]:
 
 
 def _of_links(survey: Survey) -> Iterator[Fault]:
-    packaged = _packaged(survey)
+    packaged = survey.packaged
     for path, text in survey.details["dangling"].items():
         target = _target(path, text)
-        # Slim images leave out manuals, and a package may point into one that is optional.
-        is_optional = path in packaged or path.startswith(("/usr/share/", "/etc/alternatives/"))
+        # Slim images leave out manuals, and a package may point to what is optional.
+        is_optional = path in packaged or path.startswith(("/usr/share/", "/etc/"))
         is_code = places.is_shared_object(path) or places.is_public(path, survey)
         if is_optional and not is_code and not places.in_a_prefix(path, survey):
             continue
@@ -188,11 +189,6 @@ def _loads(shadow: Shadow, survey: Survey) -> bool:
 
 def _is_no_concern(path: str, survey: Survey) -> bool:
     return places.is_unused(path, survey) or places.is_private(path, survey)
-
-
-def _packaged(survey: Survey) -> set[str]:
-    """Return what dpkg installed. It may know a file of /usr/lib as one of /lib."""
-    return {each for path in survey.paths["packaged"] for each in (path, f"/usr{path}")}
 
 
 def _target(link: str, text: str) -> str:

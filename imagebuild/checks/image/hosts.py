@@ -72,7 +72,11 @@ def in_other_hosts(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Questi
             yield "load", _ANY_PROGRAM, preloads, _folders(plugin, survey)
 
     programs = [each.path for each in added if each.is_program]
-    native = [each for each in plugins if not each.is_for_python]
+    native = [
+        each
+        for each in plugins
+        if not (each.is_for_python or places.is_packaged_plugin(each.path, survey))
+    ]
     yield from _in_programs(((host, each) for host in programs for each in native), survey)
 
 

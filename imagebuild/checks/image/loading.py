@@ -78,6 +78,8 @@ def _loaded(
         or any(map(_OF_PYTHON.match, symbols))
         or any(map(_OF_TORCH.match, missing))
     )
+    if places.is_packaged_plugin(path, survey):
+        symbols.clear()  # Its host may be in a package that is not installed.
     if not _is_program(alone):
         for trace, its_path in company:
             symbols &= trace.undefined.get(its_path, set())

@@ -77,6 +77,16 @@ def is_public(path: str, survey: Survey) -> bool:
     return basename(folder) in ("bin", "sbin") and dirname(folder).rstrip("/") in roots
 
 
+def is_packaged_plugin(path: str, survey: Survey) -> bool:
+    """Tell whether a package has put the file in a folder of its own under /usr/lib.
+
+    Distributions ship plugins there for programs and libraries that are optional, such as those of
+    Slurm's daemons with its client. A NIC's verbs provider is never optional.
+    """
+    is_private = path.startswith("/usr/lib") and not is_public(path, survey)
+    return is_private and path in survey.packaged and "/libibverbs/" not in path
+
+
 def stem(path: str) -> str:
     """Return a library's name without its folder and its version."""
     return basename(path).partition(".so")[0]

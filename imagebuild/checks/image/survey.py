@@ -68,6 +68,8 @@ class Survey:
     unstartable: dict[str, str] = field(default_factory=dict)
     shadows: list[Shadow] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
+    packaged: set[str] = field(default_factory=set)
+    """What dpkg has installed."""
 
     @classmethod
     def of(cls, lines: Iterable[str]) -> "Survey":
@@ -97,6 +99,8 @@ class Survey:
                 self.ours[path] = real
             case ["real", path, real]:
                 self.reals[path] = real
+            case ["packaged", path]:  # dpkg may know a file of /usr/lib as one of /lib.
+                self.packaged |= {path, f"/usr{path}"}
             case ["passes", word, line]:
                 self.passing[word].append(line)
             case ["unstartable", program, why]:
