@@ -8,7 +8,7 @@
 #   prefix    FOLDER
 #   elf       TYPE MACHINE  PATH   as numbers; the machine is "native" for the image's own
 #   has       PATH  REAL-PATH      a library of ours, under one of its names
-#   prebuilt  PATH                 it came from a manylinux wheel
+#   prebuilt  PATH                 it came from a manylinux wheel or a conda package
 #   packaged  PATH                 dpkg installed it
 #   passes    WORD  LINE           a line with $@ in a script of the entry point
 # shellcheck disable=SC2016,SC2153  # inner shells expand their own $0, and imagebuild sets $FILES
@@ -53,6 +53,13 @@ describe_wheel() {
     done
 }
 
+describe_conda_package() {
+    local path
+    while IFS= read -r path; do
+        record prebuilt "${1%/*/*}/$path"
+    done < <(sed -nE 's#^ *"_path": "((.*/)?bin/.*|.*\.so(\..*)?)",?$#\1#p' "$1")
+}
+
 # Prints the records on standard input that are not known yet.
 report_new() {
     local line kind path detail
@@ -62,6 +69,7 @@ report_new() {
         path=${detail#*$'\t'} detail=${detail%%$'\t'*}
         case $kind:$path in
             file:*.dist-info/WHEEL) describe_wheel "$path" ;;
+            file:*/conda-meta/*.json) describe_conda_package "$path" ;;
             file:*) describe "$path" || record file "" "$path" ;;
             *) record "$kind" "$detail" "$path" ;;
         esac

@@ -38,6 +38,8 @@ def test_plugins_gpu_code_and_the_bases_own_flaws_raise_no_alarm(project, bases)
     program $PREFIX/bin/static 'void _start(){{}}' -static -nostdlib
     library $PREFIX/lib/libcore.so 'of_library(){{}}'
     library $PREFIX/lib/modules/one.so 'f(){{of_program(); of_library();}}'
+    library $PREFIX/lib/modules/two.so 'of_plugin(){{}}'
+    library $PREFIX/lib/inner/three.so 'f(){{of_plugin();}}'
     library $PREFIX/lib/libnccl-net.so 'f(){{rccl();}}'
     library $PREFIX/python/module.so 'f(){{PyLong_FromLong();}}'
     library $PREFIX/python/later.cpython-399-x86_64-linux-gnu.so 'f(){{PyNot_Yet();}}'
@@ -51,6 +53,9 @@ def test_plugins_gpu_code_and_the_bases_own_flaws_raise_no_alarm(project, bases)
     mkdir $site/wheel-1.dist-info
     echo 'Tag: cp313-abi3-manylinux_2_28_x86_64' >$site/wheel-1.dist-info/WHEEL
     echo 'wheel/optional.so,,' >$site/wheel-1.dist-info/RECORD
+    program /opt/env/bin/wish 'main(){{gone();}}' -L/tmp -lgone
+    mkdir /opt/env/conda-meta
+    echo '        "_path": "bin/wish",' >/opt/env/conda-meta/tk.json
     program /usr/local/bin/accepted 'main(){{gone();}}' -L/tmp -lgone
     (umask 077; mkdir -p /root/.cache/pip /etc/ssh; touch /root/.gitconfig /etc/ssh/host_key)
     program $'/srv/odd\\tname\\xff' 'main(){{}}'

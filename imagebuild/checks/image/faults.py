@@ -44,9 +44,9 @@ def of_survey(survey: Survey) -> Iterator[Fault]:
     loaded = loading.of_survey(survey)
     prebuilt = set(map(normpath, survey.paths["prebuilt"]))
     for each in loaded:
-        # A published wheel holds back ends for libraries that few images have.
-        is_in_wheel = places.is_under(each.path, prebuilt)
-        is_optional = is_in_wheel or places.is_packaged_plugin(each.path, survey)
+        # A published package holds back ends for libraries that few images have.
+        is_prebuilt = places.is_under(each.path, prebuilt)
+        is_optional = is_prebuilt or places.is_packaged_plugin(each.path, survey)
         yield from (replace(fault, is_warning=is_optional) for fault in _of_loading(each, survey))
     yield from _of_copies(loaded, survey)
     yield from _of_shadows(survey)

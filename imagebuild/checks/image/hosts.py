@@ -1,7 +1,7 @@
 """The questions that try a plugin in the company of what may host it.
 
 Nothing records who opens a plugin. So a host is a program that the recipe added, one of its
-libraries, or what the plugin's path is named after: librccl for librccl-net.so, perl for perl5/.
+libraries or plugins, or what the plugin's path is named after, as librccl-net.so is.
 """
 
 import glob
@@ -31,8 +31,30 @@ def search(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Question]:
     return (("find", each) for each in sorted(wildcards))
 
 
-def in_named_programs(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Question]:
-    """Ask about the plugins in the programs that they are named after. That settles most."""
+def in_likely_hosts(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Question]:
+    """Ask the few questions that settle most plugins."""
+    yield from _among_plugins(plugins, survey)
+    yield from _in_named_programs(plugins, survey)
+
+
+def _among_plugins(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Question]:
+    """Ask about an installation's plugins together. Open MPI 4 has a host, PMIx, in a plugin."""
+    together = defaultdict(list)
+    for each in loading.of_survey(survey):
+        is_sound = each.alone.form == "library" and each.alone.status == 0
+        if is_sound and not (each.is_for_python or places.is_public(each.path, survey)):
+            together[_installation(each.path)].append(each.path)
+    for installation, hosts in together.items():
+        if wanting := [each.path for each in plugins if _installation(each.path) == installation]:
+            yield "load", _ANY_PROGRAM, " ".join(dict.fromkeys([*hosts, *wanting]))
+
+
+def _installation(path: str) -> str:
+    """Return the folder that has the file in its lib, or else the file's own."""
+    return re.split(r"/lib(?:64)?/", f"{dirname(path)}/")[0]
+
+
+def _in_named_programs(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Question]:
     programs = [each for each in survey.paths["found"] if basename(dirname(each)).endswith("bin")]
     pairs = []
     for plugin in plugins:

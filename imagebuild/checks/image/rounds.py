@@ -61,7 +61,7 @@ def jobs(first: Job, image: Image, lines: Callable[[], Iterable[str]]) -> Iterat
     if questions := list(_first_questions(survey, starts)):
         yield _asking(first, questions, through, survey)
 
-    for ask in (hosts.search, hosts.in_named_programs, hosts.in_other_hosts):
+    for ask in (hosts.search, hosts.in_likely_hosts, hosts.in_other_hosts):
         survey = Survey.of(lines())
         plugins = [
             each
