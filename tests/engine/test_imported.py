@@ -67,3 +67,5 @@ def test_a_component_gets_the_dockerfiles_configuration(project, bases, upstream
     """tests/real has the other Dockerfiles."""
     done = by_difference.assert_same_image(project, bases, upstream, name)
     assert list(done.components) == by_difference.components_in(name)
+    again = project.build(*(f"--set={each}.checks=[]" for each in done.components))
+    assert again.expect(0).built == set()

@@ -5,6 +5,7 @@ import pytest
 from demo import debian
 from tests.support import docker, toy_source
 from tests.support.importing import built_by_docker, imported
+from tests.support.sources import archive
 
 pytestmark = pytest.mark.xdist_group("real")
 
@@ -107,3 +108,22 @@ def test_a_build_that_changes_the_package_database_fails(project, engine):
         """
     imported(project, dockerfile, f"--build-arg=BASE={debian.ensure_image()}")
     project.build().expect(4, "installs or removes system packages")
+
+
+def test_a_component_that_pip_installs(project, bases):
+    setup = (
+        "from setuptools import setup; setup(name='amd_mori', version='1.2.2', py_modules=['mori'])"
+    )
+    project.write("mori-1.2.2.tar.gz", archive({"setup.py": setup, "mori.py": "print(7)"}, "mori/"))
+    dockerfile = """
+        ARG BASE
+        FROM $BASE
+        RUN apt-get update && apt-get install -y --no-install-recommends python3-pip
+        RUN apt-get install -y --no-install-recommends python3-setuptools
+        ADD mori-1.2.2.tar.gz /src
+        RUN cd /src/mori && pip install --break-system-packages --no-build-isolation . && rm -r /src
+        """
+    done = imported(project, dockerfile, f"--build-arg=BASE={bases.new(parent='python')}")
+    assert done.components == {"mori": "1.2.2"}
+    ours = project.build("--set=mori.checks=[]").expect(0).recipe["image"]
+    assert docker.run(ours, "python3 -c 'import mori'; test ! -e /src") == "7"

@@ -12,6 +12,7 @@ from tree_sitter import Language, Node, Parser
 _NESTING = ("list", "pipeline", "redirected_statement")
 _MAX_NODES = 2000
 _SEPARATORS = ("&&", ";")
+_TEST = re.compile(r"\[|!|(test|grep|which|command|type|ls) ")
 _JOINERS = ("|", "|&", "||", "&")
 
 
@@ -67,6 +68,7 @@ def statements(nodes: Iterable[Node]) -> list[Statement]:
             continue
         # `a && b || c` runs c if a fails too, so the whole chain is one statement.
         is_fallback = node.type == "||" and not is_afterthought(flat[index - 1 : index + 2])
+        is_fallback = is_fallback and not _is_only_test_of_chain(found)
         while is_fallback and found[-1].separator == "&&":
             last = found.pop()
             found[-1].nodes += last.nodes
@@ -75,6 +77,13 @@ def statements(nodes: Iterable[Node]) -> list[Statement]:
         found[-1].nodes.append(node)
         separator, is_joined = ";", node.type in _JOINERS
     return found
+
+
+def _is_only_test_of_chain(found: Sequence[Statement]) -> bool:
+    """Return whether a chain ends in its only test, as `cd x && [ -x y ] || z` does before `||`."""
+    first = max(index for index, each in enumerate(found) if each.separator != "&&")
+    tests = [bool(_TEST.match(text(each.nodes[0]))) for each in found[first:]]
+    return tests[-1] and not any(tests[:-1]) and text(found[-1].nodes[0]).startswith(("[", "test"))
 
 
 def is_afterthought(nodes: Sequence[Node]) -> bool:

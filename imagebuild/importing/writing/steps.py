@@ -14,8 +14,8 @@ from imagebuild.importing.writing import copies
 from imagebuild.importing.writing.lines import described
 from imagebuild.importing.writing.pieces import Piece, entering
 
-HIDE_OUR_VARIABLES = "export -n FILES JOBS OUT VERSION"
-"""Every script gets these, and a Makefile would take them for its own."""
+HIDE_OUR_VARIABLES = "export -n FILES IMAGEBUILD_RUN JOBS OUT VERSION"
+"""Scripts get these, and a Makefile would take them for its own."""
 
 
 @dataclass(eq=False)
