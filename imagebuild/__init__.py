@@ -1,7 +1,7 @@
 """Builds, checks and publishes Docker images of ROCm networking stacks.
 
-The Python API is what `__all__` lists. It is imported on first use, so importing this package is
-quick. No module may share a name with one of its functions: importing it would replace that.
+The functions of the Python API are imported on first use, so importing this package is quick. No
+module here may share a name with one of them: importing it would replace that function.
 """
 
 import importlib
@@ -9,50 +9,21 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.3.0"
 
-__all__ = [
-    "Error",
-    "bisect",
-    "build",
-    "diff",
-    "export",
-    "history",
-    "import_dockerfile",
-    "init",
-    "inspect",
-    "load",
-    "plan",
-    "promote",
-    "provenance",
-    "rollback",
-    "verify",
-]
-
 if TYPE_CHECKING:
-    from imagebuild.api import (
-        Error,
-        bisect,
-        build,
-        diff,
-        export,
-        history,
-        import_dockerfile,
-        init,
-        inspect,
-        load,
-        plan,
-        promote,
-        provenance,
-        rollback,
-        verify,
-    )
+    from imagebuild.api import *  # noqa: F403
 else:
 
+    def _public_names() -> list[str]:
+        return ["Error", *importlib.import_module("imagebuild.commands.table").FUNCTIONS]
+
     def __getattr__(name: str) -> object:
-        if name in __all__:
-            return getattr(importlib.import_module("imagebuild.api"), name)
+        if name == "__all__":
+            return _public_names()
         if name in ("api", "events"):
             return importlib.import_module(f"imagebuild.{name}")
+        if not name.startswith("_") and name in _public_names():
+            return getattr(importlib.import_module("imagebuild.api"), name)
         raise AttributeError(f"module 'imagebuild' has no attribute '{name}'")
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *_public_names()})

@@ -3,7 +3,7 @@
 import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import ClassVar, Self
 
@@ -17,19 +17,23 @@ class Problem:
     message: str
     where: str | None = None
     remedy: str | None = None
-    details: tuple[str, ...] = ()
+    details: list[str] = field(default_factory=list, hash=False)
 
     def __str__(self) -> str:
         return f"{self.where}: {self.message}" if self.where else self.message
 
-    def as_document(self) -> dict[str, object]:
-        """Return the problem as it appears in JSON output."""
-        return {
-            "message": self.message,
-            "where": self.where,
-            "remedy": self.remedy,
-            "details": self.details,
-        }
+
+@dataclass(frozen=True)
+class Failure:
+    """An error as a result and its JSON hold it."""
+
+    exit_code: int
+    message: str
+    problems: list[Problem]
+
+    def as_error(self) -> "ImagebuildError":
+        kinds = ImagebuildError.__subclasses__()
+        return next(each for each in kinds if each.exit_code == self.exit_code).of(self.problems)
 
 
 class ImagebuildError(Exception):
@@ -46,16 +50,15 @@ class ImagebuildError(Exception):
         details: Iterable[str] = (),
     ) -> None:
         place = None if where is None else str(where)
-        self.problems: tuple[Problem, ...] = (Problem(message, place, remedy, tuple(details)),)
+        self.problems: tuple[Problem, ...] = (Problem(message, place, remedy, list(details)),)
         super().__init__(message)
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
 
-    def as_document(self) -> dict[str, object]:
-        """Return the error as it appears in JSON output."""
-        problems = [problem.as_document() for problem in self.problems]
-        return {"exit_code": self.exit_code, "message": str(self), "problems": problems}
+    @property
+    def failure(self) -> Failure:
+        return Failure(self.exit_code, str(self), list(self.problems))
 
     @classmethod
     def of(cls, problems: Iterable[Problem]) -> Self:

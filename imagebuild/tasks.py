@@ -12,7 +12,7 @@ from typing import Any, TextIO
 from imagebuild.errors import ImagebuildError, expected, writing_to
 from imagebuild.events import Emit, Ended, Progressed, Started
 from imagebuild.host import logs
-from imagebuild.results.recipe_result import CheckResult, RecipeResult, StepResult
+from imagebuild.results.recipe_result import CheckResult, RecipeResult, ReleaseTags, StepResult
 from imagebuild.services import Services
 
 
@@ -111,12 +111,18 @@ class ResultBuilder:
         self.result = RecipeResult(recipe)
 
     def update(self, **changes: Any) -> None:
-        """Set fields of the result."""
-        self.result = replace(self.result, **changes)
+        """Set fields of the result. A tuple becomes a list."""
+        lists: dict[str, Any] = {
+            name: list(each) for name, each in changes.items() if isinstance(each, tuple)
+        }
+        self.result = replace(self.result, **changes | lists)
+
+    def released(self, tags: ReleaseTags) -> None:
+        self.update(**vars(tags))
 
     def fail(self, error: ImagebuildError) -> None:
         """Record the error, unless an earlier one is recorded."""
-        self.update(error=self.result.error or error)
+        self.update(status="failed", error=self.result.error or error.failure)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:

@@ -1,10 +1,8 @@
-import functools
 import gc
 import os
 import uuid
 
 import pytest
-import typer.main
 from hypothesis import HealthCheck, settings
 
 from tests.support import docker, registry
@@ -24,8 +22,6 @@ settings.load_profile("seeded")
 
 # With this set, each imagebuild that a test starts would compile the package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-# Most tests run commands in this process. A third of a short one went into making its parser anew.
-typer.main.get_command = functools.cache(typer.main.get_command)
 
 
 def pytest_collection_finish():

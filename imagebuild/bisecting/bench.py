@@ -9,9 +9,7 @@ from statistics import median
 
 from imagebuild.bisecting import criteria
 from imagebuild.bisecting.criteria import Criterion, Rule
-from imagebuild.bisecting.findings import Reading, Trial
 from imagebuild.bisecting.journal import Journal
-from imagebuild.bisecting.search import Verdict
 from imagebuild.checks.checker import Checker, CheckOptions
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import ImagebuildError, Problem, RecipeError, SourceError, StepError
@@ -20,6 +18,7 @@ from imagebuild.executor.executor import BuildOptions, Executor
 from imagebuild.executor.planning import Plan, Planner
 from imagebuild.pin_types import Pins
 from imagebuild.recipe.stack import Stack
+from imagebuild.results.bisection import Rating, Reading, Trial
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.services import Services
 from imagebuild.steps import keys
@@ -62,7 +61,7 @@ class Bench:
                 runnable[self._key(identity, check)] = self.rule.prepared(check)
         saved = self.journal.readings
         missing = {key: check for key, check in runnable.items() if key not in saved}
-        trial = Trial(name, "skip", "", {}, resumed=bool(runnable) and not missing)
+        trial = Trial(name, "skip", "", resumed=bool(runnable) and not missing)
         if missing:
             trial = self._build_and_measure(trial, stack, pins, missing, is_end=is_end)
             if trial.image is None:
@@ -78,8 +77,8 @@ class Bench:
         """Add a trial to the list, and tell the user its verdict."""
         self.trials.append(trial)
         earlier = " (from the earlier run)" if trial.resumed else ""
-        text = f"trial {len(self.trials)} is {trial.verdict}{earlier}: {trial.name}"
-        self.services.emit(Noted(text if trial.verdict == "good" else f"{text}: {trial.detail}"))
+        text = f"trial {len(self.trials)} is {trial.result}{earlier}: {trial.name}"
+        self.services.emit(Noted(text if trial.result == "good" else f"{text}: {trial.detail}"))
         return trial
 
     def _key(self, identity: str, check: Check) -> str:
@@ -133,7 +132,7 @@ class Bench:
         checker = Checker(plan.stack, tasks, self.check_options)
         image = self._upload(plan, tasks) if check.tier == "fabric" else plan.final.image()
         results: list[CheckResult] = []
-        runs: list[Verdict] = []
+        runs: list[Rating] = []
         while (verdict := criteria.majority(runs, self.rule.runs_of(check))) is None:
             results += checker.run([check], image, in_registry=check.tier == "fabric")
             runs.append(self.rule.of_run(results[-1]))
@@ -142,7 +141,7 @@ class Bench:
             remedy = "Noise can mislead the search. Raise --repeats, or move the floor."
             self.services.emit(Warned(Problem(message, tasks.recipe, remedy)))
         telling = results[runs.index(verdict) if verdict in runs else -1]
-        peaks = tuple(peak for peak in map(criteria.peak_busbw, results) if peak is not None)
+        peaks = [peak for peak in map(criteria.peak_busbw, results) if peak is not None]
         detail = telling.detail.partition("\n")[0]
         if verdict == "bad" and self.rule.min_busbw:
             detail = f"{median(peaks):g} GB/s is below the floor of {self.rule.min_busbw:g}"
@@ -166,7 +165,9 @@ def _with_readings(trial: Trial, readings: dict[str, Reading]) -> Trial:
     worst_first = ("bad", "skip", "good")
     title = min(readings, key=lambda each: worst_first.index(readings[each].verdict))
     detail = f"{title}: {readings[title].detail}"
-    return replace(trial, verdict=readings[title].verdict, detail=detail, readings=readings)
+    busbw = {title: each.busbw for title, each in readings.items() if each.busbw}
+    result = readings[title].verdict
+    return replace(trial, result=result, detail=detail, readings=readings, busbw=busbw)
 
 
 def _reason(error: ImagebuildError) -> str:

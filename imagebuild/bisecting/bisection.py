@@ -8,9 +8,7 @@ from imagebuild.bisecting.bench import Bench
 from imagebuild.bisecting.changes import Change
 from imagebuild.bisecting.criteria import Criterion
 from imagebuild.bisecting.ends import SOURCE, SOURCE_KEYS, End, pip_path
-from imagebuild.bisecting.findings import Culprit, Findings, Trial
 from imagebuild.bisecting.mixing import Mix
-from imagebuild.bisecting.search import Verdict
 from imagebuild.errors import AnswerIsNo, RecipeError, SourceError
 from imagebuild.events import Noted
 from imagebuild.pins.pip import PipResolver
@@ -18,6 +16,7 @@ from imagebuild.pins.resolver import about
 from imagebuild.recipe import layout, pip
 from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.stack import Component
+from imagebuild.results.bisection import Bisection, Culprit, Rating, Trial
 from imagebuild.sources.history import History
 from imagebuild.text.units import short
 
@@ -25,7 +24,7 @@ _NAMED_CHANGES = 4
 
 
 @dataclass(frozen=True)
-class Bisection:
+class Search:
     good: End
     bad: End
     test: Sequence[Criterion]
@@ -33,7 +32,7 @@ class Bisection:
     bench: Bench
     pip: PipResolver
     max_skips: int
-    findings: Findings
+    findings: Bisection
 
     def run(self) -> None:
         """Fill in the findings. Raise AnswerIsNo if skips leave more than one answer."""
@@ -46,12 +45,13 @@ class Bisection:
                 remedy="Compare them with `imagebuild diff`, and bisect two that are more alike.",
             )
 
-        def test(taken: frozenset[Change]) -> Verdict:
+        def test(taken: frozenset[Change]) -> Rating:
             return self._verdict(self._mix([each for each in listed if each in taken]))
 
         blame = search.blame(listed, test)
         failing = [each for each in listed if each in (*blame.guilty, *blame.inseparable)]
-        self.findings.guilty = [_culprit(each) for each in blame.guilty]
+        guilty = [_culprit(each) for each in blame.guilty]
+        self.findings.blame(guilty)
         self.findings.inseparable = [_culprit(each) for each in blame.inseparable]
         self._add_notes(self._mix(failing))
         if not blame.guilty:
@@ -61,7 +61,8 @@ class Bisection:
             )
         for position, change in enumerate(blame.guilty):
             if culprit := self._guilty_commit(change, failing):
-                self.findings.guilty[position] = culprit
+                guilty[position] = culprit
+                self.findings.blame(guilty)
         if suspects := [each for culprit in self.findings.guilty for each in culprit.suspects]:
             raise AnswerIsNo(
                 f"commits that cannot be built or tested hide the guilty one among {len(suspects)}",
@@ -87,7 +88,7 @@ class Bisection:
             history = self.bench.services.sources.history(good, bad, new.subdir)
         self._say(f"{name}: commits to search: {len(history.gained) or len(history.lost)}")
 
-        def test(commit: str) -> Verdict:
+        def test(commit: str) -> Rating:
             holder = good if commit in history.lost or commit == good.ref else bad
             return self._verdict(self._mix(failing, (name, replace(holder, ref=commit))))
 
@@ -109,13 +110,13 @@ class Bisection:
     def _mix(self, taken: Sequence[Change], commit: tuple[str, GitRef] | None = None) -> Mix:
         return Mix(self.good, self.bad, taken, commit)
 
-    def _verdict(self, mix: Mix) -> Verdict:
+    def _verdict(self, mix: Mix) -> Rating:
         name = _name(mix)
         try:
             stack, pins = mix.stack, mix.pins(self.pip)
         except (RecipeError, SourceError) as error:
-            return self.bench.report(Trial(name, "skip", error.problems[0].message, {})).verdict
-        return self.bench.run(name, stack, pins, self.test, is_end=False).verdict
+            return self.bench.report(Trial(name, "skip", error.problems[0].message)).result
+        return self.bench.run(name, stack, pins, self.test, is_end=False).result
 
     def _add_notes(self, failing: Mix) -> None:
         """Note the packages that the guilty changes bring, and failures that they do not cause."""
@@ -161,5 +162,5 @@ def _commit_culprit(change: Change, found: commits.Found, history: History) -> C
     good, bad = (after, before) if found.is_fix else (before, after)
     culprit = replace(_culprit(change), good=good, bad=bad)
     if len(found.suspects) > 1:
-        return replace(culprit, suspects=found.suspects)
+        return replace(culprit, suspects=list(found.suspects))
     return replace(culprit, commit=after, title=history.commits[after].title)

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from imagebuild.bisecting.bench import Bench
 from imagebuild.bisecting.criteria import Criterion
 from imagebuild.bisecting.ends import End
-from imagebuild.bisecting.findings import Culprit, Findings, Trial
-from imagebuild.bisecting.search import Verdict
 from imagebuild.checks import definitions
 from imagebuild.errors import AnswerIsNo, CheckError, ImagebuildError, Problem
+from imagebuild.results.bisection import Bisection, Culprit, Rating, Trial
 
 _TO_RUN = "Run this on a host that can run it."
 
 
 def calibrate(
-    good: End, bad: End, wanted: Sequence[Criterion], bench: Bench, findings: Findings
+    good: End, bad: End, wanted: Sequence[Criterion], bench: Bench, findings: Bisection
 ) -> list[Criterion]:
     """Return those of `wanted` that BAD fails and GOOD passes, or raise an error that says why not.
 
@@ -47,9 +46,9 @@ def calibrate(
     check = own[passing[0].title]
     changed = next(each for each in definitions.of_stack(bad.stack) if each.title == check.title)
     findings.checks = [check.title]
-    findings.guilty.append(
-        Culprit(check.component or "recipe", f"checks.{check.name}", check.hash, changed.hash)
-    )
+    field = f"checks.{check.name}"
+    culprit = Culprit(check.component or "recipe", field, check.hash, changed.hash)
+    findings.blame([*findings.guilty, culprit])
     findings.notes.append(
         f"the check has changed, not the image: {good.name} fails it as {bad.name} defines it, "
         f"and {bad.name} does not fail it as {good.name} defines it"
@@ -67,11 +66,11 @@ def require_runnable(wanted: Sequence[Criterion], bad: End, bench: Bench, *, nam
         raise CheckError.of(problems)
 
 
-def _having(verdict: Verdict, test: Sequence[Criterion], trial: Trial) -> list[Criterion]:
+def _having(verdict: Rating, test: Sequence[Criterion], trial: Trial) -> list[Criterion]:
     return [each for each in test if trial.readings[each.title].verdict == verdict]
 
 
-def _lines(verdict: Verdict, trial: Trial, says: str) -> list[str]:
+def _lines(verdict: Rating, trial: Trial, says: str) -> list[str]:
     readings = trial.readings.items()
     return [
         f"'{title}' {says}: {each.detail}" for title, each in readings if each.verdict == verdict
@@ -95,7 +94,7 @@ def _bad_passes(trial: Trial) -> ImagebuildError:
 
 def _good_fails(trial: Trial, *, is_new: bool) -> ImagebuildError:
     details = [*_lines("bad", trial, "fails"), *_lines("skip", trial, "has no result")]
-    if trial.verdict == "skip":
+    if trial.result == "skip":
         return CheckError(f"{trial.name} cannot be tested", details=details, remedy=_TO_RUN)
     remedy = "Choose an earlier GOOD. If it has passed before, look for a change in this host."
     if is_new:

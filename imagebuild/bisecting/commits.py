@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from imagebuild.bisecting.search import Verdict, first_bad
+from imagebuild.bisecting.search import first_bad
+from imagebuild.results.bisection import Rating
 from imagebuild.sources.history import History
 
 Graph = Mapping[str, Sequence[str]]
-Test = Callable[[str], Verdict]
+Test = Callable[[str], Rating]
 
-_OPPOSITE: dict[Verdict, Verdict] = {"good": "bad", "bad": "good", "skip": "skip"}
+_OPPOSITE: dict[Rating, Rating] = {"good": "bad", "bad": "good", "skip": "skip"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def find(history: History, test: Test, max_skips: int, *, good_is_known: bool) -
     if not good_is_known and test(history.good) == "bad":
         return None
 
-    def opposite(commit: str) -> Verdict:
+    def opposite(commit: str) -> Rating:
         return _OPPOSITE[test(commit)]
 
     for graph in (history.lost, _descendants(history.lost, history.bad)):

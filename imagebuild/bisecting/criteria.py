@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from imagebuild.bisecting.ends import End
-from imagebuild.bisecting.search import Verdict
 from imagebuild.checks import definitions
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import UsageError, suggestion
 from imagebuild.recipe.stack import Component, Stack
+from imagebuild.results.bisection import Rating
 from imagebuild.results.recipe_result import CheckResult
 
 _JUDGE = "rccl-tests"
@@ -51,7 +51,7 @@ class Rule:
         env = {name: text for name, text in check.job.env.items() if name not in _FLOORS}
         return replace(check, job=replace(check.job, env=env))
 
-    def of_run(self, result: CheckResult) -> Verdict:
+    def of_run(self, result: CheckResult) -> Rating:
         """Judge one run. Against a floor, a run that breaks shows another fault than the one."""
         if self.min_busbw is None:
             return "good" if result.result == "pass" else "bad"
@@ -61,7 +61,7 @@ class Rule:
         return "good" if peak >= self.min_busbw else "bad"
 
 
-def majority(runs: Sequence[Verdict], repeats: int) -> Verdict | None:
+def majority(runs: Sequence[Rating], repeats: int) -> Rating | None:
     """Return what most of `repeats` runs say, or None if `runs` do not settle that yet."""
     for verdict in runs:
         if runs.count(verdict) * 2 > repeats:

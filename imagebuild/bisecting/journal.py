@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from imagebuild.bisecting.findings import Reading
 from imagebuild.errors import Problem
 from imagebuild.events import Emit, Warned
 from imagebuild.host import disk
+from imagebuild.results.bisection import Reading
 
 _FORMAT = TypeAdapter(dict[str, Reading])
 

@@ -5,12 +5,11 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
-from typing import Generic, Literal, TypeVar
+from typing import Generic, TypeVar
+
+from imagebuild.results.bisection import Rating
 
 T = TypeVar("T", bound=Hashable)
-
-Verdict = Literal["good", "bad", "skip"]
-"""`skip` says that the image could not be built or tested, which tells nothing about the fault."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Blame(Generic[T]):
     """Without any one of these, the set cannot be tested. So they may or may not be guilty."""
 
 
-def blame(changes: Sequence[T], test: Callable[[frozenset[T]], Verdict]) -> Blame[T]:
+def blame(changes: Sequence[T], test: Callable[[frozenset[T]], Rating]) -> Blame[T]:
     """Find the changes that make the test fail. With none it must be good, and with all bad.
 
     One guilty change among N takes log2(N) tests, and one more to show that it acts alone.
@@ -50,7 +49,7 @@ def blame(changes: Sequence[T], test: Callable[[frozenset[T]], Verdict]) -> Blam
 
 
 def _first_that_fails(
-    found: frozenset[T], rest: Sequence[T], test: Callable[[frozenset[T]], Verdict]
+    found: frozenset[T], rest: Sequence[T], test: Callable[[frozenset[T]], Rating]
 ) -> int:
     """Return the position of the change at which adding `rest` to `found`, in order, turns bad."""
 
@@ -61,7 +60,7 @@ def _first_that_fails(
 
 
 def _subsets(
-    changes: Sequence[T], test: Callable[[frozenset[T]], Verdict]
+    changes: Sequence[T], test: Callable[[frozenset[T]], Rating]
 ) -> Iterator[frozenset[T]]:
     """Yield the subsets that are worth a test. Some changes can only be left out together."""
     whole = frozenset(changes)
@@ -77,7 +76,7 @@ def _subsets(
 
 
 def first_bad(
-    parents: Mapping[T, Sequence[T]], test: Callable[[T], Verdict], max_skips: int
+    parents: Mapping[T, Sequence[T]], test: Callable[[T], Rating], max_skips: int
 ) -> list[T]:
     """Return the commits that may be the first bad one, oldest first. Without skips there is one.
 

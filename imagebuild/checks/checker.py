@@ -121,7 +121,7 @@ class Checker:
                 check.result("pass" if outcome.passed else "fail", outcome.detail),
                 began=task.began,
                 seconds=task.seconds,
-                log=task.log,
+                log=str(task.log),
                 measurement=outcome.measurement,
             )
             on_result(listed, result)

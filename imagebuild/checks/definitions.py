@@ -143,7 +143,8 @@ def _judge_rccl_tests(check: Check, reasons: list[str], lines: Lines) -> CheckOu
     """Judge the output of rccl-tests. `reasons` are the failures that are already known."""
     requirements = verdict.Requirements.of_check(check.job.env, fabric=check.tier == "fabric")
     measured = verdict.judge(lines(), requirements)
-    measured = replace(measured, reasons=(*reasons, *measured.reasons))
+    if reasons:
+        measured = replace(measured, verdict="fail", reasons=[*reasons, *measured.reasons])
     if not measured.reasons:
         return CheckOutcome(True, verdict.summary(measured), measurement=measured)
     causes = [f"likely cause: {cause}" for cause in measured.causes]

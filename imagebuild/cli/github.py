@@ -1,20 +1,15 @@
 """Output for GitHub Actions: annotations, folded logs, a summary and outputs."""
 
-import json
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from imagebuild.errors import Problem
 from imagebuild.host import logs
 from imagebuild.text.excerpt import printable
-
-if TYPE_CHECKING:
-    from imagebuild.results.recipe_result import RecipeResult
 
 FOLDED_LINES = 1000
 
@@ -62,24 +57,9 @@ def summarise(markdown: Iterable[str]) -> None:
         _append("GITHUB_STEP_SUMMARY", markdown)
 
 
-def set_outputs(results: Sequence["RecipeResult"]) -> None:
-    """Set the step's outputs.
-
-    `images` lists the uploaded images, and `unverified` those with a check that has not passed.
-    """
-    uploaded = [result for result in results if result.repository and not result.error]
-    unverified = [r for r in uploaded if any(check.result != "pass" for check in r.checks)]
-    outputs = [f"images={_as_matrix(uploaded)}", f"unverified={_as_matrix(unverified)}"]
-    if len(results) == len(uploaded) == 1:
-        [only] = uploaded
-        outputs += [f"digest={only.digest}", f"image={only.repository}@{only.digest}"]
-    is_published = any(result.release and result.release.changed for result in results)
+def set_outputs(outputs: Mapping[str, str]) -> None:
     if is_running():
-        _append("GITHUB_OUTPUT", [*outputs, f"published={json.dumps(is_published)}"])
-
-
-def _as_matrix(results: Sequence["RecipeResult"]) -> str:
-    return json.dumps([{"recipe": result.name, "digest": result.digest} for result in results])
+        _append("GITHUB_OUTPUT", (f"{name}={value}" for name, value in outputs.items()))
 
 
 def _append(variable: str, lines: Iterable[str]) -> None:

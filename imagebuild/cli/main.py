@@ -13,23 +13,43 @@ import typer
 from typer.core import TyperGroup
 
 from imagebuild import __version__
-from imagebuild.cli import output
-from imagebuild.cli.commands import (
-    bisecting,
-    building,
-    collecting,
-    exporting,
-    generating,
-    importing,
-    inspecting,
-    judging,
-    pinning,
-    releasing,
+from imagebuild.cli import output, subcommands
+from imagebuild.commands.command import Answer
+from imagebuild.commands.table import COMMANDS, JOBS
+from imagebuild.errors import ImagebuildError, InternalError, UsageError, expected, suggestion
+
+_TO_RELEASE = (
+    "Run `imagebuild build RECIPE --push`, or `imagebuild promote RECIPE` for a verified candidate."
 )
-from imagebuild.errors import ImagebuildError, InternalError, UsageError, expected
+_INSTEAD = {
+    "release": _TO_RELEASE,
+    "publish": _TO_RELEASE,
+    "push": _TO_RELEASE,
+    "test": "Run `imagebuild build RECIPE`, or `imagebuild verify RECIPE` for a candidate.",
+}
+"""What to say to someone who guesses one of these commands."""
 
 
 class _Commands(TyperGroup):
+    """Builds only the subcommand that is used, and lists them all by job."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, name: str) -> Any:
+        if name in COMMANDS:
+            return subcommands.build(COMMANDS[name])
+        if ctx.resilient_parsing or name.startswith("-"):
+            return None
+        remedy = _INSTEAD.get(name) or suggestion(name, COMMANDS)
+        raise UsageError(f"there is no command '{name}'", remedy=remedy)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for job, listed in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(each.name.ljust(width), each.summary) for each in listed])
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -41,39 +61,8 @@ app = typer.Typer(
     cls=_Commands,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings=subcommands.SETTINGS,
 )
-app.command("list")(inspecting.list_recipes)
-app.command("import")(importing.import_dockerfile)
-for _command in (
-    generating.init,
-    inspecting.show,
-    inspecting.lint,
-    generating.render,
-    generating.schema,
-    building.plan,
-    building.build,
-    releasing.verify,
-    releasing.promote,
-    releasing.rollback,
-    exporting.export,
-    releasing.history,
-    releasing.inspect,
-    releasing.provenance,
-    releasing.sbom,
-    pinning.bump,
-    pinning.outdated,
-    pinning.lock,
-    pinning.fetch,
-    inspecting.diff,
-    bisecting.bisect,
-    judging.judge,
-    judging.compare,
-    judging.doctor,
-    building.shell,
-    collecting.gc,
-):
-    app.command()(_command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -130,7 +119,7 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return int(command.main(words, "imagebuild", standalone_mode=False) or 0)
     except typer.TyperException as misuse:
-        name = f"{words[0]} " if words[0] in getattr(command, "commands", ()) else ""
+        name = f"{words[0]} " if words[0] in COMMANDS else ""
         error = UsageError(misuse.format_message(), remedy=f"See `imagebuild {name}--help`.")
     except Exception as raised:  # noqa: BLE001  (a traceback needs --debug)
         if debug:
@@ -141,7 +130,8 @@ def run(arguments: Sequence[str]) -> int:
             remedy = "This is a fault in imagebuild. Please report it, with the output of --debug."
             error = InternalError(f"{type(raised).__name__}: {raised}", remedy=remedy)
     with suppress(typer.Exit):
-        output.reply("--json" in words, {"recipes": []}, error=error)
+        answer = Answer(None, error=error, document={"recipes": []})
+        output.reply(answer, ["json"] if "--json" in words else [])
     return error.exit_code
 
 

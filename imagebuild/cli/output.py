@@ -1,52 +1,40 @@
 """Print answers to standard output, and everything else to standard error."""
 
-import json
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import typer
 
 from imagebuild.cli import github
-from imagebuild.errors import ImagebuildError, Problem
-from imagebuild.events import Event, Noted, Warned
+from imagebuild.commands.command import Answer
+from imagebuild.errors import Problem, expected
+from imagebuild.results.documents import as_json
 
 
-def reply(
-    as_json: bool,
-    document: Mapping[str, object],
-    text: Iterable[str] = (),
-    error: ImagebuildError | None = None,
-) -> None:
-    """Print a command's answer as JSON or as text. With an error, print that too, and exit."""
-    if as_json:
-        failure = {"error": error.as_document()} if error else {}
-        typer.echo(json.dumps({"schema": 1, **document, **failure}, indent=2, default=str))
-    else:
-        for line in text:
-            typer.echo(github.as_text(line))
-    if error:
-        for problem in error.problems:
-            typer.echo(styled("error", problem), err=True)
-        raise typer.Exit(error.exit_code)
-
-
-def emit(event: Event) -> None:
-    """Print a note or a warning, for commands that run no task and so need no progress display."""
-    match event:
-        case Noted(text):
-            note(text)
-        case Warned(problem):
-            warn([problem])
-
-
-def note(text: str) -> None:
-    typer.echo(github.as_text(text), err=True)
-
-
-def warn(problems: Iterable[Problem]) -> None:
-    for problem in dict.fromkeys(problems):
+def reply(answer: Answer[Any], formats: Sequence[str]) -> None:
+    """Print an answer as JSON, in another of the chosen `formats`, or as text, and its error."""
+    try:
+        github.set_outputs(answer.outputs)
+        github.summarise(answer.summary)
+    except OSError as error:
+        # Only warn: the user must still learn the outcome, above all if tags have moved.
+        problem = Problem(f"cannot write the GitHub outputs or summary: {expected(error)}")
         typer.echo(styled("warning", problem), err=True)
+    if answer.verbatim is not None:
+        typer.echo(answer.verbatim, nl=False)
+    elif "json" in formats:
+        document = vars(answer.result) if answer.document is None else answer.document
+        failure = {"error": answer.error.failure} if answer.error else {}
+        typer.echo(as_json({**document, **failure}), nl=False)
+    else:
+        for line in answer.formats.get(next(iter(formats), ""), answer.text):
+            typer.echo(github.as_text(line))
+    if answer.error:
+        for problem in answer.error.problems:
+            typer.echo(styled("error", problem), err=True)
+        raise typer.Exit(answer.error.exit_code)
 
 
 def styled(level: str, problem: Problem) -> str:
@@ -71,10 +59,3 @@ def coloured(text: str, colour: str) -> str:
 def is_terminal() -> bool:
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     return sys.stderr.isatty() and not plain
-
-
-def table(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:
-    """Return the rows as lines with aligned columns."""
-    listed = list(rows)
-    widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
-    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in listed]

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import typer
 
@@ -50,7 +51,7 @@ class Progress:
             case Ended(task, result):
                 self._running.pop(task, None)
                 if result and result.log and github.is_running():
-                    self._write(github.folded(_ended(task, result), result.log))
+                    self._write(github.folded(_ended(task, result), Path(result.log)))
                 elif result:
                     self._say(_ended(task, result))
 

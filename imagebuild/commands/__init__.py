@@ -1,6 +1,5 @@
-"""One function for each command, with the rules for its options.
+"""One module for each command. `table.py` lists them.
 
-The command line (`cli`) and the Python API (`api`) both call these functions. Each takes its
-options as typed, reports progress through `emit`, prints nothing, and returns its answer as data.
-A failure that leaves no answer is raised. Any other is the answer's `error`.
+A module has the command's request, which declares its options, and the function that runs it. The
+command line and the Python API are both built from those two.
 """

@@ -1,28 +1,30 @@
-"""`doctor`: say whether this host can build and test."""
+"""`imagebuild doctor`."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated
 
 from imagebuild.checks import gpus, nics
-from imagebuild.commands import loading, wiring
+from imagebuild.commands import requests
+from imagebuild.commands.command import Answer, Caller, Command
+from imagebuild.commands.options import Argument, Option, StrPath
 from imagebuild.engine.interface import EngineFacts
-from imagebuild.errors import AnswerIsNo, EngineError, ImagebuildError, RegistryError, SourceError
-from imagebuild.events import Emit
+from imagebuild.errors import AnswerIsNo, EngineError, RegistryError, SourceError
 from imagebuild.host.job import Job
 from imagebuild.host.retrying import Transient
 from imagebuild.oci.names import MANIFEST_LABEL
 from imagebuild.oci.reference import Reference, parse_image
 from imagebuild.pins import origins, stated
 from imagebuild.pins.target import Target
-from imagebuild.recipe.loading import overrides
+from imagebuild.pipeline import wiring
+from imagebuild.results.machine import Diagnosis
 from imagebuild.services import Services
 from imagebuild.sources import git
 from imagebuild.steps import manifest
+from imagebuild.text.table import table
 
 _UNPACKED = 2.5
 """Roughly how many times larger a base is in the engine than in the registry."""
@@ -31,39 +33,36 @@ _OLDEST_GIT = (2, 32)
 
 
 @dataclass(frozen=True)
-class Diagnosis:
-    name: str
-    result: Literal["pass", "warn", "fail"]
-    detail: str
+class DoctorRequest(requests.WithSettings):
+    """It exits 1 if it cannot, and 6 with no engine.
+
+    Examples:
+      imagebuild doctor v25.11-ainic
+      imagebuild doctor --image registry.example.org/ml/primus:v25.11-ainic
+    """
+
+    recipe: Annotated[
+        StrPath | None,
+        Argument("Check the host against this recipe.", "RECIPE", names_a_recipe=True),
+    ] = None
+    _: KW_ONLY
+    image: Annotated[str | None, Option("Compare the host's NICs with this image.", "REF")] = None
 
 
-@dataclass(frozen=True)
-class Examined:
-    findings: list[Diagnosis]
-    error: ImagebuildError | None
-
-
-def doctor(
-    emit: Emit,
-    recipe: str | None,
-    *,
-    image: str | None,
-    settings: Sequence[str] | None,
-    folder: Path,
-) -> Examined:
-    """Examine this host, for a recipe or an image if one is given."""
-    project = loading.open_project(emit, folder)
+def run(request: DoctorRequest, caller: Caller) -> Answer[list[Diagnosis]]:
+    project = request.open_project(caller)
     target = None
-    if recipe:
-        loaded = project.load(recipe, overrides.parse(settings or (), ()))
-        target = wiring.targets(project, [loaded], writable=False)[0]
-    reference = parse_image(image, "--image") if image else None
-    findings = list(examine(wiring.services(emit), target, reference))
-    failed = [finding.name for finding in findings if finding.result == "fail"]
-    if not failed:
-        return Examined(findings, None)
-    kind = EngineError if "engine" in failed else AnswerIsNo
-    return Examined(findings, kind(f"this host is not fit to build and test: {', '.join(failed)}"))
+    if request.recipe:
+        recipe = project.load(str(request.recipe), request.overrides)
+        target = wiring.targets(project, [recipe], writable=False)[0]
+    image = parse_image(request.image, "--image") if request.image else None
+    findings = list(examine(wiring.services(caller.emit), target, image))
+    error = None
+    if failed := [finding.name for finding in findings if finding.result == "fail"]:
+        kind = EngineError if "engine" in failed else AnswerIsNo
+        error = kind(f"this host is not fit to build and test: {', '.join(failed)}")
+    text = table((each.result, each.name, each.detail) for each in findings)
+    return Answer(findings, text, error, {"findings": findings})
 
 
 def examine(
@@ -184,3 +183,6 @@ def _nics_of(image: Reference, services: Services) -> tuple[list[nics.Support], 
     names = [name for each in for_nics for name in each["records"] if name in installed]
     packages = ", ".join(f"{name} {installed[name]}" for name in names)
     return supported, f" ({packages})" if packages else ""
+
+
+doctor = Command(DoctorRequest, run)

@@ -1,67 +1,118 @@
-"""Defaults and parsing for the options that several commands take."""
+"""How a request declares its options: each is a field, annotated with `Option` or `Argument`.
 
-import re
-from collections.abc import Iterable
+A field's type says what a program may pass. The command line passes text, or lists of text.
+"""
+
+import dataclasses
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Any, get_args, get_origin
 
-from imagebuild.errors import UsageError, suggestion
-from imagebuild.results.tier import SKIPPABLE_TIERS, TIERS, Tier
+from imagebuild.errors import UsageError
+from imagebuild.events import Event
+from imagebuild.host.home import variable_for
 
-RECIPES = Path("recipes")
-DOCKERFILES = Path("dockerfiles")
-MAX_SKIPS = 16
-"""How many commits may fail to build before `bisect` gives up on the ones between them."""
-
-VARIABLES = {
-    "builder": "IMAGEBUILD_BUILDER",
-    "cache": "IMAGEBUILD_CACHE",
-    "evidence": "IMAGEBUILD_EVIDENCE",
-    "launcher": "IMAGEBUILD_LAUNCHER",
-    "network": "IMAGEBUILD_NETWORK",
-    "repository": "IMAGEBUILD_REPOSITORY",
-    "source_dir": "IMAGEBUILD_SOURCE_DIR",
-}
-"""The environment variable that gives each option its default."""
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-_BYTES = {"": 1, "K": 1024, "M": 1024**2, "G": 1024**3, "T": 1024**4}
+StrPath = str | Path
+Texts = str | Sequence[str] | None
+"""The value of a repeatable option: one, or several."""
+Paths = StrPath | Sequence[StrPath] | None
+Pairs = Texts | Mapping[str, StrPath]
+"""Values of the form NAME=VALUE, or a mapping of names to values."""
 
 
-def at_most_one(**given: object) -> None:
-    """Refuse two options that exclude each other."""
-    if all(given.values()):
-        names = " and ".join(f"--{name}" for name in given)
-        raise UsageError(f"{names} cannot be used together; give one, not both")
+@dataclass(frozen=True)
+class Option:
+    """The option `--field-name`."""
+
+    help: str
+    metavar: str | None = None
+    minimum: int | None = None
+    has_variable: bool = False
+    """Whether IMAGEBUILD_FIELD_NAME gives its default."""
+    short: str | None = None
+    parser: Callable[[str], object] | None = None
 
 
-def tiers(
-    typed: Iterable[str] | None, option: str, known: tuple[Tier, ...] = TIERS
-) -> tuple[Tier, ...]:
-    """Parse the values of `option`, each a tier or a comma-separated list of tiers."""
-    names = {name for each in typed or () for name in each.split(",")}
-    unknown = sorted(names.difference(known))
-    if unknown:
-        name = unknown[0]
-        raise UsageError(f"{option} cannot take '{name}'", remedy=suggestion(name, known))
-    return tuple(tier for tier in known if tier in names)
+@dataclass(frozen=True)
+class Argument:
+    help: str
+    metavar: str
+    names_a_recipe: bool = False
 
 
-def skippable(typed: Iterable[str] | None) -> tuple[Tier, ...]:
-    """Parse the values of --allow-skip."""
-    return tiers(typed, "--allow-skip", SKIPPABLE_TIERS)
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What a command is asked to do. A subclass's docstring is the rest of its --help."""
+
+    on_event: Callable[[Event], object] | None = None
 
 
-def size(typed: str) -> int:
-    """Parse a size such as 50G into bytes."""
-    if found := re.fullmatch(r"(\d{1,19}(?:\.\d+)?) ?([KMGT]?)I?B?", typed.upper()):
-        return int(float(found[1]) * _BYTES[found[2]])
-    raise UsageError(f"'{typed}' is not a size", remedy="Write it as 4096, 64K, 1M or 50G.")
+@dataclass(frozen=True)
+class Parameter:
+    """One argument or option of a request."""
+
+    name: str
+    type: Any
+    default: Any
+    """`dataclasses.MISSING` if it must be given."""
+    declared: Option | Argument
+
+    @property
+    def variable(self) -> str | None:
+        has_variable = isinstance(self.declared, Option) and self.declared.has_variable
+        return variable_for(self.name) if has_variable else None
+
+    def from_environment(self) -> str | list[str] | None:
+        text = os.environ.get(self.variable) if self.variable else None
+        if not text:
+            return None
+        return text.split(os.pathsep) if self.type == Paths else text
 
 
-def seconds(typed: str) -> float:
-    """Parse an age such as 30d into seconds."""
-    if typed == "0":
-        return 0.0
-    if found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?)([smhdw])", typed.lower()):
-        return float(found[1]) * _SECONDS[found[2]]
-    raise UsageError(f"'{typed}' is not an age", remedy="Write it as 90m, 12h, 30d or 2w.")
+def parameters(request: type) -> list[Parameter]:
+    """Return a request's arguments and options: its own first, and then those that it inherits."""
+    fields = {each.name: each for each in dataclasses.fields(request)}
+    names = [name for each in request.__mro__ for name in vars(each).get("__annotations__", ())]
+    found = []
+    for field in (fields[name] for name in dict.fromkeys(names) if name in fields):
+        if get_origin(field.type) is Annotated:
+            kind, declared = get_args(field.type)
+            found.append(Parameter(field.name, kind, field.default, declared))
+    return found
+
+
+def require_type(parameter: Parameter, value: object) -> None:
+    """Refuse a value of the wrong type. Convert nothing: `push="no"` must not publish."""
+    from pydantic import ConfigDict, Field, TypeAdapter, ValidationError  # It is slow to import.
+
+    kind = parameter.type
+    if isinstance(parameter.declared, Option) and parameter.declared.minimum is not None:
+        kind = Annotated[kind, Field(ge=parameter.declared.minimum)]
+    try:
+        TypeAdapter(kind, config=ConfigDict(strict=True)).validate_python(value)
+    except ValidationError as error:
+        reasons = dict.fromkeys(each["msg"] for each in error.errors())
+        remedy = f"Check the argument, and {parameter.variable}." if parameter.variable else None
+        message = f"invalid value for {parameter.name}"
+        raise UsageError(message, details=reasons, remedy=remedy) from None
+
+
+def texts(value: Paths | Pairs) -> list[str]:
+    """Return the value of a repeatable option as the command line would have given it."""
+    if isinstance(value, Mapping):
+        return [f"{name}={each}" for name, each in value.items()]
+    return [str(value)] if isinstance(value, str | Path) else list(map(str, value or ()))
+
+
+def paths(value: Paths) -> list[Path]:
+    return list(map(Path, texts(value)))
+
+
+def path_or_none(value: StrPath | None) -> Path | None:
+    return None if value is None else Path(value)
+
+
+def text_or_none(value: StrPath | None) -> str | None:
+    return None if value is None else str(value)

@@ -14,9 +14,9 @@ from pathlib import Path
 from imagebuild.engine import buildkit_notes
 from imagebuild.engine.buildkit_notes import Span
 from imagebuild.engine.connection import Client
-from imagebuild.host.interface import StoredItem
 from imagebuild.oci.layers import EPOCH
 from imagebuild.oci.names import LOG_FOLDER, TEMPORARY_REPOSITORY
+from imagebuild.results.machine import StoredItem
 
 _IDS_IN_A_REQUEST = 100
 _START_UP = 60

@@ -28,11 +28,11 @@ from imagebuild.engine.interface import Build, BuildFailure, EngineFacts, Exchan
 from imagebuild.engine.job_command import as_command
 from imagebuild.errors import EngineError
 from imagebuild.events import Emit, Output
-from imagebuild.host.interface import StoredItem
 from imagebuild.host.job import Exit, Job
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer, compressed
 from imagebuild.oci.reference import Reference
+from imagebuild.results.machine import StoredItem
 
 
 class DockerEngine:

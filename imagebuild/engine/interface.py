@@ -9,12 +9,12 @@ from typing import Protocol
 
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
-from imagebuild.host.interface import StoredItem
 from imagebuild.host.job import Exit, Job
 from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer
 from imagebuild.oci.reference import Reference
+from imagebuild.results.machine import StoredItem
 
 Member = tuple[tarfile.TarInfo, Iterable[bytes]]
 """A member of a tar stream with its content, which can be read only until the next is taken."""

@@ -9,7 +9,6 @@ from docker.errors import APIError, NotFound
 
 from imagebuild.engine.connection import Client
 from imagebuild.engine.interface import Image
-from imagebuild.host.interface import StoredItem
 from imagebuild.oci.names import (
     CCACHE_REPOSITORY,
     CONTAINER_LABEL,
@@ -17,6 +16,7 @@ from imagebuild.oci.names import (
     LOCAL_REGISTRY,
     TEMPORARY_REPOSITORY,
 )
+from imagebuild.results.machine import StoredItem
 
 
 def newest_first(client: Client, repositories: Collection[str]) -> dict[str, list[Image]]:

@@ -11,7 +11,7 @@ from imagebuild.events import Ended, Warned
 from imagebuild.executor import planning, preparing, scheduling
 from imagebuild.executor.cache import Cache
 from imagebuild.executor.planning import Plan
-from imagebuild.executor.rebuilding import Rebuild
+from imagebuild.executor.rebuilding import Audit
 from imagebuild.executor.scheduling import Work
 from imagebuild.executor.step_builder import Outcome, StepBuilder
 from imagebuild.recipe.layout import FINAL
@@ -150,7 +150,7 @@ class Executor:
             after |= {f"upload {each.key}" for each in to_upload}
         build = partial(builder.build, keyed, jobs)
         if keyed.name == plan.rebuild:
-            build = partial(Rebuild(builder, keyed, self._options.only_report_rebuilds).run, jobs)
+            build = partial(Audit(builder, keyed, self._options.only_report_rebuilds).run, jobs)
         run = partial(self._attempt, plan.actions[keyed.name], build)
         if keyed.step.component is None:
             return Work(run, frozenset(after))
@@ -165,7 +165,9 @@ class Executor:
             if not planning.is_built(keyed, self._services.engine):
                 names = {stage: keyed.image(stage) for stage in keyed.step.outputs}
                 cache.pull(plan.to_pull[keyed.name], names, plan.stack.base.platform, task.output)
-            task.result = replace(planned, began=task.began, seconds=task.seconds, log=task.log)
+            task.result = replace(
+                planned, began=task.began, seconds=task.seconds, log=str(task.log)
+            )
             return Outcome(task.result)
 
     def _upload(self, builder: StepBuilder, keyed: KeyedStep) -> bool:

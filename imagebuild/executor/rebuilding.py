@@ -22,7 +22,7 @@ _FILES_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Rebuild:
+class Audit:
     builder: StepBuilder
     keyed: KeyedStep
     only_report: bool
@@ -52,7 +52,7 @@ class Rebuild:
             elif not error:
                 self._keep(fresh)
                 result = replace(result, reason="no result was cached")
-            task.result = replace(result, began=task.began, seconds=task.seconds, log=task.log)
+            task.result = replace(result, began=task.began, seconds=task.seconds, log=str(task.log))
             return Outcome(task.result, error)
 
     @property
@@ -81,12 +81,12 @@ class Rebuild:
             cleanup.callback(self._services.engine.discard, name)
         return names
 
-    def _compare(self, fresh: Images, cached: list[Images], task: Task) -> tuple[str, ...]:
+    def _compare(self, fresh: Images, cached: list[Images], task: Task) -> list[str]:
         """Return the path of each file that is not the same in all results, and log it."""
         ours = self._files(fresh)
         differing = sorted({path for each in cached for path, _ in ours ^ self._files(each)})
         task.output("".join(f"differs from the cached result: {path}\n" for path in differing))
-        return tuple(differing)
+        return differing
 
     def _files(self, images: Images) -> set[tuple[str, object]]:
         """Return the path of each file, with all that is kept of it but its time."""
@@ -101,7 +101,7 @@ class Rebuild:
                     found.add((f"/{member.name}", (*facts, digest.digest())))
         return found
 
-    def _conclude(self, fresh: Images, differing: tuple[str, ...], task: Task) -> str:
+    def _conclude(self, fresh: Images, differing: list[str], task: Task) -> str:
         """Act on the comparison, and return the text for the step's result."""
         if not differing:
             return "identical to the cached result"
@@ -113,7 +113,7 @@ class Rebuild:
             self._keep(fresh)
             self.builder.empty_compiler_cache(self.keyed, task)
             remedy = "The new result replaces it, and what was built on it is built again."
-        shown = tuple(map(printable, differing[:_FILES_SHOWN]))
+        shown = list(map(printable, differing[:_FILES_SHOWN]))
         problem = Problem(f"{self.keyed.name} {reason}", str(task.log), remedy, shown)
         self._services.emit(Warned(problem))
         return reason

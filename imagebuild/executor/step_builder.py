@@ -66,7 +66,7 @@ class StepBuilder:
                 action="failed" if error else "built",
                 began=task.began,
                 seconds=task.seconds,
-                log=task.log,
+                log=str(task.log),
             )
             return Outcome(task.result, error)
 

@@ -23,7 +23,7 @@ def warnings(keyed: KeyedStep, task: Task) -> Iterator[Problem]:
             packages.append(excerpt.printable(line.removeprefix(_MOVED_PACKAGE)))
     if packages and keyed.step.component is None:  # In a compile, they do not reach the image.
         message = f"step {task.name} changed packages that the image already had"
-        yield Problem(message, details=tuple(packages))
+        yield Problem(message, details=list(packages))
 
 
 def error(failure: BuildFailure, task: Task, shell: str | None) -> StepError:

@@ -11,6 +11,11 @@ import platformdirs
 from imagebuild.errors import writing_to
 
 
+def variable_for(option: str) -> str:
+    """Return the environment variable that gives an option its default."""
+    return f"IMAGEBUILD_{option.upper()}"
+
+
 def default_home() -> Path:
     """Return the folder that IMAGEBUILD_HOME names, or else one in the user's cache."""
     if chosen := os.environ.get("IMAGEBUILD_HOME"):

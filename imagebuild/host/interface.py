@@ -2,24 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from imagebuild.events import Output
 from imagebuild.host.hardware import Hardware
 from imagebuild.host.job import Exit
-
-
-@dataclass(frozen=True)
-class StoredItem:
-    """An image, source or folder that imagebuild stored, and that `gc` may remove."""
-
-    kind: Literal["image", "source", "logs", "scratch", "reminder", "buildkit"]
-    name: str
-    size: int
-    used: float
-    """When it was last used or changed, in seconds since the epoch."""
+from imagebuild.results.machine import StoredItem
 
 
 class Host(Protocol):

@@ -17,8 +17,8 @@ from imagebuild.events import Output
 from imagebuild.host import disk, launcher, searching, sysfs
 from imagebuild.host.hardware import Hardware
 from imagebuild.host.home import locked, remove_idle_locks, scratch_folder
-from imagebuild.host.interface import StoredItem
 from imagebuild.host.job import Exit
+from imagebuild.results.machine import StoredItem
 
 _STORED: dict[Literal["source", "logs", "scratch", "reminder"], str] = {
     "source": "sources/*/*",

@@ -1,8 +1,7 @@
 """Updating a lock, checking it against upstream, and fetching what it pins."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 from imagebuild.events import Noted
 from imagebuild.pin_types import Lock, PinKey
@@ -13,21 +12,8 @@ from imagebuild.pins.target import Target
 from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.source import Download, Lockable, PrivateFile
 from imagebuild.recipe.stack import Stack
+from imagebuild.results.versions import Pin
 from imagebuild.tasks import TaskLog
-
-
-@dataclass(frozen=True)
-class Pin:
-    """One entry of a lock, compared with upstream."""
-
-    component: str | None
-    subject: str
-    status: Literal["ok", "missing", "moved", "stale"]
-    locked: str | None
-    upstream: str | None = None
-    recipe: str | None = None
-    """The recipe whose lock holds the pin. It may be one that this recipe extends."""
-    is_pip: bool = False
 
 
 def lock(

@@ -18,7 +18,7 @@ from imagebuild.release.records import Record
 
 
 @dataclass(frozen=True)
-class History:
+class ReleaseLog:
     """The history as it was when it was first asked. Make a new one to see later changes."""
 
     registry: Registry

@@ -11,11 +11,11 @@ from imagebuild.oci.interface import Registry
 from imagebuild.oci.reference import Reference
 from imagebuild.release import ledger, own_tags, rule, verdicts
 from imagebuild.release.attachments import Attachments
-from imagebuild.release.history import History
+from imagebuild.release.history import ReleaseLog
 from imagebuild.release.recording import Author
 from imagebuild.release.records import Record
 from imagebuild.release.rule import Decision
-from imagebuild.results.recipe_result import Release
+from imagebuild.results.recipe_result import ReleaseTags
 from imagebuild.results.tier import Tier
 from imagebuild.tasks import TaskLog
 
@@ -46,7 +46,7 @@ class Promotion:
     withdraw: Record | None = None
     """The withdrawal of the image that a rollback leaves."""
 
-    def run(self, known: Sequence[Record]) -> Release:
+    def run(self, known: Sequence[Record]) -> ReleaseTags:
         """Release the candidate, or raise CheckError if the release rule forbids it.
 
         `known` are its records as they were last read. The tags move last, so that a tag never
@@ -60,7 +60,7 @@ class Promotion:
                 raise write_once_error(tag, before[tag])
 
         is_copy = self.target != self.source
-        history = History(self._registry, self.target, self.author.recipe)
+        history = ReleaseLog(self._registry, self.target, self.author.recipe)
         # A check may have failed on another machine since `known` was read.
         records = self._read_again(history) if to_move or is_copy or self.reinstate else known
         if self.kind == "release" and self.target.digest not in before.values():
@@ -82,11 +82,11 @@ class Promotion:
             self._registry.copy(self.target, tag)
             was = f"; it was {before[tag]}" if before[tag] else ""
             self.tasks.services.emit(Noted(f"{tag} is now {self.target.digest}{was}"))
-        return Release(
-            tuple(map(str, self.tags)),
-            str(immutable_tag),
-            decision.skipped_tiers,
-            changed=bool(to_move),
+        return ReleaseTags(
+            tags=list(map(str, self.tags)),
+            immutable_tag=str(immutable_tag),
+            allowed_skips=list(decision.skipped_tiers),
+            published=bool(to_move),
             previous={str(tag): before[tag] for tag in self.tags},
             withdrew=self.withdraw.digest if self.withdraw else None,
         )
@@ -95,7 +95,7 @@ class Promotion:
     def _registry(self) -> Registry:
         return self.tasks.services.registry
 
-    def _read_again(self, history: History) -> list[Record]:
+    def _read_again(self, history: ReleaseLog) -> list[Record]:
         """Return the records that the release must answer to, from both repositories."""
         records = list(Attachments(self._registry, self.target).read_records())
         withdrawals = history.withdrawals()
@@ -103,7 +103,7 @@ class Promotion:
             # A release in another repository is no release in this one.
             at_source = Attachments(self._registry, self.source).read_records()
             records += (each for each in at_source if each.kind not in ledger.RELEASE_KINDS)
-            withdrawals += History(self._registry, self.source, self.author.recipe).withdrawals()
+            withdrawals += ReleaseLog(self._registry, self.source, self.author.recipe).withdrawals()
         # Building the same key again may give another digest, and is still the same image.
         own = [
             each
@@ -165,7 +165,7 @@ class Promotion:
 
     def _record(
         self,
-        history: History,
+        history: ReleaseLog,
         records: Sequence[Record],
         decision: Decision,
         before: Mapping[Reference, str | None],

@@ -151,7 +151,7 @@ class Publication:
         verdicts.require_no_failure(each for each in results if each.title not in left_for_verify)
         if self.is_release:
             release = self.releaser.promote(candidate, self.checker.checks, self.allowed)
-            self.report.update(release=release)
+            self.report.released(release)
 
     def _earlier_build(self, key: str) -> Candidate | None:
         if key not in self._by_key:

@@ -21,7 +21,7 @@ from imagebuild.release.attachments import Attachments
 from imagebuild.release.promotion import Promotion, write_once_error
 from imagebuild.release.published import Candidate
 from imagebuild.release.recording import Author, Recording, timestamp
-from imagebuild.results.recipe_result import CheckResult, Release
+from imagebuild.results.recipe_result import CheckResult, ReleaseTags
 from imagebuild.results.tier import Tier
 from imagebuild.steps import keys
 from imagebuild.tasks import TaskLog
@@ -199,7 +199,7 @@ class Releaser:
         to: Reference | None = None,
         *,
         reinstate: bool = False,
-    ) -> Release:
+    ) -> ReleaseTags:
         """Release the candidate in its own repository, or in `to`.
 
         `allowed` names the tiers that may be skipped.

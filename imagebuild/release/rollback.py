@@ -11,7 +11,7 @@ from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import fits_a_template, is_write_once
 from imagebuild.release import ledger, revisions, verdicts
 from imagebuild.release.attachments import Attachments
-from imagebuild.release.history import History
+from imagebuild.release.history import ReleaseLog
 from imagebuild.release.published import Candidate
 from imagebuild.release.records import Record
 from imagebuild.release.releaser import Releaser
@@ -46,7 +46,7 @@ def roll_back(
     # If the reply to its last request is lost, only this shows that a rollback has not been seen
     # to end. Without it, running the command again would go back one more release.
     reminder = releaser.tasks.services.host.reminder(f"rollback {releaser.repository} {stack.name}")
-    history = History(registry, releaser.repository, stack.name)
+    history = ReleaseLog(registry, releaser.repository, stack.name)
     given = releaser.destination.tags_of(stack) if releaser.destination.tags else ()
     present = _present(history, given, stack)
     tags = given or _moving_tags(present, history, stack)
@@ -78,7 +78,7 @@ def roll_back(
     )
     promotion = replace(promotion, kind="rollback", reinstate=bool(to), withdraw=withdrawal)
     disk.write(reminder, choice.digest.encode())
-    report.update(release=promotion.run(candidate.records))
+    report.released(promotion.run(candidate.records))
     reminder.unlink(missing_ok=True)
 
 
@@ -90,7 +90,7 @@ def _require_of_this_line(releaser: Releaser, candidate: Candidate, tags: Sequen
         raise revisions.refusal(releaser.stack.name, overrides)
 
 
-def _present(history: History, given: Sequence[str], stack: Stack) -> Record:
+def _present(history: ReleaseLog, given: Sequence[str], stack: Stack) -> Record:
     """Return the newest release under the given tags, or else under the recipe's own."""
 
     def is_meant(tag: str) -> bool:
@@ -109,7 +109,7 @@ def _present(history: History, given: Sequence[str], stack: Stack) -> Record:
     )
 
 
-def _moving_tags(present: Record, history: History, stack: Stack) -> list[str]:
+def _moving_tags(present: Record, history: ReleaseLog, stack: Stack) -> list[str]:
     """Return the release's tags that another image had before. A version's own tag stays."""
     image = Attachments(history.registry, history.repository.at(present.digest))
     releases = [
@@ -137,7 +137,11 @@ def _moving_tags(present: Record, history: History, stack: Stack) -> list[str]:
 
 
 def _choose(
-    history: History, present: Record, tags: Sequence[str], to: str | None, unconfirmed: str | None
+    history: ReleaseLog,
+    present: Record,
+    tags: Sequence[str],
+    to: str | None,
+    unconfirmed: str | None,
 ) -> _Choice:
     """Return what the rollback does. `unconfirmed` is the digest of one that did not end here."""
     now = [history.registry.digest(history.repository.tagged(tag)) for tag in tags]

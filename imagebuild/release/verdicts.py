@@ -128,9 +128,8 @@ def require_no_failure(found: Iterable[CheckResult]) -> None:
     for result in found:
         if result.result == "fail":
             why, *lines = result.detail.split("\n")
-            where = str(result.log) if result.log else None
             message = f"check '{result.title}' failed: {why}"
-            problems.append(Problem(message, where, details=tuple(lines)))
+            problems.append(Problem(message, result.log, details=lines))
     if problems:
         raise CheckError.of(problems)
 

@@ -1,12 +1,12 @@
 """The evidence folder: the reports that every run writes beside its logs, for CI to upload."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from imagebuild.host import disk
 from imagebuild.host.interface import Host
-from imagebuild.report import documents, html, junit, surroundings
+from imagebuild.report import html, junit, surroundings
+from imagebuild.results.documents import as_json
 from imagebuild.results.recipe_result import RecipeResult
 
 
@@ -15,7 +15,7 @@ def write(results: Sequence[RecipeResult], host: Host) -> Path:
     checks = [check for result in results for check in result.checks]
     used_gpus = any(check.tier == "gpu" and check.log for check in checks)
     files = {
-        "result.json": json.dumps(documents.run(results), indent=2) + "\n",
+        "result.json": as_json({"recipes": results}),
         "junit.xml": junit.render(results),
         "report.html": html.of_run(results, host.run_folder),
         "environment.txt": surroundings.render(host.arguments, host.environ),

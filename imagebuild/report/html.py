@@ -10,7 +10,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from imagebuild.checks.rccl_tests import comparison
-from imagebuild.checks.rccl_tests.comparison import Point
+from imagebuild.results.measurement import Point
 from imagebuild.results.recipe_result import RecipeResult
 from imagebuild.text.units import duration, size_text
 
@@ -45,7 +45,7 @@ def of_run(results: Sequence[RecipeResult], folder: Path) -> str:
         began=began,
         span=span or 1,
         curves=comparison.curves,
-        link=lambda log: quote(log.relative_to(folder).as_posix()),
+        link=lambda log: quote(Path(log).relative_to(folder).as_posix()),
     )
 
 

@@ -16,10 +16,7 @@ from typing import Any
 
 from imagebuild.checks.rccl_tests import formats, verdict
 from imagebuild.errors import UsageError
-from imagebuild.report import documents
 from imagebuild.results.measurement import Measurement
-
-MAX_JSON_BYTES = formats.MAX_BYTES
 
 Measurements = Mapping[str, Measurement]
 """Measurements by check name. A log or a result file holds one, whose name is empty."""
@@ -94,15 +91,12 @@ def _of_document(document: Any) -> Measurements:
 
 def _measurement(document: Any) -> Measurement:
     """Read one measurement, and raise ValueError for values that a comparison cannot use."""
-    measured = documents.measurement_from(document)
-    for run in measured.runs:
-        names = [run.collective]
-        for row in run.rows:
-            names += [row.type, row.redop]
-        if not all(isinstance(name, str | None) for name in names):
-            raise ValueError("a name is not text")
-        if not all(0 <= row.size < 1 << 64 for row in run.rows):
-            raise ValueError("a size is out of range")
+    from pydantic import TypeAdapter  # It is slow to import, and a log does not need it.
+
+    measured = TypeAdapter(Measurement).validate_python(document)
+    for row in measured.rows:
+        if not (0 <= row.size < 1 << 64 and 0 <= row.run < len(measured.runs)):
+            raise ValueError("a row is out of range")
     return measured
 
 

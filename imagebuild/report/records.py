@@ -1,17 +1,20 @@
-"""What a registry has on record, as JSON documents and as rows of text.
+"""What a registry has on record, as results and as rows of text."""
 
-The keys are a public contract: add new ones, but change none.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from imagebuild.oci.reference import Reference
 from imagebuild.recipe.revision import Revision
 from imagebuild.release import ledger
 from imagebuild.release.published import Candidate
 from imagebuild.release.records import Checked, Record
-from imagebuild.report.documents import Document
+from imagebuild.results.published import (
+    History,
+    PublishedImage,
+    Recorded,
+    RecordedCheck,
+    Release,
+    Withdrawal,
+)
 from imagebuild.results.tier import TIERS
 from imagebuild.text.excerpt import printable
 from imagebuild.text.units import short
@@ -21,16 +24,14 @@ Row = tuple[str, ...]
 
 def history(
     recipe: str, repository: Reference, releases: Sequence[Record], withdrawals: Sequence[Record]
-) -> Document:
-    """Return the document of `history`."""
+) -> History:
     listed = [
         _release(each, repository, ledger.withdrawal_of(each, withdrawals)) for each in releases
     ]
-    return {"name": recipe, "repository": repository.repository, "releases": listed}
+    return History(recipe, repository.repository, listed)
 
 
-def image(candidate: Candidate) -> Document:
-    """Return the document of `inspect`."""
+def image(candidate: Candidate) -> PublishedImage:
     manifest = candidate.subject.manifest
     verdict = candidate.verdict
     releases = [each for each in candidate.records if each.kind in ledger.RELEASE_KINDS]
@@ -39,121 +40,118 @@ def image(candidate: Candidate) -> Document:
     checks = sorted(
         verdict.checks.items(), key=lambda pair: (TIERS.index(pair[1].tier), pair[1].name)
     )
-    return {
-        "image": str(candidate.image),
-        "digest": candidate.image.digest,
-        "recipe": candidate.subject.recipe,
-        "key": candidate.subject.key,
-        "built": _origin(min(uploads, key=lambda each: each.at)) if uploads else None,
-        "base": manifest.get("base"),
-        "gpu_targets": manifest.get("gpu_targets", []),
-        "components": manifest["components"],
-        "checks": [_check(check_hash, check) for check_hash, check in checks],
-        "unfinished_runs": [_origin(each) for each in ledger.unfinished_runs(candidate.records)],
-        "records_missing": bool(verdict.doubt),
-        "releases": [_release(each, candidate.image, verdict.withdrawal) for each in releases],
-        "withdrawn": _withdrawal(verdict.withdrawal),
-    }
+    return PublishedImage(
+        image=str(candidate.image),
+        digest=candidate.image.target,
+        recipe=candidate.subject.recipe,
+        key=candidate.subject.key,
+        built=_origin(min(uploads, key=lambda each: each.at)) if uploads else None,
+        base=manifest.get("base"),
+        gpu_targets=manifest.get("gpu_targets", []),
+        components=manifest["components"],
+        checks=[_check(check_hash, check) for check_hash, check in checks],
+        unfinished_runs=[_origin(each) for each in ledger.unfinished_runs(candidate.records)],
+        records_missing=bool(verdict.doubt),
+        releases=[_release(each, candidate.image, verdict.withdrawal) for each in releases],
+        withdrawn=_withdrawal(verdict.withdrawal),
+    )
 
 
-def history_rows(document: Mapping[str, Any]) -> Iterator[Row]:
-    """Yield a row for each release in the document of `history`."""
-    for release in document["releases"]:
-        notes = ["rollback"] if release["is_rollback"] else []
-        notes += (f"without {tier}" for tier in release["allowed_skips"])
-        if withdrawn := release["withdrawn"]:
-            notes.append(f"withdrawn: {withdrawn['reason']}")
-        notes += (f"with {option}" for option in release["overrides"])
-        commit = Revision(release["commit"], release["modified"]).short
+def history_rows(found: History) -> Iterator[Row]:
+    """Yield a row for each release."""
+    for release in found.releases:
+        notes = ["rollback"] if release.is_rollback else []
+        notes += (f"without {tier}" for tier in release.allowed_skips)
+        if withdrawn := release.withdrawn:
+            notes.append(f"withdrawn: {withdrawn.reason}")
+        notes += (f"with {option}" for option in release.overrides)
+        commit = Revision(release.commit, release.modified).short
         yield _printable(
-            release["time"], short(release["digest"]), commit, _names(release), "; ".join(notes)
+            release.time, short(release.digest), commit, _names(release), "; ".join(notes)
         )
 
 
-def image_rows(document: Mapping[str, Any]) -> Iterator[Row]:
-    """Yield a label and a text for each fact in the document of `inspect`."""
-    for name in ("image", "recipe", "key"):
-        yield _printable(name, document[name])
-    if built := document["built"]:
+def image_rows(found: PublishedImage) -> Iterator[Row]:
+    """Yield a label and a text for each fact about the image."""
+    yield _printable("image", found.image)
+    yield _printable("recipe", found.recipe)
+    yield _printable("key", found.key)
+    if built := found.built:
         yield from _built_rows(built)
-    if base := document["base"]:
+    if base := found.base:
         yield _printable("base", f"{base['image']} ({short(base['digest'])})")
-    for name, each in document["components"].items():
+    for name, each in found.components.items():
         pin = short(each.get("commit") or each.get("sha256") or "")
         note = f"a local {each['local']}, {pin}" if each.get("local") else pin
         release = each.get("tag") or each.get("branch") or each["version"]
         words = [name, release, note and f"({note})"]
         yield _printable("component", " ".join(filter(None, words)))
-    for check in document["checks"]:
-        title = ": ".join(filter(None, (check["component"], check["name"])))
-        where = f" on {check['host']}" if check["host"] else ""
-        result = "in doubt" if check["in_doubt"] else check["result"]
-        yield _printable(
-            result, f"{title} ({check['tier']}), {check['time']}{where}: {check['detail']}"
-        )
-    for run in document["unfinished_runs"]:
-        yield _printable(
-            "note", f"a run that began at {run['time']} on {run['host']} has not ended"
-        )
-    if document["records_missing"]:
+    for check in found.checks:
+        title = ": ".join(filter(None, (check.component, check.name)))
+        where = f" on {check.host}" if check.host else ""
+        result = "in doubt" if check.in_doubt else check.result
+        yield _printable(result, f"{title} ({check.tier}), {check.time}{where}: {check.detail}")
+    for run in found.unfinished_runs:
+        yield _printable("note", f"a run that began at {run.time} on {run.host} has not ended")
+    if found.records_missing:
         yield "note", "a record of this image is missing from the registry"
-    for release in document["releases"]:
-        yield _printable("released", f"{release['time']} as {_names(release)}")
-    if withdrawn := document["withdrawn"]:
-        yield _printable("withdrawn", f"{withdrawn['time']}: {withdrawn['reason']}")
+    for release in found.releases:
+        yield _printable("released", f"{release.time} as {_names(release)}")
+    if withdrawn := found.withdrawn:
+        yield _printable("withdrawn", f"{withdrawn.time}: {withdrawn.reason}")
 
 
-def _built_rows(built: Mapping[str, Any]) -> Iterator[Row]:
-    if built["commit"]:
-        yield _printable("commit", Revision(built["commit"], built["modified"]).short)
-    for option in built["overrides"]:
+def _built_rows(built: Recorded) -> Iterator[Row]:
+    if built.commit:
+        yield _printable("commit", Revision(built.commit, built.modified).short)
+    for option in built.overrides:
         yield _printable("built with", option)
 
 
-def _release(record: Record, repository: Reference, withdrawal: Record | None) -> Document:
+def _release(record: Record, repository: Reference, withdrawal: Record | None) -> Release:
     previous = {str(repository.tagged(tag)): digest for tag, digest in record.tags.items()}
-    return {
-        "digest": record.digest,
-        "tags": list(previous),
-        **_origin(record),
-        "previous": previous,
-        "allowed_skips": record.allowed_skips,
-        "is_rollback": record.kind == "rollback",
-        "withdrawn": _withdrawal(withdrawal),
-    }
+    return Release(
+        **vars(_origin(record)),
+        digest=record.digest,
+        tags=list(previous),
+        previous=previous,
+        allowed_skips=list(record.allowed_skips),
+        is_rollback=record.kind == "rollback",
+        withdrawn=_withdrawal(withdrawal),
+    )
 
 
-def _check(check_hash: str, check: Checked) -> Document:
+def _check(check_hash: str, check: Checked) -> RecordedCheck:
     assert check.record is not None
-    return {
-        "name": check.name,
-        "tier": check.tier,
-        "result": check.result,
-        "detail": check.detail,
-        "component": check.component,
-        "hash": check_hash,
-        "in_doubt": check.is_in_doubt,
-        **_origin(check.record),
-    }
+    return RecordedCheck(
+        **vars(_origin(check.record)),
+        name=check.name,
+        tier=check.tier,
+        result=check.result,
+        detail=check.detail,
+        component=check.component,
+        hash=check_hash,
+        in_doubt=check.is_in_doubt,
+    )
 
 
-def _withdrawal(record: Record | None) -> Document | None:
-    return {"reason": record.reason, **_origin(record)} if record else None
+def _withdrawal(record: Record | None) -> Withdrawal | None:
+    return Withdrawal(**vars(_origin(record)), reason=record.reason) if record else None
 
 
-def _origin(record: Record) -> Document:
-    return {
-        "time": record.at,
-        "host": record.host or None,
-        "gpus": record.gpus,
-        "commit": record.commit,
-        "modified": record.modified,
-        "overrides": record.overrides,
-    }
+def _origin(record: Record) -> Recorded:
+    return Recorded(
+        time=record.at,
+        host=record.host or None,
+        gpus=list(record.gpus),
+        commit=record.commit,
+        modified=record.modified,
+        overrides=list(record.overrides),
+    )
 
 
-def _names(release: Mapping[str, Any]) -> str:
-    return ", ".join(tag.rpartition(":")[2] for tag in release["tags"])
+def _names(release: Release) -> str:
+    return ", ".join(tag.rpartition(":")[2] for tag in release.tags)
 
 
 def _printable(*cells: str) -> Row:

@@ -30,23 +30,23 @@ def facts(result: RecipeResult) -> list[tuple[str, str]]:
     rows += [("note", note) for note in result.notes]
     rows.append(("image", result.image or ""))
     rows.append(("digest", result.digest or ""))
-    rows.append(("output", str(result.output or "")))
+    rows.append(("output", result.output or ""))
 
-    if release := result.release:
-        for tag in (*release.tags, release.immutable_tag):
-            was = release.previous.get(tag)
+    if result.immutable_tag:
+        for tag in (*result.tags, result.immutable_tag):
+            was = result.previous.get(tag)
             has_moved = was and was != result.digest
             rows.append(("tag", f"{tag} (was {was})" if has_moved else tag))
-        rows.append(("withdrew", release.withdrew or ""))
-        rows += [("note", f"released with --allow-skip {tier}") for tier in release.allowed_skips]
-        if not release.changed:
+        rows.append(("withdrew", result.withdrew or ""))
+        rows += [("note", f"released with --allow-skip {tier}") for tier in result.allowed_skips]
+        if not result.published:
             rows.append(("note", "the image was already published, so no tag moved"))
     return [(label, text) for label, text in rows if text]
 
 
 def markdown(result: RecipeResult) -> Iterator[str]:
     """Yield the summary as lines of Markdown, with a table of the steps and checks."""
-    yield f"### {code(result.name)}: {'failed' if result.error else 'ok'}\n"
+    yield f"### {code(result.name)}: {result.status}\n"
     if result.error:
         for problem in result.error.problems:
             yield f"- **error** {code(str(problem))}"

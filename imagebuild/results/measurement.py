@@ -1,30 +1,34 @@
-"""What an rccl-tests log or result file says."""
+"""What an rccl-tests log or result file says, and how two of them compare."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Timing:
-    """The in-place or out-of-place columns of a row. Bandwidth is in GB/s."""
+    """The in-place or out-of-place figures of a row. One that is not a finite number is None."""
 
     placement: str
-    time_us: float
-    algbw: float
-    busbw: float
+    time_us: float | None
+    algbw: float | None
+    busbw: float | None
+    """In GB/s, as `algbw` is."""
     wrong: float | None
     """A count of wrong values, or in old logs the largest error. None if it was not validated."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Row:
     """The results for one message size."""
 
+    run: int
+    """An index into the measurement's runs."""
     size: int
     count: int | None
     type: str
     redop: str | None
     root: int | None
-    timings: tuple[Timing, ...]
+    results: list[Timing]
 
 
 @dataclass(frozen=True)
@@ -34,27 +38,58 @@ class RcclRun:
     collective: str | None
     ranks: int | None
     hosts: int
-    rows: tuple[Row, ...]
     peak_algbw: float | None
     peak_busbw: float | None
     avg_busbw: float | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Measurement:
     """The runs in one log or result file, and how they were judged."""
 
-    runs: tuple[RcclRun, ...]
-    reasons: tuple[str, ...]
-    """Why the measurement fails. It passes if there are no reasons."""
-    causes: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    verdict: Literal["pass", "fail"]
+    reasons: list[str]
+    """Why it fails."""
+    causes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    avg_busbw: float | None = None
+    """That of the last run which states one."""
+    peak_busbw: float | None = None
+    peak_algbw: float | None = None
+    net: str | None = None
     rccl_version: str | None = None
     rccl_path: str | None = None
-    net: str | None = None
+    runs: list[RcclRun]
+    rows: list[Row]
 
-    @property
-    def avg_busbw(self) -> float | None:
-        """Return the average bus bandwidth of the last run that states one."""
-        stated = (run.avg_busbw for run in reversed(self.runs) if run.avg_busbw is not None)
-        return next(stated, None)
+    def by_run(self) -> list[tuple[RcclRun, list[Row]]]:
+        """Return each run with its rows."""
+        rows: list[list[Row]] = [[] for _ in self.runs]
+        for row in self.rows:
+            rows[row.run].append(row)
+        return list(zip(self.runs, rows, strict=True))
+
+
+@dataclass(frozen=True)
+class Point:
+    """The bandwidth at one message size, before (`a`) and after (`b`)."""
+
+    curve: str
+    size: int
+    a: float
+    b: float | None
+    judged: bool
+    regressed: bool
+    change: float | None
+    """From `a` to `b`, in percent."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `compare` found."""
+
+    regression: bool
+    tolerance: float
+    reasons: list[str]
+    """Why B fails on its own, whatever A measured."""
+    rows: list[Point]

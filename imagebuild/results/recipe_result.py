@@ -1,12 +1,10 @@
 """The result of a command for one recipe: its steps, its checks and its tags."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
-from imagebuild.errors import ImagebuildError
-from imagebuild.pin_types import Lock, PinChange
+from imagebuild.errors import Failure
+from imagebuild.pin_types import PinChange
 from imagebuild.results.measurement import Measurement
 from imagebuild.results.tier import Tier
 
@@ -16,22 +14,26 @@ Outcome = Literal["pass", "fail", "skip"]
 
 @dataclass(frozen=True)
 class StepResult:
+    """One step. In a plan, `action` is "build" or "cached"."""
+
     name: str
     key: str
     action: Action
     reason: str
     began: float | None = None
     seconds: float = 0.0
-    log: Path | None = None
+    log: str | None = None
     compiles: bool = False
     """Whether it compiles a component. Otherwise it runs on the image itself."""
     identical: bool | None = None
     """After `--rebuild`, whether the result equals the cached one. None if there was none."""
-    differing_files: tuple[str, ...] = ()
+    differing_files: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class CheckResult:
+    """One check of the image."""
+
     name: str
     tier: Tier
     result: Outcome
@@ -39,7 +41,7 @@ class CheckResult:
     component: str | None = None
     began: float | None = None
     seconds: float = 0.0
-    log: Path | None = None
+    log: str | None = None
     measurement: Measurement | None = None
 
     @property
@@ -47,35 +49,35 @@ class CheckResult:
         return f"{self.component}: {self.name}" if self.component else self.name
 
 
-@dataclass(frozen=True)
-class Release:
+@dataclass(frozen=True, kw_only=True)
+class ReleaseTags:
     """The tags of a released image, and the tiers that were skipped to release it."""
 
-    tags: tuple[str, ...]
-    immutable_tag: str
-    allowed_skips: tuple[Tier, ...]
-    changed: bool
+    tags: list[str] = field(default_factory=list)
+    immutable_tag: str | None = None
+    allowed_skips: list[Tier] = field(default_factory=list)
+    published: bool = False
     """Whether any tag moved."""
-    previous: Mapping[str, str | None] = field(default_factory=dict)
+    previous: dict[str, str | None] = field(default_factory=dict)
     """The digest that each tag named before, or None for a new tag."""
     withdrew: str | None = None
     """The digest that a rollback left."""
 
 
 @dataclass(frozen=True)
-class RecipeResult:
+class RecipeResult(ReleaseTags):
+    """What `plan`, `build`, `verify`, `promote`, `rollback` or `export` did with a recipe."""
+
     name: str
+    status: Literal["ok", "failed"] = "ok"
     key: str | None = None
     image: str | None = None
     repository: str | None = None
     digest: str | None = None
-    steps: tuple[StepResult, ...] = ()
-    checks: tuple[CheckResult, ...] = ()
-    release: Release | None = None
-    notes: tuple[str, ...] = ()
-    moved: tuple[PinChange, ...] = ()
-    pins: Lock | None = None
-    """The pins that a `--refresh` build used."""
-    error: ImagebuildError | None = None
-    output: Path | None = None
+    output: str | None = None
     """The file that `export` wrote."""
+    steps: list[StepResult] = field(default_factory=list)
+    checks: list[CheckResult] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    moved: list[PinChange] = field(default_factory=list)
+    error: Failure | None = None

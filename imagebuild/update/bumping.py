@@ -7,15 +7,17 @@ from itertools import islice, product
 from imagebuild.errors import ImagebuildError, Problem, RecipeError, UsageError
 from imagebuild.events import Noted, Warned
 from imagebuild.oci.names import LOCAL_REGISTRY
-from imagebuild.pin_types import PinChange, Pins
+from imagebuild.pin_types import Pins
 from imagebuild.pins import stated
 from imagebuild.pins.resolver import PinResolver, about
 from imagebuild.pins.target import Target
 from imagebuild.recipe.source import GitRef, PrivateFile, Refs
 from imagebuild.recipe.stack import Component, Stack
+from imagebuild.results.recipes import Diff
+from imagebuild.results.versions import NewerVersion, OutdatedComponent, UpstreamMove
 from imagebuild.services import Services
 from imagebuild.update import differences, upstream
-from imagebuild.update.differences import Difference, Side
+from imagebuild.update.differences import Side
 from imagebuild.update.edit import Edit
 from imagebuild.update.interface import Workspace
 from imagebuild.update.upstream import BASE
@@ -24,32 +26,12 @@ _MAX_COMBINATIONS = 500
 
 
 @dataclass(frozen=True)
-class NewerVersion:
-    version: str
-    forbidden: str | None = None
-    """The message of the version rule that it would break, if any."""
-
-
-@dataclass(frozen=True)
-class Outdated:
-    """The newer versions of a component or the base, or a `note` on why none can be listed."""
-
-    component: str
-    current: str | None
-    newer: tuple[NewerVersion, ...] = ()
-    note: str | None = None
-    error: ImagebuildError | None = None
-    moved: PinChange | None = None
-    """How its present branch, tag or file has changed since it was pinned."""
-
-
-@dataclass(frozen=True)
 class Bumped:
     """The unsaved result of a bump, and how it changes the recipe and those that extend it."""
 
     workspace: Workspace
-    own: Sequence[Difference]
-    followers: Sequence[Difference]
+    own: Sequence[Diff]
+    followers: Sequence[Diff]
     unaffected: Sequence[str]
     """The recipes that extend it but do not change, because they name their own version."""
 
@@ -92,7 +74,7 @@ def bump(workspace: Workspace, wanted: Mapping[str, str | None], resolver: PinRe
     return Bumped(after, own, followers, unaffected)
 
 
-def outdated(workspace: Workspace, stack: Stack, services: Services) -> Iterator[Outdated]:
+def outdated(workspace: Workspace, stack: Stack, services: Services) -> Iterator[OutdatedComponent]:
     """Yield the newer versions of the base and of each component. One failure stops no other."""
     pins = stated.known(stack, workspace.targets()[0].locks.read())
     for name in (BASE, *stack.components):
@@ -100,7 +82,9 @@ def outdated(workspace: Workspace, stack: Stack, services: Services) -> Iterator
             found = _check_for_newer(workspace, stack, name, services)
             yield replace(found, moved=_move_of(stack, name, pins, services))
         except ImagebuildError as error:
-            yield Outdated(name, upstream.current(stack, name), note=str(error), error=error)
+            yield OutdatedComponent(
+                name, upstream.current(stack, name), note=str(error), error=error.failure
+            )
 
 
 def _follow_up_warnings(stack: Stack, edits: Sequence[Edit]) -> Iterator[Problem]:
@@ -115,7 +99,7 @@ def _follow_up_warnings(stack: Stack, edits: Sequence[Edit]) -> Iterator[Problem
             yield Problem(f"{edit.path[1]} is now a commit of no stated version", remedy=remedy)
 
 
-def _pin_and_compare(before: Target, after: Target, resolver: PinResolver) -> Difference:
+def _pin_and_compare(before: Target, after: Target, resolver: PinResolver) -> Diff:
     """Pin the new sources and images, try the patches on them, and return what changed."""
     old, new = before.stack, after.stack
     old_lock = before.locks.read()
@@ -196,19 +180,21 @@ def _edits_to_latest(workspace: Workspace, names: Sequence[str], services: Servi
     raise UsageError(message, remedy="Name the versions.")
 
 
-def _check_for_newer(workspace: Workspace, stack: Stack, name: str, services: Services) -> Outdated:
+def _check_for_newer(
+    workspace: Workspace, stack: Stack, name: str, services: Services
+) -> OutdatedComponent:
     current = upstream.current(stack, name)
     newer = _newer_releases(stack, name, services)
     if isinstance(newer, str):
-        return Outdated(name, current, note=newer)
+        return OutdatedComponent(name, current, note=newer)
     judged = (
         NewerVersion(version, _why_forbidden(workspace, [_edit_for_listed(stack, name, version)]))
         for version in newer
     )
-    return Outdated(name, current, tuple(judged))
+    return OutdatedComponent(name, current, list(judged))
 
 
-def _move_of(stack: Stack, name: str, pins: Pins, services: Services) -> PinChange | None:
+def _move_of(stack: Stack, name: str, pins: Pins, services: Services) -> UpstreamMove | None:
     """Return the change, if the name that was pinned now stands for something else."""
     locked = pins.base if name == BASE else pins.sources.get(name)
     if locked is None:
@@ -226,7 +212,7 @@ def _move_of(stack: Stack, name: str, pins: Pins, services: Services) -> PinChan
             # A branch has no releases to list, so it is an error if its head cannot be found.
             ask = services.sources.pin if what == "branch" else services.sources.glance
             now = ask(source)
-    return PinChange(name, what, locked, now) if now not in (None, locked) else None
+    return UpstreamMove(what, locked, now) if now and now != locked else None
 
 
 def _edit_for_listed(stack: Stack, name: str, version: str) -> Edit:

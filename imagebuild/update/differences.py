@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 from imagebuild.checks import definitions
 from imagebuild.oci.names import MANIFEST_LABEL
@@ -12,10 +12,10 @@ from imagebuild.recipe import versions
 from imagebuild.recipe.source import GitRef, Lockable
 from imagebuild.recipe.spec import NamingSpec
 from imagebuild.recipe.stack import Stack
+from imagebuild.results.recipes import Change, ChangeKind, Diff, Rebuild
 from imagebuild.steps import keys, manifest, reasons
 from imagebuild.text.secrets import without_secrets
 
-Kind = Literal["added", "removed", "upgrade", "downgrade", "changed"]
 Fields = dict[str, dict[str, str]]
 """Values by subject (a component, `base`, `builder` or `recipe`), and then by field name."""
 
@@ -41,28 +41,7 @@ class Side:
         return dict(json.loads(self.labels.get(MANIFEST_LABEL) or "{}"))
 
 
-@dataclass(frozen=True)
-class Change:
-    subject: str
-    field: str
-    a: str | None
-    b: str | None
-    kind: Kind
-
-
-@dataclass(frozen=True)
-class Difference:
-    a: str
-    b: str
-    changes: tuple[Change, ...]
-    rebuilds: Mapping[str, str]
-    """The steps of B that cannot be reused from A, each with the reason."""
-    reused: tuple[str, ...]
-    warnings: tuple[str, ...]
-    """The warnings about B, such as those of the version rules."""
-
-
-def between(a: Side, b: Side) -> Difference:
+def between(a: Side, b: Side) -> Diff:
     """Return what changes from `a` to `b`, and which steps that rebuilds."""
     old, new = _step_inputs(a, b), _step_inputs(b, a)
     rebuilds = {
@@ -70,9 +49,10 @@ def between(a: Side, b: Side) -> Difference:
         for step, inputs in new.items()
         if old.get(step) != inputs
     }
-    reused = tuple(step for step in new if step not in rebuilds)
-    warnings = tuple(each.message for each in b.stack.warnings) if b.stack else ()
-    return Difference(a.name, b.name, tuple(_changes(a, b)), rebuilds, reused, warnings)
+    reused = [step for step in new if step not in rebuilds]
+    warnings = [each.message for each in b.stack.warnings] if b.stack else []
+    rebuilt = [Rebuild(step, reason) for step, reason in rebuilds.items()]
+    return Diff(a.name, b.name, list(_changes(a, b)), rebuilt, reused, warnings)
 
 
 def _changes(a: Side, b: Side) -> Iterator[Change]:
@@ -84,7 +64,7 @@ def _changes(a: Side, b: Side) -> Iterator[Change]:
     for subject in {**new, **old}:
         before, after = old.get(subject, {}), new.get(subject, {})
         if not (before and after) and "version" in {**before, **after}:
-            kind: Kind = "added" if after else "removed"
+            kind: ChangeKind = "added" if after else "removed"
             yield Change(subject, "version", before.get("version"), after.get("version"), kind)
             continue
         for name in {**after, **before}:
@@ -179,7 +159,7 @@ def _naming(subject: str, *sides: Side) -> NamingSpec:
     return next((stack.components[subject].spec.naming for stack in stacks), NamingSpec())
 
 
-def _kind_of_change(name: str, a: str | None, b: str | None, naming: NamingSpec) -> Kind:
+def _kind_of_change(name: str, a: str | None, b: str | None, naming: NamingSpec) -> ChangeKind:
     if a is None or b is None:
         return "added" if a is None else "removed"
     if name == "image" and a.rpartition(":")[0] == b.rpartition(":")[0]:

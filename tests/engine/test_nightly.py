@@ -14,7 +14,7 @@ def test_a_nightly_follows_what_moves_and_publishes_only_that(
     project, bases, published_base, repository, tmp_path
 ):
     def night(date):
-        with mock.patch("imagebuild.commands.wiring.time", **{"strftime.return_value": date}):
+        with mock.patch("imagebuild.pipeline.wiring.time", **{"strftime.return_value": date}):
             tags = ["--tag={recipe}-{date}", "--tag={recipe}-nightly"]
             options = ["--push", "--refresh", *tags, "--evidence", tmp_path / date, "--json"]
             result = project.run("build", "--all", "--repository", repository, *options)

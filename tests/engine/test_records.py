@@ -14,7 +14,7 @@ import imagebuild
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registries
 from imagebuild.recipe.revision import Revision
-from imagebuild.release.history import History
+from imagebuild.release.history import ReleaseLog
 from imagebuild.release.recording import Author
 from tests.support import docker, hosts, python_api, registry
 from tests.support.project import finished
@@ -295,7 +295,7 @@ def test_a_long_history_is_paged_and_costs_an_unchanged_push_nothing(made):
         site.recipe(2)
         few = requests_of_a_push()
         where = Reference.parse(str(site.repository))
-        history = History(Registries(print, lambda _: False), where, "app")
+        history = ReleaseLog(Registries(print, lambda _: False), where, "app")
         author = Author("app", "0" * 64, "host", (), Revision(None))
         digests = [f"sha256:{number:064x}" for number in range(60)]
         with mock.patch("imagebuild.release.history.Attachments"):

@@ -8,18 +8,18 @@ import pytest
 
 from imagebuild.bisecting import changes
 from imagebuild.bisecting.criteria import Criterion
-from imagebuild.bisecting.findings import Reading
 from imagebuild.bisecting.journal import Journal
 from imagebuild.bisecting.mixing import Mix
-from imagebuild.commands import loading, wiring
-from imagebuild.commands.bisect_ends import EndLoader
 from imagebuild.errors import RecipeError
 from imagebuild.pin_types import PinKey
 from imagebuild.pins import locks
 from imagebuild.pins.pip import PipResolver
 from imagebuild.pins.resolver import PinResolver
+from imagebuild.pipeline import loading, wiring
+from imagebuild.pipeline.bisect_ends import EndLoader
 from imagebuild.recipe.resolving.resolve import Overrides
 from imagebuild.recipe.source import GitRef
+from imagebuild.results.bisection import Reading
 from imagebuild.sources import history
 from imagebuild.steps import keys
 from tests.support.project import component
@@ -237,8 +237,8 @@ def test_a_history_passes_over_commits_that_leave_the_checkout_alone(tmp_path):
 def test_damaged_saved_results_are_a_warning(tmp_path):
     events = []
     path = tmp_path / "journal"
-    Journal.open(path, events.append).add("key", Reading("bad", "slow", (1.5,)))
-    assert Journal.open(path, events.append).readings == {"key": Reading("bad", "slow", (1.5,))}
+    Journal.open(path, events.append).add("key", Reading("bad", "slow", [1.5]))
+    assert Journal.open(path, events.append).readings == {"key": Reading("bad", "slow", [1.5])}
     path.write_bytes(path.read_bytes()[:-5])
     assert Journal.open(path, events.append).readings == {}
     assert ["damaged" in event.problem.message for event in events] == [True]

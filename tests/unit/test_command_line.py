@@ -1,15 +1,15 @@
+import re
+import subprocess
+import sys
 from pathlib import Path
 from unittest import mock
 from xml.etree import ElementTree
 
 import pytest
-import typer
 
 from imagebuild import __version__
-from imagebuild.cli.main import app
+from imagebuild.commands.table import COMMANDS, JOBS
 from tests.support.project import ROOT, component, finished
-
-COMMANDS = typer.main.get_command(app).commands
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -17,6 +17,34 @@ def test_each_command_has_examples_and_is_in_the_manual(project, name):
     said = project.run(name, "--help").expect(0).out
     assert f"imagebuild {name}" in said.partition("Example")[2]
     assert f"`{name}" in (ROOT / "docs/commands.md").read_text()
+
+
+def test_the_help_groups_the_commands_by_job(project):
+    said = project.run("--help").expect(0).out
+    assert list(JOBS) == ["Write", "Build", "Release", "Look up", "Diagnose"]
+    for job, listed in JOBS.items():
+        section = said.partition(f"\n{job}:\n")[2].partition("\n\n")[0]
+        assert re.findall(r"(?m)^  (\w+) ", section) == [each.name for each in listed]
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        ("release", "imagebuild build RECIPE --push"),
+        ("publish", "imagebuild promote RECIPE"),
+        ("test", "imagebuild verify RECIPE"),
+        ("biuld", "Did you mean 'build'?"),
+    ],
+)
+def test_a_guessed_command_leads_to_the_right_one(project, typed, advice):
+    project.run(typed, "app").expect(2, advice)
+
+
+def test_the_help_imports_no_command(project):
+    program = "from imagebuild.cli import main; import sys; main.run([]); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "Diagnose" in done.stdout
+    assert not {"docker", "pydantic", "imagebuild.commands.build"} & set(done.stdout.split())
 
 
 def test_version(project):
@@ -74,7 +102,7 @@ def test_no_engine_is_a_clear_error_that_leaves_evidence(project, tmp_path):
 
 def test_a_traceback_needs_debug(project):
     with mock.patch(
-        "imagebuild.commands.loading.open_project", side_effect=ZeroDivisionError("a fault")
+        "imagebuild.pipeline.loading.open_project", side_effect=ZeroDivisionError("a fault")
     ):
         assert "Traceback" not in project.run("list").expect(70, "a fault", "--debug").err
         project.run("list", "--debug").expect(70, "Traceback")

@@ -6,11 +6,12 @@ from unittest import mock
 
 import pytest
 
-from imagebuild.commands import collecting, wiring
+from imagebuild.commands.gc import choose, remove
 from imagebuild.engine.interface import Engine
 from imagebuild.errors import expected
 from imagebuild.host import disk
 from imagebuild.host.machine import Machine
+from imagebuild.pipeline import wiring
 from imagebuild.services import Services
 from imagebuild.tasks import TaskLog
 
@@ -26,7 +27,7 @@ def services(tmp_path, monkeypatch):
 
 def gc(older_than=None, max_size=None, dry_run=False):
     options = {"older_than": older_than, "max_size": max_size, "dry_run": dry_run}
-    return collecting.gc(print, any_home=False, **options)
+    return gc.gc(print, any_home=False, **options)
 
 
 def test_gc_takes_every_lock_but_one_that_is_held(services, tmp_path):

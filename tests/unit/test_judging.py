@@ -118,7 +118,7 @@ def test_what_exits_0_and_is_no_success_fails(project, text, reason):
     ids=range(8),
 )
 def test_what_is_unusual_and_healthy_passes(text):
-    assert judged(text).reasons == ()
+    assert judged(text).reasons == []
 
 
 def test_one_rank_passes_on_algbw_and_says_so(project):
@@ -138,7 +138,7 @@ def test_every_rank_must_have_used_the_network_that_is_demanded():
             info(f"Using network {name}", pid=pid) for pid, name in enumerate(names)
         )
 
-    assert judged(used("RCCL-ANP", "RCCL-ANP"), networks=("RCCL-ANP",), hosts=2).reasons == ()
+    assert judged(used("RCCL-ANP", "RCCL-ANP"), networks=("RCCL-ANP",), hosts=2).reasons == []
     assert (
         "the network Socket"
         in judged(used("RCCL-ANP", "Socket"), networks=("RCCL-ANP",)).reasons[0]

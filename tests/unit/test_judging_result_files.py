@@ -118,7 +118,7 @@ class TestRecords:
             ("all_reduce", 8),
             ("all_gather", 1),
         ]
-        assert found.reasons == ()
+        assert found.reasons == []
 
     def test_ranks_are_processes_times_gpus(self, write):
         text = write([each | {"ranks": 1, "gpusPerRank": 8} for each in records()])
@@ -169,7 +169,7 @@ def test_a_report_may_stop_at_the_size_that_the_gpus_have_room_for():
     found = report(sizes=[1 << power for power in range(28, 35)])
     found["config"]["maximum_bytes"] = 1 << 40
     measured = judged(json.dumps(found))
-    assert (measured.reasons, measured.rccl_version) == ((), "2.27.7")
+    assert (measured.reasons, measured.rccl_version) == ([], "2.27.7")
     assert "no room for more" in measured.notes[0]
     found["results"].pop()
     assert "incomplete" in reasons(json.dumps(found))
@@ -367,7 +367,7 @@ RESAVED = {
 @pytest.mark.parametrize("resave", RESAVED)
 def test_csv_that_a_spreadsheet_saved_gives_the_same_result(resave):
     found = judged(RESAVED[resave](FILES["csv"]))
-    assert (found, found.reasons) == (judged(FILES["csv"]), ())
+    assert (found, found.reasons) == (judged(FILES["csv"]), [])
 
 
 def test_neither_a_failure_nor_a_record_is_taken_for_a_title():

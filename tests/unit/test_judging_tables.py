@@ -67,8 +67,8 @@ def test_the_order_of_columns_and_extra_ones_change_nothing(head, group, extras,
 )
 def test_a_fork_s_table_passes(arrange):
     found = judged(rearranged(log(), arrange))
-    assert (found.reasons, found.runs[0].peak_busbw) == ((), 236.99)
-    assert [row.size for row in found.runs[0].rows] == SIZES
+    assert (found.reasons, found.runs[0].peak_busbw) == ([], 236.99)
+    assert [row.size for row in found.rows] == SIZES
 
 
 def test_a_table_without_a_check_column_fails():
@@ -78,7 +78,7 @@ def test_a_table_without_a_check_column_fails():
 
 def test_rows_that_lack_a_group_of_the_header_are_reported_and_fail():
     found = judged(re.sub(r"(?m)^( +\d.*?)(?: +\S+){4}$", r"\1", log()))
-    assert [len(row.timings) for row in found.runs[0].rows] == [1] * len(SIZES)
+    assert [len(row.results) for row in found.rows] == [1] * len(SIZES)
     assert "lack a result group" in found.reasons[0]
 
 
@@ -87,7 +87,7 @@ def test_a_log_without_some_of_its_rank_lines_fails(format, ranks, data):
     text = log(format, ranks)
     first_of_tail = st.integers(0, ranks - 1).map(lambda first: range(first, ranks))
     gone = data.draw(st.sets(st.integers(0, ranks - 1), min_size=1) | first_of_tail)
-    assert judged(text).reasons == ()
+    assert judged(text).reasons == []
     assert "rank" in judged(without_ranks(text, gone)).reasons[0]
 
 
@@ -109,7 +109,7 @@ def test_rounded_figures_never_make_a_whole_list_look_short(collective, format, 
     text = log(format, ranks, speed, collective=collective, cell=cell)
     if collective == "broadcast":
         text = text.replace("sum      -1", "none       0")
-    assert judged(text).reasons == ()
+    assert judged(text).reasons == []
 
 
 def broadcast():
@@ -136,23 +136,23 @@ def broadcast():
     ids=["GPUs per process", "debug line", "count"],
 )
 def test_a_missing_last_rank_is_noticed_without_the_bandwidth(text, reason):
-    assert judged(text).reasons == ()
+    assert judged(text).reasons == []
     assert reason in judged(without_ranks(text, [7])).reasons[0]
 
 
 def test_rank_lines_that_the_program_itself_cut_are_not_missed():
     text = without_ranks(log(ranks=32).replace("nGpus 1", "nGpus 32"), range(23, 32))
     found = judged(text.replace("RCCL version", "#  Rank 2...\nRCCL version"))
-    assert (found.reasons, found.runs[0].ranks) == ((), 32)
+    assert (found.reasons, found.runs[0].ranks) == ([], 32)
 
 
 def test_a_rank_line_with_a_debug_line_inside_still_counts():
-    assert judged(log().replace("Pid 103 on", f"Pid 103 on{info('Init')}")).reasons == ()
+    assert judged(log().replace("Pid 103 on", f"Pid 103 on{info('Init')}")).reasons == []
 
 
 def test_a_run_that_is_split_into_groups_passes():
     others = "".join(f"#  Rank {rank} Group 1 Pid 1 on node-b device 0\n" for rank in range(8, 16))
-    assert judged(log().replace("RCCL version", f"{others}RCCL version")).reasons == ()
+    assert judged(log().replace("RCCL version", f"{others}RCCL version")).reasons == []
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_a_run_that_is_split_into_groups_passes():
 )
 def test_a_public_log_fails_without_any_one_rank_line_of_its_first_run(entry):
     lines = entry["path"].read_text().splitlines(keepends=True)
-    assert judge(lines).reasons == ()
+    assert judge(lines).reasons == []
     for at, line in enumerate(lines):
         if "Out of bounds" in line:
             break

@@ -25,7 +25,7 @@ def test_a_launcher_that_ends_while_waiting_gives_no_result(project, rest):
     script = project.write("launch.sh", f"{WAITING}; echo no such partition; {rest}")
     with pytest.raises(SiteFault) as raised:
         launcher.run(script, 60, print)
-    assert (raised.value.exit_code, raised.value.problems[0].details) == (6, ("no such partition",))
+    assert (raised.value.exit_code, raised.value.problems[0].details) == (6, ["no such partition"])
 
 
 def test_waiting_has_a_limit_of_its_own(project, monkeypatch):

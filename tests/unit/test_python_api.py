@@ -4,6 +4,7 @@ import inspect
 import json
 import pickle
 import pkgutil
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,18 +14,15 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-import typer
 
 import imagebuild
-from imagebuild.api.results import Result, from_document
-from imagebuild.cli.main import app
-from imagebuild.commands import judging
-from imagebuild.commands.options import VARIABLES
+from imagebuild.cli import subcommands
+from imagebuild.commands import table
 from imagebuild.errors import CheckError
 from imagebuild.events import Started, Warned
 from imagebuild.pin_types import PinChange
-from imagebuild.report import documents
-from imagebuild.results.recipe_result import CheckResult, RecipeResult, Release, StepResult
+from imagebuild.results.documents import as_json
+from imagebuild.results.recipe_result import CheckResult, RecipeResult, StepResult
 from tests.contract import fixture_files
 from tests.contract.commands import Session
 from tests.contract.registry import Registry
@@ -33,7 +31,6 @@ from tests.support.project import ROOT
 from tests.support.python_api import examples, inside
 from tests.support.sources import Repo
 
-COMMANDS = typer.main.get_command(app).commands
 FUNCTIONS = ["load", "plan", "build", "verify", "promote", "rollback", "history", "diff"]
 
 
@@ -59,45 +56,75 @@ def failure(function, *arguments, **options):
     return raised.value
 
 
-@pytest.mark.parametrize(
-    "name", [*FUNCTIONS, "bisect", "init", "inspect", "provenance", "export", "import_dockerfile"]
-)
+@pytest.mark.parametrize("name", table.FUNCTIONS)
 def test_keywords_are_the_commands_options(name):
-    command = COMMANDS[{"load": "show", "import_dockerfile": "import"}.get(name, name)]
+    function = getattr(imagebuild, name)
     options = {
         option.opts[0].removeprefix("--").replace("-", "_"): option
-        for option in command.params
+        for option in subcommands.build(table.FUNCTIONS[name]).params
         if option.param_type_name == "option"
     }
-    left_out = {"json", "markdown", "matrix", "all"}
-    if name == "diff":
-        left_out.add("changed_since")
-    parameters = inspect.signature(getattr(imagebuild, name)).parameters.values()
+    parameters = inspect.signature(function).parameters.values()
     keywords = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
     assert keywords.pop("on_event") is None
     defaults = {key: Parameter.empty if o.required else o.default for key, o in options.items()}
-    assert keywords == {key: default for key, default in defaults.items() if key not in left_out}
-    assert {key: options[key].envvar for key in keywords} == {
-        key: VARIABLES.get(key) for key in keywords
-    }
+    formats = {"json", "markdown", "matrix"}
+    assert keywords == {key: default for key, default in defaults.items() if key not in formats}
+    assert f"`{name}(" in (ROOT / "docs/python.md").read_text()
+
+
+def test_mypy_sees_each_function_with_its_keywords_and_its_result(tmp_path):
+    program = tmp_path / "program.py"
+    uses = "".join(f"imagebuild.{name}\n" for name in imagebuild.__all__)
+    program.write_text(
+        f"import imagebuild\nfrom imagebuild.api import Result, Step\n{uses}"
+        'result: Result = imagebuild.build("a", push=True, tag=["b"], set={"c": "d"})\n'
+        "steps: list[Step] = result.steps\n"
+        'imagebuild.build("a", push="yes")\n'
+        'imagebuild.build("a", tags="b")\n'
+    )
+    command = [sys.executable, "-m", "mypy", "--strict", program]
+    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    assert re.findall(r"error: .*\[(.*)\]", said) == ["arg-type", "call-arg"], said
 
 
 def test_attributes_are_the_json_keys_at_every_depth(tmp_path):
     log = tmp_path / "all_reduce.log"
     log.write_text(logs.log())
-    measurement = judging.judge(log, networks=None, min_busbw=0).measurement
     full = RecipeResult(
         "app",
-        steps=(StepResult("a", "key", "built", "new", 1.0, 2.0, log),),
-        checks=(CheckResult("c", "gpu", "pass", "", measurement=measurement),),
-        release=Release(("r:t",), "r:i", ("fabric",), True),
-        moved=(PinChange("a", "main", "old", "new"),),
-        error=CheckError("failed", details=["why"]),
+        steps=[StepResult("a", "key", "built", "new", 1.0, 2.0, str(log))],
+        checks=[CheckResult("c", "gpu", "pass", "", measurement=imagebuild.judge(log))],
+        moved=[PinChange("a", "main", "old", "new")],
+        error=CheckError("failed", details=["why"]).failure,
     )
-    [document] = json.loads(json.dumps(documents.run([full])))["recipes"]
-    result = from_document(Result, document)
-    assert asdict(result) == document
-    assert result.checks[0].measurement.rows[-1].results[0].busbw > 0
+    assert [asdict(full)] == json.loads(as_json({"recipes": [full]}))["recipes"]
+    assert full.checks[0].measurement.rows[-1].results[0].busbw > 0
+
+
+@pytest.mark.parametrize(
+    ("words", "key", "call"),
+    [
+        ("list", "recipes", lambda: imagebuild.list_recipes()),
+        ("lint", "recipes", lambda: imagebuild.lint()),
+        ("fetch plain --no-base", "recipes", lambda: imagebuild.fetch("plain", no_base=True)),
+        ("lock plain --check", "recipes", lambda: imagebuild.lock("plain", check=True)),
+        ("render --all --check", "recipes", lambda: imagebuild.render(all=True, check=True)),
+        ("doctor", "findings", lambda: imagebuild.doctor()),
+    ],
+)
+def test_a_function_gives_the_list_that_its_command_prints(session, words, key, call):
+    printed = session.project.run(*words.split(), "--json")
+    found = call() if printed.code == 0 else failure(call).found
+    assert found
+    assert list(map(asdict, found)) == printed.json[key]
+
+
+def test_a_program_may_bump_by_a_mapping(project):
+    project.recipe(components={"tool": {"version": "1", "build": "echo $VERSION"}})
+    with inside(project):
+        bumped = imagebuild.bump("app", {"tool": "2"}, dry_run=True)
+    assert [(each.a, each.b) for each in bumped.recipes[0].changes] == [("1", "2")]
 
 
 @pytest.mark.parametrize("code", examples(with_engine=False), ids=lambda code: str(len(code)))
@@ -189,7 +216,7 @@ def test_a_bad_value_is_a_usage_error(session, options, words):
 
 
 def test_an_unknown_keyword_is_a_type_error():
-    with pytest.raises(TypeError, match=r"build\(\).*'tags'"):
+    with pytest.raises(TypeError, match="'tags'"):
         imagebuild.build("plain", tags=["v1"])
 
 
@@ -255,7 +282,7 @@ def test_an_interrupt_is_not_an_error(session):
 
 
 def test_a_fault_is_an_error_with_its_cause(session):
-    with mock.patch("imagebuild.commands.loading.open_project", side_effect=ZeroDivisionError):
+    with mock.patch("imagebuild.pipeline.loading.open_project", side_effect=ZeroDivisionError):
         error = failure(imagebuild.load, "plain")
     assert (error.exit_code, type(error.__cause__)) == (70, ZeroDivisionError)
 
@@ -267,7 +294,7 @@ assert not {"typer", "rich", "docker", "pydantic", "imagebuild.api"} & sys.modul
 assert "build" in dir(imagebuild) and not hasattr(imagebuild, "absent")
 imagebuild.load("v25.11-ainic")
 assert not {"typer", "rich", "docker"} & sys.modules.keys()
-import imagebuild.commands.building, imagebuild.commands.releasing
+import imagebuild.commands.build, imagebuild.commands.promote
 assert not {"typer", "rich"} & sys.modules.keys()
 """
     env = project.environment(PYTHONPATH=str(ROOT))

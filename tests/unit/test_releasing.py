@@ -17,7 +17,7 @@ from imagebuild.oci.names import KEY_LABEL, MANIFEST_LABEL
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.tags import Destination
 from imagebuild.release import sbom, verdicts
-from imagebuild.release.history import History
+from imagebuild.release.history import ReleaseLog
 from imagebuild.release.publication import Publication
 from imagebuild.release.records import Checked, Verdict
 from imagebuild.release.releaser import Releaser
@@ -139,7 +139,7 @@ def test_a_release_moves_its_tag_and_records_the_skip(publication, registry):
     candidate = record(publication, cpu="pass")
     release = publication.releaser.promote(candidate, publication.checker.checks, ["gpu"])
     assert (release.allowed_skips, registry.images[f"{REPOSITORY}:app"]) == (("gpu",), DIGEST)
-    [stored] = History(registry, candidate.image, "app").releases()
+    [stored] = ReleaseLog(registry, candidate.image, "app").releases()
     assert (stored.allowed_skips, stored.tags) == (("gpu",), {"app": None})
 
 

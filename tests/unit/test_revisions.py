@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import pytest
 
 from imagebuild.checks import definitions
-from imagebuild.commands import loading, wiring
-from imagebuild.commands.typed_options import TypedOptions
 from imagebuild.oci.names import KEY_LABEL
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registries
 from imagebuild.pins.resolver import PinResolver
+from imagebuild.pipeline import loading, wiring
+from imagebuild.pipeline.typed_options import TypedOptions
 from imagebuild.recipe.loading import overrides
 from imagebuild.recipe.revision import Revision
 from imagebuild.release import provenance
@@ -66,7 +66,7 @@ class Site:
             pins = resolver.complete(target)
             key = keys.keyed_steps(target.stack, pins)[-1].key
             typed = TypedOptions(settings, sources)
-            found = wiring.checkouts(project, loaded, [target], typed, resolver, is_building=True)
+            found = wiring.checkouts(loaded, [target], typed, resolver, is_building=True)
             revision = found["app"].revision_of(key)
         return SimpleNamespace(stack=target.stack, pins=pins, key=key, revision=revision)
 
@@ -223,7 +223,8 @@ def test_no_secret_is_recorded_or_suggested(site):
         project = loading.open_project(print, Path("recipes"))
         host = wiring.services(print).host
         elsewhere = project.load(shutil.copy("recipes/app.yaml", "other.yaml"))
-        assert TypedOptions(settings[:1]).for_shell(project, elsewhere, "other", host) == (
+        loaded = loading.Loaded(project, [elsewhere], {})
+        assert TypedOptions(settings[:1]).for_shell(loaded, host)["other"] == (
             "other.yaml",
             "--set",
             "env.HF_TOKEN=...",

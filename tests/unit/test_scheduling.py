@@ -3,7 +3,7 @@ from unittest import mock
 
 import pytest
 
-from imagebuild.commands import collecting
+from imagebuild.commands import gc
 from imagebuild.engine.interface import Engine
 from imagebuild.executor import scheduling
 from imagebuild.executor.scheduling import Work
@@ -63,7 +63,7 @@ def test_gc_by_size_takes_the_longest_unused_until_the_rest_fits():
         StoredItem("image", f"a:{tag}", 10, 1) for tag in ("old-but-used", "old", "theirs")
     ]
     services.host.kept.return_value = [StoredItem("source", "newer", 10, 20)]
-    assert [each.name for each in collecting.choose(services, None, 15, any_home=False)] == [
+    assert [each.name for each in gc.choose(services, None, 15, any_home=False)] == [
         "a:old",
         "newer",
     ]

@@ -1,9 +1,8 @@
 """Comparing the bandwidth of two results, size by size."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
-from imagebuild.results.measurement import Measurement
+from imagebuild.results.measurement import Measurement, Point
 
 Curves = Mapping[str, Mapping[int, float]]
 """Bandwidth by message size, for each thing that was measured."""
@@ -12,39 +11,20 @@ _ROUNDING = 0.01
 """rccl-tests prints two decimals, so a smaller difference is ignored."""
 
 
-@dataclass(frozen=True)
-class Point:
-    """The bandwidth at one message size, before (`a`) and after (`b`)."""
-
-    curve: str
-    size: int
-    a: float
-    b: float | None
-    judged: bool
-    regressed: bool
-
-    @property
-    def change(self) -> float | None:
-        """Return the change from `a` to `b` in percent, or None if it cannot be computed."""
-        if not self.a or self.b is None:
-            return None
-        return round((self.b / self.a - 1) * 100, 1)
-
-
 def curves(measurement: Measurement, name: str = "") -> Curves:
     """Return the lowest bandwidth seen at each size: busbw, or algbw for a run with one rank."""
     lowest: dict[str, dict[int, float]] = {}
-    for number, run in enumerate(measurement.runs, 1):
+    for number, (run, rows) in enumerate(measurement.by_run(), 1):
         title = name or (run.collective or "").replace("_", "-") or f"run {number}"
-        is_mixed = len({(row.type, row.redop) for row in run.rows}) > 1
-        for row in run.rows:
+        is_mixed = len({(row.type, row.redop) for row in rows}) > 1
+        for row in rows:
             if not row.size:
                 continue
             curve = f"{title} {row.type} {row.redop or ''}".strip() if is_mixed else title
             by_size = lowest.setdefault(curve, {})
-            for timing in row.timings:
+            for timing in row.results:
                 bandwidth = timing.algbw if run.ranks == 1 else timing.busbw
-                if 0 <= bandwidth < 1e99:  # This leaves out nan and infinity.
+                if bandwidth is not None and 0 <= bandwidth < 1e99:
                     by_size[row.size] = min(by_size.get(row.size, bandwidth), bandwidth)
     return {curve: dict(sorted(by_size.items())) for curve, by_size in lowest.items()}
 
@@ -66,7 +46,8 @@ def compare(a: Curves, b: Curves, tolerance: float, min_size: int = 0) -> Iterat
             after = b.get(curve, {}).get(size)
             judged = after is not None and size >= min_size
             is_slower = (after or 0) + _ROUNDING < before * (1 - tolerance / 100)
-            yield Point(curve, size, before, after, judged, judged and is_slower)
+            change = round((after / before - 1) * 100, 1) if before and after is not None else None
+            yield Point(curve, size, before, after, judged, judged and is_slower, change)
 
 
 def doubts(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from imagebuild.results.measurement import Row, Timing
+from imagebuild.checks.rccl_tests.rows import RawRow, RawTiming
 
 RANKS_THAT_FIT = 16
 """A process has 2 kB for its rank lines. With more ranks than this, it may cut them short."""
@@ -35,7 +35,7 @@ class Roll:
     _shares: set[float] = field(default_factory=set)
     _reduces_to_all: bool = True
 
-    def add(self, row: Row) -> None:
+    def add(self, row: RawRow) -> None:
         """Take note of what one row says of the number of ranks."""
         for timing in row.timings:
             self._narrow_ratio(timing)
@@ -68,7 +68,7 @@ class Roll:
         if implied > listed:
             yield f"incomplete: it lists {listed} ranks, but its rows imply at least {implied}"
 
-    def _narrow_ratio(self, timing: Timing) -> None:
+    def _narrow_ratio(self, timing: RawTiming) -> None:
         algbw, busbw = timing.algbw, timing.busbw
         if not (0 < algbw < _EXPONENT_FORM and 0 <= busbw < _EXPONENT_FORM):
             return

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from imagebuild.checks.rccl_tests import table
 from imagebuild.checks.rccl_tests.messages import Messages
 from imagebuild.checks.rccl_tests.ranks import RANKS_THAT_FIT
+from imagebuild.checks.rccl_tests.rows import RawRow
 from imagebuild.checks.rccl_tests.run import PARAMETERS, Reading
 from imagebuild.errors import UsageError
-from imagebuild.results.measurement import Row
 from imagebuild.text.excerpt import without_colour
 
 MAX_RUNS = 10_000
@@ -135,7 +135,7 @@ class Reader:
         if self._cells and (row := run.columns.row(self._cells)):
             self._add(row)
 
-    def _add(self, row: Row) -> None:
+    def _add(self, row: RawRow) -> None:
         self.runs[-1].add(row, keep=self._row_count < MAX_ROWS)
         self._row_count += 1
         self._cells = []

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from imagebuild.checks.rccl_tests import fields
 from imagebuild.checks.rccl_tests.fields import Damaged, Fields
+from imagebuild.checks.rccl_tests.rows import RawRow, RawTiming
 from imagebuild.checks.rccl_tests.run import Reading
-from imagebuild.results.measurement import Row, Timing
 
 _PROGRAM_NAMES = {
     "allreduce": "all_reduce",
@@ -32,7 +32,7 @@ class Subject:
 class Record:
     subject: Subject
     cycle: int
-    row: Row
+    row: RawRow
 
     @classmethod
     def of(cls, found: Fields) -> "Record":
@@ -40,7 +40,7 @@ class Record:
         placement = _PLACEMENTS.get(str(fields.required(found, "inplace")).lower())
         if placement is None:
             raise Damaged("'inplace' is neither 0 nor 1")
-        timing = Timing(
+        timing = RawTiming(
             placement,
             fields.number(found, "time"),
             fields.number(found, "algbw"),
@@ -51,7 +51,7 @@ class Record:
         type_name = fields.word(found, "type")
         redop = fields.word(found, "redop") if found.get("redop") else None
         cycle = fields.integer(found, "numcycle") if "numcycle" in found else 0
-        return cls(_subject(found), cycle, Row(size, None, type_name, redop, None, (timing,)))
+        return cls(_subject(found), cycle, RawRow(size, None, type_name, redop, None, (timing,)))
 
 
 @dataclass

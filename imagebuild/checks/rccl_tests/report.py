@@ -12,8 +12,8 @@ from imagebuild.checks.rccl_tests import fields
 from imagebuild.checks.rccl_tests.fields import Damaged, Fields
 from imagebuild.checks.rccl_tests.messages import Messages
 from imagebuild.checks.rccl_tests.ranks import RANKS_THAT_FIT
+from imagebuild.checks.rccl_tests.rows import RawRow, RawTiming
 from imagebuild.checks.rccl_tests.run import Reading
-from imagebuild.results.measurement import Row, Timing
 
 _PROGRAM = re.compile(r"(?:.*/)?([a-z_]{1,30})_perf(?:_mpi)?")
 _PLACEMENTS = {"out_of_place": "out-of-place", "in_place": "in-place"}
@@ -97,13 +97,13 @@ def _outcome(footer: Fields) -> str:
     return {"true": "OK", "unchecked": ""}.get(okay, "FAILED")
 
 
-def _row(result: Fields) -> Row:
+def _row(result: Fields) -> RawRow:
     timings = tuple(
         _timing(placement, fields.section(result, key))
         for key, placement in _PLACEMENTS.items()
         if result.get(key) is not None
     )
-    return Row(
+    return RawRow(
         size=fields.integer(result, "size"),
         count=fields.integer(result, "count"),
         type=fields.word(result, "type"),
@@ -113,8 +113,8 @@ def _row(result: Fields) -> Row:
     )
 
 
-def _timing(placement: str, group: Fields) -> Timing:
-    return Timing(
+def _timing(placement: str, group: Fields) -> RawTiming:
+    return RawTiming(
         placement,
         fields.number(group, "cpu_time" if "cpu_time" in group else "time"),
         fields.number(group, "alg_bw"),
@@ -123,7 +123,7 @@ def _timing(placement: str, group: Fields) -> Timing:
     )
 
 
-def _allow_for_memory(rows: list[Row], run: Reading) -> None:
+def _allow_for_memory(rows: list[RawRow], run: Reading) -> None:
     """Expect fewer sizes of a run that left out those too large for its GPUs.
 
     Only the log says that this happened. In a report, the sizes that are left out must be large,

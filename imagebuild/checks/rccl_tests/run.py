@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from imagebuild.checks.rccl_tests.ranks import Roll
+from imagebuild.checks.rccl_tests.rows import RawRow, RawTiming
 from imagebuild.checks.rccl_tests.table import Columns
-from imagebuild.results.measurement import RcclRun, Row, Timing
+from imagebuild.results.measurement import RcclRun
 
 PARAMETERS = re.compile(
     r"#\s*nThreads?:?\s+(?P<threads>\d{1,9})\s+nGpus:?\s+(?P<gpus>\d{1,9})\b.*?"
@@ -33,16 +34,16 @@ class Reading:
     columns: Columns | None = None
     out_of_bounds: tuple[int, str] | None = None
     average: tuple[float, str] | None = None
-    rows: list[Row] = field(default_factory=list)
+    rows: list[RawRow] = field(default_factory=list)
     broken_rows: int = 0
     roll: Roll = field(default_factory=Roll, kw_only=True)
     notes: list[str] = field(default_factory=list, kw_only=True)
 
     _count: int = 0
-    _last: Row | None = None
+    _last: RawRow | None = None
     _peak_algbw: float = 0.0
     _peak_busbw: float = 0.0
-    _faults: dict[str, tuple[Row, int]] = field(default_factory=dict)
+    _faults: dict[str, tuple[RawRow, int]] = field(default_factory=dict)
     """For each kind of fault, its first row and the number of rows."""
 
     @property
@@ -64,7 +65,7 @@ class Reading:
         """Tell whether the run had only one rank, and so communicated nothing."""
         return self.ranks == 1 and self.per_process == 1
 
-    def add(self, row: Row, *, keep: bool) -> None:
+    def add(self, row: RawRow, *, keep: bool) -> None:
         """Judge one row, and with `keep` also hold it for the report."""
         for fault in dict.fromkeys(self._faults_of(row)):
             first, count = self._faults.get(fault, (row, 0))
@@ -84,8 +85,7 @@ class Reading:
         algbw = self._peak_algbw if self._count else None
         busbw = self._peak_busbw if self._count else None
         ranks = self.ranks or None
-        rows = tuple(self.rows)
-        return RcclRun(self.collective, ranks, self.host_count, rows, algbw, busbw, average)
+        return RcclRun(self.collective, ranks, self.host_count, algbw, busbw, average)
 
     def reasons(self) -> Iterator[str]:
         """Yield each reason why the run fails."""
@@ -104,7 +104,7 @@ class Reading:
             more = f", and in {count - 1} more rows" if count > 1 else ""
             yield f"{fault} at size {row.size}{more}"
 
-    def _faults_of(self, row: Row) -> Iterator[str]:
+    def _faults_of(self, row: RawRow) -> Iterator[str]:
         limit = self._allowed_error(row)
         for timing in row.timings:
             if timing.wrong is None:
@@ -120,7 +120,7 @@ class Reading:
         if self._is_out_of_order(row):
             yield "a size is repeated or out of order"
 
-    def _allowed_error(self, row: Row) -> float:
+    def _allowed_error(self, row: RawRow) -> float:
         """Return the limit for the check column, which old versions fill with an error size."""
         if self.columns is None or self.columns.counts_wrong_values:
             return 0
@@ -128,7 +128,7 @@ class Reading:
             return _FLOAT_ERROR_PER_RANK * max(1, self.ranks - 1)
         return math.inf
 
-    def _is_out_of_order(self, row: Row) -> bool:
+    def _is_out_of_order(self, row: RawRow) -> bool:
         """Tell whether the size failed to grow in the middle of a sweep that multiplies it."""
         if not self.parameters or self.parameters["by"] != "factor" or self._last is None:
             return False
@@ -137,7 +137,7 @@ class Reading:
             return False
         return self._last.size >= max(row.size, 1)
 
-    def _may_go_unvalidated(self, timing: Timing, row: Row) -> bool:
+    def _may_go_unvalidated(self, timing: RawTiming, row: RawRow) -> bool:
         """Allow N/A in place, beside a result out of place, unless the collective checks both."""
         if timing.placement == "out-of-place" or self.collective in _VALIDATED_IN_PLACE:
             return False

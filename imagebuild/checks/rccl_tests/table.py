@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from imagebuild.results.measurement import Row, Timing
+from imagebuild.checks.rccl_tests.rows import RawRow, RawTiming
 
 HEADER = re.compile(r"(?i)#\s+(?=.*\bsize\b)(?=.*\btype\b)(?=.*\bbusbw\b)(.*)")
 ROW = re.compile(r"(?<![\w.,])(\d{1,19})\s+(\d{1,19})\s+(?=[a-z])")
@@ -87,11 +87,11 @@ class Columns:
     def counts_wrong_values(self) -> bool:
         return self.groups[0][-1] == "#wrong"
 
-    def row(self, cells: Sequence[str]) -> Row | None:
+    def row(self, cells: Sequence[str]) -> RawRow | None:
         """Build a row, or return None until there are enough cells."""
         return self.partial_row(cells) if len(cells) >= len(self.names) else None
 
-    def partial_row(self, cells: Sequence[str]) -> Row | None:
+    def partial_row(self, cells: Sequence[str]) -> RawRow | None:
         """Build a row of the result groups that `cells` hold whole, or return None without one."""
         found: dict[str, list[str]] = defaultdict(list)
         for name, cell in zip(self.names, cells, strict=False):
@@ -107,7 +107,7 @@ class Columns:
         count = int(first["count"]) if "count" in first else None
         root = int(first["root"]) if re.fullmatch(r"-?\d{1,9}", first.get("root", "")) else None
         redop = first.get("redop") or None
-        return Row(int(first["size"]), count, first["type"], redop, root, timings)
+        return RawRow(int(first["size"]), count, first["type"], redop, root, timings)
 
 
 def cells_of(
@@ -173,14 +173,14 @@ def _before_host(text: str, hosts: Collection[str]) -> str:
     return text.removesuffix(word) + (cell[0] if cell else "")
 
 
-def _timing(placement: str, time: str, algbw: str, busbw: str, check: str) -> Timing:
+def _timing(placement: str, time: str, algbw: str, busbw: str, check: str) -> RawTiming:
     if check == "N/A":
         wrong = None
     elif "*" in check:
         wrong = float("inf")
     else:
         wrong = float(check)
-    return Timing(placement, _number(time), _number(algbw), _number(busbw), wrong)
+    return RawTiming(placement, _number(time), _number(algbw), _number(busbw), wrong)
 
 
 def _number(cell: str) -> float:

@@ -76,11 +76,18 @@ def judge(lines: Iterable[str], requirements: Requirements | None = None) -> Mea
             notes.append(_OVER_TCP.format(messages.tcp_provider))
     if len(reasons) > _MAX_REASONS:
         reasons = [*reasons[:_MAX_REASONS], f"and {len(reasons) - _MAX_REASONS} more"]
+    runs = [run.summary() for run in log.runs]
+    averages = (run.avg_busbw for run in reversed(runs) if run.avg_busbw is not None)
     return Measurement(
-        runs=tuple(run.summary() for run in log.runs),
-        reasons=tuple(reasons),
-        causes=tuple(messages.causes) if reasons else (),
-        notes=tuple(notes[:_MAX_REASONS]),
+        verdict="fail" if reasons else "pass",
+        reasons=reasons,
+        causes=list(messages.causes) if reasons else [],
+        notes=notes[:_MAX_REASONS],
+        avg_busbw=next(averages, None),
+        peak_busbw=_highest(run.peak_busbw for run in runs),
+        peak_algbw=_highest(run.peak_algbw for run in runs),
+        runs=runs,
+        rows=[row.reported(number) for number, run in enumerate(log.runs) for row in run.rows],
         rccl_version=messages.version,
         rccl_path=messages.path,
         net=", ".join(name for name, _ in used.most_common(5)) or None,
@@ -89,14 +96,14 @@ def judge(lines: Iterable[str], requirements: Requirements | None = None) -> Mea
 
 def summary(measurement: Measurement) -> str:
     """Describe a measurement that passed, in one line."""
-    run = measurement.runs[-1]
+    run, rows = measurement.by_run()[-1]
     if run.ranks == 1:
         return f"one rank, so nothing was communicated; peak algbw {run.peak_algbw:g} GB/s"
     over = f", over {measurement.net}" if run.hosts > 1 and measurement.net else ""
     figures = f"peak bus bandwidth {run.peak_busbw:g} GB/s"
     if run.avg_busbw is not None:
         figures += f", average {run.avg_busbw:g}"
-    return f"{len(run.rows)} rows on {run.ranks or 'some'} ranks{over}; {figures}"
+    return f"{len(rows)} rows on {run.ranks or 'some'} ranks{over}; {figures}"
 
 
 def _floor(floors: str, collective: str, targets: Iterable[str]) -> float:
@@ -154,3 +161,7 @@ def _wrong_networks(
         yield f"only {used.total()} of {ranks} ranks say which network they used (NCCL_DEBUG=INFO)"
     if log.messages.tcp_provider and requirements.refuses_tcp_provider:
         yield _OVER_TCP.format(log.messages.tcp_provider)
+
+
+def _highest(figures: Iterable[float | None]) -> float | None:
+    return max((figure for figure in figures if figure is not None), default=None)

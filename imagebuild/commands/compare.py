@@ -1,0 +1,119 @@
+"""`imagebuild compare`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Annotated
+
+from imagebuild.checks.rccl_tests import comparison
+from imagebuild.checks.rccl_tests.reader import MAX_ROWS
+from imagebuild.commands import values
+from imagebuild.commands.command import Answer, Caller, Command
+from imagebuild.commands.options import Argument, Option, Request, StrPath
+from imagebuild.errors import AnswerIsNo, Problem, UsageError
+from imagebuild.events import Warned
+from imagebuild.host import disk
+from imagebuild.report import measurements
+from imagebuild.results.measurement import Comparison, Point
+from imagebuild.text.units import size_text
+
+_BAR_WIDTH = 24
+
+
+def _percent(typed: str) -> float:
+    value = float(str(typed).removesuffix("%"))
+    if not 0 <= value <= 100:
+        raise ValueError(typed)
+    return value
+
+
+@dataclass(frozen=True)
+class CompareRequest(Request):
+    """Each is an rccl-tests log or result file, an evidence folder, or the JSON of judge, build or
+    verify. - is standard input. A regression exits 1.
+
+    Examples:
+      imagebuild compare rccl-7.1.0.log rccl-7.2.0.log
+      imagebuild compare last-night/ tonight/ --min-size 1M --html compare.html
+    """
+
+    a: Annotated[StrPath, Argument("The earlier result.", "A")]
+    b: Annotated[StrPath, Argument("The later result.", "B")]
+    _: KW_ONLY
+    tolerance: Annotated[
+        float,
+        Option(
+            "How much slower B may be before it is a regression.", "PERCENT", 0, parser=_percent
+        ),
+    ] = 5
+    min_size: Annotated[
+        str, Option("Judge only messages of at least this size, such as 1M.", "SIZE")
+    ] = "0"
+    html: Annotated[StrPath | None, Option("Also write an HTML page with a plot.", "FILE")] = None
+
+
+def run(request: CompareRequest, caller: Caller) -> Answer[Comparison]:
+    a, b = Path(request.a), Path(request.b)
+    before, after = measurements.read_both(a, b)
+    for path, measured in ((a, before), (b, after)):
+        if any(len(each.rows) >= MAX_ROWS for each in measured.values()):
+            message = f"{path} has {MAX_ROWS:,} rows or more, and not all would be compared"
+            raise UsageError(message, remedy="Split it.")
+    old, new = comparison.all_curves(before), comparison.all_curves(after)
+    points = list(comparison.compare(old, new, request.tolerance, values.size(request.min_size)))
+    judged = sum(point.judged for point in points)
+    slower = sum(point.regressed for point in points)
+    failures = [reason for each in after.values() for reason in each.reasons]
+    if not old or not (failures or judged):
+        message = (
+            f"{a} and {b} have no measurement in common" if old else f"{a} holds no measurement"
+        )
+        raise UsageError(
+            message,
+            details=[reason for each in before.values() for reason in each.reasons],
+            remedy="Compare runs of one collective over the same sizes, from --min-size up.",
+        )
+    for doubt in dict.fromkeys(comparison.doubts(before, after, points)):
+        caller.emit(Warned(Problem(doubt)))
+
+    summary = f"{slower} of {judged} sizes are slower by more than {request.tolerance:g}%"
+    if failures:
+        summary = f"B fails, and {summary}"
+    if request.html:
+        from imagebuild.report.html import of_comparison  # It is slow to import.
+
+        page = of_comparison([str(a), str(b)], points, summary)
+        disk.write(Path(request.html), page.encode(errors="replace"))
+    result = Comparison(bool(slower or failures), request.tolerance, failures, points)
+    text = [f"A: {a}", f"B: {b}", *_side_by_side(points)]
+    if result.regression:
+        return Answer(result, text, AnswerIsNo(f"regression: {summary}", details=failures))
+    return Answer(result, [*text, summary])
+
+
+def _side_by_side(points: Sequence[Point]) -> Iterator[str]:
+    for curve in dict.fromkeys(point.curve for point in points):
+        own = [point for point in points if point.curve == curve]
+        peak = max(max(point.a, point.b or 0) for point in own) or 1
+        yield f"\n{curve}\n{'size':>8}{'A GB/s':>10}{'B GB/s':>10}{'change':>9}"
+        for point in own:
+            yield _point_line(point, peak)
+
+
+def _point_line(point: Point, peak: float) -> str:
+    """Return one size's figures and a bar: # is what both reach, - is lost, and + is gained."""
+    a = round(_BAR_WIDTH * point.a / peak)
+    b = round(_BAR_WIDTH * (point.b or 0) / peak)
+    bar = "#" * min(a, b) + "-" * max(a - b, 0) + "+" * max(b - a, 0)
+    after = "" if point.b is None else f"{point.b:.2f}"
+    change = "" if point.change is None else f"{point.change:+.1f}%"
+    mark = ""
+    if point.regressed:
+        mark = "regression"
+    elif point.b is None:
+        mark = "not in B"
+    figures = f"{size_text(point.size):>8}{point.a:10.2f}{after:>10}{change:>9}"
+    return f"{figures}  {bar:<{_BAR_WIDTH}}  {mark}".rstrip()
+
+
+compare = Command(CompareRequest, run)

@@ -1,0 +1,81 @@
+"""Finding the image to export, which must have passed all that a release must pass."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from imagebuild.checks.checker import Checker
+from imagebuild.engine.images import id_of
+from imagebuild.errors import CheckError
+from imagebuild.executor.executor import BuildOptions
+from imagebuild.pins.resolver import PinResolver
+from imagebuild.pins.target import Target
+from imagebuild.pipeline import building
+from imagebuild.release import candidate_checks, rule, verdicts
+from imagebuild.release.published import Candidate
+from imagebuild.results.tier import Tier
+from imagebuild.steps import keys
+from imagebuild.tasks import ResultBuilder
+
+_TO_RUN_THEM = (
+    "Upload the image with `imagebuild build --candidate`, run `imagebuild verify` on a host that "
+    "can run them, and export it with --digest."
+)
+
+
+@dataclass(frozen=True)
+class ImageFinder:
+    """Gives the id of a local image that may be exported, or raises the reason why it may not."""
+
+    target: Target
+    checker: Checker
+    resolver: PinResolver
+    allowed: Collection[Tier]
+    report: ResultBuilder
+
+    def pulled(self, candidate: Candidate) -> str:
+        """Judge a published image by its records, as `promote` does, and pull it."""
+        image, checks = candidate.image, self.checker.checks
+        self.report.update(key=candidate.subject.key, image=str(image), digest=image.digest)
+        self.report.update(
+            repository=image.repository, checks=verdicts.results(candidate.verdict, checks)
+        )
+        decision = rule.decide(checks, candidate.verdict, self.allowed)
+        if withdrawal := decision.withdrawal:
+            raise CheckError(
+                f"{image} was withdrawn at {withdrawal.at}: {withdrawal.reason}",
+                remedy="Choose another release from `imagebuild history`, with --digest.",
+            )
+        rule.enforce(decision, "Run `imagebuild verify` on a host that can run them.")
+        candidate_checks.pull(image, self.checker)
+        return id_of(str(image), self.resolver.services.engine)
+
+    def built(self, build_options: BuildOptions) -> str:
+        """Build what is missing of the image, and run its checks."""
+        self._refuse_if_uncheckable()
+        final = keys.keyed_steps(self.target.stack, self.resolver.complete(self.target))[-1]
+        request = building.Goal(
+            build_options=build_options,
+            only=(final.name,),
+            shell_arguments={self.target.stack.name: self.checker.tasks.shell_arguments},
+        )
+        [self.report.result] = building.build_targets([self.target], request, self.resolver)
+        if self.report.result.error:
+            raise self.report.result.error.as_error()
+        # Use the id: another process may give the name to its own build of this key at any time.
+        name = f"{final.repository()}:{self.report.result.key}"
+        image = id_of(name, self.resolver.services.engine)
+        self.report.update(image=name)
+        results = self.checker.run(self.checker.checks, image, in_registry=False)
+        self.report.update(checks=tuple(results), notes=self.checker.notes(results))
+        verdicts.require_sufficient(results, self.allowed, _TO_RUN_THEM)
+        return image
+
+    def _refuse_if_uncheckable(self) -> None:
+        """Raise CheckError before any compile if a check that is needed cannot run here."""
+        skips = [
+            check.result("skip", reason)
+            for check in self.checker.checks
+            if (reason := self.checker.why_skipped(check, in_registry=False))
+        ]
+        self.report.update(checks=tuple(skips))
+        verdicts.require_sufficient(skips, self.allowed, _TO_RUN_THEM)

@@ -1,0 +1,78 @@
+"""What a registry has on record: the results of `history` and `inspect`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from imagebuild.results.recipe_result import Outcome
+from imagebuild.results.tier import Tier
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """When and where something was put on the record, and from which commit of the recipes."""
+
+    time: str
+    host: str | None
+    gpus: list[str]
+    commit: str | None
+    modified: bool
+    """Whether an uncommitted edit or an option made the recipe differ from that commit's."""
+    overrides: list[str]
+
+
+@dataclass(frozen=True)
+class Withdrawal(Recorded):
+    reason: str
+
+
+@dataclass(frozen=True)
+class Release(Recorded):
+    """One release or rollback. `previous` has the digest that each tag named before."""
+
+    digest: str
+    tags: list[str]
+    previous: dict[str, str | None]
+    allowed_skips: list[Tier]
+    is_rollback: bool
+    withdrawn: Withdrawal | None
+
+
+@dataclass(frozen=True)
+class History:
+    """A recipe's releases in one repository, newest first."""
+
+    name: str
+    repository: str
+    releases: list[Release]
+
+
+@dataclass(frozen=True)
+class RecordedCheck(Recorded):
+    """The result that stands for one check. It is in doubt if a failure may have been lost."""
+
+    name: str
+    tier: Tier
+    result: Outcome
+    detail: str
+    component: str | None
+    hash: str
+    in_doubt: bool
+
+
+@dataclass(frozen=True)
+class PublishedImage:
+    """A release or a candidate. `base` and `components` are as in its manifest."""
+
+    image: str
+    digest: str
+    recipe: str
+    key: str
+    built: Recorded | None
+    base: dict[str, Any] | None
+    gpu_targets: list[str]
+    components: dict[str, dict[str, Any]]
+    checks: list[RecordedCheck]
+    unfinished_runs: list[Recorded]
+    records_missing: bool
+    releases: list[Release]
+    withdrawn: Withdrawal | None
