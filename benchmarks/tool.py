@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.lab import IMAGEBUILD, Lab, timed
 from imagebuild.oci.reference import Reference
-from imagebuild.oci.registry import Registries
+from imagebuild.oci.registry import Registry
 from imagebuild.recipe.revision import Revision
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.recording import Author
@@ -68,9 +68,7 @@ def _long_history(lab: Lab, base: str) -> list[float]:
     [built] = json.loads(_timed(lab, *IMAGEBUILD, "build", *options, "--push")[1])["recipes"]
     lab.forget(_OWNER)
 
-    history = ReleaseLog(
-        Registries(print, lambda _: False), Reference.parse(repository), recipe.stem
-    )
+    history = ReleaseLog(Registry(print, lambda _: False), Reference.parse(repository), recipe.stem)
     for number in range(999):
         author = Author(recipe.stem, built["key"], "benchmark", (), Revision(None))
         history.add(author.record("release", built["digest"], tags={f"v{number}": None}))

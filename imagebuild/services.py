@@ -1,21 +1,22 @@
-"""Everything outside the process that a command uses, in one object that tests can replace."""
+"""Everything outside the process that a command uses, in one object."""
 
 from dataclasses import dataclass
 
-from imagebuild.engine.interface import Engine
+from imagebuild.engine.engine import Engine
 from imagebuild.events import Emit
-from imagebuild.host.interface import Host
-from imagebuild.oci.interface import Registry, Signer
-from imagebuild.sources.interface import Sources
+from imagebuild.host.machine import Machine
+from imagebuild.oci.cosign import Cosign
+from imagebuild.oci.registry import Registry
+from imagebuild.sources.store import Store
 
 
 @dataclass(frozen=True)
 class Services:
     engine: Engine
     registry: Registry
-    sources: Sources
-    host: Host
+    sources: Store
+    host: Machine
     emit: Emit
     """Receives the progress events and warnings."""
-    signer: Signer | None = None
+    signer: Cosign | None = None
     """Signs releases. It is None unless signing was asked for."""

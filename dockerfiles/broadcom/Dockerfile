@@ -27,13 +27,14 @@ ENV JOBS=${JOBS}
 # --- bnxt 235.2.86.0
 
 FROM image.builder AS bnxt.build
-COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_run.sh components/bnxt/build.sh \
-    /imagebuild/bnxt/
+COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_gpu-targets.sh scripts/_run.sh \
+    components/bnxt/build.sh /imagebuild/bnxt/
 RUN bash /imagebuild/bnxt/_apt-install.sh --build-stage \
     ca-certificates ibverbs-providers ibverbs-utils libibverbs1
 RUN PREFIX='' \
     VERSION=235.2.86.0 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/bnxt/_compile.sh
 
 FROM scratch AS bnxt.out
@@ -47,8 +48,8 @@ RUN bash /imagebuild/perftest/_fetch.sh git \
     https://github.com/linux-rdma/perftest refs/tags/26.07.8 26.07.8
 
 FROM image.builder AS perftest.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/perftest/build.sh /imagebuild/perftest/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/perftest/build.sh /imagebuild/perftest/
 RUN bash /imagebuild/perftest/_apt-install.sh --build-stage \
     autoconf automake gcc ibverbs-providers libibumad-dev libibumad3 libibverbs-dev libibverbs1 \
     libpci-dev libpci3 librdmacm-dev librdmacm1 libtool make
@@ -56,6 +57,7 @@ COPY --from=perftest.source /imagebuild/perftest/source /imagebuild/perftest/sou
 RUN PREFIX=/opt/perftest \
     VERSION=26.07.8 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/perftest/_compile.sh
 
 FROM scratch AS perftest
@@ -70,8 +72,8 @@ RUN bash /imagebuild/ucx/_fetch.sh download \
     https://github.com/openucx/ucx/releases/download/v1.18.0/ucx-1.18.0.tar.gz
 
 FROM image.builder AS ucx.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/ucx/build.sh components/ucx/require-module.sh /imagebuild/ucx/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/ucx/build.sh components/ucx/require-module.sh /imagebuild/ucx/
 RUN bash /imagebuild/ucx/_apt-install.sh --build-stage \
     autoconf automake g++ gcc ibverbs-providers libibverbs-dev libibverbs1 libnuma-dev libnuma1 \
     librdmacm-dev librdmacm1 libtool make
@@ -79,6 +81,7 @@ COPY --from=ucx.source /imagebuild/ucx/source /imagebuild/ucx/source
 RUN PREFIX=/opt/ucx \
     VERSION=1.18.0 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/ucx/_compile.sh
 
 FROM scratch AS ucx
@@ -93,9 +96,9 @@ RUN bash /imagebuild/openmpi/_fetch.sh download \
     https://download.open-mpi.org/release/open-mpi/v4.1/openmpi-4.1.6.tar.gz
 
 FROM image.builder AS openmpi.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/openmpi/build.sh components/openmpi/exchange.c components/openmpi/uses-ucx.sh \
-    /imagebuild/openmpi/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/openmpi/build.sh components/openmpi/exchange.c \
+    components/openmpi/uses-ucx.sh /imagebuild/openmpi/
 RUN bash /imagebuild/openmpi/_apt-install.sh --build-stage \
     autoconf automake flex g++ gcc ibverbs-providers libevent-core-2.1-7 libevent-dev \
     libevent-pthreads-2.1-7 libhwloc-dev libhwloc15 libibverbs1 libnuma1 librdmacm1 libtool make \
@@ -109,6 +112,7 @@ RUN PREFIX=/opt/openmpi \
     VERSION=4.1.6 \
     ROCM_PATH=/opt/rocm \
     UCX_PREFIX=/opt/ucx \
+    GPU_TARGETS=none \
     bash /imagebuild/openmpi/_compile.sh
 
 FROM scratch AS openmpi
@@ -122,8 +126,9 @@ RUN SUBDIR=projects/rccl-tests bash /imagebuild/rccl-tests/_fetch.sh git \
     https://github.com/ROCm/rocm-systems 78968d60dbec47761ac398b5f26bb4e0ccb4db53
 
 FROM image.builder AS rccl-tests.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/rccl-tests/build.sh components/rccl-tests/links.sh /imagebuild/rccl-tests/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/rccl-tests/build.sh components/rccl-tests/links.sh \
+    /imagebuild/rccl-tests/
 RUN bash /imagebuild/rccl-tests/_apt-install.sh --build-stage \
     g++ git ibverbs-providers libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 libibverbs1 \
     libnuma1 librdmacm1 make perl zlib1g
@@ -154,7 +159,7 @@ COPY --from=rccl-tests.build /imagebuild/result /
 # --- in place: image.apt
 
 FROM image.base AS image.apt
-COPY scripts/_apt-install.sh scripts/_guard.sh /imagebuild/
+COPY scripts/_apt-install.sh scripts/_guard.sh scripts/_keep-rocm.sh /imagebuild/
 RUN bash /imagebuild/_guard.sh bash /imagebuild/_apt-install.sh \
     ibverbs-providers ibverbs-utils libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 \
     libibumad3 libibverbs1 libnuma1 libpci3 librdmacm1 zlib1g \
@@ -180,17 +185,21 @@ ENV PATH=/opt/rccl-tests/bin:/opt/perftest/bin:/opt/openmpi/bin:/opt/ucx/bin${PA
 # --- in place: bnxt.install
 
 FROM image.before-bnxt AS bnxt.install
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/bnxt/install.sh \
-    /imagebuild/bnxt/
+COPY scripts/_inventory.sh scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh \
+    scripts/_run.sh scripts/_keep-rocm.sh components/bnxt/_replace-base.txt \
+    components/bnxt/install.sh /imagebuild/bnxt/
+RUN bash /imagebuild/bnxt/_inventory.sh --save /opt/ucx /opt/openmpi /opt/perftest /opt/rccl-tests
 COPY --from=bnxt.out / /
 RUN VERSION=235.2.86.0 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/bnxt/_in-place.sh install.sh
 
 # --- the final image
 
 FROM bnxt.install AS image
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rccl/finish.sh \
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    scripts/_keep-rocm.sh components/rccl/_replace-base.txt components/rccl/finish.sh \
     components/rccl/copies.sh /imagebuild/rccl/
 RUN PREFIX=/opt/rocm \
     VERSION='' \
@@ -199,10 +208,13 @@ RUN PREFIX=/opt/rocm \
     OPTION_MSCCLPP=false \
     OPTION_REPLACE_COPIES=true \
     OPTION_ACCEPT_COPIES='' \
+    GPU_TARGETS='gfx942;gfx950' \
     bash /imagebuild/rccl/_in-place.sh finish.sh
 COPY scripts/_finish.sh scripts/_guard.sh manifest.json /imagebuild/
 RUN FOLDERS='/opt/rccl-tests /opt/perftest /opt/openmpi /opt/ucx' \
     PACKAGES='bnxt-rocelib ibverbs-providers ibverbs-utils libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 libibumad3 libibverbs1 libnuma1 libpci3 librdmacm1 zlib1g' \
+    VARIABLES='MPI_HOME MPI_HOME_DIR MPI_PATH OPAL_PREFIX RCCL_HOME RCCL_HOME_DIR UCX_INSTALL_DIR' \
+    HAS_INVENTORY=true \
     bash /imagebuild/_guard.sh bash /imagebuild/_finish.sh
 LABEL org.opencontainers.image.title=broadcom \
     org.opencontainers.image.description="PyTorch for Broadcom Thor NICs, with MPI and the programs that test a cluster" \

@@ -27,13 +27,14 @@ ENV JOBS=${JOBS}
 # --- ainic 1.117.5-a-77
 
 FROM image.builder AS ainic.build
-COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_run.sh components/ainic/build.sh \
-    /imagebuild/ainic/
+COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_gpu-targets.sh scripts/_run.sh \
+    components/ainic/build.sh /imagebuild/ainic/
 RUN bash /imagebuild/ainic/_apt-install.sh --build-stage \
     ca-certificates ibverbs-providers ibverbs-utils libibverbs-dev libibverbs1
 RUN PREFIX='' \
     VERSION=1.117.5-a-77 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/ainic/_compile.sh
 
 FROM scratch AS ainic.out
@@ -42,13 +43,14 @@ COPY --from=ainic.build /imagebuild/ainic/out /imagebuild/ainic/out
 # --- bnxt 235.2.86.0
 
 FROM image.builder AS bnxt.build
-COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_run.sh components/bnxt/build.sh \
-    /imagebuild/bnxt/
+COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_gpu-targets.sh scripts/_run.sh \
+    components/bnxt/build.sh /imagebuild/bnxt/
 RUN bash /imagebuild/bnxt/_apt-install.sh --build-stage \
     ca-certificates ibverbs-providers ibverbs-utils libibverbs1
 RUN PREFIX='' \
     VERSION=235.2.86.0 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/bnxt/_compile.sh
 
 FROM scratch AS bnxt.out
@@ -71,8 +73,8 @@ ARG PIP_EXTRA_INDEX_URL
 RUN bash /imagebuild/pip.scripts/_pip-download.sh /imagebuild/pip.files
 
 FROM image.builder AS mori.build
-COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_run.sh components/mori/build.sh \
-    /imagebuild/mori/
+COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_gpu-targets.sh scripts/_run.sh \
+    components/mori/build.sh /imagebuild/mori/
 RUN bash /imagebuild/mori/_apt-install.sh --build-stage \
     g++ git ibverbs-providers libdrm-amdgpu1 libdrm-dev libibverbs-dev libnuma-dev libnuma1 \
     libpci-dev pkg-config python3-dev python3-pip
@@ -98,8 +100,8 @@ RUN bash /imagebuild/ucx/_fetch.sh download \
     unpinned https://github.com/openucx/ucx/releases/download/v1.19.1/ucx-1.19.1.tar.gz
 
 FROM image.builder AS ucx.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/ucx/build.sh components/ucx/require-module.sh /imagebuild/ucx/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/ucx/build.sh components/ucx/require-module.sh /imagebuild/ucx/
 RUN bash /imagebuild/ucx/_apt-install.sh --build-stage \
     autoconf automake g++ gcc ibverbs-providers libibverbs-dev libibverbs1 libnuma-dev libnuma1 \
     librdmacm-dev librdmacm1 libtool make
@@ -107,6 +109,7 @@ COPY --from=ucx.source /imagebuild/ucx/source /imagebuild/ucx/source
 RUN PREFIX=/opt/ucx \
     VERSION=1.19.1 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/ucx/_compile.sh
 
 FROM scratch AS ucx
@@ -129,8 +132,8 @@ ARG PIP_EXTRA_INDEX_URL
 RUN bash /imagebuild/pip.scripts/_pip-download.sh /imagebuild/pip.files
 
 FROM image.builder AS nixl.build
-COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_run.sh components/nixl/build.sh \
-    /imagebuild/nixl/
+COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_gpu-targets.sh scripts/_run.sh \
+    components/nixl/build.sh /imagebuild/nixl/
 RUN bash /imagebuild/nixl/_apt-install.sh --build-stage \
     ca-certificates g++ git ibverbs-providers libibverbs1 libnuma1 librdmacm1 pkg-config \
     python3-dev python3-pip
@@ -147,6 +150,7 @@ RUN PREFIX='' \
     VERSION=1.4.1 \
     ROCM_PATH=/opt/rocm \
     UCX_PREFIX=/opt/ucx \
+    GPU_TARGETS=none \
     bash /imagebuild/nixl/_compile.sh
 
 FROM scratch AS nixl.out
@@ -155,7 +159,7 @@ COPY --from=nixl.build /imagebuild/nixl/out /imagebuild/nixl/out
 # --- in place: image.apt
 
 FROM image.base AS image.apt
-COPY scripts/_apt-install.sh scripts/_guard.sh /imagebuild/
+COPY scripts/_apt-install.sh scripts/_guard.sh scripts/_keep-rocm.sh /imagebuild/
 RUN bash /imagebuild/_guard.sh bash /imagebuild/_apt-install.sh \
     ibverbs-providers ibverbs-utils libdrm-amdgpu1 libibverbs-dev libibverbs1 libnuma1 \
     libpci-dev librdmacm1 python3-pip \
@@ -173,8 +177,8 @@ ARG PIP_EXTRA_INDEX_URL
 RUN bash /imagebuild/pip.scripts/_pip-download.sh /imagebuild/pip.files
 
 FROM image.apt AS image.pip
-COPY scripts/_guard.sh scripts/_pip-install.sh pip/image.pip/requirements.txt \
-    /imagebuild/pip.scripts/
+COPY scripts/_guard.sh scripts/_pip-install.sh scripts/_keep-rocm.sh \
+    pip/image.pip/requirements.txt /imagebuild/pip.scripts/
 COPY --from=image.pip.files /imagebuild/pip.files /imagebuild/pip.files
 RUN bash /imagebuild/pip.scripts/_pip-install.sh /imagebuild/pip.files
 
@@ -189,42 +193,51 @@ ENV PATH=/opt/ucx/bin${PATH:+:$PATH} \
 # --- in place: ainic.install
 
 FROM image.before-ainic AS ainic.install
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
-    components/ainic/libionic.sh /imagebuild/ainic/
+COPY scripts/_inventory.sh scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh \
+    scripts/_run.sh scripts/_keep-rocm.sh components/ainic/_replace-base.txt \
+    components/ainic/install.sh components/ainic/libionic.sh /imagebuild/ainic/
+RUN bash /imagebuild/ainic/_inventory.sh --save /opt/ucx
 COPY --from=ainic.out / /
 RUN VERSION=1.117.5-a-77 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/ainic/_in-place.sh install.sh
 
 # --- in place: bnxt.install
 
 FROM ainic.install AS bnxt.install
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/bnxt/install.sh \
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    scripts/_keep-rocm.sh components/bnxt/_replace-base.txt components/bnxt/install.sh \
     /imagebuild/bnxt/
 COPY --from=bnxt.out / /
 RUN VERSION=235.2.86.0 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/bnxt/_in-place.sh install.sh
 
 # --- in place: mori.install
 
 FROM bnxt.install AS mori.install
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/mori/install.sh \
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    scripts/_keep-rocm.sh components/mori/_replace-base.txt components/mori/install.sh \
     /imagebuild/mori/
 COPY --from=mori.out / /
 RUN VERSION=1.2.3.post1 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS='gfx942;gfx950' \
     bash /imagebuild/mori/_in-place.sh install.sh
 
 # --- in place: nixl.install
 
 FROM mori.install AS nixl.install
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/nixl/install.sh \
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    scripts/_keep-rocm.sh components/nixl/_replace-base.txt components/nixl/install.sh \
     /imagebuild/nixl/
 COPY --from=nixl.out / /
 RUN VERSION=1.4.1 \
     ROCM_PATH=/opt/rocm \
     UCX_PREFIX=/opt/ucx \
+    GPU_TARGETS=none \
     bash /imagebuild/nixl/_in-place.sh install.sh
 
 # --- the final image
@@ -233,6 +246,8 @@ FROM nixl.install AS image
 COPY scripts/_finish.sh scripts/_guard.sh manifest.json /imagebuild/
 RUN FOLDERS=/opt/ucx \
     PACKAGES='bnxt-rocelib ibverbs-providers ibverbs-utils libdrm-amdgpu1 libibverbs-dev libibverbs1 libionic-dev libionic1 libnuma1 libpci-dev librdmacm1 python3-pip' \
+    VARIABLES=UCX_INSTALL_DIR \
+    HAS_INVENTORY=true \
     bash /imagebuild/_guard.sh bash /imagebuild/_finish.sh
 LABEL org.opencontainers.image.title=disaggregated \
     org.opencontainers.image.description="NIXL and mori, for inference that splits prefill from decode, on AINIC, Thor or ConnectX" \

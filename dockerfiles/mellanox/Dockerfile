@@ -33,8 +33,8 @@ RUN bash /imagebuild/rdma-core/_fetch.sh download \
     https://github.com/linux-rdma/rdma-core/releases/download/v63.0/rdma-core-63.0.tar.gz
 
 FROM image.builder AS rdma-core.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/rdma-core/build.sh /imagebuild/rdma-core/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/rdma-core/build.sh /imagebuild/rdma-core/
 RUN bash /imagebuild/rdma-core/_apt-install.sh --build-stage \
     cmake gcc libnl-3-200 libnl-3-dev libnl-route-3-200 libnl-route-3-dev make pkg-config \
     python3
@@ -42,6 +42,7 @@ COPY --from=rdma-core.source /imagebuild/rdma-core/source /imagebuild/rdma-core/
 RUN PREFIX=/opt/rdma-core \
     VERSION=63.0 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/rdma-core/_compile.sh
 
 FROM scratch AS rdma-core
@@ -55,8 +56,9 @@ RUN bash /imagebuild/rocshmem/_fetch.sh git \
     https://github.com/ROCm/rocSHMEM refs/tags/rocm-7.2.0 rocm-7.2.0
 
 FROM image.builder AS rocshmem.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/rocshmem/build.sh components/rocshmem/features.sh /imagebuild/rocshmem/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/rocshmem/build.sh components/rocshmem/features.sh \
+    /imagebuild/rocshmem/
 RUN bash /imagebuild/rocshmem/_apt-install.sh --build-stage \
     cmake g++ git ibverbs-providers libibverbs-dev libibverbs1 libnuma-dev libnuma1 make \
     pkg-config
@@ -78,8 +80,8 @@ RUN bash /imagebuild/perftest/_fetch.sh git \
     https://github.com/linux-rdma/perftest refs/tags/26.07.8 26.07.8
 
 FROM image.builder AS perftest.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/perftest/build.sh /imagebuild/perftest/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/perftest/build.sh /imagebuild/perftest/
 RUN bash /imagebuild/perftest/_apt-install.sh --build-stage \
     autoconf automake gcc ibverbs-providers libibumad-dev libibumad3 libibverbs-dev libibverbs1 \
     libnl-3-200 libnl-route-3-200 libpci-dev libpci3 librdmacm-dev librdmacm1 libtool make
@@ -91,6 +93,7 @@ RUN PREFIX=/opt/perftest \
     VERSION=26.07.8 \
     ROCM_PATH=/opt/rocm \
     RDMA_CORE_PREFIX=/opt/rdma-core \
+    GPU_TARGETS=none \
     bash /imagebuild/perftest/_compile.sh
 
 FROM scratch AS perftest
@@ -105,8 +108,8 @@ RUN bash /imagebuild/ucx/_fetch.sh download \
     https://github.com/openucx/ucx/releases/download/v1.18.0/ucx-1.18.0.tar.gz
 
 FROM image.builder AS ucx.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/ucx/build.sh components/ucx/require-module.sh /imagebuild/ucx/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/ucx/build.sh components/ucx/require-module.sh /imagebuild/ucx/
 RUN bash /imagebuild/ucx/_apt-install.sh --build-stage \
     autoconf automake g++ gcc ibverbs-providers libibverbs-dev libibverbs1 libnl-3-200 \
     libnl-route-3-200 libnuma-dev libnuma1 librdmacm-dev librdmacm1 libtool make
@@ -118,6 +121,7 @@ RUN PREFIX=/opt/ucx \
     VERSION=1.18.0 \
     ROCM_PATH=/opt/rocm \
     RDMA_CORE_PREFIX=/opt/rdma-core \
+    GPU_TARGETS=none \
     bash /imagebuild/ucx/_compile.sh
 
 FROM scratch AS ucx
@@ -132,9 +136,9 @@ RUN bash /imagebuild/openmpi/_fetch.sh download \
     https://download.open-mpi.org/release/open-mpi/v4.1/openmpi-4.1.6.tar.gz
 
 FROM image.builder AS openmpi.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/openmpi/build.sh components/openmpi/exchange.c components/openmpi/uses-ucx.sh \
-    /imagebuild/openmpi/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/openmpi/build.sh components/openmpi/exchange.c \
+    components/openmpi/uses-ucx.sh /imagebuild/openmpi/
 RUN bash /imagebuild/openmpi/_apt-install.sh --build-stage \
     autoconf automake flex g++ gcc ibverbs-providers libevent-core-2.1-7 libevent-dev \
     libevent-pthreads-2.1-7 libhwloc-dev libhwloc15 libibverbs1 libnl-3-200 libnl-route-3-200 \
@@ -150,6 +154,7 @@ RUN PREFIX=/opt/openmpi \
     ROCM_PATH=/opt/rocm \
     RDMA_CORE_PREFIX=/opt/rdma-core \
     UCX_PREFIX=/opt/ucx \
+    GPU_TARGETS=none \
     bash /imagebuild/openmpi/_compile.sh
 
 FROM scratch AS openmpi
@@ -163,8 +168,9 @@ RUN SUBDIR=projects/rccl-tests bash /imagebuild/rccl-tests/_fetch.sh git \
     https://github.com/ROCm/rocm-systems 78968d60dbec47761ac398b5f26bb4e0ccb4db53
 
 FROM image.builder AS rccl-tests.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/rccl-tests/build.sh components/rccl-tests/links.sh /imagebuild/rccl-tests/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/rccl-tests/build.sh components/rccl-tests/links.sh \
+    /imagebuild/rccl-tests/
 RUN bash /imagebuild/rccl-tests/_apt-install.sh --build-stage \
     g++ git ibverbs-providers libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 libibverbs1 \
     libnl-3-200 libnl-route-3-200 libnuma1 librdmacm1 make perl zlib1g
@@ -197,7 +203,7 @@ COPY --from=rccl-tests.build /imagebuild/result /
 # --- in place: image.apt
 
 FROM image.base AS image.apt
-COPY scripts/_apt-install.sh scripts/_guard.sh /imagebuild/
+COPY scripts/_apt-install.sh scripts/_guard.sh scripts/_keep-rocm.sh /imagebuild/
 RUN bash /imagebuild/_guard.sh bash /imagebuild/_apt-install.sh \
     ibverbs-providers libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 libibumad3 \
     libibverbs1 libnl-3-200 libnl-route-3-200 libnuma1 libpci3 librdmacm1 zlib1g \
@@ -223,14 +229,18 @@ ENV PATH=/opt/rccl-tests/bin:/opt/perftest/bin:/opt/rocshmem/bin:/opt/openmpi/bi
     RCCL_HOME_DIR=/opt/rocm \
     ROCSHMEM_DIR=/opt/rocshmem \
     ROCSHMEM_HOME=/opt/rocshmem
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rdma-core/finish.sh \
-    components/rdma-core/adopt-providers.sh components/rdma-core/providers.sh \
-    /imagebuild/rdma-core/
+COPY scripts/_inventory.sh scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh \
+    scripts/_run.sh scripts/_keep-rocm.sh components/rdma-core/_replace-base.txt \
+    components/rdma-core/finish.sh components/rdma-core/adopt-providers.sh \
+    components/rdma-core/providers.sh /imagebuild/rdma-core/
+RUN bash /imagebuild/rdma-core/_inventory.sh --save /opt/rdma-core /opt/ucx /opt/openmpi /opt/rocshmem /opt/perftest /opt/rccl-tests
 RUN PREFIX=/opt/rdma-core \
     VERSION=63.0 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/rdma-core/_in-place.sh finish.sh
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rccl/finish.sh \
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    scripts/_keep-rocm.sh components/rccl/_replace-base.txt components/rccl/finish.sh \
     components/rccl/copies.sh /imagebuild/rccl/
 RUN PREFIX=/opt/rocm \
     VERSION='' \
@@ -239,10 +249,13 @@ RUN PREFIX=/opt/rocm \
     OPTION_MSCCLPP=false \
     OPTION_REPLACE_COPIES=true \
     OPTION_ACCEPT_COPIES='' \
+    GPU_TARGETS=gfx942 \
     bash /imagebuild/rccl/_in-place.sh finish.sh
 COPY scripts/_finish.sh scripts/_guard.sh manifest.json /imagebuild/
 RUN FOLDERS='/opt/rccl-tests /opt/perftest /opt/rocshmem /opt/openmpi /opt/ucx /opt/rdma-core' \
     PACKAGES='ibverbs-providers libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 libibumad3 libibverbs1 libnl-3-200 libnl-route-3-200 libnuma1 libpci3 librdmacm1 zlib1g' \
+    VARIABLES='MPI_HOME MPI_HOME_DIR MPI_PATH OPAL_PREFIX RCCL_HOME RCCL_HOME_DIR ROCSHMEM_DIR ROCSHMEM_HOME UCX_INSTALL_DIR' \
+    HAS_INVENTORY=true \
     bash /imagebuild/_guard.sh bash /imagebuild/_finish.sh
 LABEL org.opencontainers.image.title=mellanox \
     org.opencontainers.image.description="PyTorch for Mellanox ConnectX NICs, with rocSHMEM, MPI and the programs that test a cluster" \

@@ -33,12 +33,13 @@ RUN bash /imagebuild/cassini-headers/_fetch.sh git \
     b3f65f01296e4f486bb41fafed7ff6ee686cee8f release/shs-12.0.2
 
 FROM image.builder AS cassini-headers.build
-COPY scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
+COPY scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh scripts/_run.sh \
     components/cassini-headers/build.sh /imagebuild/cassini-headers/
 COPY --from=cassini-headers.source /imagebuild/cassini-headers/source /imagebuild/cassini-headers/source
 RUN PREFIX=/opt/cassini-headers \
     VERSION=12.0.2 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/cassini-headers/_compile.sh
 
 FROM scratch AS cassini-headers
@@ -53,12 +54,13 @@ RUN bash /imagebuild/cxi-driver/_fetch.sh git \
     release/shs-12.0.2
 
 FROM image.builder AS cxi-driver.build
-COPY scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh components/cxi-driver/build.sh \
-    /imagebuild/cxi-driver/
+COPY scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh scripts/_run.sh \
+    components/cxi-driver/build.sh /imagebuild/cxi-driver/
 COPY --from=cxi-driver.source /imagebuild/cxi-driver/source /imagebuild/cxi-driver/source
 RUN PREFIX=/opt/cxi-driver \
     VERSION=12.0.2 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/cxi-driver/_compile.sh
 
 FROM scratch AS cxi-driver
@@ -72,8 +74,8 @@ RUN bash /imagebuild/libcxi/_fetch.sh git \
     https://github.com/HewlettPackard/shs-libcxi refs/tags/release/shs-12.0.2 release/shs-12.0.2
 
 FROM image.builder AS libcxi.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/libcxi/build.sh /imagebuild/libcxi/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/libcxi/build.sh /imagebuild/libcxi/
 RUN bash /imagebuild/libcxi/_apt-install.sh --build-stage \
     autoconf automake gcc libconfig-dev libfuse-dev libnl-3-200 libnl-3-dev libnuma-dev libnuma1 \
     libsensors-dev libtool libuv1-dev libyaml-dev make pkg-config python3
@@ -87,6 +89,7 @@ RUN PREFIX=/opt/libcxi \
     ROCM_PATH=/opt/rocm \
     CASSINI_HEADERS_PREFIX=/opt/cassini-headers \
     CXI_DRIVER_PREFIX=/opt/cxi-driver \
+    GPU_TARGETS=none \
     bash /imagebuild/libcxi/_compile.sh
 
 FROM scratch AS libcxi
@@ -100,8 +103,8 @@ RUN bash /imagebuild/libfabric/_fetch.sh download \
     unpinned https://github.com/ofiwg/libfabric/releases/download/v2.1.0/libfabric-2.1.0.tar.bz2
 
 FROM image.builder AS libfabric.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/libfabric/build.sh /imagebuild/libfabric/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/libfabric/build.sh /imagebuild/libfabric/
 RUN bash /imagebuild/libfabric/_apt-install.sh --build-stage \
     autoconf automake gcc ibverbs-providers libatomic1 libcurl4 libcurl4-openssl-dev \
     libibverbs-dev libibverbs1 libjson-c-dev libjson-c5 libnl-3-200 libnuma1 librdmacm-dev \
@@ -118,6 +121,7 @@ RUN PREFIX=/opt/libfabric \
     CASSINI_HEADERS_PREFIX=/opt/cassini-headers \
     CXI_DRIVER_PREFIX=/opt/cxi-driver \
     LIBCXI_PREFIX=/opt/libcxi \
+    GPU_TARGETS=none \
     bash /imagebuild/libfabric/_compile.sh
 
 FROM scratch AS libfabric
@@ -131,8 +135,9 @@ RUN bash /imagebuild/aws-ofi-nccl/_fetch.sh git \
     https://github.com/aws/aws-ofi-nccl refs/tags/v1.21.1 v1.21.1
 
 FROM image.builder AS aws-ofi-nccl.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/aws-ofi-nccl/build.sh components/aws-ofi-nccl/plugin.sh /imagebuild/aws-ofi-nccl/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/aws-ofi-nccl/build.sh components/aws-ofi-nccl/plugin.sh \
+    /imagebuild/aws-ofi-nccl/
 RUN bash /imagebuild/aws-ofi-nccl/_apt-install.sh --build-stage \
     autoconf automake g++ gcc git ibverbs-providers libatomic1 libcurl4 libhwloc-dev libhwloc15 \
     libibverbs1 libjson-c5 libnl-3-200 libnuma1 librdmacm1 libtool make
@@ -150,6 +155,7 @@ RUN PREFIX=/opt/aws-ofi-nccl \
     CXI_DRIVER_PREFIX=/opt/cxi-driver \
     LIBCXI_PREFIX=/opt/libcxi \
     LIBFABRIC_PREFIX=/opt/libfabric \
+    GPU_TARGETS=none \
     bash /imagebuild/aws-ofi-nccl/_compile.sh
 
 FROM scratch AS aws-ofi-nccl
@@ -163,9 +169,9 @@ RUN bash /imagebuild/mpich/_fetch.sh download \
     unpinned https://www.mpich.org/static/downloads/5.0.1/mpich-5.0.1.tar.gz
 
 FROM image.builder AS mpich.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/mpich/build.sh components/mpich/exchange.c components/mpich/loads-from.sh \
-    /imagebuild/mpich/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/mpich/build.sh components/mpich/exchange.c \
+    components/mpich/loads-from.sh /imagebuild/mpich/
 RUN bash /imagebuild/mpich/_apt-install.sh --build-stage \
     autoconf automake g++ gcc ibverbs-providers libatomic1 libcurl4 libhwloc-dev libhwloc15 \
     libibverbs1 libjson-c5 libnl-3-200 libnuma1 librdmacm1 libtool make perl pkg-config python3
@@ -197,8 +203,9 @@ RUN SUBDIR=projects/rccl-tests bash /imagebuild/rccl-tests/_fetch.sh git \
     https://github.com/ROCm/rocm-systems 78968d60dbec47761ac398b5f26bb4e0ccb4db53
 
 FROM image.builder AS rccl-tests.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/rccl-tests/build.sh components/rccl-tests/links.sh /imagebuild/rccl-tests/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/rccl-tests/build.sh components/rccl-tests/links.sh \
+    /imagebuild/rccl-tests/
 RUN bash /imagebuild/rccl-tests/_apt-install.sh --build-stage \
     g++ git ibverbs-providers libatomic1 libcurl4 libhwloc15 libibverbs1 libjson-c5 libnl-3-200 \
     libnuma1 librdmacm1 make perl
@@ -233,7 +240,7 @@ COPY --from=rccl-tests.build /imagebuild/result /
 # --- in place: image.apt
 
 FROM image.base AS image.apt
-COPY scripts/_apt-install.sh scripts/_guard.sh /imagebuild/
+COPY scripts/_apt-install.sh scripts/_guard.sh scripts/_keep-rocm.sh /imagebuild/
 RUN bash /imagebuild/_guard.sh bash /imagebuild/_apt-install.sh \
     ibverbs-providers libatomic1 libcurl4 libhwloc15 libibverbs1 libjson-c5 libnl-3-200 libnuma1 \
     librdmacm1 \
@@ -257,8 +264,10 @@ ENV PATH=/opt/rccl-tests/bin:/opt/aws-ofi-nccl/bin:/opt/mpich/bin:/opt/libfabric
     RCCL_HOME=/opt/rocm \
     RCCL_HOME_DIR=/opt/rocm \
     NCCL_NET_PLUGIN=librccl-net.so
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rccl/finish.sh \
-    components/rccl/copies.sh /imagebuild/rccl/
+COPY scripts/_inventory.sh scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh \
+    scripts/_run.sh scripts/_keep-rocm.sh components/rccl/_replace-base.txt \
+    components/rccl/finish.sh components/rccl/copies.sh /imagebuild/rccl/
+RUN bash /imagebuild/rccl/_inventory.sh --save /opt/cassini-headers /opt/cxi-driver /opt/libcxi /opt/libfabric /opt/mpich /opt/aws-ofi-nccl /opt/rccl-tests
 RUN PREFIX=/opt/rocm \
     VERSION='' \
     ROCM_PATH=/opt/rocm \
@@ -266,9 +275,11 @@ RUN PREFIX=/opt/rocm \
     OPTION_MSCCLPP=false \
     OPTION_REPLACE_COPIES=false \
     OPTION_ACCEPT_COPIES='' \
+    GPU_TARGETS=gfx90a \
     bash /imagebuild/rccl/_in-place.sh finish.sh
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/aws-ofi-nccl/finish.sh \
-    /imagebuild/aws-ofi-nccl/
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    scripts/_keep-rocm.sh components/aws-ofi-nccl/_replace-base.txt \
+    components/aws-ofi-nccl/finish.sh /imagebuild/aws-ofi-nccl/
 RUN PREFIX=/opt/aws-ofi-nccl \
     VERSION=1.21.1 \
     ROCM_PATH=/opt/rocm \
@@ -278,10 +289,13 @@ RUN PREFIX=/opt/aws-ofi-nccl \
     LIBFABRIC_PREFIX=/opt/libfabric \
     OPTION_PLATFORM_AWS=false \
     OPTION_TRACE=false \
+    GPU_TARGETS=none \
     bash /imagebuild/aws-ofi-nccl/_in-place.sh finish.sh
 COPY scripts/_finish.sh scripts/_guard.sh manifest.json /imagebuild/
 RUN FOLDERS='/opt/rccl-tests /opt/aws-ofi-nccl /opt/mpich /opt/libfabric /opt/libcxi /opt/cxi-driver /opt/cassini-headers' \
     PACKAGES='ibverbs-providers libatomic1 libcurl4 libhwloc15 libibverbs1 libjson-c5 libnl-3-200 libnuma1 librdmacm1' \
+    VARIABLES='MPI_HOME MPI_HOME_DIR MPI_PATH NCCL_NET_PLUGIN RCCL_HOME RCCL_HOME_DIR' \
+    HAS_INVENTORY=true \
     bash /imagebuild/_guard.sh bash /imagebuild/_finish.sh
 LABEL org.opencontainers.image.title=slingshot \
     org.opencontainers.image.description="MPICH and RCCL over libfabric, for HPE Slingshot" \

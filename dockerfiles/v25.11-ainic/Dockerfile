@@ -36,14 +36,15 @@ RUN bash /imagebuild/ainic/_fetch.sh archive \
     unpinned
 
 FROM image.builder AS ainic.build
-COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_run.sh components/ainic/build.sh \
-    /imagebuild/ainic/
+COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_gpu-targets.sh scripts/_run.sh \
+    components/ainic/build.sh /imagebuild/ainic/
 RUN bash /imagebuild/ainic/_apt-install.sh --build-stage \
     ibverbs-providers ibverbs-utils libibverbs-dev libibverbs1 xz-utils
 COPY --from=ainic.source /imagebuild/ainic/source /imagebuild/ainic/source
 RUN PREFIX='' \
     VERSION=1.117.5-a-38 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/ainic/_compile.sh
 
 FROM scratch AS ainic.out
@@ -57,8 +58,8 @@ RUN bash /imagebuild/rccl/_fetch.sh git \
     https://github.com/ROCm/rccl refs/tags/rocm-7.1.0 rocm-7.1.0
 
 FROM image.builder AS rccl.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/rccl/build.sh components/rccl/gpu-code.sh /imagebuild/rccl/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/rccl/build.sh components/rccl/gpu-code.sh /imagebuild/rccl/
 RUN bash /imagebuild/rccl/_apt-install.sh --build-stage \
     cmake g++ git libfmt-dev make perl python3
 COPY --from=rccl.source /imagebuild/rccl/source /imagebuild/rccl/source
@@ -83,8 +84,8 @@ RUN bash /imagebuild/ucx/_fetch.sh download \
     https://github.com/openucx/ucx/releases/download/v1.15.0/ucx-1.15.0.tar.gz
 
 FROM image.builder AS ucx.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/ucx/build.sh components/ucx/require-module.sh /imagebuild/ucx/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/ucx/build.sh components/ucx/require-module.sh /imagebuild/ucx/
 RUN bash /imagebuild/ucx/_apt-install.sh --build-stage \
     autoconf automake g++ gcc ibverbs-providers libibverbs-dev libibverbs1 libnuma-dev libnuma1 \
     librdmacm-dev librdmacm1 libtool make
@@ -92,6 +93,7 @@ COPY --from=ucx.source /imagebuild/ucx/source /imagebuild/ucx/source
 RUN PREFIX=/opt/ucx-1.15.0/install \
     VERSION=1.15.0 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/ucx/_compile.sh
 
 FROM scratch AS ucx
@@ -105,15 +107,16 @@ RUN bash /imagebuild/anp/_fetch.sh git \
     https://github.com/ROCm/amd-anp bd9eef7855a25cb18da86a865f9d01099beb67a7 v1.3.0
 
 FROM image.builder AS anp.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/anp/build.sh components/anp/plugin.sh /imagebuild/anp/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/anp/build.sh components/anp/plugin.sh /imagebuild/anp/
 RUN bash /imagebuild/anp/_apt-install.sh --build-stage \
     g++ ibverbs-providers ibverbs-utils libboost-dev libfmt-dev libibverbs-dev libibverbs1 make
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
-    components/ainic/libionic.sh /imagebuild/ainic/
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    components/ainic/install.sh components/ainic/libionic.sh /imagebuild/ainic/
 COPY --from=ainic.out / /
 RUN VERSION=1.117.5-a-38 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/ainic/_in-place.sh install.sh
 COPY --from=rccl / /
 ENV PATH=/opt/rccl/bin${PATH:+:$PATH} \
@@ -142,9 +145,9 @@ RUN bash /imagebuild/openmpi/_fetch.sh download \
     https://download.open-mpi.org/release/open-mpi/v4.1/openmpi-4.1.6.tar.gz
 
 FROM image.builder AS openmpi.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/openmpi/build.sh components/openmpi/exchange.c components/openmpi/uses-ucx.sh \
-    /imagebuild/openmpi/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/openmpi/build.sh components/openmpi/exchange.c \
+    components/openmpi/uses-ucx.sh /imagebuild/openmpi/
 RUN bash /imagebuild/openmpi/_apt-install.sh --build-stage \
     autoconf automake flex g++ gcc ibverbs-providers libevent-core-2.1-7 libevent-dev \
     libevent-pthreads-2.1-7 libhwloc-dev libhwloc15 libibverbs1 libnuma1 librdmacm1 libtool make \
@@ -158,6 +161,7 @@ RUN PREFIX=/opt/ompi-4.1.6/install \
     VERSION=4.1.6 \
     ROCM_PATH=/opt/rocm \
     UCX_PREFIX=/opt/ucx-1.15.0/install \
+    GPU_TARGETS=none \
     bash /imagebuild/openmpi/_compile.sh
 
 FROM scratch AS openmpi
@@ -171,8 +175,9 @@ RUN bash /imagebuild/rccl-tests/_fetch.sh git \
     https://github.com/ROCm/rccl-tests e1b8a3aefcdf6482f0f5a35224e19eed2acc685d
 
 FROM image.builder AS rccl-tests.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/rccl-tests/build.sh components/rccl-tests/links.sh /imagebuild/rccl-tests/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/rccl-tests/build.sh components/rccl-tests/links.sh \
+    /imagebuild/rccl-tests/
 RUN bash /imagebuild/rccl-tests/_apt-install.sh --build-stage \
     g++ git ibverbs-providers libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 libibverbs1 \
     libnuma1 librdmacm1 make perl zlib1g
@@ -204,7 +209,7 @@ COPY --from=rccl-tests.build /imagebuild/result /
 # --- in place: image.apt
 
 FROM image.base AS image.apt
-COPY scripts/_apt-install.sh scripts/_guard.sh /imagebuild/
+COPY scripts/_apt-install.sh scripts/_guard.sh scripts/_keep-rocm.sh /imagebuild/
 RUN bash /imagebuild/_guard.sh bash /imagebuild/_apt-install.sh \
     ibverbs-providers ibverbs-utils infiniband-diags libevent-core-2.1-7 libevent-pthreads-2.1-7 \
     libhwloc15 libibverbs-dev libibverbs1 libnuma1 librdmacm1 numactl zlib1g \
@@ -213,11 +218,14 @@ RUN bash /imagebuild/_guard.sh bash /imagebuild/_apt-install.sh \
 # --- in place: ainic.install
 
 FROM image.apt AS ainic.install
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
-    components/ainic/libionic.sh /imagebuild/ainic/
+COPY scripts/_inventory.sh scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh \
+    scripts/_run.sh scripts/_keep-rocm.sh components/ainic/_replace-base.txt \
+    components/ainic/install.sh components/ainic/libionic.sh /imagebuild/ainic/
+RUN bash /imagebuild/ainic/_inventory.sh --save
 COPY --from=ainic.out / /
 RUN VERSION=1.117.5-a-38 \
     ROCM_PATH=/opt/rocm \
+    GPU_TARGETS=none \
     bash /imagebuild/ainic/_in-place.sh install.sh
 
 # --- the final image
@@ -240,7 +248,8 @@ ENV PATH=/opt/rccl-tests/bin:/opt/amd-anp/bin:/opt/rccl/bin:/opt/ompi-4.1.6/inst
     ANP_HOME_DIR=/opt/amd-anp \
     NCCL_NET_PLUGIN=librccl-anp.so \
     ROCM_PATH=/opt/rocm
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rccl/finish.sh \
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    scripts/_keep-rocm.sh components/rccl/_replace-base.txt components/rccl/finish.sh \
     components/rccl/copies.sh /imagebuild/rccl/
 RUN PREFIX=/opt/rccl \
     VERSION='' \
@@ -249,18 +258,23 @@ RUN PREFIX=/opt/rccl \
     OPTION_MSCCLPP=false \
     OPTION_REPLACE_COPIES=true \
     OPTION_ACCEPT_COPIES='' \
+    GPU_TARGETS=gfx950 \
     bash /imagebuild/rccl/_in-place.sh finish.sh
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/anp/finish.sh \
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    scripts/_keep-rocm.sh components/anp/_replace-base.txt components/anp/finish.sh \
     /imagebuild/anp/
 RUN PREFIX=/opt/amd-anp \
     VERSION='' \
     ROCM_PATH=/opt/rocm \
     RCCL_PREFIX=/opt/rccl \
     OPTION_TELEMETRY=false \
+    GPU_TARGETS=gfx950 \
     bash /imagebuild/anp/_in-place.sh finish.sh
 COPY scripts/_finish.sh scripts/_guard.sh manifest.json /imagebuild/
 RUN FOLDERS='/opt/rccl-tests /opt/amd-anp /opt/rccl /opt/ompi-4.1.6/install /opt/ucx-1.15.0/install' \
     PACKAGES='ibverbs-providers ibverbs-utils infiniband-diags libevent-core-2.1-7 libevent-pthreads-2.1-7 libhwloc15 libibverbs-dev libibverbs1 libionic-dev libionic1 libnuma1 librdmacm1 numactl zlib1g' \
+    VARIABLES='ANP_HOME_DIR MPI_HOME MPI_HOME_DIR MPI_PATH NCCL_NET_PLUGIN OPAL_PREFIX RCCL_HOME RCCL_HOME_DIR ROCM_PATH UCX_INSTALL_DIR' \
+    HAS_INVENTORY=true \
     bash /imagebuild/_guard.sh bash /imagebuild/_finish.sh
 LABEL org.opencontainers.image.title=v25.11-ainic \
     org.opencontainers.image.description="Primus v25.11 with the AINIC stack" \

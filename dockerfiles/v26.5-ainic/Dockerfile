@@ -27,13 +27,14 @@ ENV JOBS=${JOBS}
 # --- ainic 1.117.5-a-77
 
 FROM image.builder AS ainic.build
-COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_run.sh components/ainic/build.sh \
-    /imagebuild/ainic/
+COPY scripts/_apt-install.sh scripts/_compile.sh scripts/_gpu-targets.sh scripts/_run.sh \
+    components/ainic/build.sh /imagebuild/ainic/
 RUN bash /imagebuild/ainic/_apt-install.sh --build-stage \
     ca-certificates ibverbs-providers ibverbs-utils libibverbs-dev libibverbs1
 RUN PREFIX='' \
     VERSION=1.117.5-a-77 \
     ROCM_PATH=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
+    GPU_TARGETS=none \
     bash /imagebuild/ainic/_compile.sh
 
 FROM scratch AS ainic.out
@@ -47,14 +48,16 @@ RUN SUBDIR=projects/rccl-tests bash /imagebuild/rccl-tests/_fetch.sh git \
     https://github.com/ROCm/rocm-systems 9e5e4084a4b8e1e86551b0eb054725c62354a926
 
 FROM image.builder AS rccl-tests.build
-COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_run.sh \
-    components/rccl-tests/build.sh components/rccl-tests/links.sh /imagebuild/rccl-tests/
+COPY scripts/_apt-install.sh scripts/_claim-prefix.sh scripts/_compile.sh scripts/_gpu-targets.sh \
+    scripts/_run.sh components/rccl-tests/build.sh components/rccl-tests/links.sh \
+    /imagebuild/rccl-tests/
 RUN bash /imagebuild/rccl-tests/_apt-install.sh --build-stage \
     g++ git make perl
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rocm-shim/install.sh \
-    /imagebuild/rocm-shim/
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    components/rocm-shim/install.sh /imagebuild/rocm-shim/
 RUN VERSION='' \
     ROCM_PATH=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
+    GPU_TARGETS=none \
     bash /imagebuild/rocm-shim/_in-place.sh install.sh
 ENV PATH=/opt/openmpi/bin:/workspace/ucx-1.18.0/install/bin${PATH:+:$PATH} \
     LD_LIBRARY_PATH=/opt/openmpi/lib:/workspace/ucx-1.18.0/install/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
@@ -80,7 +83,7 @@ COPY --from=rccl-tests.build /imagebuild/result /
 # --- in place: image.apt
 
 FROM image.base AS image.apt
-COPY scripts/_apt-install.sh scripts/_guard.sh /imagebuild/
+COPY scripts/_apt-install.sh scripts/_guard.sh scripts/_keep-rocm.sh /imagebuild/
 RUN bash /imagebuild/_guard.sh bash /imagebuild/_apt-install.sh \
     ibverbs-providers ibverbs-utils libibverbs-dev libibverbs1 \
  && rm -r /imagebuild
@@ -88,10 +91,13 @@ RUN bash /imagebuild/_guard.sh bash /imagebuild/_apt-install.sh \
 # --- in place: rocm-shim
 
 FROM image.apt AS rocm-shim
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rocm-shim/install.sh \
-    /imagebuild/rocm-shim/
+COPY scripts/_inventory.sh scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh \
+    scripts/_run.sh scripts/_keep-rocm.sh components/rocm-shim/_replace-base.txt \
+    components/rocm-shim/install.sh /imagebuild/rocm-shim/
+RUN bash /imagebuild/rocm-shim/_inventory.sh --save
 RUN VERSION='' \
     ROCM_PATH=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
+    GPU_TARGETS=none \
     bash /imagebuild/rocm-shim/_in-place.sh install.sh
 
 # --- in place: image.before-ainic
@@ -110,17 +116,20 @@ ENV PATH=/opt/rccl-tests/bin:/opt/openmpi/bin:/workspace/ucx-1.18.0/install/bin$
 # --- in place: ainic.install
 
 FROM image.before-ainic AS ainic.install
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/ainic/install.sh \
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    scripts/_keep-rocm.sh components/ainic/_replace-base.txt components/ainic/install.sh \
     components/ainic/libionic.sh /imagebuild/ainic/
 COPY --from=ainic.out / /
 RUN VERSION=1.117.5-a-77 \
     ROCM_PATH=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
+    GPU_TARGETS=none \
     bash /imagebuild/ainic/_in-place.sh install.sh
 
 # --- the final image
 
 FROM ainic.install AS image
-COPY scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh components/rccl/finish.sh \
+COPY scripts/_gpu-targets.sh scripts/_guard.sh scripts/_in-place.sh scripts/_run.sh \
+    scripts/_keep-rocm.sh components/rccl/_replace-base.txt components/rccl/finish.sh \
     components/rccl/copies.sh /imagebuild/rccl/
 RUN PREFIX=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
     VERSION='' \
@@ -129,10 +138,13 @@ RUN PREFIX=/opt/venv/lib/python3.12/site-packages/_rocm_sdk_devel \
     OPTION_MSCCLPP=false \
     OPTION_REPLACE_COPIES=true \
     OPTION_ACCEPT_COPIES='' \
+    GPU_TARGETS='gfx942;gfx950' \
     bash /imagebuild/rccl/_in-place.sh finish.sh
 COPY scripts/_finish.sh scripts/_guard.sh manifest.json /imagebuild/
 RUN FOLDERS='/opt/rccl-tests /opt/openmpi /workspace/ucx-1.18.0/install' \
     PACKAGES='ibverbs-providers ibverbs-utils libibverbs-dev libibverbs1 libionic-dev libionic1' \
+    VARIABLES='MPI_HOME MPI_HOME_DIR MPI_PATH RCCL_HOME RCCL_HOME_DIR UCX_INSTALL_DIR' \
+    HAS_INVENTORY=true \
     bash /imagebuild/_guard.sh bash /imagebuild/_finish.sh
 LABEL org.opencontainers.image.title=v26.5-ainic \
     org.opencontainers.image.description="Primus v26.5, whose RCCL has AINIC support built in" \

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from imagebuild.bisecting import changes, commits, search
 from imagebuild.bisecting.bench import Bench
-from imagebuild.bisecting.changes import Change
+from imagebuild.bisecting.changes import Suspect
 from imagebuild.bisecting.criteria import Criterion
 from imagebuild.bisecting.ends import SOURCE, SOURCE_KEYS, End, pip_path
 from imagebuild.bisecting.mixing import Mix
@@ -17,7 +17,7 @@ from imagebuild.recipe import layout, pip
 from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.stack import Component
 from imagebuild.results.bisection import Bisection, Culprit, Rating, Trial
-from imagebuild.sources.history import History
+from imagebuild.sources.history import CommitRange
 from imagebuild.text.units import short
 
 _NAMED_CHANGES = 4
@@ -45,7 +45,7 @@ class Search:
                 remedy="Compare them with `imagebuild diff`, and bisect two that are more alike.",
             )
 
-        def test(taken: frozenset[Change]) -> Rating:
+        def test(taken: frozenset[Suspect]) -> Rating:
             return self._verdict(self._mix([each for each in listed if each in taken]))
 
         blame = search.blame(listed, test)
@@ -70,7 +70,7 @@ class Search:
                 "--max-skips. The results so far are kept; --restart forgets them.",
             )
 
-    def _guilty_commit(self, change: Change, failing: Sequence[Change]) -> Culprit | None:
+    def _guilty_commit(self, change: Suspect, failing: Sequence[Suspect]) -> Culprit | None:
         """Search the commits of a change, with the other `failing` changes in place."""
         if change.path[2:] != (SOURCE,):
             return None
@@ -107,7 +107,7 @@ class Search:
         self.findings.notes.append(f"no single commit of {name} is to blame: {why}")
         return None
 
-    def _mix(self, taken: Sequence[Change], commit: tuple[str, GitRef] | None = None) -> Mix:
+    def _mix(self, taken: Sequence[Suspect], commit: tuple[str, GitRef] | None = None) -> Mix:
         return Mix(self.good, self.bad, taken, commit)
 
     def _verdict(self, mix: Mix) -> Rating:
@@ -153,11 +153,11 @@ def _how_it_builds(component: Component) -> object:
     return scripts, version, spec, component.env, component.prefix
 
 
-def _culprit(change: Change) -> Culprit:
+def _culprit(change: Suspect) -> Culprit:
     return Culprit(change.component, change.field, change.good, change.bad)
 
 
-def _commit_culprit(change: Change, found: commits.Found, history: History) -> Culprit:
+def _commit_culprit(change: Suspect, found: commits.Found, history: CommitRange) -> Culprit:
     before, after = history.commits[found.suspects[0]].parent, found.suspects[-1]
     good, bad = (after, before) if found.is_fix else (before, after)
     culprit = replace(_culprit(change), good=good, bad=bad)

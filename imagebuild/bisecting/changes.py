@@ -20,7 +20,7 @@ _FIRST = ("base", "builder", "gpu_targets", "apt_sources")
 
 
 @dataclass(frozen=True)
-class Change:
+class Suspect:
     """One difference: a setting, an item of a list, or a component that only one end has."""
 
     path: KeyPath
@@ -43,11 +43,11 @@ class Change:
         return "image" if self.path[0] in ("base", "builder") else ".".join(self.path)
 
 
-def between(good: End, bad: End) -> list[Change]:
+def between(good: End, bad: End) -> list[Suspect]:
     """Return the changes, in an order in which a component arrives after those that it needs."""
     old, new = good.stack.components, bad.stack.components
-    changes = [Change(("components", n), None, _source(bad, n)) for n in new if n not in old]
-    changes += [Change(("components", n), _source(good, n), None) for n in old if n not in new]
+    changes = [Suspect(("components", n), None, _source(bad, n)) for n in new if n not in old]
+    changes += [Suspect(("components", n), _source(good, n), None) for n in old if n not in new]
     whole = {change.path for change in changes}
     for path in {**good.settings, **bad.settings}:
         before, after = (end.settings.get(path, Setting()) for end in (good, bad))
@@ -58,7 +58,7 @@ def between(good: End, bad: End) -> list[Change]:
     order: list[KeyPath] = [(key,) for key in _FIRST]
     order += [("components", name) for name in (*new, *reversed(list(old)))]
 
-    def position(change: Change) -> int:
+    def position(change: Suspect) -> int:
         subject = change.path[:2] if change.path[0] == "components" else change.path[:1]
         return order.index(subject) if subject in order else len(order)
 
@@ -82,7 +82,7 @@ def slots(path: KeyPath, good: End, bad: End) -> list[Slot]:
     return found
 
 
-def _moved_pip_pins(good: End, bad: End) -> Iterator[Change]:
+def _moved_pip_pins(good: End, bad: End) -> Iterator[Suspect]:
     """Yield a change for each group of Python requirements that the two locks pin differently."""
     for component, group in bad.stack.pip_groups.items():
         after = bad.pip_lock[group.request]
@@ -91,18 +91,18 @@ def _moved_pip_pins(good: End, bad: End) -> Iterator[Change]:
             moved = pip.changes(before, after)
             old = " ".join(f"{name}=={version}" for name, version, _ in moved if version)
             new = " ".join(f"{name}=={version}" for name, _, version in moved if version)
-            yield Change(pip_path(component), old or None, new or None)
+            yield Suspect(pip_path(component), old or None, new or None)
 
 
-def _changes_of(path: KeyPath, good: End, bad: End) -> list[Change]:
+def _changes_of(path: KeyPath, good: End, bad: End) -> list[Suspect]:
     items = list(_item_changes(path, good, bad))
-    return items or [Change(path, *_described(path, good, bad))]
+    return items or [Suspect(path, *_described(path, good, bad))]
 
 
-def _item_changes(path: KeyPath, good: End, bad: End) -> Iterator[Change]:
+def _item_changes(path: KeyPath, good: End, bad: End) -> Iterator[Suspect]:
     for position, (old, new) in enumerate(slots(path, good, bad)):
         if _identity(old, good) != _identity(new, bad):
-            yield Change(path, _text(old), _text(new), position)
+            yield Suspect(path, _text(old), _text(new), position)
 
 
 def _identity(item: Value | None, end: End) -> tuple[object, ...]:

@@ -6,7 +6,7 @@ from functools import cache
 
 from imagebuild.bisecting.search import first_bad
 from imagebuild.results.bisection import Rating
-from imagebuild.sources.history import History
+from imagebuild.sources.history import CommitRange
 
 Graph = Mapping[str, Sequence[str]]
 Test = Callable[[str], Rating]
@@ -26,7 +26,7 @@ class Found:
     """Earlier commits on whose verdict the answer rests, but which had to be skipped."""
 
 
-def find(history: History, test: Test, max_skips: int, *, good_is_known: bool) -> Found | None:
+def find(history: CommitRange, test: Test, max_skips: int, *, good_is_known: bool) -> Found | None:
     """Return the guilty commit, or None if the verdicts show that no commit is guilty.
 
     `good_is_known` says that the good commit needs no test: it passed as `test` would build it.

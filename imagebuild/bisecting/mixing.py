@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from imagebuild.bisecting import changes
-from imagebuild.bisecting.changes import Change
+from imagebuild.bisecting.changes import Suspect
 from imagebuild.bisecting.ends import ENTRY, REF_KEYS, SOURCE, End, KeyPath, Setting, pip_path
 from imagebuild.host.local_path import LocalPath
 from imagebuild.pin_types import Lock, Pins
@@ -28,7 +28,7 @@ class Mix:
 
     good: End
     bad: End
-    taken: Collection[Change]
+    taken: Collection[Suspect]
     commit: tuple[str, GitRef] | None = None
     """A component, and the commit to build it from."""
 

@@ -9,6 +9,7 @@
 #
 #   take NAME PATH...                      leaves those files, and the contents of those folders, in $OUT/NAME
 #   put NAME TARGET                        copies them into the image
+# shellcheck disable=SC2153  # imagebuild sets $FILES
 set -euo pipefail
 export LC_ALL=C
 

@@ -10,9 +10,9 @@ from imagebuild import resources
 from imagebuild.checks import definitions, gpus, launch, nics
 from imagebuild.checks.definitions import Check
 from imagebuild.checks.image import rounds
-from imagebuild.engine.interface import Image
 from imagebuild.engine.job_command import as_command
 from imagebuild.engine.threads import threads
+from imagebuild.engine.types import Image
 from imagebuild.errors import Problem
 from imagebuild.events import Ended, Warned
 from imagebuild.host.job import Exit, Job

@@ -23,7 +23,7 @@ class Support:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class NicMatch:
     matches: bool | None
     """None if neither a match nor a mismatch is established."""
     text: str
@@ -47,14 +47,14 @@ def of_manifest(manifest: Mapping[str, Any]) -> list[Support]:
     return _relevant(found)
 
 
-def compare(hardware: Hardware, supported: Sequence[Support]) -> list[Comparison]:
+def compare(hardware: Hardware, supported: Sequence[Support]) -> list[NicMatch]:
     """Compare the host's NICs with each kind that an image is made for."""
     if not any(each.spec.generic for each in supported):
         return [_compare(hardware, each) for each in supported]
     present = [each for each in supported if each.among(hardware.nics)]
     if not present:
         names = ", ".join(sorted(each.name for each in supported))
-        return [Comparison(None, f"this host has none of the NICs that the image drives: {names}")]
+        return [NicMatch(None, f"this host has none of the NICs that the image drives: {names}")]
     compared = [_compare(hardware, each) for each in present]
     if any(each.matches for each in compared):
         # The job may well use only the NICs that match, so the others do not make the host unfit.
@@ -81,14 +81,14 @@ def _relevant(supported: Iterable[Support]) -> list[Support]:
     ]
 
 
-def _compare(hardware: Hardware, support: Support) -> Comparison:
+def _compare(hardware: Hardware, support: Support) -> NicMatch:
     name, compared = support.name, support.spec.compare
     nics = support.among(hardware.nics)
     if not nics and compared in ("firmware", "module"):
         text = f"this host has no {name} NIC, so {support.version} was compared with none"
-        return Comparison(None, text)
+        return NicMatch(None, text)
     if not nics:
-        return Comparison(None, f"this host has no {name} NIC, which the image is made for")
+        return NicMatch(None, f"this host has no {name} NIC, which the image is made for")
     if compared == "firmware":
         running = {nic.firmware for nic in nics}
         return _compare_versions(support, running, f"this host's {name} NICs run")
@@ -97,35 +97,35 @@ def _compare(hardware: Hardware, support: Support) -> Comparison:
     if compared == "abi":
         return _compare_abi(support, nics)
     text = f"this host has {name} NICs, but they have no version to compare with the image's"
-    return Comparison(None, text)
+    return NicMatch(None, text)
 
 
-def _compare_module(support: Support, loaded: str | None) -> Comparison:
+def _compare_module(support: Support, loaded: str | None) -> NicMatch:
     module = f"this host's {support.name} module"
     if loaded is None:
         text = f"{module} states no version, so {support.version} was compared with none"
-        return Comparison(None, text)
+        return NicMatch(None, text)
     return _compare_versions(support, {loaded}, f"{module} has version")
 
 
-def _compare_versions(support: Support, on_host: set[str], subject: str) -> Comparison:
+def _compare_versions(support: Support, on_host: set[str], subject: str) -> NicMatch:
     """Compare versions. `subject` is the sentence up to the host's versions."""
     version, numbers = support.version or "", support.spec.series
     if on_host == {version}:
-        return Comparison(True, f"{subject} {version}, as the image does")
+        return NicMatch(True, f"{subject} {version}, as the image does")
     text = f"{subject} {', '.join(sorted(on_host))}, and the image has {version}"
     series = version.split(".")[:numbers]
     if numbers and all(each.split(".")[:numbers] == series for each in on_host):
-        return Comparison(None, f"{text}: they are of one series, and may work together")
-    return Comparison(False, text)
+        return NicMatch(None, f"{text}: they are of one series, and may work together")
+    return NicMatch(False, text)
 
 
-def _compare_abi(support: Support, nics: Sequence[Nic]) -> Comparison:
+def _compare_abi(support: Support, nics: Sequence[Nic]) -> NicMatch:
     """Compare as libibverbs does, which ignores a NIC whose ABI its provider does not know."""
     driver, wanted = f"this host's {support.name} driver", support.spec.abi
     if others := sorted({str(nic.abi) for nic in nics if nic.abi not in (wanted, None)}):
         text = f"{driver} has kernel ABI {', '.join(others)}, and the image's provider has {wanted}"
-        return Comparison(False, text)
+        return NicMatch(False, text)
     if silent := ", ".join(nic.name for nic in nics if nic.abi is None):
-        return Comparison(None, f"{driver} states no kernel ABI for {silent}: is ib_uverbs loaded?")
-    return Comparison(True, f"{driver} has kernel ABI {wanted}, as the image's provider does")
+        return NicMatch(None, f"{driver} states no kernel ABI for {silent}: is ib_uverbs loaded?")
+    return NicMatch(True, f"{driver} has kernel ABI {wanted}, as the image's provider does")

@@ -131,7 +131,7 @@ def run(arguments: Sequence[str]) -> int:
             error = InternalError(f"{type(raised).__name__}: {raised}", remedy=remedy)
     with suppress(typer.Exit):
         answer = Answer(None, error=error, document={"recipes": []})
-        output.reply(answer, ["json"] if "--json" in words else [])
+        output.reply(answer, as_document="--json" in words)
     return error.exit_code
 
 

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import typer
@@ -13,8 +12,8 @@ from imagebuild.errors import Problem, expected
 from imagebuild.results.documents import as_json
 
 
-def reply(answer: Answer[Any], formats: Sequence[str]) -> None:
-    """Print an answer as JSON, in another of the chosen `formats`, or as text, and its error."""
+def reply(answer: Answer[Any], *, as_document: bool) -> None:
+    """Print an answer as JSON or as text. With an error, print that too, and exit."""
     try:
         github.set_outputs(answer.outputs)
         github.summarise(answer.summary)
@@ -24,12 +23,12 @@ def reply(answer: Answer[Any], formats: Sequence[str]) -> None:
         typer.echo(styled("warning", problem), err=True)
     if answer.verbatim is not None:
         typer.echo(answer.verbatim, nl=False)
-    elif "json" in formats:
+    elif as_document:
         document = vars(answer.result) if answer.document is None else answer.document
         failure = {"error": answer.error.failure} if answer.error else {}
         typer.echo(as_json({**document, **failure}), nl=False)
     else:
-        for line in answer.formats.get(next(iter(formats), ""), answer.text):
+        for line in answer.text:
             typer.echo(github.as_text(line))
     if answer.error:
         for problem in answer.error.problems:

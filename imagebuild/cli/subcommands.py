@@ -30,7 +30,9 @@ def build(listing: Listing) -> Any:
             answer = command.answer(command.request(**given), Caller(emit))
         if listing.is_interactive:  # Its result may use the terminal, now that progress does not.
             raise typer.Exit(answer.result())
-        output.reply(answer, chosen)
+        for name in chosen:
+            answer = answer.formats.get(name, answer)
+        output.reply(answer, as_document="json" in chosen)
 
     signature = inspect.Signature([_for_typer(each) for each in (*command.parameters, *switches)])
     run.__signature__ = signature  # type: ignore[attr-defined]

@@ -72,7 +72,7 @@ def run(request: BisectRequest, caller: Caller) -> Answer[Bisection]:
     services = request.services(caller)
     found = Bisection(str(request.good), str(request.bad))
     subject = ["bisect", str(request.folder.resolve()), found.good, found.bad]
-    saved = services.host.reminder(json.dumps(subject))
+    saved = services.host.state_file(json.dumps(subject))
     journal = Journal(saved, {}) if request.restart else Journal.open(saved, caller.emit)
     rule = criteria.Rule(request.min_busbw, request.repeats)
     bench = Bench(

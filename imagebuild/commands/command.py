@@ -40,10 +40,10 @@ class Answer(Generic[T]):
     text: Iterable[str] = ()
     error: ImagebuildError | None = None
     document: Mapping[str, object] | None = None
-    formats: Mapping[str, Iterable[str]] = field(default_factory=dict)
-    """The text for each of the command's `formats`."""
+    formats: Mapping[str, "Answer[T]"] = field(default_factory=dict)
+    """What to answer instead, for each of the command's `formats`."""
     verbatim: str | None = None
-    """What to print as it is, with or without --json."""
+    """JSON to print as it is, with or without --json."""
     summary: Iterable[str] = ()
     """Markdown for the page of a CI job."""
     outputs: Mapping[str, str] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from typing import Annotated
 from imagebuild.commands import requests
 from imagebuild.commands.command import Caller
 from imagebuild.commands.options import Option, Paths, path_or_none, paths, texts
-from imagebuild.engine.docker_engine import Builder
+from imagebuild.engine.engine import Builder
 from imagebuild.executor.cache import Cache
 from imagebuild.executor.executor import BuildOptions
 from imagebuild.oci.reference import parse_repository

@@ -1,6 +1,6 @@
 """`imagebuild diff`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Annotated
 
 from imagebuild.commands import requests
@@ -53,8 +53,8 @@ def run(request: DiffRequest, caller: Caller) -> Answer[Diff]:
         markdown += [*difference.markdown(each), ""]
     none = [f"no recipe has changed since {request.changed_since}"]
     first = next(iter(found), Diff("", "", [], [], [], []))
-    formats = {"markdown": markdown or none}
-    return Answer(first, text or none, error, {"diffs": found}, formats, summary=markdown)
+    answer = Answer(first, text or none, error, {"diffs": found}, summary=markdown)
+    return replace(answer, formats={"markdown": replace(answer, text=markdown or none)})
 
 
 def _of_two(a: str, b: str, project: Project, caller: Caller) -> list[Diff]:

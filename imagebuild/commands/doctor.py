@@ -11,7 +11,7 @@ from imagebuild.checks import gpus, nics
 from imagebuild.commands import requests
 from imagebuild.commands.command import Answer, Caller, Command
 from imagebuild.commands.options import Argument, Option, StrPath
-from imagebuild.engine.interface import EngineFacts
+from imagebuild.engine.types import EngineFacts
 from imagebuild.errors import AnswerIsNo, EngineError, RegistryError, SourceError
 from imagebuild.host.job import Job
 from imagebuild.host.retrying import Transient

@@ -79,8 +79,8 @@ def choose(
     chosen = []
     for each in everything:
         age = now - each.used
-        # A reminder frees no space, and may hold the hours of an interrupted bisection.
-        makes_room = excess > 0 and age >= _RECENT and each.kind != "reminder"
+        # A state file frees no space, and may hold the hours of an interrupted bisection.
+        makes_room = excess > 0 and age >= _RECENT and each.kind != "state"
         if makes_room or (older_than is not None and age >= older_than):
             chosen.append(each)
             excess -= each.size

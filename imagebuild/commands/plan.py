@@ -47,7 +47,8 @@ def run(request: PlanRequest, caller: Caller) -> Answer[RecipeResult]:
     if answer.error:
         return answer
     jobs = planning.matrix(plan for _, plan in previews if plan)
-    return replace(answer, formats={"matrix": [json.dumps({"include": list(map(vars, jobs))})]})
+    matrix = json.dumps({"include": list(map(vars, jobs))}) + "\n"
+    return replace(answer, formats={"matrix": replace(answer, verbatim=matrix)})
 
 
 def _lines(results: Iterable[RecipeResult]) -> Iterator[str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from imagebuild.engine import context
 from imagebuild.engine.connection import Client
-from imagebuild.engine.interface import Build
 from imagebuild.engine.stream_events import Event
+from imagebuild.engine.types import Build
 
 
 def send(

@@ -7,7 +7,7 @@ from docker.utils import version_gte
 
 from imagebuild.engine import buildkit, buildx, classic_builder, podman
 from imagebuild.engine.connection import Client
-from imagebuild.engine.interface import Build, BuildFailure, NoBuildKit
+from imagebuild.engine.types import Build, BuildFailure, NoBuildKit
 from imagebuild.errors import UsageError
 from imagebuild.events import Output
 
@@ -23,7 +23,7 @@ Docker 27.5 has the fix, but shares its API version with releases that do not. T
 
 
 class Builders:
-    """The builders of one engine. The Engine protocol describes the methods."""
+    """The builders of one engine. `Engine` describes the methods."""
 
     def __init__(
         self,

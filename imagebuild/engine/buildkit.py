@@ -18,9 +18,9 @@ from imagebuild.engine import (
     temporary_names,
 )
 from imagebuild.engine.buildkit_notes import Notes
-from imagebuild.engine.buildkit_trace import Printed, Started
+from imagebuild.engine.buildkit_trace import InstructionStarted, Printed
 from imagebuild.engine.connection import FAULTS, Client, explain
-from imagebuild.engine.interface import Build, BuildFailure, NoBuildKit
+from imagebuild.engine.types import Build, BuildFailure, NoBuildKit
 from imagebuild.errors import EngineError, UsageError
 from imagebuild.events import Output
 from imagebuild.oci.names import LOG_FOLDER, temporary_name
@@ -68,8 +68,8 @@ class _Log:
         self._instructions: dict[bytes, str] = {}
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
 
-    def follow(self, happened: Started | Printed) -> None:
-        if isinstance(happened, Started):
+    def follow(self, happened: InstructionStarted | Printed) -> None:
+        if isinstance(happened, InstructionStarted):
             if happened.vertex not in self._instructions and not self.is_clipped:
                 self._instructions[happened.vertex] = happened.instruction
                 self._output(f"{happened.instruction}\n")

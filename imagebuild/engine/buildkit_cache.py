@@ -34,7 +34,7 @@ _OF_A_LAYER = ("from local", "")
 
 
 @dataclass(frozen=True)
-class Record:
+class CacheRecord:
     id: str
     description: str
     created: float
@@ -80,16 +80,16 @@ def remove(client: Client, builds: Sequence[StoredItem]) -> Iterator[StoredItem]
             yield build
 
 
-def _by_build(client: Client, paths: Iterable[Path]) -> dict[Path, list[Record]]:
+def _by_build(client: Client, paths: Iterable[Path]) -> dict[Path, list[CacheRecord]]:
     builds = {path: buildkit_notes.read(path) for path in paths}
     return made_by(builds, _records(client))
 
 
-def _records(client: Client) -> list[Record]:
+def _records(client: Client) -> list[CacheRecord]:
     with client.doing("list BuildKit's cache"):
         listed = client.build_cache()
     return [
-        Record(
+        CacheRecord(
             each["ID"],
             each["Description"],
             datetime.fromisoformat(each["CreatedAt"]).timestamp(),
@@ -100,12 +100,12 @@ def _records(client: Client) -> list[Record]:
 
 
 def made_by(
-    builds: Mapping[Path, Sequence[Span]], records: Sequence[Record]
-) -> dict[Path, list[Record]]:
+    builds: Mapping[Path, Sequence[Span]], records: Sequence[CacheRecord]
+) -> dict[Path, list[CacheRecord]]:
     """Return the records of each build, and leave out any that may be another's."""
-    maker: dict[Record, Path] = {}
+    maker: dict[CacheRecord, Path] = {}
     # Each group has a number of vertexes, and all the records that fit one of them.
-    groups: list[tuple[int, set[Record]]] = []
+    groups: list[tuple[int, set[CacheRecord]]] = []
     for build, spans in builds.items():
         for span in spans:
             end = span.end or span.start + _START_UP
@@ -119,19 +119,19 @@ def made_by(
                 count = 1 + sum(count for count, _ in joined)
                 groups.append((count, fitting.union(*(each for _, each in joined))))
     doubtful = {each for count, group in groups if len(group) > count for each in group}
-    found: dict[Path, list[Record]] = {build: [] for build in builds}
+    found: dict[Path, list[CacheRecord]] = {build: [] for build in builds}
     for record, build in maker.items():
         if record not in doubtful or _ONLY_OURS.match(record.description):
             found[build].append(record)
     return found
 
 
-def _is_certain(record: Record, span: Span) -> bool:
+def _is_certain(record: CacheRecord, span: Span) -> bool:
     holds_our_layer = record.description.strip() in _OF_A_LAYER and "] FROM " in span.name
     return holds_our_layer or _ONLY_OURS.match(record.description) is not None
 
 
-def _fits(record: Record, span: Span) -> bool:
+def _fits(record: CacheRecord, span: Span) -> bool:
     """Tell whether the record is described as the one that the vertex made would be."""
     words, named = record.description.split(), span.name.split()
     if span.name == _CONTEXT:  # It is stored again even if the cache has an equal one.

@@ -19,7 +19,7 @@ _FIXED_SIZES = {1: 8, 5: 4}
 
 
 @dataclass(frozen=True)
-class Started:
+class InstructionStarted:
     """An instruction has started. BuildKit may say so more than once."""
 
     vertex: bytes
@@ -32,13 +32,13 @@ class Printed:
     content: bytes
 
 
-def read(event: Event) -> Iterator[Started | Printed]:
+def read(event: Event) -> Iterator[InstructionStarted | Printed]:
     """Yield what the event reports, if it is one of BuildKit's."""
     for number, message in _messages(event):
         fields = dict(_fields(message)) if number in (_VERTEX, _LOG) else {}
         if number == _VERTEX and _VERTEX_STARTED in fields:
             name = fields.get(_VERTEX_NAME, b"").decode(errors="replace")
-            yield Started(fields[_VERTEX_ID], name)
+            yield InstructionStarted(fields[_VERTEX_ID], name)
         elif number == _LOG:
             yield Printed(fields[_LOG_VERTEX], fields.get(_LOG_BYTES, b""))
 

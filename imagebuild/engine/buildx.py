@@ -14,7 +14,7 @@ from typing import TypeAlias
 from imagebuild.engine import buildkit_notes, context, temporary_names
 from imagebuild.engine.buildkit import network_mode
 from imagebuild.engine.connection import Client
-from imagebuild.engine.interface import Build, BuildFailure
+from imagebuild.engine.types import Build, BuildFailure
 from imagebuild.errors import EngineError, Interrupted
 from imagebuild.events import Output
 from imagebuild.host import programs

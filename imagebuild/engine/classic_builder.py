@@ -8,7 +8,7 @@ from docker.errors import APIError
 
 from imagebuild.engine import build_request, stream_events
 from imagebuild.engine.connection import FAULTS, Client, explain
-from imagebuild.engine.interface import Build, BuildFailure
+from imagebuild.engine.types import Build, BuildFailure
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.text import dockerfile

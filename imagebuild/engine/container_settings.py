@@ -12,7 +12,7 @@ STACK_LIMIT = 64 << 20
 
 
 @dataclass(frozen=True)
-class Settings:
+class ContainerSettings:
     network: str | None
     user: str | None
     devices: tuple[str, ...] = ()
@@ -25,7 +25,7 @@ class Settings:
     """Setting up a network, even `none`, takes the engine longer than a short job does."""
 
     @classmethod
-    def of(cls, job: Job, network: str | None, *, engine_has_cdi: bool) -> "Settings":
+    def of(cls, job: Job, network: str | None, *, engine_has_cdi: bool) -> "ContainerSettings":
         user = "0:0" if job.as_root else job.user
         if (access := job.access) is None:
             # A network that the user has named is still joined, to learn early whether it exists.

@@ -14,8 +14,8 @@ from typing import Any
 from imagebuild import resources
 from imagebuild.engine import tar_stream
 from imagebuild.engine.connection import FAULTS, Client
-from imagebuild.engine.container_settings import STACK_LIMIT, Settings
-from imagebuild.engine.interface import Exchange
+from imagebuild.engine.container_settings import STACK_LIMIT, ContainerSettings
+from imagebuild.engine.types import FileTransfer
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.host.job import Exit, Job
@@ -39,7 +39,7 @@ _SETUP = 120
 """Seconds that any one request to the engine may take, on top of the job's timeout."""
 
 
-def run(client: Client, image: str, job: Job, settings: Settings, output: Output) -> Exit:
+def run(client: Client, image: str, job: Job, settings: ContainerSettings, output: Output) -> Exit:
     """Run a job in a new container, and remove the container."""
     try:
         return _run(client, image, job, settings, output)
@@ -53,7 +53,12 @@ def run(client: Client, image: str, job: Job, settings: Settings, output: Output
 
 
 def run_for_files(
-    client: Client, image: str, job: Job, settings: Settings, output: Output, files: Exchange
+    client: Client,
+    image: str,
+    job: Job,
+    settings: ContainerSettings,
+    output: Output,
+    files: FileTransfer,
 ) -> Exit:
     """Run a job with archives unpacked for it. If it succeeds, save the folder that it filled."""
     with _prepared(client, image, job, settings, files.files) as container:
@@ -72,14 +77,18 @@ def run_for_files(
         return ended
 
 
-def _run(client: Client, image: str, job: Job, settings: Settings, output: Output) -> Exit:
+def _run(client: Client, image: str, job: Job, settings: ContainerSettings, output: Output) -> Exit:
     with _prepared(client, image, job, settings, {}) as container:
         return _follow(client, container, job.timeout, output)
 
 
 @contextmanager
 def _prepared(
-    client: Client, image: str, job: Job, settings: Settings, more_files: Mapping[str, bytes]
+    client: Client,
+    image: str,
+    job: Job,
+    settings: ContainerSettings,
+    more_files: Mapping[str, bytes],
 ) -> Iterator[str]:
     """Yield a container that has the job's files, and has not been started."""
     own = {"_run.sh": resources.script("_run.sh"), "check.sh": job.script, **job.files}

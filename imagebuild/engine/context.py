@@ -5,7 +5,7 @@ from pathlib import Path
 
 from imagebuild.engine import tar_stream
 from imagebuild.engine.connection import Client
-from imagebuild.engine.interface import Build
+from imagebuild.engine.types import Build
 from imagebuild.host import disk
 from imagebuild.host.local_path import walk_source
 

@@ -1,6 +1,6 @@
 """Looking up an image that a build relies on."""
 
-from imagebuild.engine.interface import Engine
+from imagebuild.engine.engine import Engine
 from imagebuild.errors import EngineError
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from docker.errors import APIError, NotFound
 
 from imagebuild.engine.connection import Client
-from imagebuild.engine.interface import Image
+from imagebuild.engine.types import Image
 from imagebuild.oci.names import (
     CCACHE_REPOSITORY,
     CONTAINER_LABEL,

@@ -7,7 +7,7 @@ from functools import partial
 
 from imagebuild.engine import containers, tar_stream
 from imagebuild.engine.connection import Client
-from imagebuild.engine.interface import Member
+from imagebuild.engine.types import Member
 from imagebuild.errors import EngineError
 
 _CHUNK = 1 << 20

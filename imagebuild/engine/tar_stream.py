@@ -65,7 +65,7 @@ def _padding(size: int) -> bytes:
 def opened(chunks: Iterable[bytes]) -> tarfile.TarFile:
     """Open a tar archive that arrives in chunks. Its members can be read only in their order."""
     return tarfile.open(
-        fileobj=io.BufferedReader(_Reader(iter(chunks))), mode="r|", bufsize=1 << 16
+        fileobj=io.BufferedReader(_ChunkReader(iter(chunks))), mode="r|", bufsize=1 << 16
     )
 
 
@@ -75,7 +75,7 @@ def members(chunks: Iterable[bytes]) -> Iterator[tarfile.TarInfo]:
         yield from tar
 
 
-class _Reader(io.RawIOBase):
+class _ChunkReader(io.RawIOBase):
     """A readable file over an iterator of chunks."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from imagebuild.engine.connection import FAULTS, Client
-from imagebuild.engine.interface import Build
+from imagebuild.engine.types import Build
 from imagebuild.oci.names import temporary_name
 
 _IMAGE_ID = re.compile(r"(?m)(?<=^FROM )sha256:[0-9a-f]{64}")

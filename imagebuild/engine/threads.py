@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from imagebuild.engine.interface import Engine
+from imagebuild.engine.engine import Engine
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from itertools import count, groupby
 from pathlib import Path
 
 from imagebuild.engine import tar_stream
-from imagebuild.engine.interface import Build, BuildFailure, Engine
+from imagebuild.engine.engine import Engine
+from imagebuild.engine.types import Build, BuildFailure
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.executor.capturing import Scripts
@@ -36,7 +37,7 @@ from imagebuild.steps.operations import (
     SetWorkdir,
 )
 from imagebuild.steps.step import KeyedStep
-from imagebuild.steps.step_dockerfile import Start
+from imagebuild.steps.step_dockerfile import StepSetup
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 """What both builders give an image that has no PATH."""
@@ -48,7 +49,7 @@ class Appender:
     def __init__(
         self,
         keyed: KeyedStep,
-        start: Start,
+        start: StepSetup,
         context: Build,
         engine: Engine,
         scratch: Path,
@@ -181,7 +182,7 @@ def _is_for_a_script(operation: Operation) -> bool:
     return isinstance(operation, AddFiles | AddSource | InstallPackages | Run)
 
 
-def _as_a_builder_starts(parent: ImageConfig, keyed: KeyedStep, start: Start) -> ImageConfig:
+def _as_a_builder_starts(parent: ImageConfig, keyed: KeyedStep, start: StepSetup) -> ImageConfig:
     """Return the parent's configuration with the user and the PATH that a builder would give it."""
     if start.user:
         user = start.user if keyed.name == FINAL else "0"

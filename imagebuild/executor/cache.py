@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from imagebuild.errors import Problem, RegistryError, UsageError
 from imagebuild.events import Output, Warned
-from imagebuild.oci.interface import RemoteImage
 from imagebuild.oci.names import CCACHE_REPOSITORY, INPUTS_LABEL
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.refusals import Refusal
+from imagebuild.oci.registry import RemoteImage
 from imagebuild.services import Services
 from imagebuild.steps import keys
 from imagebuild.steps.step import KeyedStep

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from imagebuild import resources
-from imagebuild.engine.interface import BuildFailure, Engine, Exchange
+from imagebuild.engine.engine import Engine
+from imagebuild.engine.types import BuildFailure, FileTransfer
 from imagebuild.events import Output
 from imagebuild.host.job import Job
 from imagebuild.oci import layers
@@ -57,7 +58,7 @@ class Scripts:
             needs_network=not only_finishes,
         )
         folder.mkdir()
-        exchange = Exchange(self.files, self.archives, f"/{_CHANGES}", folder / "changes.tar")
+        exchange = FileTransfer(self.files, self.archives, f"/{_CHANGES}", folder / "changes.tar")
         status = engine.run_for_files(image, job, output, exchange).status
         if status != 0:
             return BuildFailure(f"The command '{self}' ended with status {status}", status)

@@ -1,6 +1,7 @@
 """Checking the image of a user's Dockerfile, whose commands no guard can be put around."""
 
-from imagebuild.engine.interface import BuildFailure, Engine
+from imagebuild.engine.engine import Engine
+from imagebuild.engine.types import BuildFailure
 from imagebuild.events import Output
 from imagebuild.recipe.stack import Stack
 from imagebuild.steps import rocm_packages

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from imagebuild.engine.interface import Engine, Image
+from imagebuild.engine.engine import Engine
+from imagebuild.engine.types import Image
 from imagebuild.errors import UsageError, suggestion
 from imagebuild.executor import rebuilds
 from imagebuild.executor.cache import Cache, Entry

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from imagebuild.engine.interface import Image
+from imagebuild.engine.types import Image
 from imagebuild.errors import EngineError, RecipeError, UsageError
 from imagebuild.events import Noted, Warned
 from imagebuild.executor import survey

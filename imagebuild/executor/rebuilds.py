@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from imagebuild.engine.interface import Engine, Image
+from imagebuild.engine.engine import Engine
+from imagebuild.engine.types import Image
 from imagebuild.errors import EngineError
 from imagebuild.executor.cache import Cache
 from imagebuild.oci.names import REBUILDS_LABEL

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from imagebuild.engine.interface import Build, BuildFailure, Image, NoBuildKit
+from imagebuild.engine.types import Build, BuildFailure, Image, NoBuildKit
 from imagebuild.executor import outputs, own_image
 from imagebuild.executor.appending import Appender
 from imagebuild.oci.names import LOG_FOLDER, temporary_name
@@ -16,7 +16,7 @@ from imagebuild.steps import pip, step_dockerfile
 from imagebuild.steps.operations import Operation, files_of
 from imagebuild.steps.rendering import render
 from imagebuild.steps.step import KeyedStep
-from imagebuild.steps.step_dockerfile import Start
+from imagebuild.steps.step_dockerfile import StepSetup
 from imagebuild.tasks import Task
 
 _LAST_LINES = 200
@@ -28,7 +28,7 @@ class Route:
     """Builds one step in the quickest way that the engine and the step allow."""
 
     keyed: KeyedStep
-    start: Start
+    start: StepSetup
     base: Image
     job: Build
     """The step's context and secrets. Its Dockerfile and its names depend on the way."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
-from imagebuild.engine.interface import Engine
+from imagebuild.engine.engine import Engine
 from imagebuild.engine.threads import threads
 
 _TRANSFERS = 3

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from imagebuild.engine.images import id_of
-from imagebuild.engine.interface import Build, Image
+from imagebuild.engine.types import Build, Image
 from imagebuild.errors import EngineError, ImagebuildError, Problem, RegistryError, StepError
 from imagebuild.events import Warned
 from imagebuild.executor import planning, step_log
@@ -24,7 +24,7 @@ from imagebuild.results.recipe_result import StepResult
 from imagebuild.steps import compiler_cache, derive, keys, manifest, own_dockerfile, pip
 from imagebuild.steps.environment import FIXED_DATE
 from imagebuild.steps.step import KeyedStep
-from imagebuild.steps.step_dockerfile import Start
+from imagebuild.steps.step_dockerfile import StepSetup
 from imagebuild.tasks import Task, TaskLog
 
 
@@ -187,16 +187,16 @@ class StepBuilder:
                 self.remove_if_unnamed(earlier.id)
             self.tasks.services.host.mark_used([tags[0]])
 
-    def _start(self, keyed: KeyedStep) -> Start:
+    def _start(self, keyed: KeyedStep) -> StepSetup:
         base = self.bases[keyed.inputs["base"]]
         stages = {
             stage: self._id(self.plan.steps[step_name].image(stage))
             for stage, step_name in keyed.step.imports.items()
         }
-        return Start(base.id, base.user, stages, variables=FIXED_DATE)
+        return StepSetup(base.id, base.user, stages, variables=FIXED_DATE)
 
     def _route(
-        self, keyed: KeyedStep, start: Start, files: Mapping[str, bytes], task: Task
+        self, keyed: KeyedStep, start: StepSetup, files: Mapping[str, bytes], task: Task
     ) -> Route:
         job = Build("", files, {}, {}, needs_buildkit=bool(self.buildkit_reason(keyed)))
         if keyed.step.own:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from imagebuild.engine.interface import BuildFailure
+from imagebuild.engine.types import BuildFailure
 from imagebuild.errors import Problem, StepError
 from imagebuild.steps.step import KeyedStep
 from imagebuild.tasks import Task

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from imagebuild.engine.interface import Member
+from imagebuild.engine.types import Member
 from imagebuild.oci.layers import EPOCH
 
 _TYPE = "application/vnd.oci.image"

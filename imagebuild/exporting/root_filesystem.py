@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from imagebuild.engine.interface import Member
+from imagebuild.engine.types import Member
 from imagebuild.oci.layers import EPOCH
 
 _KEPT_AS = ".orig"

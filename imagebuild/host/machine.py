@@ -1,4 +1,4 @@
-"""The real Host: this machine's devices, programs and stored files."""
+"""This machine: its devices, programs and stored files."""
 
 import os
 import shutil
@@ -20,17 +20,19 @@ from imagebuild.host.home import locked, remove_idle_locks, scratch_folder
 from imagebuild.host.job import Exit
 from imagebuild.results.machine import StoredItem
 
-_STORED: dict[Literal["source", "logs", "scratch", "reminder"], str] = {
+_STORED: dict[Literal["source", "logs", "scratch", "state"], str] = {
     "source": "sources/*/*",
     "logs": "logs/*",
     "scratch": "scratch/*",
-    "reminder": "reminders/*",
+    "state": "reminders/*",
 }
 """Where each kind of stored item lies in imagebuild's home."""
 
 
 @dataclass(frozen=True)
 class Machine:
+    """The machine that imagebuild runs on."""
+
     home: Path
     evidence: Path | None = None
     """Where to put this run's logs, in place of a new folder under `home`."""
@@ -50,9 +52,11 @@ class Machine:
 
     @property
     def buildkit_notes(self) -> Path:
+        """Return the folder in which builds note what they leave in BuildKit's cache."""
         return self.home / "buildkit"
 
     def hardware(self) -> Hardware:
+        """Return the GPUs and NICs that a container can use."""
         if self.engine_is_remote:
             return Hardware(
                 why_no_gpu="the engine is on another machine, whose GPUs cannot be seen"
@@ -60,27 +64,36 @@ class Machine:
         return sysfs.find(sysfs.root())
 
     def describe_devices(self, *, with_smi: bool) -> str:
+        """List the device nodes and NICs. If `with_smi`, add the output of rocm-smi."""
         return sysfs.describe(sysfs.root(), with_smi=with_smi)
 
     def free_gb(self, path: Path) -> float | None:
+        """Return the free space on the disk of `path`, or None if it cannot be read."""
         try:
             return shutil.disk_usage(path).free / 1e9
         except OSError:
             return None
 
     def program(self, name: str) -> str | None:
+        """Return the path of a program on PATH, or None if it is not installed."""
         return shutil.which(name)
 
     def launch(self, script: Path, timeout: float, output: Output) -> Exit:
+        """Run a bash script on this machine, outside any container."""
         return launcher.run(script, timeout, output)
 
     def search(
         self, pattern: str, log: Path, timeout: float, waiting: Callable[[], None]
     ) -> bool | None:
+        """Tell whether the log matches `pattern`, or return None at the timeout.
+
+        `waiting` is called during the search, and may raise to stop it.
+        """
         return searching.search(pattern, log, timeout, waiting)
 
     @cached_property
     def run_folder(self) -> Path:
+        """Return the folder for this run's logs and reports."""
         if self.evidence:
             return self.evidence.absolute()
         (self.home / "logs").mkdir(parents=True, exist_ok=True)
@@ -89,14 +102,17 @@ class Machine:
         )
 
     def mark_used(self, tags: Iterable[str]) -> None:
+        """Record that the local images with these tags were used now. The engine does not."""
         (self.home / "used").mkdir(parents=True, exist_ok=True)
         for tag in tags:
             (self.home / "used" / tag).touch()
 
     def used(self) -> Mapping[str, float]:
+        """Return the time at which each tag was last given to `mark_used`."""
         return {mark.name: mark.stat().st_mtime for mark in self.home.glob("used/*")}
 
     def kept(self) -> Iterator[StoredItem]:
+        """List the sources, logs, scratch folders and state files in imagebuild's home."""
         for kind, pattern in _STORED.items():
             for path in self.home.glob(pattern):
                 with suppress(FileNotFoundError):  # A running build has just removed it.
@@ -107,25 +123,31 @@ class Machine:
                     yield StoredItem(kind, str(path), size, last_change)
 
     def remove(self, kept: StoredItem) -> None:
+        """Delete a stored file or folder."""
         if Path(kept.name).is_dir():
             shutil.rmtree(kept.name)
         else:
             Path(kept.name).unlink(missing_ok=True)
 
     def remove_idle_locks(self) -> None:
+        """Delete the file of each lock that no run holds."""
         remove_idle_locks(self.home)
 
     def log_folder(self, recipe: str) -> Path:
+        """Create and return the folder for the recipe's logs in this run."""
         folder = self.run_folder / recipe
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def reminder(self, subject: str) -> Path:
+    def state_file(self, subject: str) -> Path:
+        """Return the path of a file in which a run leaves word for the next on this machine."""
         (self.home / "reminders").mkdir(parents=True, exist_ok=True)
         return self.home / "reminders" / sha256(subject.encode()).hexdigest()
 
     def scratch_folder(self) -> AbstractContextManager[Path]:
+        """Create a folder for large temporary files, and remove it afterwards."""
         return scratch_folder(self.home)
 
     def exclusively(self, key: str, waiting: Callable[[], None]) -> AbstractContextManager[None]:
+        """Hold the lock named `key`. Call `waiting` repeatedly while another run has it."""
         return locked(self.home, key, waiting)

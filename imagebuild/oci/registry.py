@@ -12,7 +12,6 @@ from requests import Response
 from imagebuild.errors import RegistryError
 from imagebuild.events import Emit
 from imagebuild.oci import listing
-from imagebuild.oci.interface import RemoteImage
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.refusals import ImmutableTag
 from imagebuild.oci.responses import digest_of, parsing, pull_scopes, push_scopes
@@ -40,6 +39,18 @@ _UPLOAD_FORGOTTEN = (400, 404, 416)
 
 
 @dataclass(frozen=True)
+class RemoteImage:
+    digest: str
+    id: str
+    """The digest of the image's configuration, which most engines use as its id."""
+    labels: Mapping[str, str]
+    size: int
+    """The total size of the compressed layers, in bytes."""
+    layers: tuple[str, ...] = ()
+    """The digest of each compressed layer."""
+
+
+@dataclass(frozen=True)
 class _Manifest:
     """A manifest's exact bytes. Serialising it again would change its digest."""
 
@@ -59,8 +70,8 @@ class _Manifest:
         return {"mediaType": self.media_type, "digest": self.digest, "size": len(self.content)}
 
 
-class Registries:
-    """The real Registry. It keeps one session for each registry host."""
+class Registry:
+    """Any OCI registry. Its methods raise RegistryError."""
 
     def __init__(self, emit: Emit, is_insecure: Callable[[str], bool]) -> None:
         self._emit = emit
@@ -71,6 +82,7 @@ class Registries:
         self._uploaded: set[Reference] = set()
 
     def digest(self, reference: Reference) -> str | None:
+        """Return the image's digest, or None if the registry says that there is no such image."""
         # Docker Hub counts a GET against its rate limit, but not a HEAD.
         response = self._read("HEAD", reference, f"manifests/{reference.target}", accept=[404])
         if response.status_code == 404:
@@ -78,6 +90,7 @@ class Registries:
         return _stated_digest(response) or self._require_manifest(reference).digest
 
     def inspect(self, reference: Reference, platform: str) -> RemoteImage | None:
+        """Describe the image for `platform`, or return None if there is no such image."""
         if (top := self._manifest(reference)) is None:
             return None
         with parsing(reference):
@@ -96,15 +109,18 @@ class Registries:
             )
 
     def has_blob(self, blob: Reference) -> bool:
+        """Tell whether the repository can serve the blob that the reference names by digest."""
         return self._read("HEAD", blob, f"blobs/{blob.target}", accept=[404]).ok
 
     def is_public(self, reference: Reference) -> bool:
+        """Tell whether an existing image can be read with no credentials."""
         stranger = Session(reference.registry, self._emit, self._is_insecure, is_anonymous=True)
         return stranger.may_read(
             f"{reference.path}/manifests/{reference.target}", pull_scopes(reference), _ACCEPT
         )
 
     def tags(self, repository: Reference, prefix: str = "") -> Sequence[str]:
+        """List the tags that start with `prefix`. A repository that does not exist has none."""
         return listing.tags(self._session(repository), repository, prefix)
 
     def require_push_access(self, repository: Reference) -> None:
@@ -116,6 +132,7 @@ class Registries:
             session.request("DELETE", _location(started), scopes, accept=range(400, 600))
 
     def copy(self, image: Reference, target: Reference) -> None:
+        """Copy `image` to `target`, which may be in any repository. The digest stays the same."""
         manifest = self._require_manifest(image)
         if image.repository != target.repository:
             with parsing(image):
@@ -128,6 +145,10 @@ class Registries:
         self._put(manifest, target)
 
     def copy_signatures(self, image: Reference, target: Reference) -> None:
+        """Copy the signatures and attestations of `image` that its copy `target` lacks.
+
+        Both references must name a digest.
+        """
         tag = _digest_as_tag(image)
         for cosign2_tag in (f"{tag}.sig", f"{tag}.att"):
             original, copy = image.tagged(cosign2_tag), target.tagged(cosign2_tag)
@@ -147,6 +168,7 @@ class Registries:
             self._put(_Manifest(json.dumps(index).encode(), _OCI_INDEX), target.tagged(tag))
 
     def read_document(self, reference: Reference) -> bytes | None:
+        """Return the content that `write_document` stored, or None if there is none."""
         manifest = self._manifest(reference)
         if manifest is None:
             return None
@@ -154,15 +176,18 @@ class Registries:
             return self._blob(reference, manifest.parsed["layers"][0]["digest"])
 
     def write_document(self, reference: Reference, media_type: str, content: bytes) -> None:
+        """Store `content` as an OCI artifact with one layer."""
         manifest = self._artifact(reference, media_type, (media_type, content))
         self._put(_Manifest(json.dumps(manifest).encode(), _OCI_MANIFEST), reference)
 
     def attached_notes(self, image: Reference) -> Sequence[str]:
+        """Return the notes that are referrers of the image."""
         descriptors = listing.referrers(self._session(image), image)
         self._has_referrers[image.registry] = descriptors is not None
         return [note for each in descriptors or () if (note := self._note_of(each, image))]
 
     def read_note(self, reference: Reference) -> str | None:
+        """Return the text that `write_note` stored, or None if there is none."""
         manifest = self._manifest(reference)
         if manifest is None:
             return None
@@ -170,6 +195,7 @@ class Registries:
             return _note_in(manifest.parsed)
 
     def attach_note(self, image: Reference, note: str, tag: str) -> None:
+        """Store a note as a referrer of the image or, without the referrers API, under `tag`."""
         if image.registry not in self._has_referrers:
             self.attached_notes(image)
         if self._has_referrers[image.registry]:
@@ -182,6 +208,7 @@ class Registries:
         self.write_note(image.tagged(tag), note)
 
     def write_note(self, reference: Reference, note: str) -> None:
+        """Store a short text under a tag, as an OCI artifact that is read in one request."""
         self._put(self._note(reference, note), reference)
 
     def _note_of(self, referrer: Any, image: Reference) -> str | None:

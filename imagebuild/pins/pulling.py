@@ -1,6 +1,6 @@
 """Getting a pinned base into the engine."""
 
-from imagebuild.engine.interface import Image
+from imagebuild.engine.types import Image
 from imagebuild.errors import EngineError
 from imagebuild.recipe.stack import Base
 from imagebuild.tasks import TaskLog

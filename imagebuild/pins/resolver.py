@@ -131,7 +131,7 @@ class PinResolver:
             if source.request not in self._resolved:
                 locked[name] = source
         with ThreadPoolExecutor(8) as pool:
-            upstream = pool.map(self.services.sources.glance, locked.values())
+            upstream = pool.map(self.services.sources.pin_if_quick, locked.values())
         for (name, source), now in zip(locked.items(), upstream, strict=True):
             if now and now != held.sources[name]:
                 message = (

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from imagebuild.host.home import variable_for
-from imagebuild.host.interface import Host
+from imagebuild.host.machine import Machine
 from imagebuild.pipeline.loading import RECIPES, Loaded
 from imagebuild.recipe.loading.project import Project, Recipe
 from imagebuild.report.surroundings import masked
@@ -40,7 +40,7 @@ class TypedOptions:
             options.append("--pins")
         return tuple(options)
 
-    def for_shell(self, loaded: Loaded, host: Host) -> dict[str, tuple[str, ...]]:
+    def for_shell(self, loaded: Loaded, host: Machine) -> dict[str, tuple[str, ...]]:
         """Return the recipe and the options with which `shell` sees the code of each stack.
 
         `...` stands for a secret.
@@ -52,7 +52,7 @@ class TypedOptions:
         }
 
     def _for_stack(
-        self, project: Project, recipe: Recipe, name: str, host: Host
+        self, project: Project, recipe: Recipe, name: str, host: Machine
     ) -> tuple[str, ...]:
         folder = project.folder
         if project.available().get(recipe.name) != recipe.path:  # It was named by its path.

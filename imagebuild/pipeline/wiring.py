@@ -9,12 +9,12 @@ from pathlib import Path
 from imagebuild.checks import launchers
 from imagebuild.checks.checker import CheckOptions
 from imagebuild.engine.connection import is_remote
-from imagebuild.engine.docker_engine import Builder, DockerEngine
+from imagebuild.engine.engine import Builder, Engine
 from imagebuild.events import Emit
 from imagebuild.host.home import default_home, variable_for
 from imagebuild.host.machine import Machine
 from imagebuild.oci.cosign import Cosign
-from imagebuild.oci.registry import Registries
+from imagebuild.oci.registry import Registry
 from imagebuild.pins.locks import KEPT, KeptPins, LockFile
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Locks, Target
@@ -49,15 +49,15 @@ def services(
     sign: str | None = None,
     via_api: bool = False,
 ) -> Services:
-    """Return the real engine, registries, source store and host."""
+    """Return the engine, registries, source store and host."""
     home = default_home()
     # `lock` has no --network, but may run apt in the base.
-    engine = DockerEngine(emit, network or os.environ.get(variable_for("network")) or None, builder)
+    engine = Engine(emit, network or os.environ.get(variable_for("network")) or None, builder)
     store = Store(home, [path.expanduser() for path in source_dirs or ()], emit, offline)
     signer = None if sign is None else Cosign.with_key(sign, home, engine.is_insecure)
     machine = _MachineWithoutArguments if via_api else Machine
     host = machine(home, evidence, is_remote())
-    return Services(engine, Registries(emit, engine.is_insecure), store, host, emit, signer)
+    return Services(engine, Registry(emit, engine.is_insecure), store, host, emit, signer)
 
 
 def targets(

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from imagebuild.oci.interface import Registry
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.refusals import ImmutableTag
+from imagebuild.oci.registry import Registry
 from imagebuild.release import format1, ledger, own_tags, provenance, sbom, verdicts
 from imagebuild.release.records import Record
 

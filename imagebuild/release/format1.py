@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from imagebuild.release import verdicts
 from imagebuild.release.ledger import FORMAT_1
-from imagebuild.release.records import Checked, Entry, Record, Releases
+from imagebuild.release.records import Checked, CheckEntry, Record, Releases
 from imagebuild.results.tier import TIERS
 
 
@@ -46,13 +46,13 @@ def of_releases(content: bytes | None, digest: str, upload: Record | None) -> It
         )
 
 
-def _entry(check_hash: str, stored: Any) -> tuple[Entry, str]:
+def _entry(check_hash: str, stored: Any) -> tuple[CheckEntry, str]:
     """Return one result and its time. A damaged one may have been a failure."""
     try:
         checked = Checked.model_validate(stored)
     except ValidationError:
         known = stored if isinstance(stored, dict) else {}
-        entry = Entry(
+        entry = CheckEntry(
             hash=check_hash,
             name=str(known.get("name") or check_hash[:12]),
             component=str(known["component"]) if known.get("component") else None,

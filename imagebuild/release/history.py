@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from imagebuild.errors import RegistryError
-from imagebuild.oci.interface import Registry
 from imagebuild.oci.reference import Reference
+from imagebuild.oci.registry import Registry
 from imagebuild.release import attachments, format1, ledger, own_tags
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.records import Record

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from imagebuild.release.records import Checked, Entry, Record, Verdict
+from imagebuild.release.records import Checked, CheckEntry, Record, Verdict
 
 FORMAT_1 = "format-1"
 """The start of the run's name in a record that was converted from format 1."""
@@ -27,7 +27,7 @@ class _Fact:
     """What one run says about one check."""
 
     record: Record
-    entry: Entry
+    entry: CheckEntry
 
     @property
     def name(self) -> str:

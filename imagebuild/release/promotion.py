@@ -7,8 +7,8 @@ from typing import Literal
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import Problem, UsageError
 from imagebuild.events import Noted, Warned
-from imagebuild.oci.interface import Registry
 from imagebuild.oci.reference import Reference
+from imagebuild.oci.registry import Registry
 from imagebuild.release import ledger, own_tags, rule, verdicts
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.history import ReleaseLog

@@ -12,7 +12,7 @@ from imagebuild.events import Warned
 from imagebuild.release import rule, verdicts
 from imagebuild.release.candidate_checks import check_candidate
 from imagebuild.release.published import Candidate
-from imagebuild.release.records import Entry, Verdict
+from imagebuild.release.records import CheckEntry, Verdict
 from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.results.tier import Tier
@@ -133,7 +133,7 @@ class Publication:
         else:
             record = recording.end_upload(self._inherited())
         self.candidate = uploaded.with_record(record)
-        self.releaser.put_forward(uploaded, self._replaced)
+        self.releaser.make_candidate(uploaded, self._replaced)
 
     def complete(self) -> None:
         """Run the checks that the candidate has not passed. For a release, then move the tags."""
@@ -158,7 +158,7 @@ class Publication:
             self._by_key[key] = self.releaser.by_key(key)
         return self._by_key[key]
 
-    def _inherited(self) -> list[Entry]:
+    def _inherited(self) -> list[CheckEntry]:
         """Return what spoke against the earlier build of this key. A rebuild does not clear it."""
         if self._replaced is None:
             return []

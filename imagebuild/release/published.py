@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, replace
 
 from imagebuild.errors import RegistryError, UsageError
-from imagebuild.oci.interface import Registry
 from imagebuild.oci.reference import TAG, Reference
+from imagebuild.oci.registry import Registry
 from imagebuild.recipe.tags import ImageInfo
 from imagebuild.release import ledger, own_tags
 from imagebuild.release.attachments import Attachments

@@ -12,7 +12,7 @@ from imagebuild.events import Emit, Warned
 from imagebuild.recipe.revision import Revision
 from imagebuild.release import ledger
 from imagebuild.release.attachments import Attachments
-from imagebuild.release.records import Entry, Kind, Record
+from imagebuild.release.records import CheckEntry, Kind, Record
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.text.secrets import without_secrets
 
@@ -58,7 +58,7 @@ class Recording:
         self._emit = emit
         self._run = new_run()
         self._after = ledger.what_was_read(known)
-        self._entries: list[Entry] = []
+        self._entries: list[CheckEntry] = []
 
     def start(self, checks: Iterable[Check]) -> None:
         """Say which checks are about to run. From now on, they are in doubt until they report."""
@@ -79,7 +79,7 @@ class Recording:
         """Store all the results. A check that has none was not tried, and is as it was before."""
         return self._add("end", [entry for entry in self._entries if entry.result != "skip"])
 
-    def end_upload(self, inherited: Iterable[Entry] = ()) -> Record:
+    def end_upload(self, inherited: Iterable[CheckEntry] = ()) -> Record:
         """Store all the checks that the image was built with, and what it takes over."""
         entries = {entry.hash: entry for entry in self._entries}
         for entry in inherited:
@@ -87,7 +87,7 @@ class Recording:
                 entries[entry.hash] = entry
         return self._add("upload", entries.values())
 
-    def _add(self, kind: Kind, entries: Iterable[Entry]) -> Record:
+    def _add(self, kind: Kind, entries: Iterable[CheckEntry]) -> Record:
         digest = self._attachments.image.target
         record = self._author.record(
             kind, digest, self._run, after=self._after, checks=tuple(entries)
@@ -96,9 +96,9 @@ class Recording:
         return record
 
 
-def entry_of(check: Check, result: CheckResult) -> Entry:
+def entry_of(check: Check, result: CheckResult) -> CheckEntry:
     first_line = without_secrets(result.detail.partition("\n")[0])
-    return Entry(
+    return CheckEntry(
         hash=check.hash,
         name=check.name,
         component=check.component,

@@ -39,7 +39,7 @@ Kind = Literal[
 """
 
 
-class Entry(_Stored):
+class CheckEntry(_Stored):
     """One check in a record. Its result is "unknown" if it may have failed without a report."""
 
     hash: str
@@ -69,7 +69,7 @@ class Record(_Stored):
     overrides: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     """What the run had read when it began. This orders records, since clocks may differ."""
-    checks: tuple[Entry, ...] = ()
+    checks: tuple[CheckEntry, ...] = ()
     tags: dict[str, str | None] = {}
     """The tags of a release, each with the digest that it named before."""
     allowed_skips: tuple[Tier, ...] = ()

@@ -9,10 +9,10 @@ from imagebuild.checks import definitions
 from imagebuild.checks.definitions import Check
 from imagebuild.engine.images import id_of
 from imagebuild.errors import CheckError, RecipeError, RegistryError, UsageError
-from imagebuild.oci.interface import Registry
 from imagebuild.oci.names import KEY_LABEL
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.refusals import ImmutableTag
+from imagebuild.oci.registry import Registry
 from imagebuild.recipe.revision import Checkout, Revision
 from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import Destination, ImageInfo, is_write_once
@@ -94,7 +94,7 @@ class Releaser:
                     raise write_once_error(tag, found.digest)
 
     def upload(self, image: str, key: str, *, aside: bool) -> Candidate:
-        """Push the image. If `aside`, its key does not lead to it until `put_forward`."""
+        """Push the image. If `aside`, its key does not lead to it until `make_candidate`."""
         engine = self.tasks.services.engine
         tag = own_tags.staging(self.repository, key, id_of(image, engine))
         with (
@@ -107,10 +107,10 @@ class Releaser:
                 digest = published.digest_of(tag.target, tag, self._registry)
         candidate = self.by_digest(digest)
         if not aside:
-            self.put_forward(candidate)
+            self.make_candidate(candidate)
         return candidate
 
-    def put_forward(self, candidate: Candidate, replaced: Candidate | None = None) -> None:
+    def make_candidate(self, candidate: Candidate, replaced: Candidate | None = None) -> None:
         """Make the image the candidate of its key, in the place of one that has failed."""
         if replaced is None:
             tag = own_tags.candidate(self.repository, candidate.subject.key)

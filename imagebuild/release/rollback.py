@@ -45,7 +45,9 @@ def roll_back(
     registry = releaser.tasks.services.registry
     # If the reply to its last request is lost, only this shows that a rollback has not been seen
     # to end. Without it, running the command again would go back one more release.
-    reminder = releaser.tasks.services.host.reminder(f"rollback {releaser.repository} {stack.name}")
+    reminder = releaser.tasks.services.host.state_file(
+        f"rollback {releaser.repository} {stack.name}"
+    )
     history = ReleaseLog(registry, releaser.repository, stack.name)
     given = releaser.destination.tags_of(stack) if releaser.destination.tags else ()
     present = _present(history, given, stack)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import CheckError
 from imagebuild.release import verdicts
-from imagebuild.release.records import Checked, Entry, Record, Verdict
+from imagebuild.release.records import Checked, CheckEntry, Record, Verdict
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.results.tier import SKIPPABLE_TIERS, Tier
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedCheck:
     """A recorded failure that blocks the release."""
 
     result: CheckResult
@@ -24,7 +24,7 @@ class Failure:
 class Decision:
     """What the release rule says about one image."""
 
-    failed: tuple[Failure, ...]
+    failed: tuple[FailedCheck, ...]
     missing: tuple[CheckResult, ...]
     """The checks that have not run and may not be skipped."""
     skipped_tiers: tuple[Tier, ...]
@@ -32,7 +32,7 @@ class Decision:
     in_doubt: tuple[CheckResult, ...] = ()
     """The checks of which a failure may have been lost. They cannot be skipped."""
     withdrawal: Record | None = None
-    answers_for: tuple[Entry, ...] = ()
+    answers_for: tuple[CheckEntry, ...] = ()
     """The checks that the decision rests on."""
 
     @property
@@ -55,7 +55,7 @@ def decide(checks: Sequence[Check], verdict: Verdict, allow_skip: Collection[Tie
     required = _required(today, verdict)
 
     failed = [
-        Failure(each.as_result(), is_current=check_hash in today)
+        FailedCheck(each.as_result(), is_current=check_hash in today)
         for check_hash, each in required.items()
         if each.result == "fail"
     ]

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import CheckError, Problem, RegistryError
-from imagebuild.release.records import Checked, Entry, Releases, Verdict
+from imagebuild.release.records import Checked, CheckEntry, Releases, Verdict
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.results.tier import SKIPPABLE_TIERS, Tier
 
@@ -40,9 +40,9 @@ def require_readable(content: str | bytes | None, digest: str, newest: int) -> N
             )
 
 
-def as_entry(check_hash: str, checked: Checked) -> Entry:
+def as_entry(check_hash: str, checked: Checked) -> CheckEntry:
     """Return a verdict's result as a record holds it."""
-    return Entry(
+    return CheckEntry(
         hash=check_hash,
         name=checked.name,
         component=checked.component,

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from imagebuild.host import disk
-from imagebuild.host.interface import Host
+from imagebuild.host.machine import Machine
 from imagebuild.report import html, junit, surroundings
 from imagebuild.results.documents import as_json
 from imagebuild.results.recipe_result import RecipeResult
 
 
-def write(results: Sequence[RecipeResult], host: Host) -> Path:
+def write(results: Sequence[RecipeResult], host: Machine) -> Path:
     """Write the reports into the run's folder, and return that folder."""
     checks = [check for result in results for check in result.checks]
     used_gpus = any(check.tier == "gpu" and check.log for check in checks)

@@ -20,7 +20,7 @@ class Commit:
 
 
 @dataclass(frozen=True)
-class History:
+class CommitRange:
     """What each of two commits has and the other lacks.
 
     `gained` and `lost` map each commit to its parents, and list it after them. They pass over the
@@ -36,7 +36,7 @@ class History:
     commits: Mapping[str, Commit]
 
 
-def between(good: GitRef, bad: GitRef, subdir: str | None, folder: Path) -> History:
+def between(good: GitRef, bad: GitRef, subdir: str | None, folder: Path) -> CommitRange:
     """Fetch the history of two full commit ids into the empty `folder`, and describe it."""
     checkout.start(bad, folder)
     with git_process.with_access(folder) as git:
@@ -46,7 +46,7 @@ def between(good: GitRef, bad: GitRef, subdir: str | None, folder: Path) -> Hist
         try:
             git.run("merge-base", good.ref, bad.ref, cwd=folder)
         except SourceError:
-            return History(good.ref, bad.ref, {}, {}, {})
+            return CommitRange(good.ref, bad.ref, {}, {}, {})
         paths = _checked_out(subdir) if subdir else []
         gained = _graph(git, f"{good.ref}..{bad.ref}", paths, folder)
         lost = _graph(git, f"{bad.ref}..{good.ref}", paths, folder)
@@ -55,7 +55,7 @@ def between(good: GitRef, bad: GitRef, subdir: str | None, folder: Path) -> Hist
     for line in filter(None, log.decode(errors="replace").split("\n")):
         commit, parents, title = line.split("\0", 2)
         commits[commit] = Commit(parents.partition(" ")[0] or None, title)
-    return History(good.ref, bad.ref, gained, lost, commits)
+    return CommitRange(good.ref, bad.ref, gained, lost, commits)
 
 
 def _fetch(git: Git, source: GitRef, partial: str, folder: Path) -> None:

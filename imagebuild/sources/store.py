@@ -21,14 +21,14 @@ from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.source import Download, GitRef, Lockable, PrivateFile, Refs, Source
 from imagebuild.recipe.stack import Component
 from imagebuild.sources import archives, checkout, git, history, lfs, stored_checkouts, trees
-from imagebuild.sources.history import History
+from imagebuild.sources.history import CommitRange
 from imagebuild.sources.stored_checkouts import StoredCheckout
 from imagebuild.text.secrets import without_secrets
 
 
 @dataclass(frozen=True)
 class Store:
-    """The real Sources, with its store under `home`. The Sources protocol describes its methods."""
+    """Fetches sources, and keeps them in a local store. Its methods raise SourceError."""
 
     home: Path
     source_dirs: Sequence[Path]
@@ -38,6 +38,7 @@ class Store:
     _pinned_here: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
 
     def pin(self, source: Source) -> str:
+        """Return the source's current pin: a sha256 or a commit id."""
         match source:
             case GitRef():
                 self._require_online(source)
@@ -53,7 +54,8 @@ class Store:
                     lfs.refuse_in_folder(source)
                 return digest(source)
 
-    def glance(self, source: Source) -> str | None:
+    def pin_if_quick(self, source: Source) -> str | None:
+        """Return the source's current pin if one quick attempt finds it, and otherwise None."""
         with suppress(SourceError, Transient):
             if isinstance(source, GitRef) and source.kind != "commit" and not self.offline:
                 return git.resolve(source, timeout=10)
@@ -62,6 +64,7 @@ class Store:
         return None
 
     def refs(self, repository: GitRef) -> Refs:
+        """List the repository's tags and branches."""
         names = retried(lambda: git.refs(repository, "refs/tags/*", "refs/heads/*"), self.emit)
 
         def under(prefix: str) -> list[str]:
@@ -69,8 +72,10 @@ class Store:
 
         return Refs(under("refs/tags/"), under("refs/heads/"))
 
-    def history(self, good: GitRef, bad: GitRef, subdir: str | None) -> History:
-        def attempt() -> History:
+    def history(self, good: GitRef, bad: GitRef, subdir: str | None) -> CommitRange:
+        """Return the commits between two full commit ids, which may be of two forks."""
+
+        def attempt() -> CommitRange:
             with scratch_folder(self.home) as scratch:
                 return history.between(good, bad, subdir, scratch)
 
@@ -78,17 +83,20 @@ class Store:
         return retried(attempt, self.emit)
 
     def private_files(self) -> Sequence[str]:
+        """List the names of the files in the --source-dir directories."""
         for folder in self.source_dirs:
             if not folder.is_dir():
                 self.emit(Warned(Problem(f"{folder} is not a directory", "--source-dir")))
         return [path.name for folder in self.source_dirs for path in folder.glob("*")]
 
     def fetch(self, component: Component, pin: str) -> None:
+        """Put the component's pinned source in the store, unless it is already there."""
         if isinstance(component.source, Lockable):
             self._ensure_stored(component.source, pin, component.subdir)
 
     @contextmanager
     def unpacked(self, component: Component, pin: str) -> Iterator[Path]:
+        """Yield a temporary folder that holds the component's source, with its patches applied."""
         source = component.source
         assert source is not None
         with scratch_folder(self.home) as scratch:
@@ -115,11 +123,13 @@ class Store:
 
     @contextmanager
     def snapshot(self, folder: LocalPath, pin: str) -> Iterator[Path]:
+        """Yield a temporary copy of a local folder, after checking that it matches `pin`."""
         with scratch_folder(self.home) as scratch:
             trees.copy_verified(folder, pin, scratch / "context")
             yield scratch / "context"
 
     def pin_key(self, url: str) -> str:
+        """Return the sha256 of the OpenPGP key at `url`."""
         from imagebuild.sources.download import download  # requests is slow to import
 
         self._require_online(Download(url))
@@ -132,11 +142,13 @@ class Store:
             return disk.sha256(key)
 
     def pin_pip(self, group: PipGroup, survey: str, preferred: Collection[str]) -> str:
+        """Resolve a group for the Python that `survey` describes, with `preferred` files first."""
         from imagebuild.sources.pip.wheelhouse import Wheelhouse
 
         return Wheelhouse(group, self.home, self.emit, self.offline).pin(survey, preferred)
 
     def fetch_pip(self, group: PipGroup, pin: str) -> Mapping[str, Path]:
+        """Put the pin's files in the store, and return their paths there by file name."""
         from imagebuild.sources.pip.wheelhouse import Wheelhouse
 
         return Wheelhouse(group, self.home, self.emit, self.offline).fetch(pin)

@@ -27,7 +27,7 @@ from imagebuild.text.quoting import Code
 
 
 @dataclass(frozen=True)
-class Start:
+class StepSetup:
     """The images and settings that a step is built with on one machine. None is in its key."""
 
     base: str
@@ -46,7 +46,7 @@ class Start:
     """The flag of a cache mount, in which to keep a copy of the script's output."""
 
 
-def render(keyed: KeyedStep, start: Start) -> str:
+def render(keyed: KeyedStep, start: StepSetup) -> str:
     """Return the Dockerfile that builds the step."""
     return rendering.render(operations_to_build(keyed, start))
 
@@ -79,7 +79,7 @@ def identity(keyed: KeyedStep) -> dict[str, str]:
     return labels | ({REBUILDS_LABEL: keys.canonical(keyed.rebuilds)} if keyed.rebuilds else {})
 
 
-def until_script(keyed: KeyedStep, start: Start) -> tuple[str, str]:
+def until_script(keyed: KeyedStep, start: StepSetup) -> tuple[str, str]:
     """Return a Dockerfile that stops before the step's script, and the name of its last stage."""
     operations = operations_to_build(keyed, start)
     runs = [i for i, each in enumerate(operations) if isinstance(each, Run | InstallPackages)]
@@ -88,7 +88,7 @@ def until_script(keyed: KeyedStep, start: Start) -> tuple[str, str]:
     return rendering.render(before_script), stages[-1]
 
 
-def operations_to_build(keyed: KeyedStep, start: Start) -> list[Operation]:
+def operations_to_build(keyed: KeyedStep, start: StepSetup) -> list[Operation]:
     """Return the step's operations, with all that is added after its key is computed."""
     step = keyed.step
     if step.own:
@@ -108,7 +108,7 @@ def operations_to_build(keyed: KeyedStep, start: Start) -> list[Operation]:
     return [*_starting_stages(step, start), *operations, labels]
 
 
-def _starting_stages(step: Step, start: Start) -> Iterator[Operation]:
+def _starting_stages(step: Step, start: StepSetup) -> Iterator[Operation]:
     """Yield a stage for the base, and one for each image of another step that this one uses."""
     yield From(start.base, BUILDER_STAGE if step.component else BASE_STAGE)
     if start.user:
@@ -117,7 +117,7 @@ def _starting_stages(step: Step, start: Start) -> Iterator[Operation]:
         yield From(start.stages[stage], stage)
 
 
-def _adapted(keyed: KeyedStep, start: Start) -> Iterator[Operation]:
+def _adapted(keyed: KeyedStep, start: StepSetup) -> Iterator[Operation]:
     """Yield the step's operations with the host's source and variables, and labelled outputs."""
     for operation in keyed.step.operations:
         match operation:

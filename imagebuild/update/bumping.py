@@ -19,8 +19,8 @@ from imagebuild.services import Services
 from imagebuild.update import differences, upstream
 from imagebuild.update.differences import Side
 from imagebuild.update.edit import Edit
-from imagebuild.update.interface import Workspace
 from imagebuild.update.upstream import BASE
+from imagebuild.update.workspace import Workspace
 
 _MAX_COMBINATIONS = 500
 
@@ -210,7 +210,7 @@ def _move_of(stack: Stack, name: str, pins: Pins, services: Services) -> Upstrea
         what = source.kind if isinstance(source, GitRef) else "file"
         with about(stack.components[name]):
             # A branch has no releases to list, so it is an error if its head cannot be found.
-            ask = services.sources.pin if what == "branch" else services.sources.glance
+            ask = services.sources.pin if what == "branch" else services.sources.pin_if_quick
             now = ask(source)
     return UpstreamMove(what, locked, now) if now and now != locked else None
 

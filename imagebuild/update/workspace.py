@@ -63,9 +63,11 @@ class Workspace:
     changes: dict[Path, bytes] = field(default_factory=dict)
 
     def targets(self) -> Sequence[Target]:
+        """Return the recipe's stacks, each with its lock."""
         return self._targets(self._recipe)
 
     def descendants(self) -> Sequence[Target]:
+        """Return the targets of the recipes that extend this one, parents first."""
         return [target for recipe in self._descendants for target in self._targets(recipe)]
 
     def edited(self, edits: Sequence[Edit]) -> "Workspace":

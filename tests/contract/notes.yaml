@@ -9,8 +9,19 @@ steps:
     why: A key is the hash of its inputs, and each changed input has its own note.
   - of: [input step *]
     why: The key of a step that this one builds on has changed.
+  - of: [input key format, input shell options]
+    why: What earlier releases compiled through their caches may be wrong, so every key changes.
+  - of: [input scripts/_compile.sh]
+    why: It fixes HOSTNAME, makes a result readable by all with small owner ids, and refuses a FIFO.
+  - of: [input scripts/_gpu-targets.sh, input scripts/_run.sh]
+    why: No script sees the GPU targets of the base, and a failure inside $(...) fails it.
+  - of: [input scripts/_inventory.sh]
+    why: This new script notes what a step adds, for the check of the image.
+  - of: [input scripts/_keep-rocm.sh, input *_replace-base.txt]
+    why: These keep a step from replacing a ROCm package of the base, unless the recipe asks for it.
   - of: [input Dockerfile]
     why: >-
+      Each script is told whether it gets the GPU targets.
       Steps that run on the image go through _guard.sh, _in-place.sh is told its script, a build
       stage passes --build-stage to apt, and the last step runs finish scripts and gets FOLDERS.
       Open MPI sets MPI_HOME, MPI_HOME_DIR and OPAL_PREFIX, and RCCL sets RCCL_HOME_DIR.
@@ -19,8 +30,6 @@ steps:
     why: >-
       The manifest holds the components' keys and options. RCCL has gained replace_copies and
       accept_copies, and AINIC's options that name a server are left out.
-  - of: [input shell options]
-    why: Scripts run with inherit_errexit, which changes those with a command substitution.
   - of: [input source tag]
     why: A checkout now has its tag, which `git describe` shows to the build.
   - of: [input source, input version]
@@ -34,9 +43,6 @@ steps:
     why: This new script keeps a step that runs on the image from damaging the base unnoticed.
   - of: [input scripts/_in-place.sh]
     why: It runs either an install or a finish script, through _guard.sh.
-  - of: [input scripts/_run.sh]
-    at: ["*/image"]
-    why: The last step needs it to run finish scripts.
   - of: [input components/ainic/build.sh]
     why: It finds the packages wherever they lie in a bundle.
   - of: [input components/ainic/install.sh]
@@ -60,11 +66,6 @@ steps:
 
 dockerfiles:
   - *finish
-  - of: [ccache, everything]
-    at: ["*/openmpi"]
-    why: >-
-      The step's fragment has changed, and with a compiler cache it also keeps the answers of
-      configure, through with-autoconf-cache.sh.
   - of: ["*"]
     why: The step's fragment has changed. See the note on `input Dockerfile` in steps.yaml.
 
@@ -79,8 +80,8 @@ checks:
 
 documents:
   - of: [labels]
-    at: [imagebuild.key, imagebuild.inputs.image]
-    why: These hold the last step's key and inputs. See own-plain/image in steps.yaml.
+    at: [imagebuild.key, imagebuild.inputs.*]
+    why: These hold the steps' keys and inputs. See own-plain in steps.yaml.
 
 commands:
   - of: [bump]

@@ -79,7 +79,9 @@ def dockerfiles(tree):
     for name, (stack, held) in loaded(tree).items():
         keyed = keys.keyed_steps(stack, held)
         stages = [stage for step in keyed for stage in (step.name, f"{step.name}.out")]
-        start = step_dockerfile.Start("base:1", stages={each: f"made/{each}:1" for each in stages})
+        start = step_dockerfile.StepSetup(
+            "base:1", stages={each: f"made/{each}:1" for each in stages}
+        )
         for step in keyed:
             for form, text in _forms(step, start).items():
                 # The topic `steps` holds these two. Without them, equal texts are stored once.

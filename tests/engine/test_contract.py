@@ -5,7 +5,7 @@
 
 import pytest
 
-from imagebuild.engine.docker_engine import DockerEngine
+from imagebuild.engine.engine import Engine
 from tests.support import docker
 from tests.support.project import component, finished, has_own_engine
 from tests.support.servers import Proxy
@@ -191,7 +191,7 @@ def test_gc_removes_what_a_build_made(project, bases, base, engine):
 
 @pytest.mark.skipif(not has_own_engine(), reason="it prunes, so only on an engine of its own")
 def test_gc_removes_our_part_of_buildkits_cache_and_no_other(project, bases, engine):
-    if not DockerEngine(print).uses_buildkit():
+    if not Engine(print).uses_buildkit():
         pytest.skip("compiles do not run on this engine's BuildKit")
 
     def records():

@@ -1,13 +1,13 @@
-"""Registries that let no tag be overwritten."""
+"""Registry that let no tag be overwritten."""
 
 import pytest
 
-from imagebuild.engine.docker_engine import DockerEngine
+from imagebuild.engine.engine import Engine
 from imagebuild.executor.cache import Cache
 from imagebuild.oci.names import CCACHE_REPOSITORY
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.refusals import ImmutableTag
-from imagebuild.oci.registry import Registries
+from imagebuild.oci.registry import Registry
 from imagebuild.services import Services
 from tests.support.project import component
 from tests.support.servers import Immutable
@@ -15,7 +15,7 @@ from tests.support.servers import Immutable
 
 @pytest.mark.parametrize(("like", "status"), [("ecr", 400), ("harbor", 412)])
 def test_a_tag_that_cannot_be_overwritten_is_told_as_such(bases, repository, like, status):
-    engine, registries = DockerEngine(print), Registries(print, lambda _: False)
+    engine, registries = Engine(print), Registry(print, lambda _: False)
     with Immutable(repository.address, like, mutable="latest") as proxy:
         fixed = Reference.parse(f"{proxy.address}/{repository.path}:1.0")
         first = engine.push(bases.new(), fixed, print)
@@ -47,8 +47,8 @@ def test_the_second_runner_to_upload_a_key_has_nothing_to_report(project, bases,
 
 
 def test_the_newest_compiler_cache_is_found_though_its_tag_cannot_move(bases, cache):
-    engine, tags = DockerEngine(print), [f"ccache-{bases.mark}-of-app", f"ccache-{bases.mark}"]
-    services = Services(engine, Registries(print, lambda _: False), None, None, print)
+    engine, tags = Engine(print), [f"ccache-{bases.mark}-of-app", f"ccache-{bases.mark}"]
+    services = Services(engine, Registry(print, lambda _: False), None, None, print)
     local = f"{CCACHE_REPOSITORY}:{tags[0]}"
     with Immutable(cache.address) as proxy:
         shared = Cache(Reference.parse(f"{proxy.address}/{cache.path}"), False, services)

@@ -12,7 +12,7 @@ import pytest
 
 import imagebuild
 from imagebuild.oci.reference import Reference
-from imagebuild.oci.registry import Registries
+from imagebuild.oci.registry import Registry
 from imagebuild.recipe.revision import Revision
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.recording import Author
@@ -149,7 +149,7 @@ class TestAnImage:
         for typed in ("", "nothing", made.second[7:10]):
             site.promote(typed).expect(2, "is not a digest, a tag or the start")
         twin = Reference.parse(f"{site.name}:sbom-{made.second[7:19]}{'0' * 52}")
-        Registries(print, lambda _: False).write_note(twin, "{}")
+        Registry(print, lambda _: False).write_note(twin, "{}")
         site.promote(made.second[7:19]).expect(2, "the start of 2 digests")
 
     def test_of_another_recipe_is_refused(self, site, made):
@@ -295,7 +295,7 @@ def test_a_long_history_is_paged_and_costs_an_unchanged_push_nothing(made):
         site.recipe(2)
         few = requests_of_a_push()
         where = Reference.parse(str(site.repository))
-        history = ReleaseLog(Registries(print, lambda _: False), where, "app")
+        history = ReleaseLog(Registry(print, lambda _: False), where, "app")
         author = Author("app", "0" * 64, "host", (), Revision(None))
         digests = [f"sha256:{number:064x}" for number in range(60)]
         with mock.patch("imagebuild.release.history.Attachments"):

@@ -1,4 +1,4 @@
-"""Registries that refuse where others say "not found", as proxies written from their source."""
+"""Registry that refuse where others say "not found", as proxies written from their source."""
 
 import re
 from urllib.parse import unquote
@@ -7,7 +7,7 @@ import pytest
 
 from imagebuild.errors import RegistryError
 from imagebuild.oci.reference import Reference
-from imagebuild.oci.registry import Registries
+from imagebuild.oci.registry import Registry
 from tests.support.project import component
 from tests.support.registry import Repository
 from tests.support.servers import Proxy, error
@@ -54,7 +54,7 @@ def look_up(monkeypatch, repository):
         for name, text in account(proxy, **who).items():
             monkeypatch.setenv(name, text)
         reference = Reference.parse(f"{proxy.address}/{repository.path}:{tag}")
-        return Registries(print, lambda _: False).digest(reference)
+        return Registry(print, lambda _: False).digest(reference)
 
     return digest
 

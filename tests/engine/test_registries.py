@@ -1,4 +1,4 @@
-"""Registries differ. Each of these stands before a real one, and takes a liberty of the spec."""
+"""Registry differ. Each of these stands before a real one, and takes a liberty of the spec."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
 from imagebuild.oci.reference import Reference
-from imagebuild.oci.registry import Registries
+from imagebuild.oci.registry import Registry
 from tests.support import docker, programs, registry
 from tests.support.images import image
 from tests.support.project import component
@@ -71,7 +71,7 @@ def test_a_minimal_registry_takes_a_release(project, published_base, repository)
         source, target = (f"{proxy.address}/{each.path}" for each in (repository, copy))
         project.run("promote", "app", "--repository", source, "--to", target).expect(0)
         with mock.patch("imagebuild.oci.listing.PAGE", 2):
-            listed = Registries(print, lambda _: False).tags(Reference.parse(target))
+            listed = Registry(print, lambda _: False).tags(Reference.parse(target))
     assert (copy.digest("app"), listed) == (digest, sorted(copy.tags()))
     assert copy.contents().keys() > {digest, *repository.layers(digest)}
 

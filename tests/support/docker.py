@@ -15,8 +15,8 @@ from functools import cache
 from docker.errors import APIError
 
 from demo.engine import client
-from imagebuild.engine.docker_engine import DockerEngine
-from imagebuild.engine.interface import Build
+from imagebuild.engine.engine import Engine
+from imagebuild.engine.types import Build
 from imagebuild.oci.names import CCACHE_REPOSITORY, TEMPORARY_REPOSITORY
 from imagebuild.steps.operations import SetEnv, SetLabels
 from imagebuild.steps.rendering import render
@@ -127,7 +127,7 @@ class Bases:
 
 @cache
 def _engine():
-    return DockerEngine(print, "host")
+    return Engine(print, "host")
 
 
 def _labels(listed):

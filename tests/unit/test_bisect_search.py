@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from imagebuild.bisecting import commits
 from imagebuild.bisecting.criteria import majority
 from imagebuild.bisecting.search import Blame, blame, first_bad
-from imagebuild.sources.history import History
+from imagebuild.sources.history import CommitRange
 
 CHANGES = range(12)
 FAULTS = st.frozensets(st.sampled_from(CHANGES), min_size=1, max_size=2)
@@ -118,7 +118,7 @@ def history(graph, good, bad):
         own = ancestors(graph, one) - ancestors(graph, other)
         return {commit: graph[commit] for commit in graph if commit in own}
 
-    return History(good, bad, only(bad, good), only(good, bad), {})
+    return CommitRange(good, bad, only(bad, good), only(good, bad), {})
 
 
 @given(graphs(), st.data())

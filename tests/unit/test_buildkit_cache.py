@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imagebuild.engine import buildkit_notes, buildkit_trace
-from imagebuild.engine.buildkit_cache import Record, made_by
+from imagebuild.engine.buildkit_cache import CacheRecord, made_by
 from imagebuild.engine.buildkit_notes import PlainProgress, Span
 from tests.unit.test_buildkit_trace import RECORDED
 
@@ -24,19 +24,19 @@ def ours(spans, *records):
 def test_another_builds_records_stay_even_if_made_meanwhile():
     spans = [Span("1", COPY, 0, 2, True), Span("2", RUN, 2, 99, True)]
     records = [
-        Record("copy", COPY, 1),
-        Record("run", OF_RUN, 3),
-        Record("their copy", "[2/2] COPY a b", 1),
-        Record("their run", "mount / from exec /bin/sh -c make", 3),
-        Record("their cache", "cached mount /root/.cache from exec /bin/sh -c make", 3),
-        Record("their base", "from local ", 3),
-        Record("another home's", OF_RUN, 100),
+        CacheRecord("copy", COPY, 1),
+        CacheRecord("run", OF_RUN, 3),
+        CacheRecord("their copy", "[2/2] COPY a b", 1),
+        CacheRecord("their run", "mount / from exec /bin/sh -c make", 3),
+        CacheRecord("their cache", "cached mount /root/.cache from exec /bin/sh -c make", 3),
+        CacheRecord("their base", "from local ", 3),
+        CacheRecord("another home's", OF_RUN, 100),
     ]
     assert ours(spans, *records) == {"copy", "run"}
 
 
 def test_a_vertex_that_made_no_record_claims_none():
-    assert ours([Span("1", COPY, 0, 2, False)], Record("theirs", "fileop target", 1)) == set()
+    assert ours([Span("1", COPY, 0, 2, False)], CacheRecord("theirs", "fileop target", 1)) == set()
 
 
 @given(
@@ -45,8 +45,10 @@ def test_a_vertex_that_made_no_record_claims_none():
 )
 def test_records_that_cannot_be_told_apart_all_stay(vertexes, others):
     spans = [Span("", name, start, start + took + 1, True) for name, start, took in vertexes]
-    own = [Record(f"own {n}", KINDS[each.name], each.start + 0.5) for n, each in enumerate(spans)]
-    theirs = [Record(f"their {n}", KINDS[name], at) for n, (name, at) in enumerate(others)]
+    own = [
+        CacheRecord(f"own {n}", KINDS[each.name], each.start + 0.5) for n, each in enumerate(spans)
+    ]
+    theirs = [CacheRecord(f"their {n}", KINDS[name], at) for n, (name, at) in enumerate(others)]
     assert ours(spans, *own) == {each.id for each in own}
     assert ours(spans, *own, *theirs) <= {each.id for each in own}
 

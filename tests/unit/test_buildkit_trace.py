@@ -3,7 +3,7 @@ import base64
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.engine.buildkit_trace import Printed, Started, read
+from imagebuild.engine.buildkit_trace import InstructionStarted, Printed, read
 
 # As Docker 20.10 sent them for `RUN echo hello`.
 RECORDED = (
@@ -43,7 +43,7 @@ def test_the_events_of_docker_20_10_are_read():
 def test_an_instruction_counts_only_once_it_has_started():
     vertex = field(1, b"id") + field(3, b"RUN true")
     assert happened(field(1, vertex)) == []
-    assert happened(field(1, vertex + field(5, b""))) == [Started(b"id", "RUN true")]
+    assert happened(field(1, vertex + field(5, b""))) == [InstructionStarted(b"id", "RUN true")]
 
 
 @given(st.lists(st.binary(max_size=300) | st.just(b"x" * 20_000), max_size=3))

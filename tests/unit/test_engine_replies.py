@@ -5,8 +5,8 @@ import json
 import pytest
 
 from imagebuild.engine.connection import is_remote
-from imagebuild.engine.docker_engine import DockerEngine
-from imagebuild.engine.interface import Build, BuildFailure, Image
+from imagebuild.engine.engine import Engine
+from imagebuild.engine.types import Build, BuildFailure, Image
 from imagebuild.errors import EngineError, RegistryError
 from imagebuild.oci.reference import Reference
 from tests.support.servers import Server
@@ -57,7 +57,7 @@ def docker29(monkeypatch, tmp_path):
 
 
 def test_an_image_without_its_empty_fields_is_read(docker29):
-    engine = DockerEngine(print)
+    engine = Engine(print)
     assert engine.image("app") == Image(DIGEST, "linux/amd64")
     assert not engine.digests_prove_origin()
 
@@ -67,14 +67,14 @@ def test_a_push_gives_its_digest_and_its_progress(docker29):
         (200, [PUSHING, {"aux": {"manifestPushedInsteadOfIndex": True}}, PUSHED]),
         [],
     )
-    assert DockerEngine(print).push("app", IMAGE, said.append) == DIGEST
+    assert Engine(print).push("app", IMAGE, said.append) == DIGEST
     assert said[0] == "a Pushing 0.0 of 2.0 MB\n"
 
 
 @pytest.mark.parametrize("status", [200, 500], ids=["Docker 29", "Podman"])
 def test_a_failure_that_is_only_in_error_detail_fails_a_transfer(docker29, status):
     docker29.stream = (status, [{"errorDetail": {"message": "manifest unknown"}}])
-    engine = DockerEngine(print)
+    engine = Engine(print)
     with pytest.raises(RegistryError, match=r"cannot pull .*manifest unknown"):
         engine.pull(IMAGE, print, "linux/amd64")
     with pytest.raises(RegistryError, match=r"cannot push .*manifest unknown"):
@@ -85,7 +85,7 @@ def test_a_failure_that_is_only_in_error_detail_fails_a_build(docker29):
     failure = {"errorDetail": {"code": 7, "message": "it failed"}}
     docker29.stream = (200, [{"aux": "dGV4dA=="}, {"aux": {"ID": DIGEST}}, failure])
     build = Build("FROM a\n", {}, {}, {"": "b:1"})
-    assert DockerEngine(print).build(build, print) == BuildFailure("it failed", 7)
+    assert Engine(print).build(build, print) == BuildFailure("it failed", 7)
 
 
 @pytest.mark.parametrize(("networks", "mode"), [(["bridge"], "default"), (["my-bridge"], "none")])
@@ -93,23 +93,23 @@ def test_buildkit_gets_no_network_where_the_engine_has_no_bridge(docker29, netwo
     docker29.networks = networks
     docker29.stream = (200, [{"id": "moby.image.id", "aux": {"ID": DIGEST}}])
     build = Build("FROM a\n", {}, {}, {"": "b:1"}, on_buildkit=True)
-    assert DockerEngine(print).build(build, print) is None
+    assert Engine(print).build(build, print) is None
     assert docker29.count(f"POST .*/build.*networkmode={mode}") == 1
 
 
 @pytest.mark.parametrize(("api", "is_used"), [("1.45", False), ("1.47", False), ("1.48", True)])
 def test_buildkit_is_the_default_on_the_containerd_store_from_docker_28(docker29, api, is_used):
     docker29.api = api
-    assert DockerEngine(print).uses_buildkit() == is_used
+    assert Engine(print).uses_buildkit() == is_used
 
 
 def test_asking_for_buildkit_on_an_older_containerd_store_names_the_cause(docker29):
     docker29.api = "1.45"
     build = Build("FROM a\n", {}, {}, {"": "b:1"}, on_buildkit=True)
     with pytest.raises(EngineError, match="needs Docker 28 or later"):
-        DockerEngine(print, builder="buildkit").build(build, print)
+        Engine(print, builder="buildkit").build(build, print)
     with pytest.raises(EngineError, match="needs Docker 28 or later"):
-        DockerEngine(print, builder="buildkit").require_builder(None)  # which comes before a pull
+        Engine(print, builder="buildkit").require_builder(None)  # which comes before a pull
     assert docker29.count("POST .*/build") == 0
 
 
@@ -136,5 +136,5 @@ def test_this_hosts_gpus_count_only_for_an_engine_on_it(monkeypatch, address, is
 def test_a_pull_that_fills_the_disk_names_the_engines_folder(docker29):
     docker29.stream = (200, [{"errorDetail": {"message": "write /a: no space left on device"}}])
     with pytest.raises(EngineError) as raised:
-        DockerEngine(print).pull(IMAGE, print, "linux/amd64")
+        Engine(print).pull(IMAGE, print, "linux/amd64")
     assert "/data/docker" in raised.value.problems[0].remedy

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from imagebuild.engine.connection import connect
-from imagebuild.engine.docker_engine import DockerEngine
+from imagebuild.engine.engine import Engine
 from imagebuild.errors import EngineError, UsageError
 from imagebuild.oci.reference import Reference
 from tests.support.servers import Server
@@ -29,7 +29,7 @@ def push(monkeypatch, tmp_path):
         monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
         monkeypatch.delenv("IMAGEBUILD_ENGINE_TIMEOUT", raising=False)
         image = Reference.parse(f"{server.address}/app:1")
-        yield lambda: DockerEngine(print).push("app", image, print)
+        yield lambda: Engine(print).push("app", image, print)
 
 
 def test_by_default_a_silent_engine_is_given_an_hour(push):

@@ -165,7 +165,7 @@ def test_enroot_gets_plain_lines_volumes_and_a_way_past_the_entry_point(tmp_path
 def test_a_program_that_fails_early_is_reported_with_its_words():
     with pytest.raises(SourceError, match="sh failed with exit status 3") as raised:
         programs.run(["sh", "-c", "echo no space; exit 3"], print, [LARGE] * 8)
-    assert raised.value.problems[0].details == ("no space",)
+    assert raised.value.problems[0].details == ["no space"]
 
 
 class TestBeforeAnyBuild:

@@ -1,7 +1,7 @@
 import pytest
 
 from imagebuild.checks import gpus
-from imagebuild.engine.containers import Settings
+from imagebuild.engine.container_settings import ContainerSettings
 from imagebuild.host import sysfs
 from imagebuild.host.job import Job
 from tests.support import hosts
@@ -9,7 +9,7 @@ from tests.support import hosts
 
 def options(root, targets, *, cdi, privileged=False):
     access = gpus.access(sysfs.find(root), targets, privileged=privileged)
-    return Settings.of(Job(b"", access=access), None, engine_has_cdi=cdi).as_options()
+    return ContainerSettings.of(Job(b"", access=access), None, engine_has_cdi=cdi).as_options()
 
 
 def test_gpus_are_named_and_ordered_as_the_driver_does(project):

@@ -6,8 +6,8 @@ from unittest import mock
 
 import pytest
 
-from imagebuild.commands.gc import choose, remove
-from imagebuild.engine.interface import Engine
+from imagebuild import gc
+from imagebuild.engine.engine import Engine
 from imagebuild.errors import expected
 from imagebuild.host import disk
 from imagebuild.host.machine import Machine
@@ -25,11 +25,6 @@ def services(tmp_path, monkeypatch):
     return made
 
 
-def gc(older_than=None, max_size=None, dry_run=False):
-    options = {"older_than": older_than, "max_size": max_size, "dry_run": dry_run}
-    return gc.gc(print, any_home=False, **options)
-
-
 def test_gc_takes_every_lock_but_one_that_is_held(services, tmp_path):
     with services.host.exclusively("idle", print):
         pass
@@ -40,12 +35,12 @@ def test_gc_takes_every_lock_but_one_that_is_held(services, tmp_path):
         assert [each.name for each in tmp_path.glob("locks/*")] == ["held"]
 
 
-def test_gc_takes_a_reminder_for_its_age_and_not_for_its_size(services):
-    old, new = map(services.host.reminder, ("old", "new"))
+def test_gc_takes_a_state_file_for_its_age_and_not_for_its_size(services):
+    old, new = map(services.host.state_file, ("old", "new"))
     old.write_text("word")
     new.write_text("word")
     os.utime(old, (0, 0))
-    assert gc(max_size="1") == []
+    assert gc(max_size="1").removed == []
     gc()
     assert (old.exists(), new.exists()) == (False, True)
 

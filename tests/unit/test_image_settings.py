@@ -11,7 +11,7 @@ from imagebuild.recipe.loading import overrides
 from imagebuild.recipe.loading.project import Project
 from imagebuild.steps import keys, reasons, rendering, standalone, step_dockerfile
 from imagebuild.steps.operations import SetCommand
-from imagebuild.steps.step_dockerfile import Start
+from imagebuild.steps.step_dockerfile import StepSetup
 
 ALL = "image={entrypoint: [tini, --], cmd: [serve, a b], workdir: /my work/, user: 'app:video'}"
 
@@ -32,7 +32,7 @@ def after_the_last_script(dockerfile):
 
 def on_a_base_with_a_user(*settings):
     final = steps(*settings)["image"]
-    start = Start("base", "vendor", dict.fromkeys(final.step.imports, "earlier"))
+    start = StepSetup("base", "vendor", dict.fromkeys(final.step.imports, "earlier"))
     return after_the_last_script(step_dockerfile.render(final, start))
 
 

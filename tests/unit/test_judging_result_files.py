@@ -383,7 +383,7 @@ def test_a_report_with_numbers_as_text_gives_the_same_result():
 
 
 def test_compare_refuses_a_file_whose_later_rows_it_would_not_see(project, monkeypatch):
-    for module in ("checks.rccl_tests.result_file", "commands.judging"):
+    for module in ("checks.rccl_tests.result_file", "commands.compare"):
         monkeypatch.setattr(f"imagebuild.{module}.MAX_ROWS", 28)
     project.write("a.csv", as_csv(records(types=("float", "half"))))
     project.write("b.csv", as_csv(records() + records(speed=0.5, types=("half",))))

@@ -25,7 +25,7 @@ from imagebuild.steps.operations import (
     Verbatim,
 )
 from imagebuild.steps.step import BASE_STAGE, Step
-from imagebuild.steps.step_dockerfile import Start
+from imagebuild.steps.step_dockerfile import StepSetup
 from imagebuild.text import dockerfile
 
 
@@ -37,7 +37,9 @@ def shipped_steps():
 
 
 def start_of(keyed, **settings):
-    return Start("base:1", stages={stage: f"{stage}:1" for stage in keyed.step.imports}, **settings)
+    return StepSetup(
+        "base:1", stages={stage: f"{stage}:1" for stage in keyed.step.imports}, **settings
+    )
 
 
 def to_build(name, **settings):

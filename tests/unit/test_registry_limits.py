@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from imagebuild.engine.docker_engine import DockerEngine
+from imagebuild.engine.engine import Engine
 from imagebuild.oci.reference import Reference
 from tests.unit.test_engine_replies import PUSHED, Docker29
 
@@ -25,7 +25,7 @@ def test_a_large_layer_is_warned_of_first(monkeypatch, tmp_path, registry, size,
         monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
         server.stream = (200, [PUSHED])
         server.fail("/history", 200, body=json.dumps([{"Size": 5}, {"Size": size}]).encode())
-        engine = DockerEngine(lambda event: said.append((event.problem, server.count("/push"))))
+        engine = Engine(lambda event: said.append((event.problem, server.count("/push"))))
         engine.push("app", Reference.parse(f"{registry}/org/app:1"), print)
     assert len(said) == bool(remedy)
     for problem, pushes in said:

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from imagebuild.checks.checker import Checker, CheckOptions
 from imagebuild.errors import CheckError, RegistryError
 from imagebuild.host.hardware import Hardware
-from imagebuild.host.interface import Host
-from imagebuild.oci.interface import RemoteImage
+from imagebuild.host.machine import Machine
 from imagebuild.oci.names import KEY_LABEL, MANIFEST_LABEL
+from imagebuild.oci.registry import RemoteImage
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.tags import Destination
 from imagebuild.release import sbom, verdicts
@@ -83,7 +83,7 @@ def publication(project, registry):
     """A release from a host that has no GPU."""
     project.recipe("example.invalid/base:1", checks=CHECKS)
     [stack] = Project(project.folder / "recipes").load("app").stacks
-    host = create_autospec(Host, instance=True)
+    host = create_autospec(Machine, instance=True)
     host.name = "host"
     host.hardware.return_value = Hardware(why_no_gpu="no GPU here")
     tasks = TaskLog(Services(None, registry, None, host, emit=lambda event: None), "app")

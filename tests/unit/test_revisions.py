@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from imagebuild.checks import definitions
+from imagebuild.oci import registry as oci_registry
 from imagebuild.oci.names import KEY_LABEL
 from imagebuild.oci.reference import Reference
-from imagebuild.oci.registry import Registries
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pipeline import loading, wiring
 from imagebuild.pipeline.typed_options import TypedOptions
@@ -77,7 +77,7 @@ class Site:
         labels = manifest.as_label(content) | {KEY_LABEL: made.key}
         digest = self.registry.add_image("app", f"candidate-{made.key}", labels)
         image = Reference.parse(self.name).at(digest)
-        beside = Attachments(Registries(print, lambda _: False), image)
+        beside = Attachments(oci_registry.Registry(print, lambda _: False), image)
         facts = {"key": made.key, "revision": made.revision, "host": "", "environ": {}, "now": ""}
         statement = provenance.render(image, made.stack, json.loads(content), **facts)
         beside.add_document("provenance", statement)

@@ -40,7 +40,7 @@ def test_a_branch_a_tag_a_file_and_a_base_that_have_moved(project, tmp_path, reg
     listed = project.run("outdated", "app", "--json").expect(0).recipe["components"]
     moved = {each["name"]: each["moved"] for each in listed if each["moved"]}
     assert moved.keys() == {"base", "rccl", "branch", "tag", "file"}
-    assert moved["rccl"] == {"locked": old, "upstream": new}
+    assert moved["rccl"] == {"subject": "branch", "locked": old, "upstream": new}
 
     repo.git("branch", "--move", "renamed")
     project.run("outdated", "app").expect(3, "has no branch 'develop'")

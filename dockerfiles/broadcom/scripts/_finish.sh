@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # Puts the prefixes in $FOLDERS ahead of the base, and writes the manifest with the versions of $PACKAGES.
+# The variables that the recipe sets are named in $VARIABLES.
 set -euo pipefail
+shopt -s extglob
 
 programs=
 libraries=
@@ -32,6 +34,45 @@ if [[ -n $FOLDERS && -d /etc/profile.d ]]; then
         "$programs" "$libraries" >>/etc/profile.d/zzz-imagebuild.sh
 fi
 
+# sshd starts a session with none of the image's variables, and that is how mpirun starts ranks.
+install -d -m 755 /etc/imagebuild
+mapfile -t names < <(compgen -e -X '!@(NCCL|RCCL|HSA|HIP|ROCM|OMPI|OPAL|PMIX|MPICH|MPIR|UCX|UCC|FI|OFI)_*')
+declare -A written=([HOME]=1)
+for_pam=
+{
+    echo "# Written by imagebuild: gives a session of sshd the variables that the image starts with."
+    # shellcheck disable=SC2016  # for that shell to expand
+    echo 'if [ -n "${SSH_CONNECTION:-}" ] && [ -z "${IMAGEBUILD_ENVIRONMENT:-}" ]; then'
+    echo "    export IMAGEBUILD_ENVIRONMENT=1"
+    for name in PATH LD_LIBRARY_PATH PYTHONPATH ${VARIABLES:-} "${names[@]}"; do
+        [[ $name =~ ^[A-Za-z_][A-Za-z0-9_]*$ && -v $name && -z ${written[$name]:-} ]] || continue
+        written[$name]=1
+        value=${!name}
+        quoted="'${value//\'/\'\\\'\'}'"
+        case $name in
+            PATH | LD_LIBRARY_PATH) echo "    export $name=$quoted\"\${$name:+:\$$name}\"" ;;
+            *) echo "    [ -n \"\${$name+set}\" ] || export $name=$quoted" ;;
+        esac
+        # PAM reads this file whatever the user's shell is, but it has no way to quote.
+        if [[ -d /etc/pam.d && $value != *[$'\n'\#\"\'\\$]* ]]; then
+            for_pam+=$'\n'"$name=\"$value\""
+        fi
+    done
+    echo "fi"
+} >/etc/imagebuild/environment.sh
+[[ -z $for_pam ]] || echo "$for_pam" >>/etc/environment
+
+# Debian's bash reads this file for a command from sshd, but only its first lines.
+hook='. /etc/imagebuild/environment.sh'
+if [[ -f /etc/bash.bashrc && $(</etc/bash.bashrc) != "$hook"* ]]; then
+    printf '%s\n\n%s\n' "$hook" "$(</etc/bash.bashrc)" >/etc/bash.bashrc
+fi
+# A login shell reads these, and on Red Hat's systems so does every bash.
+[[ ! -d /etc/profile.d ]] || echo "$hook" >/etc/profile.d/zzz-imagebuild-ssh.sh
+
+# A base that imagebuild made has one, but what it added then is the base's now.
+[[ ${HAS_INVENTORY:-} == true ]] || rm -f /etc/imagebuild/inventory
+
 versions=
 for package in $PACKAGES; do
     # A virtual package has no version of its own.
@@ -39,6 +80,5 @@ for package in $PACKAGES; do
     [[ -z $version ]] || versions+="${versions:+, }\"$package\": \"${version%%$'\n'*}\""
 done
 manifest=$(</imagebuild/manifest.json)
-install -d -m 755 /etc/imagebuild
 printf '%s"packages": {%s}\n}\n' "${manifest%\"packages\":*}" "$versions" >/etc/imagebuild/manifest.json
 rm -r /imagebuild

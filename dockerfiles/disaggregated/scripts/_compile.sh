@@ -9,6 +9,8 @@ if [[ ${HOME:-/root} != /root ]]; then
     export PYTHONUSERBASE=${PYTHONUSERBASE:-$HOME/.local} RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
 fi
 export HOME=/root
+# Each container has a name of its own, and builds such as Open MPI's write it into what they make.
+export HOSTNAME=localhost
 
 mkdir -p "$FILES/source" "$OUT" /imagebuild/result
 if [[ -n $PREFIX ]]; then
@@ -22,6 +24,16 @@ cd "$FILES/source/${1:-}"
 bash "$FILES/_run.sh" "$FILES/build.sh"
 cd /
 
+kept=("$OUT" ${PREFIX:+"$PREFIX"})
+special=$(find "${kept[@]}" -type b,c,p,s -print -quit)
+if [[ -n $special ]]; then
+    echo "error: $special is a FIFO, a socket or a device, which is not kept. Remove it in the build." >&2
+    exit 1
+fi
+# An archive that root unpacks keeps its maker's ids, and a rootless engine can map only small ones.
+find "${kept[@]}" -uid +65535 -exec chown --no-dereference 0 {} +
+find "${kept[@]}" -gid +65535 -exec chown --no-dereference :0 {} +
+
 if [[ -v PREFIX ]]; then
     if [[ -z $(ls -A "$PREFIX") ]]; then
         echo "error: the build put nothing in \$PREFIX ($PREFIX), and only that is kept" >&2
@@ -34,6 +46,8 @@ if [[ -v PREFIX ]]; then
             ln -sfr "$path" "$PREFIX/lib/${path##*/}"
         fi
     done
+    # A cluster runs the image as a user who is not root.
+    find "$PREFIX" -uid 0 ! -type l '(' ! -perm -444 -o -perm -100 ! -perm -111 ')' -exec chmod a+rX {} +
     # With its parents, so that they keep the owner and the mode that they have in the base.
     cp --archive --parents "$PREFIX" /imagebuild/result
 fi

@@ -102,6 +102,14 @@ warn_of_overwriting "${new_wheels[@]}"
 [[ ${#on_top[@]} == 0 ]] || pip_install --ignore-installed "${on_top[@]}"
 [[ ${#archives[@]} == 0 ]] || pip_install "${archives[@]}"
 
+# An old source archive states its dependencies only once it is built, so the pins may lack some.
+for name in "${archives[@]}"; do
+    if grep -iE "^${name//-/[-_.]} [^ ]+ (requires|has requirement) " < <(python3 -m pip check) >&2; then
+        echo "error: the source archive of $name did not state all that it needs. List that in pip too." >&2
+        exit 1
+    fi
+done
+
 rm -r "$here"
 # On BuildKit the folder is mounted, and is in no layer.
 if [[ -w $folder ]]; then

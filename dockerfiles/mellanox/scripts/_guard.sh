@@ -38,9 +38,15 @@ for volume in "${volumes[@]}"; do
     files_before[$volume]=$(files_in "$volume")
 done
 packages_before=$(packages)
+# A compile's stage is thrown away, and does not have this script.
+keep_rocm=${0%/*}/_keep-rocm.sh
+rocm_before=
+[[ ! -e $keep_rocm ]] || rocm_before=$(bash "$keep_rocm" list)
 printf -v started '%(%s)T' -1
 
 "$@"
+
+[[ -z $rocm_before ]] || bash "$keep_rocm" compare <<<"$rocm_before"
 
 # Other variables lead there too, such as HF_HOME.
 if [[ -d $users_home && ! -O $users_home ]]; then
@@ -51,7 +57,8 @@ fi
 for volume in "${volumes[@]}"; do
     if [[ $(files_in "$volume") != "${files_before[$volume]}" ]]; then
         echo "error: this step writes to $volume, which the base declares a VOLUME, and this builder" \
-            "would discard those files. Write elsewhere, or build with --builder buildx." >&2
+            "would discard those files. Write elsewhere, or build on BuildKit: leave out --builder, and" \
+            "any --network but host or none. Before Docker 28, the containerd store needs buildx for it." >&2
         exit 1
     fi
 done

@@ -9,7 +9,7 @@ from imagebuild import resources
 from imagebuild.checks.image import entry_point, hosts, loading, places
 from imagebuild.checks.image.hosts import Question
 from imagebuild.checks.image.survey import Survey
-from imagebuild.engine.interface import Image
+from imagebuild.engine.types import Image
 from imagebuild.host.job import Job
 from imagebuild.recipe import layout
 from imagebuild.recipe.stack import Stack

@@ -7,7 +7,7 @@ from imagebuild.checks.rccl_tests import table
 from imagebuild.checks.rccl_tests.messages import Messages
 from imagebuild.checks.rccl_tests.ranks import RANKS_THAT_FIT
 from imagebuild.checks.rccl_tests.rows import RawRow
-from imagebuild.checks.rccl_tests.run import PARAMETERS, Reading
+from imagebuild.checks.rccl_tests.run import PARAMETERS, RunSoFar
 from imagebuild.errors import UsageError
 from imagebuild.text.excerpt import without_colour
 
@@ -34,7 +34,7 @@ class Reader:
 
     def __init__(self, lines: Iterable[str]) -> None:
         self.messages = Messages()
-        self.runs = [Reading()]
+        self.runs = [RunSoFar()]
         self._prefix = re.compile("")
         self._label = ""
         self._placements: list[str] = []
@@ -100,14 +100,14 @@ class Reader:
         if found["host"] and len(run.hosts) < run.ranks:
             run.hosts.add(found["host"])
 
-    def _begin(self, another: bool) -> Reading:
+    def _begin(self, another: bool) -> RunSoFar:
         """Finish the open row, start a new run if `another`, and return the current run."""
         self._end_row()
         if another:
             if len(self.runs) == MAX_RUNS:
                 message = f"the log has more runs than the limit of {MAX_RUNS:,}"
                 raise UsageError(message, remedy="Split it.")
-            self.runs.append(Reading())
+            self.runs.append(RunSoFar())
         return self.runs[-1]
 
     def _learn_prefix(self, prefix: str) -> None:

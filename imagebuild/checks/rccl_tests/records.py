@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from imagebuild.checks.rccl_tests import fields
 from imagebuild.checks.rccl_tests.fields import Damaged, Fields
 from imagebuild.checks.rccl_tests.rows import RawRow, RawTiming
-from imagebuild.checks.rccl_tests.run import Reading
+from imagebuild.checks.rccl_tests.run import RunSoFar
 
 _PROGRAM_NAMES = {
     "allreduce": "all_reduce",
@@ -29,13 +29,13 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Record:
+class ResultLine:
     subject: Subject
     cycle: int
     row: RawRow
 
     @classmethod
-    def of(cls, found: Fields) -> "Record":
+    def of(cls, found: Fields) -> "ResultLine":
         """Read one JSON object or one CSV line. Raise Damaged if it is not a valid record."""
         placement = _PLACEMENTS.get(str(fields.required(found, "inplace")).lower())
         if placement is None:
@@ -55,7 +55,7 @@ class Record:
 
 
 @dataclass
-class RecordedRun(Reading):
+class RecordedRun(RunSoFar):
     """A run that has no parameters and no footer, so only its records can show a gap."""
 
     subject: Subject = Subject(None, 0, 0)
@@ -72,7 +72,7 @@ class RecordedRun(Reading):
     def host_count(self) -> int:
         return self.subject.nodes
 
-    def add_record(self, record: Record, *, keep: bool) -> None:
+    def add_record(self, record: ResultLine, *, keep: bool) -> None:
         """Judge one record, and with `keep` also hold its row for the report."""
         row = record.row
         self.add(row, keep=keep)

@@ -13,7 +13,7 @@ from imagebuild.checks.rccl_tests.fields import Damaged, Fields
 from imagebuild.checks.rccl_tests.messages import Messages
 from imagebuild.checks.rccl_tests.ranks import RANKS_THAT_FIT
 from imagebuild.checks.rccl_tests.rows import RawRow, RawTiming
-from imagebuild.checks.rccl_tests.run import Reading
+from imagebuild.checks.rccl_tests.run import RunSoFar
 
 _PROGRAM = re.compile(r"(?:.*/)?([a-z_]{1,30})_perf(?:_mpi)?")
 _PLACEMENTS = {"out_of_place": "out-of-place", "in_place": "in-place"}
@@ -28,10 +28,10 @@ def is_report(found: Fields) -> bool:
     return any(name in found for name in ("config", "results", "env"))
 
 
-def read(report: Fields, messages: Messages, rows_to_keep: int) -> Reading:
+def read(report: Fields, messages: Messages, rows_to_keep: int) -> RunSoFar:
     """Read a report's run, and add its errors and its version to `messages`."""
     config = fields.section(report, "config")
-    run = Reading(_collective(report), _parameters(config))
+    run = RunSoFar(_collective(report), _parameters(config))
     _read_devices(config, run)
     _read_footer(report, run)
     rows = [_row(result) for result in fields.sections(report, "results")]
@@ -68,7 +68,7 @@ def _parameters(config: Fields) -> dict[str, str]:
     return {name: str(number) for name, number in numbers.items()} | {"by": by}
 
 
-def _read_devices(config: Fields, run: Reading) -> None:
+def _read_devices(config: Fields, run: RunSoFar) -> None:
     for device in fields.sections(config, "devices"):
         rank = fields.integer(device, "rank")
         if rank >= _MAX_RANKS:
@@ -81,7 +81,7 @@ def _read_devices(config: Fields, run: Reading) -> None:
     run.ranks = run.roll.count(run.per_process)
 
 
-def _read_footer(report: Fields, run: Reading) -> None:
+def _read_footer(report: Fields, run: RunSoFar) -> None:
     if "out_of_bounds" in report:
         footer = fields.section(report, "out_of_bounds")
         run.out_of_bounds = (fields.integer(footer, "count"), _outcome(footer))
@@ -123,7 +123,7 @@ def _timing(placement: str, group: Fields) -> RawTiming:
     )
 
 
-def _allow_for_memory(rows: list[RawRow], run: Reading) -> None:
+def _allow_for_memory(rows: list[RawRow], run: RunSoFar) -> None:
     """Expect fewer sizes of a run that left out those too large for its GPUs.
 
     Only the log says that this happened. In a report, the sizes that are left out must be large,

@@ -10,8 +10,8 @@ from imagebuild.checks.rccl_tests import fields, formats, report
 from imagebuild.checks.rccl_tests.fields import Damaged, Fields
 from imagebuild.checks.rccl_tests.messages import Messages
 from imagebuild.checks.rccl_tests.reader import MAX_ROWS, MAX_RUNS
-from imagebuild.checks.rccl_tests.records import Record, RecordedRun
-from imagebuild.checks.rccl_tests.run import Reading
+from imagebuild.checks.rccl_tests.records import RecordedRun, ResultLine
+from imagebuild.checks.rccl_tests.run import RunSoFar
 
 MAX_RECORDS = 250_000
 """A record is a JSON object or a line of CSV."""
@@ -26,7 +26,7 @@ class ResultFile:
 
     def __init__(self, lines: Iterable[str], kind: formats.Format) -> None:
         self.messages = Messages()
-        self.runs: list[Reading] = []
+        self.runs: list[RunSoFar] = []
         self._rows = 0
         text = formats.whole_text(lines)
         is_csv = kind is formats.Format.CSV
@@ -46,11 +46,11 @@ class ResultFile:
                 self._begin(report.read(found, self.messages, MAX_ROWS - self._rows))
                 self._rows += len(self.runs[-1].rows)
             else:
-                self._add(Record.of(found))
+                self._add(ResultLine.of(found))
         except Damaged as damage:
             raise Damaged(f"in {'the report' if is_report else place}, {damage}") from None
 
-    def _add(self, record: Record) -> None:
+    def _add(self, record: ResultLine) -> None:
         run = self.runs[-1] if self.runs else None
         if not isinstance(run, RecordedRun) or run.subject != record.subject:
             run = RecordedRun(subject=record.subject)
@@ -59,7 +59,7 @@ class ResultFile:
         run.add_record(record, keep=self._rows < MAX_ROWS)
         self._rows += 1
 
-    def _begin(self, run: Reading) -> None:
+    def _begin(self, run: RunSoFar) -> None:
         if len(self.runs) == MAX_RUNS:
             raise formats.too_large(f"{MAX_RUNS:,} runs")
         self.runs.append(run)

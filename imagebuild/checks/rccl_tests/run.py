@@ -22,7 +22,7 @@ _LARGE = 1 << 20
 
 
 @dataclass
-class Reading:
+class RunSoFar:
     """What has been read of one run so far, and the faults found in it."""
 
     collective: str | None = None

@@ -8,7 +8,7 @@ from imagebuild.checks import networks
 from imagebuild.checks.rccl_tests.formats import Format, detect
 from imagebuild.checks.rccl_tests.reader import MAX_ROWS, Reader
 from imagebuild.checks.rccl_tests.result_file import ResultFile
-from imagebuild.checks.rccl_tests.run import Reading
+from imagebuild.checks.rccl_tests.run import RunSoFar
 from imagebuild.results.measurement import Measurement
 
 _MAX_REASONS = 20
@@ -117,7 +117,7 @@ def _floor(floors: str, collective: str, targets: Iterable[str]) -> float:
     return min((floor for floor in found if floor is not None), default=0)
 
 
-def _heading(number: int, run: Reading) -> str:
+def _heading(number: int, run: RunSoFar) -> str:
     return f"run {number} ({run.collective}): " if run.collective else f"run {number}: "
 
 
@@ -131,7 +131,7 @@ def _missing_parts(log: Reader | ResultFile) -> Iterator[str]:
         yield f"incomplete: it lists {listed} ranks, but RCCL says that it had {log.messages.ranks}"
 
 
-def _unmet(run: Reading, requirements: Requirements) -> Iterator[str]:
+def _unmet(run: RunSoFar, requirements: Requirements) -> Iterator[str]:
     """Yield each requirement on bandwidth, nodes or GPUs that the run does not meet."""
     peak = run.summary().peak_busbw
     if peak is None:

@@ -15,7 +15,7 @@ from imagebuild.events import Emit
 from imagebuild.host import http
 from imagebuild.host.retrying import Transient, is_transient, retried
 from imagebuild.sources.download import download
-from imagebuild.sources.pip.settings import Settings
+from imagebuild.sources.pip.settings import PipSettings
 from imagebuild.text.secrets import without_secrets
 
 
@@ -45,7 +45,7 @@ class Link:
 class Index:
     """All the places that `settings` names. Each page is fetched once."""
 
-    settings: Settings
+    settings: PipSettings
     emit: Emit
     _pages: dict[str, list[Link]] = field(default_factory=dict, init=False, repr=False)
 

@@ -59,7 +59,7 @@ _Cause = RequirementInformation[Need, Choice]
 
 
 @dataclass
-class Resolver(resolvelib.AbstractProvider[Need, Choice, _Key]):
+class RequirementResolver(resolvelib.AbstractProvider[Need, Choice, _Key]):
     """Resolves one group. The methods after `resolve` are those that resolvelib calls."""
 
     requirements: Sequence[str]

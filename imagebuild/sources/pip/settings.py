@@ -14,7 +14,7 @@ from imagebuild.recipe.pip import PipGroup
 
 
 @dataclass(frozen=True)
-class Settings:
+class PipSettings:
     indexes: tuple[str, ...]
     find_links: tuple[str, ...]
     """Folders or web pages with the files of any package."""
@@ -22,7 +22,7 @@ class Settings:
     trusted_hosts: tuple[str, ...]
 
 
-def for_group(group: PipGroup) -> Settings:
+def for_group(group: PipGroup) -> PipSettings:
     """Return the machine's settings. An index that the recipe names replaces all of its places."""
     values = _read()
     indexes = [values.get("index-url") or PYPI_SIMPLE_ENDPOINT]
@@ -32,7 +32,7 @@ def for_group(group: PipGroup) -> Settings:
         indexes = []
     if group.index:
         indexes, find_links = [group.index], []
-    return Settings(
+    return PipSettings(
         (*indexes, *group.extra_indexes),
         tuple(find_links),
         values.get("cert"),

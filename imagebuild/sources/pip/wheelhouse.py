@@ -20,7 +20,7 @@ from imagebuild.sources.pip import metadata, settings
 from imagebuild.sources.pip.index import Index, Link
 from imagebuild.sources.pip.metadata import Metadata
 from imagebuild.sources.pip.python import Python
-from imagebuild.sources.pip.resolving import Choice, Resolver
+from imagebuild.sources.pip.resolving import Choice, RequirementResolver
 
 
 @dataclass
@@ -41,7 +41,9 @@ class Wheelhouse:
         """Resolve the group for the Python that `survey` describes."""
         python = Python.of_survey(survey)
         requirements = self.group.requirements
-        choices = Resolver(requirements, python, self._index, self._describe, preferred).resolve()
+        choices = RequirementResolver(
+            requirements, python, self._index, self._describe, preferred
+        ).resolve()
         packages = [self._pinned(choice, python) for choice in choices]
         return pip.as_pin([PinnedPackage("python", python.version), *packages])
 

@@ -1,4 +1,4 @@
-"""The real Engine, for Docker and Podman."""
+"""The engine: Docker, or Podman through its Docker API. It is connected to on first use."""
 
 import subprocess
 import sys
@@ -23,9 +23,9 @@ from imagebuild.engine import (
 from imagebuild.engine.builders import Builder as Builder
 from imagebuild.engine.builders import Builders
 from imagebuild.engine.connection import FAULTS, Client, connect, is_remote
-from imagebuild.engine.container_settings import Settings
-from imagebuild.engine.interface import Build, BuildFailure, EngineFacts, Exchange, Image, Member
+from imagebuild.engine.container_settings import ContainerSettings
 from imagebuild.engine.job_command import as_command
+from imagebuild.engine.types import Build, BuildFailure, EngineFacts, FileTransfer, Image, Member
 from imagebuild.errors import EngineError
 from imagebuild.events import Emit, Output
 from imagebuild.host.job import Exit, Job
@@ -35,8 +35,8 @@ from imagebuild.oci.reference import Reference
 from imagebuild.results.machine import StoredItem
 
 
-class DockerEngine:
-    """An Engine that connects on first use. The Engine protocol describes its methods."""
+class Engine:
+    """A Docker engine. Its methods raise EngineError, and may be called from any thread."""
 
     def __init__(
         self, emit: Emit, network: str | None = None, builder: Builder | None = None
@@ -48,6 +48,7 @@ class DockerEngine:
         self._connected: Client | None = None
 
     def describe(self) -> EngineFacts:
+        """Return the engine's version and resources."""
         info = self._info
         root = None if is_remote() else Path(info["DockerRootDir"])
         return EngineFacts(info["ServerVersion"], info["NCPU"], info["MemTotal"] / 2**30, root)
@@ -60,6 +61,7 @@ class DockerEngine:
             return False
 
     def image(self, name: str) -> Image | None:
+        """Return the local image with this name or id, or None if there is none."""
         with self._client.doing(f"inspect {name}"):
             try:
                 found = self._client.inspect_image(name)
@@ -82,51 +84,72 @@ class DockerEngine:
         )
 
     def digests_prove_origin(self) -> bool:
+        """Tell whether `Image.digests` lists only repositories that really held the image."""
         return self._has_classic_store
 
     def images(self, repository: str) -> Sequence[Image]:
+        """List the local images of a repository, newest first."""
         return self.images_in([repository])[repository]
 
     def images_in(self, repositories: Sequence[str]) -> Mapping[str, Sequence[Image]]:
+        """List the local images of several repositories, with one listing for them all."""
         return inventory.newest_first(self._client, repositories) if repositories else {}
 
     def remedy_for(self, message: str) -> str | None:
+        """If the message tells of a full disk, return a remedy that names the engine's folder."""
         return self._client.remedy_for(message)
 
     def uses_buildkit(self) -> bool:
+        """Tell whether steps are to be built on BuildKit, through the SDK's connection."""
         return self._builders.uses_buildkit()
 
     def can_append(self) -> bool:
+        """Tell whether `load` is to add layers to an image, which takes the classic image store."""
         return self._builder in (None, "buildkit") and self._has_classic_store
 
     def require_builder(self, buildkit_reason: str | None) -> None:
+        """Raise an error unless the engine can build a step.
+
+        `buildkit_reason` says why the step needs BuildKit, and is None if it does not.
+        """
         self._builders.require(buildkit_reason)
 
     def build(self, build: Build, output: Output) -> BuildFailure | None:
+        """Build the named images, and leave nothing else behind. Return the failure, or None."""
         return self._builders.build(build, output)
 
     def config_of(self, image: str) -> ImageConfig:
+        """Return the configuration of a local image."""
         return archives.config_of(self._client, image)
 
     def save_layers(self, image: str, folder: Path) -> list[Layer]:
+        """Write every layer of a local image into a new folder."""
         return archives.save_layers(self._client, image, folder)
 
     def saved(self, image: str) -> AbstractContextManager[Iterator[Member]]:
+        """Stream the archive of a local image that `docker save` would write."""
         return streaming.saved(self._client, image)
 
     def flattened(self, image: str) -> AbstractContextManager[Iterator[Member]]:
+        """Stream the files of a local image, with all of its layers applied."""
         return streaming.flattened(self._client, image)
 
     def load(self, config: ImageConfig, layers: Sequence[Layer], name: str) -> None:
+        """Create an image. `layers` must hold those of its layers that the engine lacks.
+
+        Otherwise the error has the hexadecimal digest of the first one that is missing.
+        """
         if not self._has_classic_store:  # The containerd store pushes a layer as it was given.
             layers = [compressed(layer) for layer in layers]
         archives.load(self._client, config, layers, name)
 
-    def run_for_files(self, image: str, job: Job, output: Output, files: Exchange) -> Exit:
+    def run_for_files(self, image: str, job: Job, output: Output, files: FileTransfer) -> Exit:
+        """Run the job as `run` does, and exchange files with its container."""
         settings = self._settings(job)
         return containers.run_for_files(self._client, image, job, settings, output, files)
 
     def run(self, image: str, job: Job, output: Output) -> Exit:
+        """Run the job in a temporary container, bypassing the image's entry point."""
         return containers.run(self._client, image, job, self._settings(job), output)
 
     def interact(self, image: str, job: Job) -> int:
@@ -142,54 +165,70 @@ class DockerEngine:
             raise EngineError("a shell needs the docker command", remedy="Install it.") from None
 
     def name(self, image: str, name: str) -> None:
+        """Give an image another name, of the form REPOSITORY:TAG."""
         with self._client.doing(f"name {image}"):
             self._client.name_image(image, name)
 
     def kept(self) -> Iterator[StoredItem]:
+        """List the local images that imagebuild made."""
         return inventory.kept(self._client)
 
     def kept_by_buildkit(self, notes: Path, before: float) -> Sequence[StoredItem]:
+        """List the builds in `notes` that ended before this time, with their size in the cache."""
         return buildkit_cache.kept(self._client, notes, before)
 
     def collect_from_buildkit(self, builds: Sequence[StoredItem]) -> Iterator[StoredItem]:
+        """Remove what these builds left in BuildKit's cache. Yield each that has lost some."""
         return buildkit_cache.remove(self._client, builds)
 
     def collect(self, kept: StoredItem) -> None:
+        """Remove an image, and the stopped containers that imagebuild made from it."""
         inventory.remove_stopped_jobs(self._client, kept.name)
         self.remove(kept.name)
 
     def remove(self, name: str, *, only_unnamed: bool = False) -> None:
+        """Remove an image's name, and the image too if that was its last name.
+
+        With `only_unnamed`, do nothing to an image that has a name.
+        """
         with self._client.doing(f"remove {name}"), suppress(NotFound):
             if only_unnamed and self._client.inspect_image(name).get("RepoTags"):
                 return
             self._client.remove_image(name)
 
     def discard(self, name: str) -> None:
+        """Remove a temporary image if that is possible. `gc` takes one that stays."""
         with suppress(*FAULTS):
             self._client.remove_image(name)
 
     def options_for(self, job: Job) -> Sequence[str]:
+        """Return the `docker run` options that set up a container as `run` does for the job."""
         return self._settings(job).as_options()
 
     def files(self, image: str, folder: str) -> Iterator[str]:
+        """Yield the path of everything under `folder` in the image, except directories."""
         return iter(containers.files(self._client, image, folder))
 
     def pull(self, reference: Reference, output: Output, platform: str) -> None:
+        """Pull an image. Raise RegistryError if the registry fails or refuses."""
         transfers.pull(self._client, reference, platform, output, self._emit)
 
     def push(self, image: str, reference: Reference, output: Output) -> str:
+        """Push a local image to `reference`, and return the digest that the registry gave it."""
         return transfers.push(self._client, image, reference, output, self._emit)
 
     def cancel(self) -> None:
+        """Stop the work that other threads are running. Their calls raise Interrupted."""
         if self._connected:
             self._connected.cancel()
 
     def require_running(self) -> None:
+        """Raise Interrupted if `cancel` has been called."""
         self._client.require_running()
 
-    def _settings(self, job: Job) -> Settings:
+    def _settings(self, job: Job) -> ContainerSettings:
         has_cdi = bool(job.access and self._info.get("CDISpecDirs"))
-        return Settings.of(job, self._network, engine_has_cdi=has_cdi)
+        return ContainerSettings.of(job, self._network, engine_has_cdi=has_cdi)
 
     @cached_property
     def _builders(self) -> Builders:
