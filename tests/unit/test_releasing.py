@@ -118,7 +118,7 @@ def test_a_pass_on_another_host_counts_for_that_key_only(publication):
 def test_an_allowed_skip_needs_no_key(publication):
     publication.allowed = ("gpu",)
     publication.refuse_if_unchecked(lambda: pytest.fail("the key was computed"))
-    assert publication.report.result.checks == ()
+    assert publication.report.result.checks == []
 
 
 def test_a_candidate_is_reused_until_it_fails(publication):
@@ -138,9 +138,9 @@ def test_a_failure_that_a_rebuild_cannot_clear_stops_only_a_release(publication)
 def test_a_release_moves_its_tag_and_records_the_skip(publication, registry):
     candidate = record(publication, cpu="pass")
     release = publication.releaser.promote(candidate, publication.checker.checks, ["gpu"])
-    assert (release.allowed_skips, registry.images[f"{REPOSITORY}:app"]) == (("gpu",), DIGEST)
+    assert (release.allowed_skips, registry.images[f"{REPOSITORY}:app"]) == (["gpu"], DIGEST)
     [stored] = ReleaseLog(registry, candidate.image, "app").releases()
-    assert (stored.allowed_skips, stored.tags) == (("gpu",), {"app": None})
+    assert (stored.allowed_skips, stored.tags) == (["gpu"], {"app": None})
 
 
 def test_a_failure_since_the_verdict_was_read_moves_no_tag(publication, registry):
@@ -169,7 +169,7 @@ def test_a_failure_of_format_1_stands_until_a_new_pass_and_can_come_again(public
         with pytest.raises(CheckError, match="check 'gpu' failed"):
             promote(publication)
         record(publication, cpu="pass", gpu="pass")
-        assert promote(publication).allowed_skips == ()
+        assert promote(publication).allowed_skips == []
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ def test_a_damaged_record_counts_as_a_failure_until_the_checks_pass_again(public
     with pytest.raises(CheckError, match="may have failed"):
         promote(publication)
     record(publication, cpu="pass", gpu="pass")
-    assert promote(publication).changed
+    assert promote(publication).published
 
 
 def test_a_record_with_a_newer_schema_is_an_error(publication, registry):
