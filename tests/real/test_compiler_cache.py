@@ -57,6 +57,14 @@ def test_a_header_reaches_compressed_gpu_code_under_an_old_ccache(project, bases
     project.write("recipes/src/a.cpp", KERNEL)
     project.write("recipes/src/launch.h", LAUNCH)
     project.recipe(base, components={name: component(script, path="src")})
+    control = f"""mkdir /src && cd /src && echo '{KERNEL}' >a.cpp && echo '{LAUNCH}' >launch.h
+        for value in 1 2; do
+            echo "#define VALUE $value" >value.h && sleep 2
+            ccache clang++-19 {flags} -c a.cpp -o a.o && sha256sum <a.o
+        done"""
+    before, after = docker.run(base, control).splitlines()
+    assert before == after  # So this base does have the fault.
+
     objects = []
     for version, (value, hits) in enumerate(((1, "0 / 1"), (2, "0 / 1"), (2, "1 / 1"))):
         project.write("recipes/src/value.h", f"#define VALUE {value}\n")

@@ -140,7 +140,7 @@ def test_a_release_moves_its_tag_and_records_the_skip(publication, registry):
     release = publication.releaser.promote(candidate, publication.checker.checks, ["gpu"])
     assert (release.allowed_skips, registry.images[f"{REPOSITORY}:app"]) == (["gpu"], DIGEST)
     [stored] = ReleaseLog(registry, candidate.image, "app").releases()
-    assert (stored.allowed_skips, stored.tags) == (["gpu"], {"app": None})
+    assert (stored.allowed_skips, stored.tags) == (("gpu",), {"app": None})
 
 
 def test_a_failure_since_the_verdict_was_read_moves_no_tag(publication, registry):
