@@ -30,6 +30,8 @@ steps:
     why: >-
       The manifest holds the components' keys and options. RCCL has gained replace_copies and
       accept_copies, and AINIC's options that name a server are left out.
+  - of: [input gpu_targets]
+    why: A build whose source may read GPU_TARGETS now gets it.
   - of: [input source tag]
     why: A checkout now has its tag, which `git describe` shows to the build.
   - of: [input source, input version]

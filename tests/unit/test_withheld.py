@@ -1,10 +1,12 @@
-"""A build that may read what it does not get is warned of."""
+"""A build that may read what it does not get is warned of, or is given the GPU targets."""
 
 import os
 
 import pytest
 
 from imagebuild.recipe.lint import mentions
+from imagebuild.recipe.loading.project import Project
+from imagebuild.steps import derive
 from tests.support.project import ROOT, component
 
 URL = "https://example.invalid/a.tar.gz"
@@ -28,23 +30,37 @@ def warnings(project):
     return of
 
 
+@pytest.fixture
+def gets_targets(project, warnings):
+    def of(built):
+        assert "GPU_TARGETS" not in warnings(built)
+        [stack] = Project(project.folder / "recipes").load("app").stacks
+        steps = {step.name: step for step in derive.compile_steps(stack)}
+        return {"gfx950": True, "none": False}[steps["a"].variables["GPU_TARGETS"]]
+
+    return of
+
+
 @pytest.mark.parametrize(
-    ("built", "said"),
+    "built",
     [
-        (component("make", path="reads"), "sub/Makefile mentions GPU_TARGETS"),
-        (component("make", path="plain", patches=["gpu.patch"]), "gpu.patch mentions"),
-        (component('bash "$FILES/helper.sh"', files=["helper.sh"]), "helper.sh mentions"),
-        (component("make", url=URL), "its source may read it"),
-        (component("./compile", git="https://example.invalid/a", tag="v1"), "may read it"),
+        component("make", path="reads"),
+        component("make", path="plain", patches=["gpu.patch"]),
+        component('bash "$FILES/helper.sh"', files=["helper.sh"]),
+        component("make", url=URL),
+        component("./compile", git="https://example.invalid/a", tag="v1"),
     ],
 )
-def test_targets_that_only_the_source_reads_are_a_warning(warnings, built, said):
-    warned = warnings(built)
-    assert said in warned
-    assert "gpu: true" in warned
-    assert warnings(built | {"gpu": True}) == ""
-    assert warnings(built | {"gpu": False}) == ""
-    assert warnings(built, gpu_targets=()) == ""
+def test_a_build_whose_source_may_read_the_targets_gets_them(gets_targets, built):
+    assert gets_targets(built)
+    assert not gets_targets(built | {"gpu": False})
+
+
+@pytest.mark.parametrize(
+    "built", [component("make", path="plain"), component('cp -r . "$PREFIX"', url=URL)]
+)
+def test_no_other_build_gets_them(gets_targets, built):
+    assert not gets_targets(built)
 
 
 @pytest.mark.parametrize(
@@ -61,14 +77,9 @@ def test_a_build_that_lacks_nothing_gets_no_warning(warnings, built):
     assert warnings(built) == ""
 
 
-def test_a_source_too_large_to_search_may_read_the_targets(warnings, monkeypatch):
+def test_a_source_too_large_to_search_may_read_the_targets(gets_targets, monkeypatch):
     monkeypatch.setattr(mentions, "MAX_BYTES", 4)
-    assert "its source may read it" in warnings(component("make", path="plain"))
-
-
-def test_build_warns_before_it_needs_an_engine(project, warnings):
-    warnings(component("make", path="reads"))
-    assert "gpu: true" in project.build(DOCKER_HOST=f"unix://{project.folder}/none").err
+    assert gets_targets(component("make", path="plain"))
 
 
 def test_an_output_that_only_the_source_reads_is_a_warning(warnings):

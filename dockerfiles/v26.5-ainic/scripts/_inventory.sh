@@ -5,7 +5,7 @@
 #
 # Each record is KIND, DETAIL and PATH with tabs between them, and ends with a zero byte.
 #
-#   file      SIZE TIME   a program, a library, a wheel's description, or a file in a home
+#   file      SIZE TIME   a program, a library, a package's description, or a file in a home
 #   link      TARGET
 #   dangling  TARGET
 #   closed    TYPE MODE   not all users may read it, or run it
@@ -23,7 +23,8 @@ list() {
         -o -path /.dockerenv -o -path /etc/hosts -o -path /etc/hostname -o -path /etc/resolv.conf \
         -o -path /etc/mtab \) -prune -o \( \
         -type f \( -perm /111 -o -name '*.so' -o -name '*.so.*' -o -name WHEEL \
-        -o -path '/root/*' -o -path '/home/*' \) ! -path '*/.cache/*' -printf 'file\t%s %Ts\t%p\0' , \
+        -o -path '*/conda-meta/*.json' -o -path '/root/*' -o -path '/home/*' \) \
+        ! -path '*/.cache/*' -printf 'file\t%s %Ts\t%p\0' , \
         -type l \( -readable -printf 'link\t%l\t%p\0' -o -printf 'dangling\t%l\t%p\0' \) , \
         ! -type l \( ! -perm -004 -o -perm -100 ! -perm -001 \) -printf 'closed\t%y %m\t%p\0' , \
         \( -uid +65535 -o -gid +65535 \) -printf 'owner\t%U:%G\t%p\0' \)

@@ -1,11 +1,11 @@
 """Searching a local source for words, within limits that keep loading a recipe quick."""
 
-import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from stat import S_ISREG
 
-from imagebuild.host.local_path import LocalPath
+from imagebuild.host.local_path import LocalPath, walk_source
 from imagebuild.recipe import layout
 
 MAX_FILES = 5000
@@ -29,7 +29,7 @@ def search(source: LocalPath, words: Collection[str]) -> Mentions:
     found: dict[str, set[str]] = {}
     bytes_left = MAX_BYTES
     is_complete = True
-    for count, path in enumerate(_regular_files(source)):
+    for count, (name, path) in enumerate(_regular_files(source)):
         if count >= MAX_FILES or bytes_left <= 0:
             return Mentions(found, is_complete=False)
         try:
@@ -39,7 +39,7 @@ def search(source: LocalPath, words: Collection[str]) -> Mentions:
             continue
         bytes_left -= len(content)
         if mentioned := in_content(content, words):
-            found[str(path.relative_to(source.path))] = mentioned
+            found[name] = mentioned
     return Mentions(found, is_complete and bytes_left > 0)
 
 
@@ -56,13 +56,6 @@ def _read_unless_binary(path: Path, limit: int) -> bytes:
         return b"" if b"\0" in start else start + file.read(limit)
 
 
-def _regular_files(source: LocalPath) -> Iterator[Path]:
-    skipped = {folder.resolve() for folder in source.skip}
-    for parent, folders, names in os.walk(source.path):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if name != ".git" and Path(parent, name).resolve() not in skipped
-        )
-        paths = (Path(parent, name) for name in sorted(names))
-        yield from (path for path in paths if not path.is_symlink() and path.is_file())
+def _regular_files(source: LocalPath) -> Iterator[tuple[str, Path]]:
+    """Yield only what the source's pin covers, since the answer may change a key."""
+    return ((name, path) for name, path in walk_source(source) if S_ISREG(path.lstat().st_mode))

@@ -1,12 +1,14 @@
-"""Warning about inputs that a build seems to read but does not receive.
+"""Finding inputs that a build seems to read, although its script does not name them.
 
 A script receives GPU_TARGETS, a need's NAME_OUT and its `files` only if its own text names them.
-That keeps unused inputs out of its key. But a Makefile or a helper script that reads such an
-input then finds nothing.
+That keeps unused inputs out of its key. But a Makefile or a helper script may read them too. A
+build that lacks a file or a folder fails, so a warning is enough. One that lacks the targets would
+compile for other GPUs, so it is given those.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from imagebuild.host.local_path import LocalPath
 from imagebuild.recipe import layout
@@ -28,13 +30,38 @@ _RUNS_THE_SOURCE = re.compile(
 )
 
 
+def with_targets_where_read(stack: Stack, merged: Iterable[MergedComponent]) -> Stack:
+    """Return the stack with `gpu: true` on each component whose source may read GPU_TARGETS."""
+    components = dict(stack.components)
+    for each in merged:
+        component = components[each.name]
+        is_open = component.build and component.spec.gpu is None and stack.gpu_targets
+        if (
+            is_open
+            and not layout.compiles_gpu_code(component)
+            and _may_read_targets(component, each)
+        ):
+            spec = component.spec.model_copy(update={"gpu": True})
+            components[each.name] = replace(component, spec=spec)
+    return replace(stack, components=components)
+
+
+def _may_read_targets(component: Component, merged: MergedComponent) -> bool:
+    seen = _search_build_inputs(component, {_TARGETS})
+    if _file_mentioning(seen, _TARGETS):
+        return True
+    # A shipped script is known to name all that its source reads.
+    is_certain = seen.is_complete or _has_shipped_build(merged)
+    return not is_certain and _RUNS_THE_SOURCE.search(component.build or "") is not None
+
+
 def check(stack: Stack, merged: MergedComponent) -> Iterator[Finding]:
     """Yield a warning for each input that a component's scripts seem to need but do not get."""
     component = stack.components[merged.name]
     if component.from_base:
         return
     if component.build:
-        yield from _check_build(stack, component, is_shipped_build=_has_shipped_build(merged))
+        yield from _check_build(stack, component)
     if component.install:
         yield from _check_install(stack, component)
     yield from _unused_file_warnings(stack, component)
@@ -45,24 +72,13 @@ def _has_shipped_build(merged: MergedComponent) -> bool:
     return script is not None and merged.spec.build is None and is_shipped(Origin(script.file))
 
 
-def _check_build(
-    stack: Stack, component: Component, *, is_shipped_build: bool
-) -> Iterator[Finding]:
+def _check_build(stack: Stack, component: Component) -> Iterator[Finding]:
     outputs = _withheld_outputs(stack, component)
     files = _withheld_files(stack, component, component.build)
     withheld = {*outputs, *files}
-    lacks_targets = (
-        stack.gpu_targets and component.spec.gpu is None and not layout.compiles_gpu_code(component)
-    )
-    if lacks_targets:
-        withheld.add(_TARGETS)
     if not withheld:
         return
     seen = _search_build_inputs(component, {*withheld, "FILES"})
-    if lacks_targets:
-        # A shipped script is known to name all that its source reads.
-        is_certain = seen.is_complete or is_shipped_build
-        yield from _target_warnings(stack, component, Mentions(seen.files, is_certain))
     yield from _output_warnings(component, outputs, seen)
     yield from _file_warnings(component, "build", files, seen)
 
@@ -86,19 +102,6 @@ def _search_build_inputs(component: Component, words: Collection[str]) -> Mentio
         return Mentions(found, is_complete=component.source is None)
     in_source = mentions.search(component.source, words)
     return Mentions(found | in_source.files, in_source.is_complete)
-
-
-def _target_warnings(stack: Stack, component: Component, seen: Mentions) -> Iterator[Finding]:
-    name = component.name
-    if reader := _file_mentioning(seen, _TARGETS):
-        message = f"{name}'s {reader} mentions {_TARGETS}, which its build does not get"
-    elif not seen.is_complete and _RUNS_THE_SOURCE.search(component.build or ""):
-        message = f"{name}'s build does not get {_TARGETS}, and its source may read it"
-    else:
-        return
-    origin = stack.document.origin_of("components", name, "build")
-    remedy = "Add `gpu: true` if it compiles GPU code, and `gpu: false` if it does not."
-    yield Finding(f"{message}: that requires `gpu: true`", origin, remedy, is_error=False)
 
 
 def _output_warnings(component: Component, outputs: list[str], seen: Mentions) -> Iterator[Finding]:

@@ -130,6 +130,7 @@ class Resolver:
         )
         for each in merged:
             warnings += component.warnings(each)
+        stack = withheld_inputs.with_targets_where_read(stack, merged)
         layout.check(stack)
         warnings += findings.warnings_or_raise(_lint(stack, merged, vocabulary, spec.allow))
         stack = replace(stack, warnings=tuple(warnings))
