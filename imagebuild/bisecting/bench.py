@@ -20,6 +20,7 @@ from imagebuild.pin_types import Pins
 from imagebuild.recipe.stack import Stack
 from imagebuild.results.bisection import Rating, Reading, Trial
 from imagebuild.results.recipe_result import CheckResult
+from imagebuild.results.tier import CLUSTER_TIERS
 from imagebuild.services import Services
 from imagebuild.steps import keys
 from imagebuild.tasks import TaskLog
@@ -43,7 +44,7 @@ class Bench:
         checker = Checker(stack, TaskLog(self.services, stack.name), self.check_options)
         cache = self.build_options.cache
         why = checker.why_skipped(check)
-        if not why and check.tier == "fabric" and (cache is None or cache.read_only):
+        if not why and check.tier in CLUSTER_TIERS and (cache is None or cache.read_only):
             return "the nodes need a writable --cache to pull the image from"
         return why
 
@@ -130,11 +131,12 @@ class Bench:
     def _measure(self, check: Check, plan: Plan, tasks: TaskLog) -> Reading:
         """Run a check until most of its repeats agree."""
         checker = Checker(plan.stack, tasks, self.check_options)
-        image = self._upload(plan, tasks) if check.tier == "fabric" else plan.final.image()
+        in_registry = check.tier in CLUSTER_TIERS
+        image = self._upload(plan, tasks) if in_registry else plan.final.image()
         results: list[CheckResult] = []
         runs: list[Rating] = []
         while (verdict := criteria.majority(runs, self.rule.runs_of(check))) is None:
-            results += checker.run([check], image, in_registry=check.tier == "fabric")
+            results += checker.run([check], image, in_registry=in_registry)
             runs.append(self.rule.of_run(results[-1]))
         if "good" in runs and "bad" in runs:
             message = f"the runs of '{check.title}' disagree: {', '.join(runs)}"

@@ -19,6 +19,7 @@ from imagebuild.host.job import Exit, Job
 from imagebuild.recipe.catalog_types import Script
 from imagebuild.recipe.stack import Stack
 from imagebuild.results.recipe_result import CheckResult
+from imagebuild.results.tier import CLUSTER_TIERS, GPU_TIERS, PARALLEL_TIERS, TIERS
 from imagebuild.tasks import Task, TaskLog
 
 OnResult = Callable[[Check, CheckResult], None]
@@ -50,11 +51,11 @@ class Checker:
 
     def why_skipped(self, check: Check, *, in_registry: bool = True) -> str | None:
         """Return the reason why this machine cannot run the check, or None if it can."""
-        if check.tier == "gpu":
+        if check.tier in GPU_TIERS:
             return gpus.why_none(self.tasks.services.host.hardware(), self.stack.gpu_targets)
-        if check.tier == "fabric" and self.check_options.launcher is None:
+        if check.tier in CLUSTER_TIERS and self.check_options.launcher is None:
             return "no --launcher to start it across nodes"
-        if check.tier == "fabric" and not in_registry:
+        if check.tier in CLUSTER_TIERS and not in_registry:
             return "the nodes cannot pull an image that is in no registry"
         return None
 
@@ -68,8 +69,8 @@ class Checker:
     ) -> list[CheckResult]:
         """Run checks that are sorted by tier, and return their results in the same order.
 
-        Static and cpu checks run in parallel. The others then run one at a time. `on_result` gets
-        the result of each check that runs, before it is shown.
+        The parallel tiers run first. The other checks then run one at a time. `on_result` gets the
+        result of each check that runs, before it is shown.
         """
 
         def run_or_skip(check: Check) -> CheckResult:
@@ -79,25 +80,28 @@ class Checker:
                 return skipped
             return self._run(check, image, on_result)
 
-        parallel = [check for check in listed if check.tier in ("static", "cpu")]
-        in_turn = [check for check in listed if check.tier not in ("static", "cpu")]
+        parallel = [check for check in listed if check.tier in PARALLEL_TIERS]
+        in_turn = [check for check in listed if check.tier not in PARALLEL_TIERS]
         with threads(self.tasks.services.engine, _PARALLEL_CHECKS) as pool:
             results = list(pool.map(run_or_skip, parallel))
-        if any(check.tier == "gpu" and not self.why_skipped(check) for check in listed):
+        if any(check.tier in GPU_TIERS and not self.why_skipped(check) for check in listed):
             with self.tasks.start("gpu state") as task:
                 job = self._with_gpus(Job(resources.script("gpu-state.sh")))
                 self._in_container(job, image, task)
-        return results + [run_or_skip(check) for check in in_turn]
+        results += map(run_or_skip, in_turn)
+        return sorted(results, key=lambda result: TIERS.index(result.tier))
 
     def notes(self, results: Sequence[CheckResult]) -> tuple[str, ...]:
-        """Return notes on the NIC if no fabric check tested it. Warn if it does not match."""
+        """Return notes on the NIC if no check across nodes tested it. Warn if it does not match."""
         supported = nics.of_stack(self.stack)
         is_for_a_nic = any(not each.spec.generic for each in supported)
-        is_relevant = is_for_a_nic or any(each.tier in ("gpu", "fabric") for each in results)
-        was_tested = any(each.tier == "fabric" and each.result != "skip" for each in results)
+        is_relevant = is_for_a_nic or any(
+            each.tier in (*GPU_TIERS, *CLUSTER_TIERS) for each in results
+        )
+        was_tested = any(each.tier in CLUSTER_TIERS and each.result != "skip" for each in results)
         if was_tested or not is_relevant:
             return ()
-        notes = ["the NIC was not tested: no fabric check ran"]
+        notes = [f"the NIC was not tested: no {' or '.join(CLUSTER_TIERS)} check ran"]
         for compared in nics.compare(self.tasks.services.host.hardware(), supported):
             notes.append(compared.text)
             if compared.matches is False:
@@ -107,10 +111,10 @@ class Checker:
 
     def _run(self, listed: Check, image: str, on_result: OnResult) -> CheckResult:
         check = listed
-        if check.tier == "gpu":
+        if check.tier in GPU_TIERS:
             check = replace(check, job=self._with_gpus(check.job))
         with self.tasks.start(check.title, log=f"check {check.title}") as task:
-            run = self._across_nodes if check.tier == "fabric" else self._in_container
+            run = self._across_nodes if check.tier in CLUSTER_TIERS else self._in_container
             ended = (self._in_rounds if check.judge == "linkage" else run)(check.job, image, task)
             outcome = definitions.judge(
                 check, ended, task.lines, partial(self._search, check, task)

@@ -18,7 +18,7 @@ from imagebuild.recipe.spec import CheckSpec
 from imagebuild.recipe.stack import Component, Stack
 from imagebuild.results.measurement import Measurement
 from imagebuild.results.recipe_result import CheckResult, Outcome
-from imagebuild.results.tier import TIERS, Tier
+from imagebuild.results.tier import CLUSTER_TIERS, TIERS, Tier
 from imagebuild.steps import environment
 from imagebuild.text import excerpt
 
@@ -141,7 +141,7 @@ def _passed(lines: Lines) -> CheckOutcome:
 
 def _judge_rccl_tests(check: Check, reasons: list[str], lines: Lines) -> CheckOutcome:
     """Judge the output of rccl-tests. `reasons` are the failures that are already known."""
-    requirements = verdict.Requirements.of_check(check.job.env, fabric=check.tier == "fabric")
+    requirements = verdict.Requirements.of_check(check.job.env, fabric=check.tier in CLUSTER_TIERS)
     measured = verdict.judge(lines(), requirements)
     if reasons:
         measured = replace(measured, verdict="fail", reasons=[*reasons, *measured.reasons])
@@ -170,7 +170,7 @@ def _checks_of_spec(stack: Stack, component: Component | None, spec: CheckSpec) 
         env |= environment.for_script(stack, component)
         env |= environment.options(component)
         files = {file.name: file.content for file in component.files}
-    if spec.tier == "fabric" and spec.judge == "rccl-tests":
+    if spec.tier in CLUSTER_TIERS and spec.judge == "rccl-tests":
         env |= networks.variables(stack, env)
     owner = component.name if component else None
     words = env[environment.option_variable(spec.each)].split() if spec.each else [""]

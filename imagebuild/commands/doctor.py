@@ -21,6 +21,7 @@ from imagebuild.pins import origins, stated
 from imagebuild.pins.target import Target
 from imagebuild.pipeline import wiring
 from imagebuild.results.machine import Diagnosis
+from imagebuild.results.tier import GPU_TIERS
 from imagebuild.services import Services
 from imagebuild.sources import git
 from imagebuild.steps import manifest
@@ -83,7 +84,7 @@ def examine(
 
     hardware = services.host.hardware()
     if why := gpus.why_none(hardware, target.stack.gpu_targets if target else ()):
-        yield Diagnosis("gpu", "warn", f"{why}: gpu checks are skipped")
+        yield Diagnosis("gpu", "warn", f"{why}: {' and '.join(GPU_TIERS)} checks are skipped")
     else:
         counted = Counter(gpu.target for gpu in hardware.gpus)
         yield Diagnosis("gpu", "pass", ", ".join(f"{n} x {name}" for name, n in counted.items()))

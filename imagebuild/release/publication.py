@@ -15,7 +15,7 @@ from imagebuild.release.published import Candidate
 from imagebuild.release.records import CheckEntry, Verdict
 from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import CheckResult
-from imagebuild.results.tier import Tier
+from imagebuild.results.tier import CLUSTER_TIERS, Tier
 from imagebuild.steps import manifest
 from imagebuild.steps.step import KeyedStep
 from imagebuild.tasks import ResultBuilder
@@ -114,7 +114,7 @@ class Publication:
         checks = self.checker.checks
         # Use the id: another process may give the name to its own build of this key at any time.
         image = id_of(final.image(), engine)
-        here = [check for check in checks if check.tier != "fabric"]
+        here = [check for check in checks if check.tier not in CLUSTER_TIERS]
         results = self.checker.run(here, image, in_registry=False)
         self.report.update(checks=tuple(results))
         verdicts.require_no_failure(results)

@@ -43,7 +43,7 @@ class Decision:
 def decide(checks: Sequence[Check], verdict: Verdict, allow_skip: Collection[Tier]) -> Decision:
     """Decide whether an image with this verdict may be released. `checks` are today's.
 
-    Each check that the image answers for must have passed. A gpu or fabric check that has not run
+    Each check that the image answers for must have passed. One of a skippable tier that has not run
     is excused if `allow_skip` names its tier. No other tier is ever excused, nor is a failure, a
     check whose result is in doubt, or a withdrawal.
     """

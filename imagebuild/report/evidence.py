@@ -8,12 +8,13 @@ from imagebuild.host.machine import Machine
 from imagebuild.report import html, junit, surroundings
 from imagebuild.results.documents import as_json
 from imagebuild.results.recipe_result import RecipeResult
+from imagebuild.results.tier import GPU_TIERS
 
 
 def write(results: Sequence[RecipeResult], host: Machine) -> Path:
     """Write the reports into the run's folder, and return that folder."""
     checks = [check for result in results for check in result.checks]
-    used_gpus = any(check.tier == "gpu" and check.log for check in checks)
+    used_gpus = any(check.tier in GPU_TIERS and check.log for check in checks)
     files = {
         "result.json": as_json({"recipes": results}),
         "junit.xml": junit.render(results),

@@ -13,6 +13,7 @@ from imagebuild.recipe.lint.vocabulary import Vocabulary
 from imagebuild.recipe.resolving.merged_component import MergedComponent
 from imagebuild.recipe.spec import CheckSpec
 from imagebuild.recipe.stack import Component, Stack
+from imagebuild.results.tier import CLUSTER_TIERS
 
 _JUDGE = "rccl-tests"
 _FLOOR = re.compile(r"(?:([\w-]+)/)?([\w:+-]+)=(\d+(?:\.\d+)?)", re.ASCII)
@@ -26,8 +27,8 @@ def check(stack: Stack, merged: MergedComponent, vocabulary: Vocabulary) -> Iter
         return
     facts = facts_of_stack(stack)
     running = [each for each in judged if conditions.hold(each.when, facts)]
-    on_one_node = [each for each in running if each.tier != "fabric"]
-    across_nodes = [each for each in running if each.tier == "fabric"]
+    on_one_node = [each for each in running if each.tier not in CLUSTER_TIERS]
+    across_nodes = [each for each in running if each.tier in CLUSTER_TIERS]
     yield from _JudgeOption("min_busbw", on_one_node, stack, component, vocabulary).check_floors()
     yield from _JudgeOption(
         "fabric_min_busbw", across_nodes, stack, component, vocabulary
