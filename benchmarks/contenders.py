@@ -13,9 +13,9 @@ from uuid import uuid4
 
 from benchmarks.lab import IMAGEBUILD, ROOT, Lab, timed
 from demo import debian
+from imagebuild.fetching.fetcher import Fetcher
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.stack import Component, Stack
-from imagebuild.sources.store import Store
 from imagebuild.steps import environment
 
 SOURCES = ROOT / ".cache/sources"
@@ -158,7 +158,7 @@ CONTENDERS: dict[str, Callable[[Lab, str], Contender]] = {
 def _context(lab: Lab, recipe: Path) -> tuple[Stack, Path]:
     """The sources, unpacked and patched. The Dockerfiles get that for nothing."""
     [stack] = Project(recipe.parent).load(recipe).stacks
-    context, store = lab.folder / "context", Store(lab.folder / "store", [SOURCES], print)
+    context, store = lab.folder / "context", Fetcher(lab.folder / "store", [SOURCES], print)
     shutil.rmtree(context, ignore_errors=True)
     for name, component in stack.components.items():
         assert component.source is not None

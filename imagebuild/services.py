@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 from imagebuild.engine.engine import Engine
 from imagebuild.events import Emit
+from imagebuild.fetching.fetcher import Fetcher
 from imagebuild.host.machine import Machine
 from imagebuild.oci.cosign import Cosign
 from imagebuild.oci.registry import Registry
-from imagebuild.sources.store import Store
 
 
 @dataclass(frozen=True)
 class Services:
     engine: Engine
     registry: Registry
-    sources: Store
+    sources: Fetcher
     host: Machine
     emit: Emit
     """Receives the progress events and warnings."""

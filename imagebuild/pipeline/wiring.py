@@ -11,6 +11,7 @@ from imagebuild.checks.checker import CheckOptions
 from imagebuild.engine.connection import is_remote
 from imagebuild.engine.engine import Builder, Engine
 from imagebuild.events import Emit
+from imagebuild.fetching.fetcher import Fetcher
 from imagebuild.host.home import default_home, variable_for
 from imagebuild.host.machine import Machine
 from imagebuild.oci.cosign import Cosign
@@ -26,7 +27,6 @@ from imagebuild.recipe.loading.project import Project, Recipe
 from imagebuild.recipe.tags import Destination
 from imagebuild.services import Services
 from imagebuild.sources import git
-from imagebuild.sources.store import Store
 from imagebuild.tasks import TaskLog
 
 
@@ -53,7 +53,7 @@ def services(
     home = default_home()
     # `lock` has no --network, but may run apt in the base.
     engine = Engine(emit, network or os.environ.get(variable_for("network")) or None, builder)
-    store = Store(home, [path.expanduser() for path in source_dirs or ()], emit, offline)
+    store = Fetcher(home, [path.expanduser() for path in source_dirs or ()], emit, offline)
     signer = None if sign is None else Cosign.with_key(sign, home, engine.is_insecure)
     machine = _MachineWithoutArguments if via_api else Machine
     host = machine(home, evidence, is_remote())

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from imagebuild.errors import SourceError
+from imagebuild.fetching.fetcher import Fetcher
 from imagebuild.recipe.loading.project import Project
-from imagebuild.sources.store import Store
 from tests.support import programs
 from tests.support.project import component
 from tests.support.sources import Repo, archive, commit_in_lfs, lfs_pointer, patch, sha256
@@ -48,7 +48,7 @@ def repo(tmp_path, inner):
 
 def from_store(project, offline=False):
     [stack] = Project(project.folder / "recipes").load("app").stacks
-    made, store = stack.components["a"], Store(project.home, [], print, offline)
+    made, store = stack.components["a"], Fetcher(project.home, [], print, offline)
     locked = re.search(r": (\w{40})$", project.files().get("recipes/app.lock", b"").decode(), re.M)
     pin = locked[1] if locked else store.pin(made.source)
     store.fetch(made, pin)

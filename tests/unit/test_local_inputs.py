@@ -8,9 +8,9 @@ import zipfile
 import pytest
 
 from imagebuild.errors import RecipeError, SourceError
+from imagebuild.fetching.fetcher import Fetcher
 from imagebuild.host.local_path import LocalPath, digest
 from imagebuild.recipe.loading.project import Project
-from imagebuild.sources.store import Store
 from tests.support.project import component
 from tests.support.sources import archive, sha256
 
@@ -19,7 +19,7 @@ BASE = "imagebuild.local/any:1"
 
 @pytest.fixture
 def store(project):
-    return Store(project.home, [project.folder], print)
+    return Fetcher(project.home, [project.folder], print)
 
 
 def stack_of(project):

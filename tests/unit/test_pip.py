@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from packaging.markers import default_environment
 
 from imagebuild.errors import SourceError
+from imagebuild.fetching.fetcher import Fetcher
 from imagebuild.pins import locks
 from imagebuild.recipe import pip
 from imagebuild.recipe.document import Origin
 from imagebuild.recipe.loading.files import Disk, Edited
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.pip import PinnedPackage, PipGroup
-from imagebuild.sources.store import Store
 from tests.support.project import component
 from tests.support.sources import archive
 from tests.support.wheels import Index, wheel
@@ -45,7 +45,7 @@ def index(web, monkeypatch):
 
 @pytest.fixture
 def store(tmp_path):
-    return Store(tmp_path / "home", [], lambda event: None)
+    return Fetcher(tmp_path / "home", [], lambda event: None)
 
 
 def group(*requirements, index=None):

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from imagebuild.fetching.fetcher import Fetcher
 from imagebuild.recipe.loading.project import Project
-from imagebuild.sources.store import Store
 from tests.support.project import component, finished
 from tests.support.sources import Repo, archive, sha256
 
@@ -33,7 +33,7 @@ def test_two_runs_with_one_home_bring_a_source_once(project, web, tmp_path, kind
         store.fetch(made, pin := made.source.stated_pin or store.pin(made.source))
         return pin
 
-    stores = [Store(project.home, [], lambda _: one_waits.set()) for _ in range(2)]
+    stores = [Fetcher(project.home, [], lambda _: one_waits.set()) for _ in range(2)]
     with ThreadPoolExecutor() as pool:
         assert len(set(pool.map(fetch, stores))) == 1
     assert (web.count(request), len(list(project.home.glob("sources/*/*")))) == (1, 1)

@@ -7,10 +7,10 @@ from imagebuild.commands import gc
 from imagebuild.engine.engine import Engine
 from imagebuild.executor import scheduling
 from imagebuild.executor.scheduling import Work
+from imagebuild.fetching.fetcher import Fetcher
 from imagebuild.host.machine import Machine, StoredItem
 from imagebuild.oci.registry import Registry
 from imagebuild.services import Services
-from imagebuild.sources.store import Store
 
 
 def test_the_longest_chain_starts_first_and_a_failure_blocks_only_its_dependants():
@@ -55,7 +55,7 @@ def test_steps_run_together_only_if_they_fit(first, together):
 
 def test_gc_by_size_takes_the_longest_unused_until_the_rest_fits():
     engine, registry, sources, host = (
-        mock.create_autospec(kind, instance=True) for kind in (Engine, Registry, Store, Machine)
+        mock.create_autospec(kind, instance=True) for kind in (Engine, Registry, Fetcher, Machine)
     )
     services = Services(engine, registry, sources, host, print)
     services.host.used.return_value = {"old-but-used": 50, "old": 1}

@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imagebuild.errors import SourceError
+from imagebuild.fetching.fetcher import Fetcher
 from imagebuild.pin_types import PinKey
 from imagebuild.pins import locks
 from imagebuild.recipe.loading.files import Disk, Edited
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.source import Download
 from imagebuild.sources import archives
-from imagebuild.sources.store import Store
 from tests.support.project import component
 from tests.support.servers import FileServer
 from tests.support.sources import Repo, archive, patch, sha256
@@ -36,7 +36,7 @@ def stored(project):
 def tree(project, offline=False):
     """The files that component `a` would be built from."""
     [stack] = Project(project.folder / "recipes").load("app").stacks
-    store, made = Store(project.home, [project.folder], print, offline), stack.components["a"]
+    store, made = Fetcher(project.home, [project.folder], print, offline), stack.components["a"]
     lock = locks.parse(Disk(), project.folder / "recipes/app.lock")
     pin = made.source.stated_pin or lock.get(made.source.request) or store.pin(made.source)
     store.fetch(made, pin)

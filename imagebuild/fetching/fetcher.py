@@ -27,7 +27,7 @@ from imagebuild.text.secrets import without_secrets
 
 
 @dataclass(frozen=True)
-class Store:
+class Fetcher:
     """Fetches sources, and keeps them in a local store. Its methods raise SourceError."""
 
     home: Path
