@@ -1,12 +1,11 @@
 """Writing and reading tar archives as streams, so that none is ever whole in memory."""
 
-import io
 import tarfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from imagebuild.host import disk
+from imagebuild.host import disk, streams
 
 _CHUNK = 1 << 20
 
@@ -64,31 +63,4 @@ def _padding(size: int) -> bytes:
 
 def opened(chunks: Iterable[bytes]) -> tarfile.TarFile:
     """Open a tar archive that arrives in chunks. Its members can be read only in their order."""
-    return tarfile.open(
-        fileobj=io.BufferedReader(_ChunkReader(iter(chunks))), mode="r|", bufsize=1 << 16
-    )
-
-
-def members(chunks: Iterable[bytes]) -> Iterator[tarfile.TarInfo]:
-    """Yield the header of each member of a tar archive that arrives in chunks."""
-    with opened(chunks) as tar:
-        yield from tar
-
-
-class _ChunkReader(io.RawIOBase):
-    """A readable file over an iterator of chunks."""
-
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self._rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        if not self._rest:
-            self._rest = memoryview(next(filter(None, self._chunks), b""))
-        count = min(len(buffer), len(self._rest))
-        buffer[:count] = self._rest[:count]
-        self._rest = self._rest[count:]
-        return count
+    return tarfile.open(fileobj=streams.reader(chunks), mode="r|", bufsize=1 << 16)

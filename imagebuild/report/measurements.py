@@ -11,12 +11,15 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from imagebuild.checks.rccl_tests import formats, verdict
 from imagebuild.errors import UsageError
+from imagebuild.host import streams
 from imagebuild.results.measurement import Measurement
+from imagebuild.text.encoding import detect
 
 Measurements = Mapping[str, Measurement]
 """Measurements by check name. A log or a result file holds one, whose name is empty."""
@@ -122,29 +125,18 @@ def _decoded_lines(file: io.BufferedIOBase) -> Iterator[str]:
     """Yield lines of plain or gzipped text. A line that is very long comes in pieces."""
     start = file.read(4)  # Not peek(), which may return fewer bytes from a pipe.
     if start.startswith(b"\x1f\x8b"):
-        file = gzip.GzipFile(fileobj=io.BufferedReader(_Rewound(start, file)))
+        file = gzip.GzipFile(fileobj=_rewound(start, file))
         start = file.read(4)
-    content = io.BufferedReader(_Rewound(start, file))
-    encoding = json.detect_encoding(start)
+    encoding, mark = detect(start)
     # Without a byte-order mark that is a guess, and a log may begin with binary noise.
-    if encoding.endswith(("-le", "-be")) and start.count(0) not in (2, 3):
+    if not mark and start.count(0) not in (2, 3):
         encoding = "utf-8"
+    content = _rewound(start.removeprefix(mark), file)
     with io.TextIOWrapper(content, encoding, errors="replace") as text:
-        line = text.readline(_LONGEST_LINE).removeprefix("\ufeff")
-        while line:
+        while line := text.readline(_LONGEST_LINE):
             yield line
-            line = text.readline(_LONGEST_LINE)
 
 
-class _Rewound(io.RawIOBase):
-    """A stream that gives the bytes already taken from another, and then the rest of it."""
-
-    def __init__(self, start: bytes, rest: io.BufferedIOBase) -> None:
-        self._start = io.BytesIO(start)
-        self._rest = rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._start.readinto(buffer) or self._rest.readinto1(buffer)
+def _rewound(start: bytes, rest: io.BufferedIOBase) -> io.BufferedReader:
+    """Return a file with the bytes that were already taken from `rest`, and then its others."""
+    return streams.reader(chain([start], iter(rest.read1, b"")))

@@ -1,6 +1,5 @@
 """Decoding a text file, and saving it again with the same encoding and line endings."""
 
-import json
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,16 +7,9 @@ from typing import Self
 
 from imagebuild.errors import RecipeError
 from imagebuild.recipe.document import Origin
+from imagebuild.text.encoding import detect
 
 MAX_BYTES = 1 << 20
-
-# For a file with a byte-order mark, `json.detect_encoding` names a codec that hides the mark and
-# the byte order. Saving the file needs both, so it is read with one of these instead.
-_EXACT_ENCODINGS = {
-    "utf-8-sig": ("utf-8",),
-    "utf-16": ("utf-16-le", "utf-16-be"),
-    "utf-32": ("utf-32-le", "utf-32-be"),
-}
 
 
 @dataclass(frozen=True)
@@ -37,7 +29,7 @@ class TextFile:
         if len(content) > MAX_BYTES:
             message = f"the file is larger than the limit of {MAX_BYTES >> 20} MiB"
             raise RecipeError(message, where=path, remedy="Check that this is the right file.")
-        encoding, mark = _encoding_and_mark(content)
+        encoding, mark = detect(content)
         body = content.removeprefix(mark)
         try:
             text = body.decode(encoding)
@@ -57,12 +49,3 @@ class TextFile:
 
     def encode(self) -> bytes:
         return self.mark + self.text.replace("\n", self.newline).encode(self.encoding)
-
-
-def _encoding_and_mark(content: bytes) -> tuple[str, bytes]:
-    detected = json.detect_encoding(content)
-    for encoding in _EXACT_ENCODINGS.get(detected, ()):
-        mark = "\ufeff".encode(encoding)
-        if content.startswith(mark):
-            return encoding, mark
-    return detected, b""
