@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -13,8 +14,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
+import regex
+
 from imagebuild.events import Output
-from imagebuild.host import disk, launcher, searching, sysfs
+from imagebuild.host import disk, launcher, sysfs
 from imagebuild.host.hardware import Hardware
 from imagebuild.host.home import locked, remove_idle_locks, scratch_folder
 from imagebuild.host.job import Exit
@@ -27,6 +30,9 @@ _STORED: dict[Literal["source", "logs", "scratch", "state"], str] = {
     "state": "reminders/*",
 }
 """Where each kind of stored item lies in imagebuild's home."""
+
+_LITERAL_BRACE = regex.compile(r"\\(?:N\{|.)(*SKIP)(*FAIL)|\{(?!\d*,?\d*\})")
+"""An unescaped brace that starts no count. To `regex`, unlike `re`, `a{e}` is a fuzzy match."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,21 @@ class Machine:
 
         `waiting` is called during the search, and may raise to stop it.
         """
-        return searching.search(pattern, log, timeout, waiting)
+        compiled = regex.compile(_LITERAL_BRACE.sub(r"\\{", pattern), regex.MULTILINE)
+        text = log.read_text("utf-8", "replace")
+        answers: list[bool] = []
+
+        def look() -> None:
+            with suppress(TimeoutError):
+                answers.append(compiled.search(text, timeout=timeout, concurrent=True) is not None)
+
+        # Nothing but its timeout stops a search, so Ctrl-C must be able to leave it behind.
+        search = threading.Thread(target=look, daemon=True)
+        search.start()
+        while search.is_alive():
+            waiting()
+            search.join(0.2)
+        return answers[0] if answers else None
 
     @cached_property
     def run_folder(self) -> Path:
