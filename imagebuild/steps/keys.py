@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
+from imagebuild import resources
 from imagebuild.oci.names import INPUTS_LABEL, STEP_LABEL
 from imagebuild.pin_types import Pins
 from imagebuild.recipe import layout
@@ -79,7 +80,7 @@ def recorded_inputs(labels: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
 
 def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
     inputs = {"Dockerfile": _digest(step.fragment)}
-    inputs |= {path: _digest(content) for path, content in step.files.items()}
+    inputs |= {path: resources.revision_of(content) for path, content in step.files.items()}
     if step.labels:
         inputs["labels"] = _digest(canonical(step.labels))
     if step.name == APT:
