@@ -9,13 +9,15 @@ from pydantic import ValidationError
 
 from imagebuild.release import verdicts
 from imagebuild.release.ledger import FORMAT_1
-from imagebuild.release.records import Checked, CheckEntry, Record, Releases
+from imagebuild.release.records import Checked, CheckEntry, Record, Released, Releases
 from imagebuild.results.tier import TIERS
+
+_FORMAT = 1
 
 
 def of_verdict(content: bytes | None, digest: str) -> Record | None:
     """Return the verdict as the record of the image's upload, or None if it cannot be read."""
-    verdicts.require_readable(content, digest, verdicts.FORMAT)
+    verdicts.require_readable(content, digest, _FORMAT)
     try:
         document = json.loads(content or b"")
         if document["digest"] != digest:
@@ -34,7 +36,7 @@ def of_verdict(content: bytes | None, digest: str) -> Record | None:
 
 def of_releases(content: bytes | None, digest: str, upload: Record | None) -> Iterator[Record]:
     """Yield each release. It did not list its checks, so it gets all those of the verdict."""
-    for number, release in enumerate(verdicts.parse(Releases, content, digest).releases):
+    for number, release in enumerate(_releases(content, digest)):
         yield Record(
             kind="release",
             run=f"{FORMAT_1}-{digest[-8:]}-{number:06}",
@@ -44,6 +46,16 @@ def of_releases(content: bytes | None, digest: str, upload: Record | None) -> It
             tags=dict.fromkeys(tag.rpartition(":")[2] for tag in release.tags),
             allowed_skips=release.allowed_skips,
         )
+
+
+def _releases(content: bytes | None, digest: str) -> tuple[Released, ...]:
+    """Return the listed releases. A missing or damaged list, or another image's, has none."""
+    verdicts.require_readable(content, digest, _FORMAT)
+    try:
+        stored = Releases.model_validate_json(content or b"{}")
+    except ValidationError:
+        return ()
+    return stored.releases if stored.digest == digest else ()
 
 
 def _entry(check_hash: str, stored: Any) -> tuple[CheckEntry, str]:

@@ -24,8 +24,6 @@ class Candidate:
     subject: ImageInfo
     """What the image's labels say about it."""
     verdict: Verdict
-    ids: tuple[str, ...]
-    """The ids that the image can have in an engine."""
     records: tuple[Record, ...] = ()
 
     def with_record(self, record: Record) -> "Candidate":
@@ -43,7 +41,7 @@ def find(reference: Reference, platform: str, registry: Registry) -> Candidate |
     image = reference.at(found.digest)
     records = Attachments(registry, image).read_records()
     verdict = ledger.verdict(found.digest, records)
-    return Candidate(image, info, verdict, (found.id, found.digest), records)
+    return Candidate(image, info, verdict, records)
 
 
 def digest_of(typed: str, repository: Reference, registry: Registry) -> str:

@@ -102,16 +102,6 @@ class Checked(_Stored):
     def as_result(self) -> CheckResult:
         return CheckResult(self.name, self.tier, self.result, self.detail, self.component)
 
-    def as_document(self) -> dict[str, object]:
-        return {
-            "name": self.name,
-            "component": self.component,
-            "tier": self.tier,
-            "result": self.result,
-            "detail": self.detail,
-            "at": self.at,
-        }
-
 
 class Released(_Stored):
     """The record of one release. The skips that it allowed do not carry over to a later one."""
@@ -119,9 +109,6 @@ class Released(_Stored):
     tags: tuple[str, ...]
     allowed_skips: tuple[Tier, ...]
     at: str
-
-    def as_document(self) -> dict[str, object]:
-        return {"tags": self.tags, "allowed_skips": self.allowed_skips, "at": self.at}
 
 
 class Verdict(_Stored):
@@ -137,10 +124,6 @@ class Verdict(_Stored):
     """The hashes of the checks that the image has been released on, if it has been."""
     withdrawal: Record | None = Field(default=None, exclude=True)
 
-    def as_document(self) -> dict[str, object]:
-        checks = {check_hash: each.as_document() for check_hash, each in self.checks.items()}
-        return {"schema": self.format, "digest": self.digest, "checks": checks}
-
 
 class Releases(_Stored):
     """The releases of one image, in format 1."""
@@ -148,7 +131,3 @@ class Releases(_Stored):
     format: int = Field(default=1, alias="schema")
     digest: str
     releases: tuple[Released, ...] = ()
-
-    def as_document(self) -> dict[str, object]:
-        releases = [each.as_document() for each in self.releases]
-        return {"schema": self.format, "digest": self.digest, "releases": releases}

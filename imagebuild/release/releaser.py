@@ -21,7 +21,7 @@ from imagebuild.release.attachments import Attachments
 from imagebuild.release.promotion import Promotion, write_once_error
 from imagebuild.release.published import Candidate
 from imagebuild.release.recording import Author, Recording, timestamp
-from imagebuild.results.recipe_result import CheckResult, ReleaseTags
+from imagebuild.results.recipe_result import ReleaseTags
 from imagebuild.results.tier import Tier
 from imagebuild.steps import keys
 from imagebuild.tasks import TaskLog
@@ -93,7 +93,7 @@ class Releaser:
                 if found and found.labels.get(KEY_LABEL) != key:
                     raise write_once_error(tag, found.digest)
 
-    def upload(self, image: str, key: str, *, aside: bool) -> Candidate:
+    def upload(self, image: str, key: str, *, aside: bool = True) -> Candidate:
         """Push the image. If `aside`, its key does not lead to it until `make_candidate`."""
         engine = self.tasks.services.engine
         tag = own_tags.staging(self.repository, key, id_of(image, engine))
@@ -181,15 +181,6 @@ class Releaser:
         attachments = Attachments(self._registry, candidate.image)
         emit = self.tasks.services.emit
         return Recording(attachments, self.author(candidate), candidate.records, emit)
-
-    def record(
-        self, candidate: Candidate, checks: Sequence[Check], results: Sequence[CheckResult]
-    ) -> Candidate:
-        """Store the results as one run, and return the candidate with its new verdict."""
-        recording = self.recording(candidate)
-        for check, result in zip(checks, results, strict=True):
-            recording.add_result(check, result)
-        return candidate.with_record(recording.end())
 
     def promote(
         self,

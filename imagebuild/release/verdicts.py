@@ -3,29 +3,12 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from typing import TypeVar
-
-from pydantic import ValidationError
 
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import CheckError, Problem, RegistryError
-from imagebuild.release.records import Checked, CheckEntry, Releases, Verdict
+from imagebuild.release.records import Checked, CheckEntry, Verdict
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.results.tier import SKIPPABLE_TIERS, Tier
-
-FORMAT = 1
-
-Stored = TypeVar("Stored", Verdict, Releases)
-
-
-def parse(kind: type[Stored], content: bytes | None, digest: str) -> Stored:
-    """Parse a document of format 1. A missing or damaged one, or another image's, is empty."""
-    require_readable(content, digest, FORMAT)
-    try:
-        stored = kind.model_validate_json(content or b"{}")
-    except ValidationError:
-        return kind(digest=digest)
-    return stored if stored.digest == digest else kind(digest=digest)
 
 
 def require_readable(content: str | bytes | None, digest: str, newest: int) -> None:
@@ -50,22 +33,6 @@ def as_entry(check_hash: str, checked: Checked) -> CheckEntry:
         result="unknown" if checked.is_in_doubt else checked.result,
         detail=checked.detail,
     )
-
-
-def render(stored: Verdict | Releases) -> bytes:
-    """Return the document as the registry stores it."""
-    return json.dumps(stored.as_document(), indent=2, ensure_ascii=False).encode()
-
-
-def joined(one: Verdict, other: Verdict) -> Verdict:
-    """Merge two verdicts. The later result of a check wins, but a skip never replaces a run."""
-
-    def precedence(entry: tuple[str, Checked]) -> tuple[bool, str]:
-        _, record = entry
-        return record.result != "skip", record.at
-
-    entries = sorted([*one.checks.items(), *other.checks.items()], key=precedence)
-    return one.model_copy(update={"checks": dict(entries)})
 
 
 def with_results(

@@ -1,8 +1,7 @@
 """Adding a compiler cache to a compile. It is in no key, since it does not change the result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from imagebuild import resources
 from imagebuild.oci.names import CCACHE_STAGE
 from imagebuild.steps.operations import AddFolder, From, Operation, last_run, wrapped_in
 from imagebuild.steps.step import KeyedStep, Step
@@ -25,11 +24,6 @@ def tags(keyed: KeyedStep, recipe: str) -> tuple[str, str]:
     """Return the tag of this recipe's cache for the component, and the tag that recipes share."""
     shared = f"{_TAG_PREFIX}-{keyed.name}"
     return f"{shared}-of-{recipe}"[:_MAX_TAG_LENGTH], shared
-
-
-def files() -> Mapping[str, bytes]:
-    """Return the files that the compiler cache adds to the build context."""
-    return {f"scripts/{name}": resources.script(name) for name in (_SCRIPT, _STAND_IN)}
 
 
 def added_to(operations: Sequence[Operation], step: Step, earlier: str | None) -> list[Operation]:

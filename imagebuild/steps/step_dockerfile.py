@@ -46,11 +46,6 @@ class StepSetup:
     """The flag of a cache mount, in which to keep a copy of the script's output."""
 
 
-def render(keyed: KeyedStep, start: StepSetup) -> str:
-    """Return the Dockerfile that builds the step."""
-    return rendering.render(operations_to_build(keyed, start))
-
-
 def in_one_stage(operations: Sequence[Operation]) -> list[Operation]:
     """Return a compile's operations with its outputs as the layers of one stage, in their order.
 

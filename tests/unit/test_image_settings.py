@@ -33,7 +33,9 @@ def after_the_last_script(dockerfile):
 def on_a_base_with_a_user(*settings):
     final = steps(*settings)["image"]
     start = StepSetup("base", "vendor", dict.fromkeys(final.step.imports, "earlier"))
-    return after_the_last_script(step_dockerfile.render(final, start))
+    return after_the_last_script(
+        rendering.render(step_dockerfile.operations_to_build(final, start))
+    )
 
 
 @pytest.mark.parametrize(

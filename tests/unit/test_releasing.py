@@ -5,8 +5,6 @@ from dataclasses import replace
 from unittest.mock import create_autospec
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from imagebuild.checks.checker import Checker, CheckOptions
 from imagebuild.errors import CheckError, RegistryError
@@ -16,10 +14,10 @@ from imagebuild.oci.names import KEY_LABEL, MANIFEST_LABEL
 from imagebuild.oci.registry import RemoteImage
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.tags import Destination
-from imagebuild.release import sbom, verdicts
+from imagebuild.release import format1, sbom, verdicts
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.publication import Publication
-from imagebuild.release.records import Checked, Verdict
+from imagebuild.release.records import Verdict
 from imagebuild.release.releaser import Releaser
 from imagebuild.services import Services
 from imagebuild.tasks import ResultBuilder, TaskLog
@@ -31,12 +29,16 @@ VERDICT = f"verdict-{'d' * 64}"
 CHECKS = [{"name": tier, "tier": tier, "run": "true"} for tier in ("cpu", "gpu")]
 
 
+def in_format_1(verdict):
+    return verdict.model_dump_json(by_alias=True).encode()
+
+
 class MemoryRegistry:
     """A registry that holds one image: the candidate of `app`, with a verdict of format 1."""
 
     def __init__(self):
         self.images = {f"{REPOSITORY}:candidate-{KEY}": DIGEST}
-        self.documents = {VERDICT: verdicts.render(Verdict(digest=DIGEST))}
+        self.documents = {VERDICT: in_format_1(Verdict(digest=DIGEST))}
         self.notes = {}
 
     def digest(self, reference):
@@ -96,8 +98,11 @@ def record(publication, **outcomes):
     """Store outcomes by check name. A name that the recipe lacks is a check that it has dropped."""
     known = {check.name: check for check in publication.checker.checks}
     checks = [known.get(name) or replace(known["cpu"], name=name) for name in outcomes]
-    results = [check.result(outcomes[check.name], "recorded") for check in checks]
-    return publication.releaser.record(publication.releaser.by_key(KEY), checks, results)
+    candidate = publication.releaser.by_key(KEY)
+    recording = publication.releaser.recording(candidate)
+    for check in checks:
+        recording.add_result(check, check.result(outcomes[check.name], "recorded"))
+    return candidate.with_record(recording.end())
 
 
 def test_a_check_that_cannot_run_here_stops_a_release_before_compiling(publication):
@@ -155,7 +160,7 @@ def store_in_format_1(publication, registry, **outcomes):
     checks = publication.checker.checks
     results = [check.result(outcomes[check.name], "recorded") for check in checks]
     verdict = verdicts.with_results(Verdict(digest=DIGEST), checks, results, "2020")
-    registry.documents[VERDICT] = verdicts.render(verdict)
+    registry.documents[VERDICT] = in_format_1(verdict)
 
 
 def promote(publication):
@@ -204,22 +209,22 @@ def test_a_record_with_a_newer_schema_is_an_error(publication, registry):
         promote(publication)
 
 
-@given(st.text())
-def test_any_text_is_stored_as_release_0_1_stored_it(text):
-    checked = Checked(name=text, component=None, tier="cpu", result="fail", detail=text, at="2020")
-    verdict = Verdict(digest=DIGEST, checks={"hash": checked})
-    assert verdicts.render(verdict) == verdict.model_dump_json(by_alias=True, indent=2).encode()
-    assert verdicts.parse(Verdict, verdicts.render(verdict), DIGEST) == verdict
+OF_ANOTHER = {
+    "digest": "sha256:other",
+    "checks": {},
+    "releases": [{"tags": ["app"], "allowed_skips": [], "at": "2020"}],
+}
 
 
-@pytest.mark.parametrize("content", [None, b"{", b"[]", b'{"digest": "sha256:other"}'])
-def test_a_missing_damaged_or_foreign_verdict_is_empty(content):
-    assert verdicts.parse(Verdict, content, DIGEST) == Verdict(digest=DIGEST)
+@pytest.mark.parametrize("content", [None, b"{", b"[]", json.dumps(OF_ANOTHER).encode()])
+def test_a_missing_damaged_or_foreign_document_of_format_1_gives_no_record(content):
+    assert format1.of_verdict(content, DIGEST) is None
+    assert list(format1.of_releases(content, DIGEST, None)) == []
 
 
 def test_a_verdict_with_a_newer_schema_is_an_error():
     with pytest.raises(RegistryError, match="has schema 2"):
-        verdicts.parse(Verdict, b'{"schema": 2}', DIGEST)
+        format1.of_verdict(b'{"schema": 2}', DIGEST)
 
 
 def test_a_package_url_escapes_a_slash_in_a_version_and_omits_what_is_unknown():
