@@ -11,6 +11,7 @@ from imagebuild.release import verdicts
 from imagebuild.release.published import Candidate
 from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import CheckResult
+from imagebuild.results.tier import CLUSTER_TIERS
 from imagebuild.tasks import ResultBuilder
 
 
@@ -70,12 +71,12 @@ def _may_store_sbom(candidate: Candidate, fresh: Sequence[CheckResult]) -> bool:
     """Tell whether this run should store the candidate's SBOM if it is missing."""
     if any(each.result == "fail" for each in fresh):
         return False  # Nothing may get in the way of reporting a failure.
-    is_pulled = any(each.result != "skip" and each.tier != "fabric" for each in fresh)
+    is_pulled = any(each.result != "skip" and each.tier not in CLUSTER_TIERS for each in fresh)
     return is_pulled or not candidate.verdict.checks
 
 
 def _pull_for(runnable: Sequence[Check], image: Reference, checker: Checker) -> None:
-    if any(check.tier != "fabric" for check in runnable):
+    if any(check.tier not in CLUSTER_TIERS for check in runnable):
         pull(image, checker)
 
 
