@@ -20,12 +20,22 @@ from imagebuild.engine import (
     streaming,
     transfers,
 )
-from imagebuild.engine.builders import Builder as Builder
-from imagebuild.engine.builders import Builders
+from imagebuild.engine.builders import buildkit, buildx, classic, podman
+from imagebuild.engine.builders.choice import Builder as Builder
+from imagebuild.engine.builders.choice import EngineTraits, StepTraits, choose
 from imagebuild.engine.connection import FAULTS, Client, connect, is_remote
 from imagebuild.engine.container_settings import ContainerSettings
 from imagebuild.engine.job_command import as_command
-from imagebuild.engine.types import Build, BuildFailure, EngineFacts, FileTransfer, Image, Member
+from imagebuild.engine.types import (
+    Build,
+    BuildFailure,
+    EngineFacts,
+    FileTransfer,
+    Image,
+    Member,
+    NoSuchBuilder,
+    Route,
+)
 from imagebuild.errors import EngineError
 from imagebuild.events import Emit, Output
 from imagebuild.host.job import Exit, Job
@@ -33,6 +43,13 @@ from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer, compressed
 from imagebuild.oci.reference import Reference
 from imagebuild.results.machine import StoredItem
+
+_BUILDERS = {
+    "buildkit": buildkit.build,
+    "classic": classic.build,
+    "buildx": buildx.build,
+    "podman": podman.build,
+}
 
 
 class Engine:
@@ -44,6 +61,7 @@ class Engine:
         self._builder = builder
         self._emit = emit
         self._network = network
+        self._refused: set[Route] = set()
         self._connecting = threading.Lock()
         self._connected: Client | None = None
 
@@ -100,23 +118,39 @@ class Engine:
         return self._client.remedy_for(message)
 
     def uses_buildkit(self) -> bool:
-        """Tell whether steps are to be built on BuildKit, through the SDK's connection."""
-        return self._builders.uses_buildkit()
+        return self.route(StepTraits()) == "buildkit"
 
     def can_append(self) -> bool:
-        """Tell whether `load` is to add layers to an image, which takes the classic image store."""
-        return self._builder in (None, "buildkit") and self._has_classic_store
+        return self.route(StepTraits(can_be_appended=True)) == "append"
 
-    def require_builder(self, buildkit_reason: str | None) -> None:
-        """Raise an error unless the engine can build a step.
+    def route(self, step: StepTraits) -> Route:
+        """Return the way to build such a step here. It may change once a builder is refused."""
+        traits = EngineTraits(
+            self._client.api_version,
+            self._has_classic_store,
+            self._is_podman,
+            frozenset(self._refused),
+            self._builder,
+            self._network,
+        )
+        return choose(traits, step)
 
-        `buildkit_reason` says why the step needs BuildKit, and is None if it does not.
-        """
-        self._builders.require(buildkit_reason)
+    def require_builder(self, step: StepTraits | None) -> None:
+        """Raise an error unless the engine can build such a step, or for None a plain compile."""
+        step = step or StepTraits()
+        if self.route(step) == "buildx":
+            buildx.require_installed(step.buildkit_reason)
 
-    def build(self, build: Build, output: Output) -> BuildFailure | None:
+    def build(
+        self, build: Build, output: Output, route: Route | None = None
+    ) -> BuildFailure | None:
         """Build the named images, and leave nothing else behind. Return the failure, or None."""
-        return self._builders.build(build, output)
+        route = route or self.route(StepTraits(is_users_dockerfile=not build.on_buildkit))
+        try:
+            return _BUILDERS[route](self._client, build, self._network, output)
+        except NoSuchBuilder:
+            self._refused.add(route)
+            raise
 
     def config_of(self, image: str) -> ImageConfig:
         """Return the configuration of a local image."""
@@ -229,16 +263,6 @@ class Engine:
     def _settings(self, job: Job) -> ContainerSettings:
         has_cdi = bool(job.access and self._info.get("CDISpecDirs"))
         return ContainerSettings.of(job, self._network, engine_has_cdi=has_cdi)
-
-    @cached_property
-    def _builders(self) -> Builders:
-        return Builders(
-            self._client,
-            self._builder,
-            self._network,
-            is_podman=self._is_podman,
-            has_classic_store=self._has_classic_store,
-        )
 
     @cached_property
     def _has_classic_store(self) -> bool:

@@ -4,10 +4,17 @@ import tarfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.host.local_path import LocalPath
+
+Route = Literal["append", "buildkit", "classic", "buildx", "podman"]
+"""How a step is built: by appending layers, or on a builder.
+
+`buildkit` has no session. It builds only a Dockerfile's last stage, and gives that one name.
+"""
 
 Member = tuple[tarfile.TarInfo, Iterable[bytes]]
 """A member of a tar stream with its content, which can be read only until the next is taken."""
@@ -48,10 +55,7 @@ class Build:
     """A user's folder whose contents go at the root of the context."""
     secrets: tuple[str, ...] = ()
     """The names of the environment variables to pass as build secrets."""
-    needs_buildkit: bool = False
-    """Whether it needs what only `docker buildx` offers: secrets, or a user's BuildKit syntax."""
     on_buildkit: bool = False
-    """Whether to use BuildKit through the SDK. That builds only the last stage, with one name."""
     log_mount: str = ""
     """The flag of the cache mount in which the step's script keeps a copy of its output."""
     progress: Output = lambda text: None
@@ -60,8 +64,8 @@ class Build:
     """The folder in which to note what it leaves in BuildKit's cache."""
 
 
-class NoBuildKit(EngineError):
-    """The engine has refused to build on BuildKit. It is not asked again."""
+class NoSuchBuilder(EngineError):
+    """The engine has refused a build, because it lacks that builder."""
 
 
 @dataclass(frozen=True)

@@ -115,8 +115,8 @@ class Executor:
         builder = StepBuilder(
             plan, tasks, bases, self._trees, options.cache, options.with_ccache, pip_files, others
         )
-        for reason in filter(None, map(builder.buildkit_reason, plan.to_build)):
-            self._services.engine.require_builder(reason)
+        for traits in dict.fromkeys(map(builder.traits, plan.to_build)):
+            self._services.engine.require_builder(traits)
         return builder
 
     def _to_upload(self, plan: Plan) -> list[KeyedStep]:

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from imagebuild.engine.builders.choice import StepTraits
 from imagebuild.engine.images import id_of
 from imagebuild.engine.types import Build, Image
 from imagebuild.errors import EngineError, ImagebuildError, Problem, RegistryError, StepError
@@ -12,7 +13,7 @@ from imagebuild.events import Warned
 from imagebuild.executor import planning, step_log
 from imagebuild.executor.cache import Cache
 from imagebuild.executor.planning import Plan
-from imagebuild.executor.routes import Route
+from imagebuild.executor.routes import ReadyStep
 from imagebuild.host.local_path import LocalPath
 from imagebuild.oci import layers
 from imagebuild.oci.image_config import ImageConfig
@@ -74,8 +75,8 @@ class StepBuilder:
         """Build the step up to its script, and return the name of that image."""
         name = temporary_name()
         with self.tasks.start(keyed.name, "setting up its container") as task:
-            route = self._route(keyed, self._start(keyed), keyed.step.files, task)
-            if failure := route.build_until_script(name):
+            ready = self._ready(keyed, self._start(keyed), keyed.step.files, task)
+            if failure := ready.build_until_script(name):
                 raise step_log.error(failure, task, None)
         return name
 
@@ -85,16 +86,21 @@ class StepBuilder:
             return compiler_cache.tags(keyed, self.plan.stack.name)
         return ()
 
-    def buildkit_reason(self, keyed: KeyedStep) -> str | None:
-        """Return why the step needs BuildKit, or None if the classic builder can build it."""
-        step = keyed.step
-        if step.own and step.needs_buildkit:
-            return "the recipe's Dockerfile has BuildKit's syntax"
-        if step.needs_buildkit:
-            return f"{step.name} has secrets"
-        if self._needs_volumes_kept(keyed) and not self.tasks.services.engine.uses_buildkit():
-            return "the recipe's Dockerfile may write to a VOLUME"
-        return None
+    def traits(self, keyed: KeyedStep) -> StepTraits:
+        """Return what the step needs of a builder."""
+        step, base = keyed.step, self.bases[keyed.inputs["base"]]
+        if step.own:
+            for_syntax = "the recipe's Dockerfile has BuildKit's syntax"
+            return StepTraits(
+                is_users_dockerfile=True,
+                may_write_to_volume=own_dockerfile.may_write_to_volume(step.own.text, base.volumes),
+                session_reason=for_syntax if step.needs_buildkit else None,
+            )
+        return StepTraits(
+            # Only BuildKit keeps what is written to a volume, and only a builder runs ONBUILD.
+            can_be_appended=not (step.component or base.volumes or base.has_triggers),
+            session_reason=f"{step.name} has secrets" if step.needs_buildkit else None,
+        )
 
     def run(
         self, keyed: KeyedStep, names: Mapping[str, str], jobs: int, task: Task
@@ -113,7 +119,7 @@ class StepBuilder:
             if tags := self.ccache_tags(keyed):
                 start = replace(start, with_ccache=True, ccache=earlier)
                 names = {CCACHE_STAGE: f"{CCACHE_REPOSITORY}:{tags[0]}", **names}
-            failure = self._route(to_build, start, files, task).build(names)
+            failure = self._ready(to_build, start, files, task).build(names)
         for warning in step_log.warnings(keyed, task):
             self.tasks.services.emit(Warned(warning))
         if failure is None:
@@ -141,10 +147,6 @@ class StepBuilder:
     def remove_if_unnamed(self, image_id: str) -> None:
         with suppress(EngineError):  # Another recipe may still use it.
             self.tasks.services.engine.remove(image_id, only_unnamed=True)
-
-    def _needs_volumes_kept(self, keyed: KeyedStep) -> bool:
-        own, base = keyed.step.own, self.bases[keyed.inputs["base"]]
-        return own is not None and own_dockerfile.may_write_to_volume(own.text, base.volumes)
 
     @contextmanager
     def _with_pinned_images(self, keyed: KeyedStep) -> Iterator[KeyedStep]:
@@ -195,15 +197,13 @@ class StepBuilder:
         }
         return StepSetup(base.id, base.user, stages, variables=FIXED_DATE)
 
-    def _route(
+    def _ready(
         self, keyed: KeyedStep, start: StepSetup, files: Mapping[str, bytes], task: Task
-    ) -> Route:
-        job = Build("", files, {}, {}, needs_buildkit=bool(self.buildkit_reason(keyed)))
+    ) -> ReadyStep:
+        job = Build("", files, {}, {}, notes=self.tasks.services.host.buildkit_notes)
         if keyed.step.own:
             images = {STACK_ARGUMENT: self._id(self.plan.steps[FINAL].image())}
             job = replace(job, images=images, folder=LocalPath(self.trees[keyed.key]))
-            if self._needs_volumes_kept(keyed):
-                job = replace(job, on_buildkit=not job.needs_buildkit)
         elif component := keyed.step.component:
             job = replace(job, secrets=component.spec.secrets)
             if component.source:
@@ -216,8 +216,8 @@ class StepBuilder:
             job = replace(
                 job, files={**files, f"{folder}/.keep": b""}, trees={**job.trees, **stored}
             )
-        base = self.bases[keyed.inputs["base"]]
-        return Route(keyed, start, base, job, self.tasks.services, task, self.plan.stack)
+        traits, services = self.traits(keyed), self.tasks.services
+        return ReadyStep(keyed, start, traits, job, services, task, self.plan.stack)
 
     def _images_used(self) -> dict[str, dict[str, object]]:
         """Return each component's image id, and its digest if the cache has the same image."""

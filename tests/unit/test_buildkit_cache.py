@@ -5,7 +5,8 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.engine import buildkit_notes, buildkit_trace
+from imagebuild.engine import buildkit_notes
+from imagebuild.engine.builders import buildkit_trace
 from imagebuild.engine.buildkit_cache import CacheRecord, made_by
 from imagebuild.engine.buildkit_notes import PlainProgress, Span
 from tests.unit.test_buildkit_trace import RECORDED

@@ -3,7 +3,7 @@ import base64
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagebuild.engine.buildkit_trace import InstructionStarted, Printed, read
+from imagebuild.engine.builders.buildkit_trace import InstructionStarted, Printed, read
 
 # As Docker 20.10 sent them for `RUN echo hello`.
 RECORDED = (

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from imagebuild.engine.builders.choice import StepTraits
 from imagebuild.engine.connection import is_remote
 from imagebuild.engine.engine import Engine
 from imagebuild.engine.types import Build, BuildFailure, Image
@@ -85,32 +86,24 @@ def test_a_failure_that_is_only_in_error_detail_fails_a_build(docker29):
     failure = {"errorDetail": {"code": 7, "message": "it failed"}}
     docker29.stream = (200, [{"aux": "dGV4dA=="}, {"aux": {"ID": DIGEST}}, failure])
     build = Build("FROM a\n", {}, {}, {"": "b:1"})
-    assert Engine(print).build(build, print) == BuildFailure("it failed", 7)
+    assert Engine(print).build(build, print, "classic") == BuildFailure("it failed", 7)
 
 
 @pytest.mark.parametrize(("networks", "mode"), [(["bridge"], "default"), (["my-bridge"], "none")])
 def test_buildkit_gets_no_network_where_the_engine_has_no_bridge(docker29, networks, mode):
     docker29.networks = networks
     docker29.stream = (200, [{"id": "moby.image.id", "aux": {"ID": DIGEST}}])
-    build = Build("FROM a\n", {}, {}, {"": "b:1"}, on_buildkit=True)
-    assert Engine(print).build(build, print) is None
+    build = Build("FROM a\n", {}, {}, {"": "b:1"})
+    assert Engine(print).build(build, print, "buildkit") is None
     assert docker29.count(f"POST .*/build.*networkmode={mode}") == 1
 
 
-@pytest.mark.parametrize(("api", "is_used"), [("1.45", False), ("1.47", False), ("1.48", True)])
-def test_buildkit_is_the_default_on_the_containerd_store_from_docker_28(docker29, api, is_used):
-    docker29.api = api
-    assert Engine(print).uses_buildkit() == is_used
-
-
-def test_asking_for_buildkit_on_an_older_containerd_store_names_the_cause(docker29):
+def test_the_route_follows_from_the_store_and_the_version_that_the_engine_gives(docker29):
+    assert Engine(print).route(StepTraits(can_be_appended=True)) == "buildkit"
     docker29.api = "1.45"
-    build = Build("FROM a\n", {}, {}, {"": "b:1"}, on_buildkit=True)
-    with pytest.raises(EngineError, match="needs Docker 28 or later"):
-        Engine(print, builder="buildkit").build(build, print)
+    assert Engine(print).route(StepTraits(can_be_appended=True)) == "classic"
     with pytest.raises(EngineError, match="needs Docker 28 or later"):
         Engine(print, builder="buildkit").require_builder(None)  # which comes before a pull
-    assert docker29.count("POST .*/build") == 0
 
 
 @pytest.mark.parametrize("address", ["me:hunter2@127.0.0.1", "127.0.0.1:port", "[::1", "me@"])

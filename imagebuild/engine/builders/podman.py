@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from docker.errors import APIError
 
-from imagebuild.engine import build_request, stream_events
+from imagebuild.engine import stream_events
+from imagebuild.engine.builders import request
 from imagebuild.engine.connection import FAULTS, Client, explain
 from imagebuild.engine.types import Build, BuildFailure
 from imagebuild.errors import EngineError, UsageError
@@ -97,7 +98,7 @@ def _events(
     client: Client, job: Build, text: str, target: str, network: str | None
 ) -> Iterator[stream_events.Event]:
     try:
-        yield from build_request.send(client, job, text, _NETWORK_MODES[network], target or None)
+        yield from request.send(client, job, text, _NETWORK_MODES[network], target or None)
     except APIError as error:
         if not error.is_client_error():
             raise

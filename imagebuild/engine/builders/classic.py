@@ -6,9 +6,10 @@ from contextlib import suppress
 
 from docker.errors import APIError
 
-from imagebuild.engine import build_request, stream_events
+from imagebuild.engine import stream_events
+from imagebuild.engine.builders import request
 from imagebuild.engine.connection import FAULTS, Client, explain
-from imagebuild.engine.types import Build, BuildFailure
+from imagebuild.engine.types import Build, BuildFailure, NoSuchBuilder
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.text import dockerfile
@@ -23,10 +24,6 @@ _BOOKKEEPING = re.compile(
     r"( ---> (Running in )?|( ---> Removed|Removing) intermediate container |Successfully built )"
     r"([0-9a-f]{12})?\n"
 )
-
-
-class Unavailable(EngineError):
-    """The engine has no classic builder."""
 
 
 def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
@@ -58,10 +55,10 @@ def build(client: Client, job: Build, network: str | None, output: Output) -> Bu
 
 def _events(client: Client, job: Build, network: str | None) -> Iterator[stream_events.Event]:
     try:
-        yield from build_request.send(client, job, job.dockerfile, network)
+        yield from request.send(client, job, job.dockerfile, network)
     except APIError as error:
         if _NO_CLASSIC_BUILDER.search(explain(error)):
-            raise Unavailable(f"the engine has no classic builder: {explain(error)}") from None
+            raise NoSuchBuilder(f"the engine has no classic builder: {explain(error)}") from None
         if not error.is_client_error():
             raise
         yield {"error": explain(error)}

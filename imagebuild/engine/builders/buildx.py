@@ -11,8 +11,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeAlias
 
-from imagebuild.engine import buildkit_notes, context, temporary_names
-from imagebuild.engine.buildkit import network_mode
+from imagebuild.engine import buildkit_notes
+from imagebuild.engine.builders import context, temporary_names
+from imagebuild.engine.builders.buildkit import network_mode
 from imagebuild.engine.connection import Client
 from imagebuild.engine.types import Build, BuildFailure
 from imagebuild.errors import EngineError, Interrupted
@@ -26,10 +27,9 @@ _TIMESTAMP = re.compile(r"#\d+ \d+\.\d+ ")
 _STATUS = re.compile(r"exit code: (\d+)")
 
 
-def build(
-    client: Client, builder: str, job: Build, network: str | None, output: Output
-) -> BuildFailure | None:
+def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
     """Build each named stage with buildx. Return the first failure, or None."""
+    builder = _engines_builder()
     with temporary_names.in_place_of_ids(client, job) as named:
         # Keys decide what is reused. An argument that is unique to this run hides the cache of
         # other runs, and still lets this run's outputs share one compile.
@@ -65,9 +65,8 @@ def _noted(client: Client, job: Build, output: Output) -> Iterator[Output]:
             notes.add(progress.spans(start, buildkit_notes.engines_time(client)))
 
 
-def require_support(network: str | None, reason: str | None = None) -> None:
-    """Raise an error unless buildx can build here. `reason` says why a step needs it."""
-    network_mode(network)
+def require_installed(reason: str | None) -> None:
+    """Raise EngineError if there is no buildx. `reason` says why a step needs it."""
     try:
         subprocess.run(["docker", "buildx", "version"], check=True, capture_output=True)
     except (OSError, subprocess.CalledProcessError):
@@ -78,9 +77,9 @@ def require_support(network: str | None, reason: str | None = None) -> None:
         ) from None
 
 
-def engines_builder() -> str:
+def _engines_builder() -> str:
     """Return the name of the builder that sees the engine's images: that of the Docker context."""
-    require_support(None)
+    require_installed(None)
     shown = subprocess.run(["docker", "context", "show"], capture_output=True, text=True)
     return shown.stdout.strip() or "default"
 

@@ -10,17 +10,12 @@ from contextlib import suppress
 
 from docker.errors import APIError
 
-from imagebuild.engine import (
-    buildkit_trace,
-    containers,
-    context,
-    stream_events,
-    temporary_names,
-)
+from imagebuild.engine import containers, stream_events
+from imagebuild.engine.builders import buildkit_trace, context, temporary_names
+from imagebuild.engine.builders.buildkit_trace import InstructionStarted, Printed
 from imagebuild.engine.buildkit_notes import Notes
-from imagebuild.engine.buildkit_trace import InstructionStarted, Printed
 from imagebuild.engine.connection import FAULTS, Client, explain
-from imagebuild.engine.types import Build, BuildFailure, NoBuildKit
+from imagebuild.engine.types import Build, BuildFailure, NoSuchBuilder
 from imagebuild.errors import EngineError, UsageError
 from imagebuild.events import Output
 from imagebuild.oci.names import LOG_FOLDER, temporary_name
@@ -48,12 +43,20 @@ def network_mode(network: str | None) -> str:
 def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
     """Build the Dockerfile's last stage, and give it the job's one name."""
     log = _Log(job, output)
+    mode = network_mode(network or _default_network(client))
     with temporary_names.in_place_of_ids(client, job) as named:
         # Keys decide what is reused. The engine's cache would reuse an old apt-get update.
-        failure = _build(client, named, network_mode(network), log, nocache=True)
+        failure = _build(client, named, mode, log, nocache=True)
         if log.is_clipped:
             _add_rest_of_log(client, named, log)
     return failure
+
+
+def _default_network(client: Client) -> str:
+    """On an engine without a bridge, BuildKit fails where other containers get no network."""
+    with client.doing("list its networks"):
+        found = client.networks(names=["bridge"])
+    return "default" if any(each["Name"] == "bridge" for each in found) else "none"
 
 
 class _Log:
@@ -127,7 +130,7 @@ def _events(
         yield from client.post_build(parameters, context.chunks(client, job, job.dockerfile))
     except APIError as error:
         if "buildkit" in explain(error).lower():
-            raise NoBuildKit(f"the engine has no BuildKit: {explain(error)}") from None
+            raise NoSuchBuilder(f"the engine has no BuildKit: {explain(error)}") from None
         if not error.is_client_error():
             raise
         yield {"error": explain(error)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from imagebuild.engine import context
+from imagebuild.engine.builders import context
 from imagebuild.engine.connection import Client
 from imagebuild.engine.stream_events import Event
 from imagebuild.engine.types import Build
