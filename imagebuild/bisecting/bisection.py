@@ -7,17 +7,17 @@ from imagebuild.bisecting import changes, commits, search
 from imagebuild.bisecting.bench import Bench
 from imagebuild.bisecting.changes import Suspect
 from imagebuild.bisecting.criteria import Criterion
-from imagebuild.bisecting.ends import SOURCE, SOURCE_KEYS, End, pip_path
+from imagebuild.bisecting.ends import ORIGIN_KEYS, SOURCE, End, pip_path
 from imagebuild.bisecting.mixing import Mix
 from imagebuild.errors import AnswerIsNo, RecipeError, SourceError
 from imagebuild.events import Noted
 from imagebuild.pins.pip import PipResolver
 from imagebuild.pins.resolver import about
 from imagebuild.recipe import layout, pip
-from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.stack import Component
 from imagebuild.results.bisection import Bisection, Culprit, Rating, Trial
 from imagebuild.sources.history import CommitRange
+from imagebuild.sources.kinds.git import GitSource
 from imagebuild.text.units import short
 
 _NAMED_CHANGES = 4
@@ -76,7 +76,7 @@ class Search:
             return None
         name = change.component
         old, new = (end.stack.components[name] for end in (self.good, self.bad))
-        if not (isinstance(old.source, GitRef) and isinstance(new.source, GitRef)):
+        if not (isinstance(old.source, GitSource) and isinstance(new.source, GitSource)):
             return None
         good = replace(old.source, kind="commit", ref=self.good.pins.sources[name])
         bad = replace(new.source, kind="commit", ref=self.bad.pins.sources[name])
@@ -85,7 +85,7 @@ class Search:
             return None
         self._say(f"{name}: reading the history between {short(good.ref)} and {short(bad.ref)}")
         with about(new):
-            history = self.bench.services.sources.history(good, bad, new.subdir)
+            history = bad.history_since(good, new.subdir, self.bench.services.sources)
         self._say(f"{name}: commits to search: {len(history.gained) or len(history.lost)}")
 
         def test(commit: str) -> Rating:
@@ -107,7 +107,7 @@ class Search:
         self.findings.notes.append(f"no single commit of {name} is to blame: {why}")
         return None
 
-    def _mix(self, taken: Sequence[Suspect], commit: tuple[str, GitRef] | None = None) -> Mix:
+    def _mix(self, taken: Sequence[Suspect], commit: tuple[str, GitSource] | None = None) -> Mix:
         return Mix(self.good, self.bad, taken, commit)
 
     def _verdict(self, mix: Mix) -> Rating:
@@ -149,7 +149,7 @@ def _how_it_builds(component: Component) -> object:
     """Return all that a component's build depends on, apart from its source's files."""
     scripts = (component.build, component.install, component.spec.finish)
     version = component.version if any(layout.names(s, "VERSION") for s in scripts) else None
-    spec = component.spec.model_dump(exclude=set(SOURCE_KEYS))
+    spec = component.spec.model_dump(exclude=set(ORIGIN_KEYS))
     return scripts, version, spec, component.env, component.prefix
 
 

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from imagebuild.bisecting.ends import ENTRY, SOURCE, End, KeyPath, Setting, pip_path
 from imagebuild.recipe import pip
 from imagebuild.recipe.document import Value
-from imagebuild.recipe.source import GitRef
+from imagebuild.sources.kinds.git import GitSource
 from imagebuild.text.secrets import without_secrets
 
 Slot = tuple[Value | None, Value | None]
@@ -128,7 +128,7 @@ def _name(path: KeyPath, end: End) -> str | None:
 
 def _source(end: End, name: str) -> str:
     component = end.stack.components[name]
-    if isinstance(component.source, GitRef):
+    if isinstance(component.source, GitSource):
         return end.pins.sources[name]
     if component.from_base:
         return f"from the base, at {component.prefix}"

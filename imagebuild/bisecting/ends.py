@@ -9,6 +9,7 @@ from imagebuild.pin_types import Lock, Pins
 from imagebuild.recipe.catalog_types import Entry
 from imagebuild.recipe.document import Value
 from imagebuild.recipe.loading.project import Project
+from imagebuild.recipe.source import SOURCE_KEYS
 from imagebuild.recipe.stack import Stack
 
 KeyPath = tuple[str, ...]
@@ -17,10 +18,7 @@ SOURCE = "source"
 ENTRY = "catalogue entry"
 PIP_PIN = "pip versions"
 
-REF_KEYS = frozenset({"tag", "branch", "commit"})
-SOURCE_KEYS = REF_KEYS | {
-    "version", "url", "mirrors", "git", "file", "path", "subdir", "sha256", "from_base",
-}  # fmt: skip
+ORIGIN_KEYS = frozenset({*SOURCE_KEYS, "version", "subdir", "from_base"})
 """The keys that together say where a component comes from. No one of them makes sense alone."""
 
 _NOT_BUILT = frozenset({"schema", "extends", "description", "matrix", "publish", "allow", "checks"})
@@ -129,7 +127,7 @@ def _setting_of(path: KeyPath) -> KeyPath:
         return ("base",)
     if path[0] == "apt_sources":
         return path[:2]
-    if path[0] == "components" and path[2] in SOURCE_KEYS:
+    if path[0] == "components" and path[2] in ORIGIN_KEYS:
         return (*path[:2], SOURCE)
     return path
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from imagebuild.bisecting import changes
 from imagebuild.bisecting.changes import Suspect
-from imagebuild.bisecting.ends import ENTRY, REF_KEYS, SOURCE, End, KeyPath, Setting, pip_path
-from imagebuild.host.local_path import LocalPath
+from imagebuild.bisecting.ends import ENTRY, SOURCE, End, KeyPath, Setting, pip_path
 from imagebuild.pin_types import Lock, Pins
 from imagebuild.pins.pip import PipResolver
 from imagebuild.recipe import facts
@@ -16,8 +15,11 @@ from imagebuild.recipe.catalog_types import Catalog
 from imagebuild.recipe.document import Origin, Value, nested
 from imagebuild.recipe.loading.files import Edited
 from imagebuild.recipe.resolving.resolve import Resolver
-from imagebuild.recipe.source import GitRef, Source
 from imagebuild.recipe.stack import Component, Stack
+from imagebuild.sources.git_ref import REF_KINDS
+from imagebuild.sources.kinds.git import GitSource
+from imagebuild.sources.kinds.path import LocalSource
+from imagebuild.sources.source import Source
 
 _ORIGIN = Origin(option="bisect")
 
@@ -29,13 +31,13 @@ class Mix:
     good: End
     bad: End
     taken: Collection[Suspect]
-    commit: tuple[str, GitRef] | None = None
+    commit: tuple[str, GitSource] | None = None
     """A component, and the commit to build it from."""
 
     @cached_property
     def stack(self) -> Stack:
         """Return the stack. Raise RecipeError if the mix is not a valid recipe."""
-        resolver = Resolver(self._catalog(), self._files().read, LocalPath)
+        resolver = Resolver(self._catalog(), self._files().read, LocalSource)
         [stack] = resolver.stacks(self.bad.stack.name, [*self._left_out(), self._document()])
         # The ends have located their sources already, each from its own checkout.
         components = {
@@ -154,9 +156,9 @@ def _as_lock(stack: Stack, pins: Pins) -> Lock:
     }
 
 
-def _at(component: Component, source: GitRef) -> dict[KeyPath, Value]:
+def _at(component: Component, source: GitSource) -> dict[KeyPath, Value]:
     """Return the values that move a component to a commit, and keep the version that it states."""
-    values: dict[KeyPath, Value] = {(key,): Value(None, _ORIGIN) for key in REF_KEYS}
+    values: dict[KeyPath, Value] = {(key,): Value(None, _ORIGIN) for key in REF_KINDS}
     values[("commit",)] = Value(source.ref, _ORIGIN)
     if facts.version_of(component.spec):  # Rules and cases need it, and a commit has none.
         values[("version",)] = Value(facts.release_of(component.spec), _ORIGIN)

@@ -14,9 +14,9 @@ from imagebuild.pipeline import loading
 from imagebuild.recipe import pip
 from imagebuild.recipe.document import Value
 from imagebuild.recipe.loading import catalog
-from imagebuild.recipe.source import Lockable
 from imagebuild.recipe.stack import Stack
 from imagebuild.results.recipes import ResolvedItem, ResolvedRecipe, ResolvedValue
+from imagebuild.sources.source import Lockable
 from imagebuild.text.secrets import without_secrets
 
 # These keys define a catalogue entry and are not settings of a recipe, so they are left out.

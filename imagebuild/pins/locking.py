@@ -10,9 +10,9 @@ from imagebuild.pins.pulling import pulled
 from imagebuild.pins.resolver import PinResolver, about
 from imagebuild.pins.target import Target
 from imagebuild.recipe.pip import PipGroup
-from imagebuild.recipe.source import Download, Lockable, PrivateFile
 from imagebuild.recipe.stack import Stack
 from imagebuild.results.versions import Pin
+from imagebuild.sources.source import Archive, Lockable
 from imagebuild.tasks import TaskLog
 
 
@@ -84,7 +84,7 @@ def check(targets: Sequence[Target], resolver: PinResolver) -> list[Pin]:
             found[group.request] = _compared(group.name, group.request, pin, pin)
         for name, component in stack.components.items():
             source = component.source
-            if isinstance(source, Download | PrivateFile) and source.sha256:
+            if isinstance(source, Archive) and source.sha256:
                 upstream = resolver.now(stack, name)
                 found[source.request] = _compared(name, source.request, source.sha256, upstream)
     pins = [replace(pin, recipe=locks.holder(key)) for key, pin in found.items()]

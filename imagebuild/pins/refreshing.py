@@ -10,7 +10,6 @@ from imagebuild.pins.pulling import pulled
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
 from imagebuild.recipe import pip
-from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.stack import Stack
 from imagebuild.steps import apt
 from imagebuild.steps.reasons import Inputs
@@ -126,4 +125,4 @@ def _may_move(stack: Stack, name: str) -> bool:
     if name in stack.images:
         return True
     source = stack.components[name].source if name in stack.components else None
-    return isinstance(source, GitRef) and source.kind == "branch"
+    return source is not None and source.is_meant_to_move

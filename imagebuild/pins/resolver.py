@@ -15,9 +15,9 @@ from imagebuild.pins import origins, stated
 from imagebuild.pins.pip import PipResolver
 from imagebuild.pins.target import Target
 from imagebuild.recipe.apt_sources import AptSource
-from imagebuild.recipe.source import Lockable
 from imagebuild.recipe.stack import Base, Component, Stack
 from imagebuild.services import Services
+from imagebuild.sources.source import Lockable
 from imagebuild.steps import apt
 from imagebuild.text.units import short
 

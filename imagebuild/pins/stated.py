@@ -1,8 +1,8 @@
 """The pins that are known without asking upstream."""
 
 from imagebuild.pin_types import Lock, Pins
-from imagebuild.recipe.source import Lockable
 from imagebuild.recipe.stack import Stack
+from imagebuild.sources.source import Lockable
 
 
 def known(stack: Stack, lock: Lock) -> Pins:

@@ -15,9 +15,9 @@ from imagebuild.recipe.loading.files import Files
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.resolving import matrix
 from imagebuild.recipe.resolving.resolve import Overrides
-from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.stack import Stack
 from imagebuild.sources import git
+from imagebuild.sources.kinds.git import GitSource
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,6 @@ def _with_repositories_moved(stack: Stack, back: Callable[[Path], Path]) -> Stac
     components = dict(stack.components)
     for name, component in stack.components.items():
         source = component.source
-        if isinstance(source, GitRef) and source.local:
+        if isinstance(source, GitSource) and source.local:
             components[name] = replace(component, source=replace(source, local=back(source.local)))
     return replace(stack, components=components)

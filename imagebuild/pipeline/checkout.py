@@ -17,6 +17,7 @@ from imagebuild.recipe.loading.project import SHIPPED, Project
 from imagebuild.recipe.revision import Revision
 from imagebuild.recipe.stack import Stack
 from imagebuild.sources import git
+from imagebuild.sources.kinds.path import LocalSource
 from imagebuild.steps import keys
 from imagebuild.update.views import Watched
 
@@ -128,7 +129,7 @@ class ProjectCheckout:
 
 
 def _local_sources(stack: Stack) -> Iterator[LocalPath]:
-    yield from (c.source for c in stack.components.values() if isinstance(c.source, LocalPath))
+    yield from (c.source for c in stack.components.values() if isinstance(c.source, LocalSource))
     if stack.dockerfile:
         yield stack.dockerfile.folder
 

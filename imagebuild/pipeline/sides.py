@@ -9,7 +9,7 @@ from pathlib import Path
 
 from imagebuild.errors import ImagebuildError, RecipeError, RegistryError, UsageError
 from imagebuild.events import Emit
-from imagebuild.host.local_path import LocalPath, digest
+from imagebuild.host.local_path import digest
 from imagebuild.oci.names import LOCAL_REGISTRY
 from imagebuild.oci.reference import parse_image
 from imagebuild.pins import stated
@@ -18,6 +18,7 @@ from imagebuild.recipe import tags
 from imagebuild.recipe.loading import catalog
 from imagebuild.recipe.loading.files import Disk, Files
 from imagebuild.recipe.loading.project import SHIPPED, Project
+from imagebuild.sources.kinds.path import LocalSource
 from imagebuild.update.differences import Side
 from imagebuild.update.views import Redirected
 
@@ -68,7 +69,7 @@ def of_recipe(project: Project, name: str, suffix: str = "") -> list[Side]:
         known = stated.known(stack, lock)
         sources = dict(known.sources)
         for component_name, component in stack.components.items():
-            if isinstance(component.source, LocalPath):
+            if isinstance(component.source, LocalSource):
                 sources[component_name] = digest(component.source)
         folder = digest(stack.dockerfile.folder) if stack.dockerfile else None
         pins = replace(known, sources=sources, folder=folder)

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from imagebuild.errors import ImagebuildError
-from imagebuild.host.local_path import LocalPath, digest
+from imagebuild.host.local_path import digest
 from imagebuild.pins import stated
 from imagebuild.pins.locks import LockFile
 from imagebuild.recipe.loading.project import Project, Recipe
 from imagebuild.recipe.stack import Component, Stack
+from imagebuild.sources.kinds.path import LocalSource
 
 
 def without_exact_copies(stack: Stack, project: Project, recipe: Recipe) -> Stack:
@@ -32,7 +33,7 @@ def without_exact_copies(stack: Stack, project: Project, recipe: Recipe) -> Stac
 
 
 def _is_copy(stand_in: Component, original: Component, pin: str | None) -> bool:
-    assert isinstance(stand_in.source, LocalPath)
-    if isinstance(original.source, LocalPath):
+    assert isinstance(stand_in.source, LocalSource)
+    if isinstance(original.source, LocalSource):
         pin = digest(original.source)
     return stand_in.release == original.release and pin == digest(stand_in.source)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from imagebuild.errors import Problem
-from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.reference import Reference
 from imagebuild.pin_types import PinKey
 from imagebuild.recipe.apt_sources import AptSource
 from imagebuild.recipe.document import Origin, Value
 from imagebuild.recipe.pip import PipGroup
-from imagebuild.recipe.source import Download, GitRef, Lockable, Source
 from imagebuild.recipe.spec import CheckSpec, ComponentSpec, ImageSpec, Kind
+from imagebuild.sources.kinds.path import LocalSource
+from imagebuild.sources.source import Lockable, Source
 
 Option = bool | str | tuple[str, ...]
 
@@ -60,7 +60,7 @@ class Component:
 
     @property
     def is_remote(self) -> bool:
-        return isinstance(self.source, Download | GitRef)
+        return self.source is not None and self.source.is_remote
 
     @property
     def variable(self) -> str:
@@ -84,7 +84,7 @@ class Base:
 @dataclass(frozen=True)
 class OwnDockerfile:
     text: str
-    folder: LocalPath
+    folder: LocalSource
     images: Mapping[str, Base] = field(default_factory=dict)
     """The images that it names beside the stack, by the name that it gives them."""
 

@@ -7,7 +7,6 @@ from typing import Any
 from imagebuild import __version__
 from imagebuild.oci.reference import Reference
 from imagebuild.recipe.revision import Revision
-from imagebuild.recipe.source import Download, GitRef
 from imagebuild.recipe.stack import Stack
 from imagebuild.text.secrets import without_secrets
 
@@ -90,10 +89,8 @@ def _component(name: str, described: Mapping[str, Any], stack: Stack) -> Iterato
     location: Descriptor = {}
     if described.get("local"):
         location["annotations"] = {"local": described["local"]}
-    elif isinstance(source, Download):
-        location["uri"] = source.url
-    elif isinstance(source, GitRef) and not source.local:
-        location["uri"] = f"git+{source.url}@{source.ref}"
+    elif source and source.uri:
+        location["uri"] = source.uri
     if described.get("commit"):
         yield {"name": f"{name} source", **location, "digest": {"gitCommit": described["commit"]}}
     elif described.get("sha256"):

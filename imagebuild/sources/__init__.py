@@ -1,1 +1,1 @@
-"""Fetching, verifying and unpacking sources."""
+"""The kinds of source, and the tools that they are fetched, verified and unpacked with."""

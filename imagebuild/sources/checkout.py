@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from imagebuild.errors import SourceError
-from imagebuild.recipe.source import GitRef
 from imagebuild.sources import git_process, lfs
 from imagebuild.sources.git_process import Git
+from imagebuild.sources.git_ref import GitRef
 from imagebuild.text.secrets import without_credentials, without_secrets
 
 _EVERY_REF = ("+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")

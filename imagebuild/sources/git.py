@@ -7,26 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from imagebuild.errors import SourceError, UsageError, suggestion
-from imagebuild.recipe.source import GitRef
 from imagebuild.sources import checkout, git_process
-from imagebuild.sources.checkout import check_out
+from imagebuild.sources.git_ref import GitRef
 from imagebuild.text.secrets import without_secrets
-
-__all__ = [
-    "addable",
-    "changed_in",
-    "check_out",
-    "committed",
-    "fork_point",
-    "head",
-    "refs",
-    "resolve",
-    "revision",
-    "run",
-    "top_of",
-    "tracked",
-    "uncommitted",
-]
 
 
 def run(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from imagebuild.errors import SourceError
-from imagebuild.recipe.source import GitRef
 from imagebuild.sources import checkout, git_process
 from imagebuild.sources.git_process import Git
+from imagebuild.sources.git_ref import GitRef
 
 MAX_COMMITS = 20_000
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from imagebuild.errors import SourceError
 from imagebuild.host import disk
 from imagebuild.host.local_path import LocalPath, digest, walk_source
-from imagebuild.recipe.stack import File
+from imagebuild.sources import archives
 
 _PATCH = ("patch", "-p1", "--batch", "--forward", "--fuzz=0", "--no-backup-if-mismatch")
 
@@ -27,19 +27,27 @@ def copy_verified(source: LocalPath, pin: str, copy: Path) -> None:
         raise changed
 
 
-def apply(patch: File, folder: Path) -> None:
+def unpack_verified(archive: Path, sha256: str, root: Path, component: str) -> None:
+    """Unpack a verified copy of an archive into `root`. The original could change meanwhile."""
+    copy = root.with_name("archive")
+    copy_verified(LocalPath(archive, is_archive=True), sha256, copy)
+    archives.unpack(copy, root, f"{component}'s archive")
+    copy.unlink()
+
+
+def apply(name: str, patch: bytes, folder: Path) -> None:
     """Apply a patch in `folder`, or raise SourceError with the output of `patch`."""
     # Variables such as POSIXLY_CORRECT and PATCH_GET change what `patch` does.
     kept = {name: os.environ[name] for name in ("PATH", "TMPDIR") if name in os.environ}
     try:
         done = subprocess.run(
-            _PATCH, cwd=folder, env=kept, input=patch.content, capture_output=True, umask=0o022
+            _PATCH, cwd=folder, env=kept, input=patch, capture_output=True, umask=0o022
         )
     except FileNotFoundError:
         raise SourceError("`patch` is not installed", remedy="Install it.") from None
     if done.returncode:
         raise SourceError(
-            f"the patch {patch.name} does not apply",
+            f"the patch {name} does not apply",
             details=(done.stdout + done.stderr).decode(errors="replace").splitlines()[-12:],
             remedy="Rebase it on this version, or drop it if upstream has the change.",
         )

@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.names import MANIFEST_LABEL
 from imagebuild.pin_types import Pins
 from imagebuild.recipe import pip
 from imagebuild.recipe.apt_sources import AptSource
 from imagebuild.recipe.pip import PipGroup
-from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.stack import Component, Stack
+from imagebuild.sources.kinds.path import LocalSource
 from imagebuild.text.secrets import without_credentials, without_secrets
 
 PATH = "/etc/imagebuild/manifest.json"
@@ -133,11 +132,9 @@ def _describe(component: Component, pin: str | None, key: str | None) -> dict[st
     if nics := sorted(component.spec.nics.items()):
         described["nics"] = {name: spec.model_dump(exclude_defaults=True) for name, spec in nics}
         described["records"] = component.spec.records
-    if isinstance(source, GitRef):
-        described |= {source.kind: source.ref, "commit": pin}
-    elif source:
-        described["sha256"] = pin
-    if isinstance(source, LocalPath) and (component.is_stand_in or component.spec.path):
+    if source:
+        described |= source.in_manifest(pin)
+    if isinstance(source, LocalSource) and (component.is_stand_in or component.spec.path):
         described["local"] = "archive" if source.is_archive else "tree"
     if component.is_stand_in:
         described["version"] = None  # The recipe's is that of the source which was replaced.

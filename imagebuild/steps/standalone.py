@@ -4,14 +4,15 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from imagebuild import resources
 from imagebuild.host.local_path import LocalPath
 from imagebuild.pin_types import Pins
 from imagebuild.recipe.layout import FINAL
-from imagebuild.recipe.source import Download, GitRef, PrivateFile
 from imagebuild.recipe.stack import Base, Component, Stack
+from imagebuild.sources.kinds.path import LocalSource
+from imagebuild.sources.source import UNPINNED, Lockable
 from imagebuild.steps import derive, manifest, pip, rendering
 from imagebuild.steps.operations import (
     AddFiles,
@@ -26,7 +27,6 @@ from imagebuild.steps.operations import (
 )
 from imagebuild.steps.step import BASE_STAGE, Step
 from imagebuild.text.quoting import Code
-from imagebuild.text.secrets import without_credentials
 
 PRIVATE = "private/"
 IGNORE_FILE = f"{PRIVATE}.gitignore"
@@ -110,8 +110,8 @@ def render(stack: Stack, pins: Pins, local: LocalFiles | None = None) -> Folder:
 
 
 @dataclass(frozen=True)
-class _Fetch:
-    """How _fetch.sh gets one source."""
+class _Stage:
+    """What the stage of one source gives to _fetch.sh."""
 
     method: str
     arguments: tuple[str, ...] = ()
@@ -123,38 +123,21 @@ class _Fetch:
     """The copy of a local source."""
 
 
-def _how_to_fetch(component: Component, pin: str | None, local: LocalFiles) -> _Fetch:
+def _how_to_fetch(component: Component, pin: str | None, local: LocalFiles) -> _Stage:
     source = component.source
-    name = component.name
+    if isinstance(source, LocalSource):
+        return _from_local(component, local.sources.get(component.name, SourceFiles({"": source})))
+    assert isinstance(source, Lockable)
     home = derive.home_of(component)
-    checksum = pin or "unpinned"
-    match source:
-        case Download():
-            public = [url for url in (source.url, *source.mirrors) if _is_public(url)]
-            if public:
-                return _Fetch("download", (checksum, *public))
-            copy = AddUserPath(f"private/{name}.archive", f"{home}/archive")
-            return _Fetch("archive", (checksum,), copy, f"{name}.archive (from {source})")
-        case PrivateFile():
-            file = PurePath(source.name).name
-            copy = AddUserPath(f"private/{file}", f"{home}/archive")
-            return _Fetch("archive", (checksum,), copy, file)
-        case GitRef():
-            revision = [pin or source.full_name]
-            if source.kind == "tag":
-                revision.append(source.ref)
-            if re.match(r"(https?|git)://[^/@]+/", source.url) and "?" not in source.url:
-                return _Fetch("git", (source.url, *revision))
-            # A build can reach neither a local path nor a URL that needs credentials.
-            clone = f"git clone --mirror {without_credentials(source.url)} private/{name}.git"
-            copy = AddUserPath(f"private/{name}.git", f"{home}/git")
-            return _Fetch("git", (copy.target, *revision), copy, f"{name}.git ({clone})")
-        case _:
-            assert source is not None
-            return _from_local(component, local.sources.get(name, SourceFiles({"": source})))
+    fetch = source.standalone(component.name, home, pin)
+    if not (supplied := fetch.supplied):
+        return _Stage(fetch.method, fetch.arguments)
+    copy = AddUserPath(PRIVATE + supplied.name, f"{home}/{supplied.copied_to}")
+    note = f"{supplied.name} ({supplied.hint})" if supplied.hint else supplied.name
+    return _Stage(fetch.method, fetch.arguments, copy, note)
 
 
-def _from_local(component: Component, files: SourceFiles) -> _Fetch:
+def _from_local(component: Component, files: SourceFiles) -> _Stage:
     home = derive.home_of(component)
     public = f"components/{component.name}/source"
     private = private_source(component.name)
@@ -163,16 +146,16 @@ def _from_local(component: Component, files: SourceFiles) -> _Fetch:
     path = public if files.public else private
     note = "" if files.public else f"{private.removeprefix(PRIVATE)} {_COPIED}"
     if not _is_directory(component):
-        return _Fetch("archive", ("unpinned",), AddUserPath(path, f"{home}/archive"), note, copies)
+        return _Stage("archive", (UNPINNED,), AddUserPath(path, f"{home}/archive"), note, copies)
     if not files.public:
-        return _Fetch("directory", (), AddUserPath(private, f"{home}/source"), note, copies)
+        return _Stage("directory", (), AddUserPath(private, f"{home}/source"), note, copies)
     # A pattern may match nothing, so the Dockerfile is the same with and without ignored files.
     paths = [public, f"{private[:-1]}[{private[-1]}]", f"{home}/source/"]
-    return _Fetch("directory", (), Verbatim(f"COPY {json.dumps(paths)}\n"), note, copies)
+    return _Stage("directory", (), Verbatim(f"COPY {json.dumps(paths)}\n"), note, copies)
 
 
 def _is_directory(component: Component) -> bool:
-    return isinstance(component.source, LocalPath) and not component.source.is_archive
+    return isinstance(component.source, LocalSource) and not component.source.is_archive
 
 
 def _kept_private(operations: Iterable[Operation], local: LocalFiles) -> Iterator[Operation]:
@@ -189,11 +172,7 @@ def _kept_private(operations: Iterable[Operation], local: LocalFiles) -> Iterato
             yield each
 
 
-def _is_public(url: str) -> bool:
-    return url.lower().startswith("http") and url == without_credentials(url)
-
-
-def _source_stage(component: Component, fetch: _Fetch) -> Iterator[Operation]:
+def _source_stage(component: Component, fetch: _Stage) -> Iterator[Operation]:
     """Yield the operations of the stage that fetches and patches a component's source."""
     home = derive.home_of(component)
     yield From(BASE_STAGE, f"{component.name}.source")

@@ -11,11 +11,12 @@ from imagebuild.pin_types import Pins
 from imagebuild.pins import stated
 from imagebuild.pins.resolver import PinResolver, about
 from imagebuild.pins.target import Target
-from imagebuild.recipe.source import GitRef, PrivateFile, Refs
 from imagebuild.recipe.stack import Component, Stack
 from imagebuild.results.recipes import Diff
 from imagebuild.results.versions import NewerVersion, OutdatedComponent, UpstreamMove
 from imagebuild.services import Services
+from imagebuild.sources.git_ref import REF_KINDS, Refs
+from imagebuild.sources.kinds.git import GitSource
 from imagebuild.update import differences, upstream
 from imagebuild.update.differences import Side
 from imagebuild.update.edit import Edit
@@ -129,7 +130,7 @@ def _try_source(component: Component, pin: str, services: Services) -> None:
     Skip a source without patches, unless it is a full commit id: pinning never looks that up.
     """
     source = component.source
-    if component.patches or (isinstance(source, GitRef) and source.stated_pin):
+    if component.patches or (isinstance(source, GitSource) and source.stated_pin):
         services.emit(Noted(f"{component.name}: trying {source}"))
         with about(component):
             services.sources.fetch(component, pin)
@@ -149,7 +150,7 @@ def _edit_for_typed(stack: Stack, name: str, typed: str, services: Services) -> 
     if name == BASE:
         return upstream.edit_base(stack, typed)
     component = stack.components[name]
-    names_ref = isinstance(component.source, GitRef) and not upstream.is_by_version(component)
+    names_ref = isinstance(component.source, GitSource) and not upstream.is_by_version(component)
     refs = _upstream_refs(component, services) if names_ref else Refs()
     return upstream.edit_component(component, typed, refs)
 
@@ -207,10 +208,11 @@ def _move_of(stack: Stack, name: str, pins: Pins, services: Services) -> Upstrea
     else:
         source = stack.components[name].source
         assert source is not None
-        what = source.kind if isinstance(source, GitRef) else "file"
+        what = source.noun
         with about(stack.components[name]):
             # A branch has no releases to list, so it is an error if its head cannot be found.
-            ask = services.sources.pin if what == "branch" else services.sources.pin_if_quick
+            sources = services.sources
+            ask = sources.pin if source.is_meant_to_move else sources.pin_if_quick
             now = ask(source)
     return UpstreamMove(what, locked, now) if now and now != locked else None
 
@@ -244,11 +246,11 @@ def _newer_releases(stack: Stack, name: str, services: Services) -> list[str] | 
         return "it comes with the base"
     if not upstream.has_version(component):
         return "it has no version to compare"
-    if isinstance(source, PrivateFile):
-        files = services.sources.private_files()
-        if not files:
-            return "no --source-dir has any file"
-        return upstream.newer_named(component, spec.file or "", files)
+    listed = source.listed(services.sources) if source else None
+    if isinstance(listed, str):
+        return listed
+    if listed is not None:
+        return upstream.newer_named(component, upstream.template_of(component), listed)
     if source and spec.git:
         return upstream.newer_tags(component, _upstream_refs(component, services).tags)
     return "it names no git repository to list tags from"
@@ -257,17 +259,17 @@ def _newer_releases(stack: Stack, name: str, services: Services) -> list[str] | 
 def _upstream_refs(component: Component, services: Services) -> Refs:
     source = component.source
     repository = (
-        source if isinstance(source, GitRef) else GitRef(component.spec.git or "", "tag", "")
+        source if isinstance(source, GitSource) else GitSource(component.spec.git or "", "tag", "")
     )
     with about(component):
-        return services.sources.refs(repository)
+        return repository.refs(services.sources)
 
 
 def _require_not_in_matrix(stack: Stack, name: str) -> None:
     """Raise UsageError if the matrix sets the version of `name`, since an edit would be lost."""
     for path, values in stack.document.entries_at("matrix").items():
         subject, _, key = path.removeprefix("components.").partition(".")
-        if subject == name and key in ("version", "tag", "branch", "commit", "image"):
+        if subject == name and key in ("version", *REF_KINDS, "image"):
             remedy = "Edit that list, and run `imagebuild lock`."
             message = f"cannot bump {name}: the matrix sets {path}"
             raise UsageError(message, where=values.origin, remedy=remedy)

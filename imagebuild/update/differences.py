@@ -9,10 +9,12 @@ from imagebuild.checks import definitions
 from imagebuild.oci.names import MANIFEST_LABEL
 from imagebuild.pin_types import Pins
 from imagebuild.recipe import versions
-from imagebuild.recipe.source import GitRef, Lockable
+from imagebuild.recipe.source import chosen_by
 from imagebuild.recipe.spec import NamingSpec
-from imagebuild.recipe.stack import Stack
+from imagebuild.recipe.stack import Component, Stack
 from imagebuild.results.recipes import Change, ChangeKind, Diff, Rebuild
+from imagebuild.sources.kinds.git import GitSource
+from imagebuild.sources.source import Lockable
 from imagebuild.steps import keys, manifest, reasons
 from imagebuild.text.secrets import without_secrets
 
@@ -124,10 +126,7 @@ def _recipe_only_fields(stack: Stack) -> Fields:
     fields = {"recipe": dict(_flatten(recipe))}
     for name, component in stack.components.items():
         spec = component.spec
-        if isinstance(component.source, GitRef):
-            location = spec.git
-        else:
-            location = spec.url or spec.file or spec.path
+        location = _location(component)
         values = {
             "source": without_secrets(location) if location else None,
             "subdir": spec.subdir,
@@ -137,6 +136,14 @@ def _recipe_only_fields(stack: Stack) -> Fields:
         }
         fields[name] = dict(_flatten(values))
     return fields
+
+
+def _location(component: Component) -> str | None:
+    """Return where the recipe says that the source is, with its placeholders."""
+    kinds = chosen_by(component.spec).values()
+    # An archive's address is shown even where the base has the component, and a repository's not.
+    shown = (kind for kind in kinds if kind is not GitSource or isinstance(component.source, kind))
+    return next((getattr(component.spec, kind.address_key()) for kind in shown), None)
 
 
 def _is_redundant(name: str, before: Mapping[str, str], after: Mapping[str, str]) -> bool:

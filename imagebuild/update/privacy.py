@@ -8,6 +8,7 @@ from imagebuild.host.local_path import LocalPath, walk_source
 from imagebuild.recipe.loading.project import SHIPPED, Project
 from imagebuild.recipe.stack import Stack
 from imagebuild.sources import git
+from imagebuild.sources.kinds.path import LocalSource
 from imagebuild.steps.standalone import LocalFiles, SourceFiles
 
 
@@ -17,7 +18,7 @@ def local_files(project: Project, stack: Stack) -> LocalFiles:
     sources = {
         name: each.source
         for name, each in stack.components.items()
-        if isinstance(each.source, LocalPath)
+        if isinstance(each.source, LocalSource)
     }
     paths = [*named, *(source.path.resolve() for source in sources.values())]
     public = git.addable(_top_of(project), paths) if paths else set()

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Sequence
 from imagebuild.errors import SourceError, UsageError, suggestion
 from imagebuild.oci.reference import parse_image
 from imagebuild.recipe import versions
-from imagebuild.recipe.source import GitRef, RefKind, Refs
+from imagebuild.recipe.source import chosen_by
 from imagebuild.recipe.stack import Component, Stack
+from imagebuild.sources.git_ref import REF_KINDS, RefKind, Refs
+from imagebuild.sources.kinds.git import GitSource
+from imagebuild.sources.source import Lockable
 from imagebuild.update.edit import Edit
 
 BASE = "base"
 
-_REFS = ("tag", "branch", "commit")
 # The groups are the leading text, the dotted numbers and the suffix, as in `rocm-` `7.1.0` `-rc1`.
 _RELEASE_NAME = re.compile(r"(\D*)(\d+(?:\.\d+)*)(.*)")
 
@@ -37,9 +39,13 @@ def has_version(component: Component) -> bool:
 
 def is_by_version(component: Component) -> bool:
     """Return whether `version` selects the source, and is not just a label beside a fixed ref."""
-    spec = component.spec
-    source_name = spec.url or spec.file or spec.tag or spec.branch or spec.commit
-    return component.from_base or source_name is None or "{version}" in source_name
+    return not isinstance(component.source, Lockable) or "{version}" in template_of(component)
+
+
+def template_of(component: Component) -> str:
+    """Return the text that chooses a component's source, with its placeholders."""
+    [key] = chosen_by(component.spec)
+    return str(getattr(component.spec, key))
 
 
 def edit_base(stack: Stack, typed: str) -> Edit:
@@ -60,18 +66,18 @@ def edit_component(component: Component, typed: str, refs: Refs) -> Edit:
     path = ("components", component.name)
     spec = component.spec
     if spec.git and _is_commit(typed, refs):
-        return Edit((*path, "commit"), typed.lower(), (*_REFS, "version", "url", "sha256"))
+        return Edit((*path, "commit"), typed.lower(), (*REF_KINDS, "version", "url", "sha256"))
     if is_by_version(component):
         prefixes = (each for each in spec.naming.strip if re.match(rf"{re.escape(each)}\d", typed))
         return Edit((*path, "version"), typed.removeprefix(next(prefixes, "")))
-    if not isinstance(component.source, GitRef):
+    if not isinstance(component.source, GitSource):
         raise UsageError(
             f"the source of {component.name} does not follow its version",
             where=component.origin,
             remedy="Write {version} into its url or file.",
         )
     kind, ref = _find_ref(component, typed, refs)
-    return Edit((*path, kind), ref, (*_REFS, "version"))
+    return Edit((*path, kind), ref, (*REF_KINDS, "version"))
 
 
 def newer_tags(component: Component, names: Iterable[str]) -> list[str]:

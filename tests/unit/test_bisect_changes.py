@@ -18,9 +18,9 @@ from imagebuild.pins.resolver import PinResolver
 from imagebuild.pipeline import loading, wiring
 from imagebuild.pipeline.bisect_ends import EndLoader
 from imagebuild.recipe.resolving.resolve import Overrides
-from imagebuild.recipe.source import GitRef
 from imagebuild.results.bisection import Reading
 from imagebuild.sources import history
+from imagebuild.sources.git_ref import GitRef
 from imagebuild.steps import keys
 from tests.support.project import component
 from tests.support.python_api import inside

@@ -11,6 +11,7 @@ from imagebuild.errors import RecipeError, SourceError
 from imagebuild.fetching.fetcher import Fetcher
 from imagebuild.host.local_path import LocalPath, digest
 from imagebuild.recipe.loading.project import Project
+from imagebuild.sources.kinds.path import LocalSource
 from tests.support.project import component
 from tests.support.sources import archive, sha256
 
@@ -119,9 +120,9 @@ class TestADockerfilesFolder:
             store.pin(folder)
 
     def test_a_path_source_ignores_nothing(self, project, store, folder):
-        assert store.pin(folder) == store.pin(LocalPath(folder.path))
+        assert store.pin(folder) == store.pin(LocalSource(folder.path))
         project.write("app/.dockerignore", "*")
-        assert self.left_out(store, LocalPath(folder.path)) == set()
+        assert self.left_out(store, LocalSource(folder.path)) == set()
 
     def test_a_snapshot_holds_what_was_hashed_or_is_refused(self, project, store, folder):
         pin = store.pin(folder)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from imagebuild.recipe.source import GitRef
 from imagebuild.sources import git
+from imagebuild.sources.git_ref import GitRef
 from tests.support.sources import Repo
 
 

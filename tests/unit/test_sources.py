@@ -15,8 +15,8 @@ from imagebuild.pin_types import PinKey
 from imagebuild.pins import locks
 from imagebuild.recipe.loading.files import Disk, Edited
 from imagebuild.recipe.loading.project import Project
-from imagebuild.recipe.source import Download
 from imagebuild.sources import archives
+from imagebuild.sources.kinds.url import Download
 from tests.support.project import component
 from tests.support.servers import FileServer
 from tests.support.sources import Repo, archive, patch, sha256

@@ -9,6 +9,7 @@ from imagebuild.recipe.document import Value
 from imagebuild.recipe.lint.findings import Finding
 from imagebuild.recipe.lint.vocabulary import Vocabulary, intended_name
 from imagebuild.recipe.resolving.merged_component import MergedComponent
+from imagebuild.recipe.source import SOURCE_KEYS
 from imagebuild.recipe.stack import Stack
 
 _PLACEHOLDER = re.compile(r"(?<![$%])\{ *([A-Za-z_][\w.-]*) *\}")
@@ -20,9 +21,8 @@ _ALL_PLACEHOLDERS = ("version", "series", "prefix", "each", "recipe")
 def check_component(merged: MergedComponent, vocabulary: Vocabulary) -> Iterator[Finding]:
     """Yield a finding for each placeholder in a component that would stay unfilled."""
     document = merged.document
-    for key in ("url", "mirrors", "git", "tag", "branch", "file", "prefix", "from_base"):
-        yield from _unfilled(document.get(key), _SOURCE_PLACEHOLDERS, is_free_text=False)
-    yield from _unfilled(document.get("path"), _SOURCE_PLACEHOLDERS)
+    for key in (*SOURCE_KEYS, "prefix", "from_base"):
+        yield from _unfilled(document.get(key), _SOURCE_PLACEHOLDERS, is_free_text=key == "path")
     yield from _unfilled(document.get("env"), _ENV_PLACEHOLDERS, has_paths=True)
     yield from _in_check_names(document)
     yield from _never_filled(document, "args", f"{{{merged.name}.prefix}}")

@@ -8,9 +8,9 @@ from imagebuild.errors import Problem, RecipeError, suggestion
 from imagebuild.recipe import conditions
 from imagebuild.recipe.facts import facts_of_stack
 from imagebuild.recipe.lint import native_code
-from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.spec import RuleSpec
 from imagebuild.recipe.stack import Stack
+from imagebuild.sources.kinds.git import GitSource
 
 BRANCH_RULE = "branch-as-pin"
 
@@ -71,7 +71,7 @@ def _rule_problem(stack: Stack, rule: RuleSpec) -> Problem:
 def _branch_warnings(stack: Stack) -> Iterator[Problem]:
     for component in stack.components.values():
         source = component.source
-        if isinstance(source, GitRef) and source.kind == "branch":
+        if isinstance(source, GitSource) and source.kind == "branch":
             yield Problem(
                 f"{component.name} follows the branch {source.ref}, which moves [{BRANCH_RULE}]",
                 str(stack.document.origin_of("components", component.name, "branch")),

@@ -10,7 +10,6 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from imagebuild.host.local_path import LocalPath
 from imagebuild.recipe import layout
 from imagebuild.recipe.document import Origin
 from imagebuild.recipe.lint import mentions
@@ -19,6 +18,7 @@ from imagebuild.recipe.lint.mentions import Mentions
 from imagebuild.recipe.loading.catalog import is_shipped
 from imagebuild.recipe.resolving.merged_component import MergedComponent
 from imagebuild.recipe.stack import Component, File, Stack
+from imagebuild.sources.kinds.path import LocalSource
 
 _TARGETS = "GPU_TARGETS"
 # Matches a script that runs a program which could read a variable, and not one that only copies.
@@ -98,7 +98,7 @@ def _search_build_inputs(component: Component, words: Collection[str]) -> Mentio
         if layout.names(component.build, file.name) or layout.is_unclaimed(component, file)
     ]
     found = _search_files([*component.patches, *helpers], words)
-    if not isinstance(component.source, LocalPath):
+    if not isinstance(component.source, LocalSource):
         return Mentions(found, is_complete=component.source is None)
     in_source = mentions.search(component.source, words)
     return Mentions(found | in_source.files, in_source.is_complete)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from imagebuild import resources
 from imagebuild.errors import Problem, RecipeError, UsageError, suggestion
-from imagebuild.host.local_path import LocalPath
 from imagebuild.recipe.catalog_types import Catalog
 from imagebuild.recipe.document import Origin, Value
 from imagebuild.recipe.loading import catalog, documents
@@ -16,6 +15,7 @@ from imagebuild.recipe.loading.files import Disk, Files, read_text
 from imagebuild.recipe.resolving.resolve import Overrides, Resolver
 from imagebuild.recipe.spec import SCHEMA_VERSION
 from imagebuild.recipe.stack import Stack
+from imagebuild.sources.kinds.path import LocalSource
 
 NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
 SUFFIXES = (".yaml", ".yml")
@@ -158,8 +158,8 @@ class Project:
     def _has_matrix(self, path: Path) -> bool:
         return any(self.document(each).get("matrix") for each in self.lineage(path))
 
-    def _local_path(self, path: Path) -> LocalPath:
-        return LocalPath(path, path.is_file(), self.own_folders)
+    def _local_path(self, path: Path) -> LocalSource:
+        return LocalSource(path, path.is_file(), self.own_folders)
 
     def _find(self, typed: str, child: Path | None = None) -> Path | None:
         """Return the recipe file for a name or a path, which `child` may give in its `extends`.
@@ -234,7 +234,7 @@ def _missing_paths(stack: Stack) -> Iterator[Problem]:
             "The path is relative to the file that names it.",
         )
     for name, component in stack.components.items():
-        if isinstance(component.source, LocalPath) and not component.source.path.exists():
+        if isinstance(component.source, LocalSource) and not component.source.path.exists():
             yield Problem(
                 f"{name}'s source {component.source.path} does not exist",
                 str(stack.document.origin_of("components", name, "path")),

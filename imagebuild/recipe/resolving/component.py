@@ -8,19 +8,19 @@ from pathlib import Path
 from jinja2 import TemplateError
 
 from imagebuild.errors import Problem, RecipeError
-from imagebuild.host.local_path import LocalPath
 from imagebuild.recipe import facts, versions
 from imagebuild.recipe.document import Origin
 from imagebuild.recipe.loading.catalog import is_shipped
 from imagebuild.recipe.paths import Paths
 from imagebuild.recipe.resolving.merged_component import MergedComponent
 from imagebuild.recipe.resolving.options import resolve_options
-from imagebuild.recipe.source import Download, GitRef, PrivateFile, RefKind, Source
+from imagebuild.recipe.source import CHOOSING_KEYS, KINDS, chosen_by
 from imagebuild.recipe.stack import Component, File, Option
+from imagebuild.sources.kinds.git import GitSource
+from imagebuild.sources.kinds.path import LocalSource
+from imagebuild.sources.source import Source, Written
 from imagebuild.text.quoting import template
 from imagebuild.text.secrets import without_credentials
-
-_REFS: tuple[RefKind, ...] = ("tag", "branch", "commit")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Surroundings:
     """The names of all the recipe's components."""
     read: Callable[[Path], bytes]
     """Reads a file, or raises OSError."""
-    local: Callable[[Path], LocalPath]
+    local: Callable[[Path], LocalSource]
     sources: Mapping[str, Path]
     """The paths given with `--source`, by component."""
     paths: Paths = field(default_factory=Paths)
@@ -79,7 +79,7 @@ def resolve(merged: MergedComponent, around: Surroundings) -> Component:
         env=_resolve_env(merged, prefix, around.paths),
         options=options,
         is_private=is_built and _is_private(merged),
-        is_stand_in=isinstance(source, LocalPath)
+        is_stand_in=isinstance(source, LocalSource)
         and (is_overridden or merged.document.origin_of("path").option is not None),
         build_without_locations=_render_build_without_locations(merged, options, values)
         if is_built
@@ -105,10 +105,11 @@ def _is_private(merged: MergedComponent) -> bool:
     spec = merged.spec
     entry = merged.entry.document if merged.entry else None
     parts = [entry, *(cases.as_list if (cases := entry.get("cases")) else ())] if entry else []
-    is_vendors = any(part.get("file") for part in parts) and bool(spec.path or spec.url)
-    address = spec.url or (spec.git if spec.tag or spec.branch or spec.commit else None) or ""
-    has_password = address != without_credentials(address)
-    return not spec.public and (spec.file is not None or is_vendors or has_password)
+    kinds = chosen_by(spec).values()
+    is_vendors = any(part.get("file") for part in parts) and bool({*kinds} - {GitSource})
+    addresses = [getattr(spec, kind.address_key()) or "" for kind in kinds if kind.is_remote]
+    has_password = any(address != without_credentials(address) for address in addresses)
+    return not spec.public and (is_vendors or has_password or any(k.is_private for k in kinds))
 
 
 def _resolve_needs(merged: MergedComponent, around: Surroundings) -> tuple[str, ...]:
@@ -254,39 +255,23 @@ def _resolve_source(merged: MergedComponent, around: Surroundings) -> Source | N
     name, spec = merged.name, merged.spec
     if name in around.sources:
         return around.local(around.sources[name])
-    refs = [kind for kind in _REFS if getattr(spec, kind)]
-    given = [*(key for key in ("url", "file", "path") if getattr(spec, key)), *refs]
+    given = list(chosen_by(spec))
     if len(given) > 1:
         remedy = "Keep one. To say which release a commit is, give `version` beside it."
         raise merged.error(given[-1], f"{name} has both {given[0]} and {given[1]}", remedy)
-    if spec.url:
-        urls = [merged.fill("url", url) for url in (spec.url, *spec.mirrors)]
-        if not all(url.lower().startswith(("http://", "https://", "file://")) for url in urls):
-            remedy = "For an archive on this machine, use `path` or `file`."
-            raise merged.error("url", f"{name}'s url and mirrors must be HTTP or HTTPS", remedy)
-        return Download(urls[0], tuple(urls[1:]), spec.sha256)
-    if spec.file:
-        return PrivateFile(merged.fill("file", spec.file), spec.sha256)
-    if spec.sha256:
-        remedy = "Remove it: a sha256 goes with `url` or `file`."
+    with_sha256 = [key for key, kind in CHOOSING_KEYS.items() if "sha256" in kind.other_keys]
+    if spec.sha256 and set(given).isdisjoint(with_sha256):
+        remedy = f"Remove it: a sha256 goes with `{'` or `'.join(with_sha256)}`."
         raise merged.error("sha256", f"{name} has a sha256, but no archive to check", remedy)
-    if spec.path:
-        path = merged.document.origin_of("path").path_to(merged.fill("path", spec.path))
-        return around.local(path)
-    return _git_source(merged, refs[0] if refs else None)
 
+    def path_to(key: str, typed: str) -> Path:
+        return merged.document.origin_of(key).path_to(typed)
 
-def _git_source(merged: MergedComponent, kind: RefKind | None) -> GitRef | None:
-    name, spec = merged.name, merged.spec
-    if spec.git is None and kind is None:
-        return None
-    if spec.git is None or kind is None:
-        message = f"{name} needs both `git` and one of tag, branch and commit"
-        raise merged.error(kind or "git", message, "Add the one that is missing.")
-    url = merged.fill("git", spec.git)
-    is_path = not re.match(r"[^/]+:", url)  # git's own test for a URL
-    local = merged.document.origin_of("git").path_to(url) if is_path else None
-    return GitRef(url, kind, merged.fill(kind, getattr(spec, kind)), local)
+    # A kind whose address is given without its choosing key gets to say what is missing.
+    addressed = [kind for kind in KINDS if getattr(spec, kind.address_key())]
+    kinds = [*chosen_by(spec).values(), *addressed]
+    written = Written(name, vars(spec), merged.fill, path_to, merged.error, around.local)
+    return kinds[0].read(written) if kinds else None
 
 
 def _read_files(merged: MergedComponent, key: str, around: Surroundings) -> tuple[File, ...]:

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Mapping
 
 from imagebuild.errors import RecipeError
 from imagebuild.recipe.document import Value
+from imagebuild.recipe.source import CHOOSING_KEYS, SOURCE_KEYS
+from imagebuild.sources.git_ref import REF_KINDS
 
-_ARCHIVES = frozenset({"url", "file", "path"})
-_REFS = frozenset({"tag", "branch", "commit"})
-_ARCHIVE_DETAILS = frozenset({"mirrors", "sha256"})
+_REFS = frozenset(REF_KINDS)
+_ARCHIVES = frozenset(CHOOSING_KEYS) - _REFS
+# `git` stays beside another source, because its tags name the versions.
+_ARCHIVE_DETAILS = frozenset(SOURCE_KEYS) - _ARCHIVES - _REFS - {"git"}
 # These mappings hold only text, so a + in one of their keys is part of the key.
 _MAPS_OF_TEXT = frozenset({"env", "labels", "same_as"})
 

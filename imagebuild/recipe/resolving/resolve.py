@@ -1,6 +1,5 @@
 """Resolving the layers of a recipe to a stack, or to one stack for each matrix variant."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from imagebuild.errors import Problem, RecipeError, UsageError, suggestion
-from imagebuild.host.local_path import LocalPath
 from imagebuild.oci.reference import parse_image
 from imagebuild.recipe import apt_sources, facts, layout, own_images
 from imagebuild.recipe.catalog_types import Catalog, has_script
@@ -34,6 +32,8 @@ from imagebuild.recipe.resolving.merged_component import MergedComponent
 from imagebuild.recipe.resolving.validate import validate, with_conditions_as_text
 from imagebuild.recipe.spec import DEFAULT_TAG, RecipeSpec
 from imagebuild.recipe.stack import Base, Component, OwnDockerfile, Stack
+from imagebuild.sources.kinds.path import LocalSource
+from imagebuild.text import encoding
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -58,7 +58,7 @@ class Resolver:
 
     catalog: Catalog
     read: Callable[[Path], bytes]
-    local: Callable[[Path], LocalPath]
+    local: Callable[[Path], LocalSource]
     overrides: Overrides = field(default_factory=Overrides)
 
     def stacks(self, recipe: str, layers: Sequence[Value]) -> tuple[Stack, ...]:
@@ -191,7 +191,7 @@ class Resolver:
             message = f"cannot read {path}: {error.strerror}"
             remedy = "Name the file, relative to the recipe."
             raise RecipeError(message, where=origin, remedy=remedy) from None
-        text = content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n")
+        text = encoding.decoded(content)
         require_built_on_stack(text, path)
         folder = (
             document.origin_of("context").path_to(spec.context) if spec.context else path.parent

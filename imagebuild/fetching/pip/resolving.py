@@ -15,9 +15,9 @@ from packaging.version import InvalidVersion, Version
 from resolvelib.structs import RequirementInformation
 
 from imagebuild.errors import SourceError
-from imagebuild.sources.pip.index import Index, Link
-from imagebuild.sources.pip.metadata import Metadata
-from imagebuild.sources.pip.python import Python
+from imagebuild.fetching.pip.index import Index, Link
+from imagebuild.fetching.pip.metadata import Metadata
+from imagebuild.fetching.pip.python import Python
 from imagebuild.text.secrets import without_secrets
 
 _MAX_ROUNDS = 5000

@@ -8,7 +8,7 @@ from packaging import utils
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from imagebuild.sources.pip.index import Link
+from imagebuild.fetching.pip.index import Link
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,15 @@ from packaging.utils import canonicalize_name
 
 from imagebuild.errors import SourceError
 from imagebuild.events import Emit, Noted
+from imagebuild.fetching.pip import metadata, settings
+from imagebuild.fetching.pip.index import Index, Link
+from imagebuild.fetching.pip.metadata import Metadata
+from imagebuild.fetching.pip.python import Python
+from imagebuild.fetching.pip.resolving import Choice, RequirementResolver
 from imagebuild.host import disk
 from imagebuild.host.home import scratch_folder
 from imagebuild.recipe import pip
 from imagebuild.recipe.pip import PinnedPackage, PipGroup
-from imagebuild.sources.pip import metadata, settings
-from imagebuild.sources.pip.index import Index, Link
-from imagebuild.sources.pip.metadata import Metadata
-from imagebuild.sources.pip.python import Python
-from imagebuild.sources.pip.resolving import Choice, RequirementResolver
 
 
 @dataclass

@@ -12,10 +12,10 @@ import requests
 
 from imagebuild.errors import SourceError
 from imagebuild.events import Emit
+from imagebuild.fetching.pip.settings import PipSettings
 from imagebuild.host import http
 from imagebuild.host.retrying import Transient, is_transient, retried
 from imagebuild.sources.download import download
-from imagebuild.sources.pip.settings import PipSettings
 from imagebuild.text.secrets import without_secrets
 
 

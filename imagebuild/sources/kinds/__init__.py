@@ -1,0 +1,1 @@
+"""One module for each kind of source. `recipe/source.py` lists them."""
