@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 
+from imagebuild import resources
 from imagebuild.checks import linkage, networks
 from imagebuild.checks.image import rounds
 from imagebuild.checks.rccl_tests import verdict
@@ -62,7 +63,7 @@ class Check:
                 return sha256(json.dumps([_LINKAGE_HASH, *exceptions]).encode()).hexdigest()
             return _LINKAGE_HASH
         job = self.job
-        files = {name: sha256(content).hexdigest() for name, content in job.files.items()}
+        files = {name: resources.revision_of(content) for name, content in job.files.items()}
         options = {k: v for k, v in job.env.items() if k.startswith("OPTION_") or k == "EACH"}
         options |= networks.for_hash(job.env)
         parts = [

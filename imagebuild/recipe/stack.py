@@ -43,8 +43,8 @@ class Component:
     install: str | None
     env: Mapping[str, str]
     options: Mapping[str, Option]
-    build_without_locations: str | None = None
-    """`build` without server addresses. The key uses it, so a new mirror causes no rebuild."""
+    build_as_keyed: str | None = None
+    """`build` as the key takes it, so that a new mirror or a new comment causes no rebuild."""
     is_private: bool = False
     """Whether its source is not for everyone, and so neither is what is built from it."""
     is_stand_in: bool = False

@@ -120,7 +120,7 @@ class Publication:
         verdicts.require_no_failure(results)
 
         # The key leads to the image only once its documents and its records are all there.
-        uploaded = self.releaser.upload(image, final.key, aside=True)
+        uploaded = self.releaser.upload(image, final.key)
         self.releaser.store_sbom(uploaded, image)
         self.releaser.store_provenance(uploaded)
         recording = self.releaser.recording(uploaded)

@@ -103,8 +103,8 @@ def _component_inputs(stack: Stack, component: Component, pins: Pins) -> dict[st
         inputs[name] = pins.sources[component.name]
     if isinstance(component.source, GitRef) and component.source.kind == "tag":
         inputs["source tag"] = component.source.ref  # `git describe` shows it to the build
-    if component.build_without_locations:
-        script = component.build_without_locations.rstrip("\n") + "\n"
+    if component.build_as_keyed:
+        script = component.build_as_keyed.rstrip("\n") + "\n"
         inputs[f"components/{component.name}/build.sh"] = _digest(script)
     if component.patches:
         inputs["patches"] = _digest(" ".join(_digest(patch.content) for patch in component.patches))

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jinja2 import TemplateError
 
+from imagebuild import resources
 from imagebuild.errors import Problem, RecipeError
 from imagebuild.recipe import facts, versions
 from imagebuild.recipe.document import Origin
@@ -81,9 +82,7 @@ def resolve(merged: MergedComponent, around: Surroundings) -> Component:
         is_private=is_built and _is_private(merged),
         is_stand_in=isinstance(source, LocalSource)
         and (is_overridden or merged.document.origin_of("path").option is not None),
-        build_without_locations=_render_build_without_locations(merged, options, values)
-        if is_built
-        else None,
+        build_as_keyed=_render_build_as_keyed(merged, options, values) if is_built else None,
     )
 
 
@@ -207,11 +206,19 @@ def _render_script(merged: MergedComponent, key: str, values: Mapping[str, objec
         raise RecipeError(f"cannot render the template: {error.message}", where=where) from None
 
 
-def _render_build_without_locations(
+def _render_build_as_keyed(
     merged: MergedComponent, options: Mapping[str, Option], values: Mapping[str, object]
 ) -> str | None:
-    """Render the build script with each option that names a server replaced by its own name."""
-    if not merged.spec.locations:
+    """Render the build script for the key, or return None if the key takes it as it runs.
+
+    A shipped script is taken at its revision, and each option that names a server as its own name.
+    """
+    entry = merged.entry
+    script = entry.scripts.get("build") if entry else None
+    if entry and script and (text := resources.text_at_revision(script.text)):
+        scripts = {**entry.scripts, "build": replace(script, text=text)}
+        merged = replace(merged, entry=replace(entry, scripts=scripts))
+    elif not merged.spec.locations:
         return None
     placeholders = {name: name for name in merged.spec.locations}
     return _render_build(merged, {**values, "options": {**options, **placeholders}})
