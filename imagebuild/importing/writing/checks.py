@@ -9,6 +9,7 @@ from imagebuild.importing.reading.actions import is_within
 from imagebuild.importing.recognising.component import Component
 from imagebuild.importing.writing.document import Data
 from imagebuild.recipe.spec import CheckSpec
+from imagebuild.results.tier import CLUSTER_TIERS
 
 _COMPILES = re.compile(r"\w*cc -")
 _REMOVES_PACKAGES = re.compile(r"\b(apt(-get)?|yum|dnf)\b.* (purge|remove|autoremove)\b")
@@ -42,7 +43,9 @@ def _holds(check: CheckSpec, component: Component, linked: Sequence[Component], 
     entry, text = component.source.entry, component.source.entry.text_of(check)
     subjects = {subject.partition(".")[0] for subject in check.when}
     unasked = (name for name, value in component.flags.options.items() if value is False)
-    if check.tier != "fabric" and any(f"{entry.name}.{name}" in check.when for name in unasked):
+    if check.tier not in CLUSTER_TIERS and any(
+        f"{entry.name}.{name}" in check.when for name in unasked
+    ):
         return False
     if not subjects <= {component.name, *(each.name for each in linked if each.prefix)}:
         return False
