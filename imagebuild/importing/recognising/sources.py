@@ -10,7 +10,7 @@ from imagebuild.importing.recognising import entries
 from imagebuild.importing.recognising.entries import Entry
 from imagebuild.importing.recognising.fetching import file_name, repository_name
 from imagebuild.importing.recognising.trees import Tree
-from imagebuild.recipe.source import DEFAULT_BRANCH
+from imagebuild.sources.git_ref import DEFAULT_BRANCH
 from imagebuild.text.secrets import without_credentials
 
 _TAG = re.compile(r"(?!release|stable|dev)([A-Za-z]+[-_])?v?\d+([.-]\d+)+(?!.*\.x$)[\w.+-]*|v\d+")
