@@ -93,8 +93,8 @@ class Releaser:
                 if found and found.labels.get(KEY_LABEL) != key:
                     raise write_once_error(tag, found.digest)
 
-    def upload(self, image: str, key: str, *, aside: bool = True) -> Candidate:
-        """Push the image. If `aside`, its key does not lead to it until `make_candidate`."""
+    def upload(self, image: str, key: str) -> Candidate:
+        """Push the image. Its key does not lead to it until `make_candidate`."""
         engine = self.tasks.services.engine
         tag = own_tags.staging(self.repository, key, id_of(image, engine))
         with (
@@ -105,10 +105,7 @@ class Releaser:
                 digest = self._registry.digest(tag) or engine.push(image, tag, task.output)
             except ImmutableTag:  # Another run, or an attempt whose reply was lost, has pushed it.
                 digest = published.digest_of(tag.target, tag, self._registry)
-        candidate = self.by_digest(digest)
-        if not aside:
-            self.make_candidate(candidate)
-        return candidate
+        return self.by_digest(digest)
 
     def make_candidate(self, candidate: Candidate, replaced: Candidate | None = None) -> None:
         """Make the image the candidate of its key, in the place of one that has failed."""
