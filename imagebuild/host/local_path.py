@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from imagebuild.host.disk import is_executable, link_target, sha256
@@ -23,10 +23,6 @@ class LocalPath:
 
     def __str__(self) -> str:
         return str(self.path)
-
-    def as_context_of(self, dockerfile: Path) -> "LocalPath":
-        """Return this folder as the build context of a Dockerfile, which may be elsewhere."""
-        return replace(self, ignore_files=(f"{dockerfile}.dockerignore", ".dockerignore"))
 
 
 def walk_source(source: LocalPath) -> Iterator[tuple[str, Path]]:

@@ -10,7 +10,6 @@ from imagebuild.oci.names import INPUTS_LABEL, STEP_LABEL
 from imagebuild.pin_types import Pins
 from imagebuild.recipe import layout
 from imagebuild.recipe.layout import APT, FINAL
-from imagebuild.recipe.source import GitRef
 from imagebuild.recipe.stack import Component, Stack
 from imagebuild.steps import apt, derive, manifest, own_dockerfile
 from imagebuild.steps.step import KeyedStep, Step
@@ -97,12 +96,7 @@ def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
 
 
 def _component_inputs(stack: Stack, component: Component, pins: Pins) -> dict[str, str]:
-    inputs = {}
-    if component.source:
-        name = "source commit" if isinstance(component.source, GitRef) else "source"
-        inputs[name] = pins.sources[component.name]
-    if isinstance(component.source, GitRef) and component.source.kind == "tag":
-        inputs["source tag"] = component.source.ref  # `git describe` shows it to the build
+    inputs = component.source.in_key(pins.sources[component.name]) if component.source else {}
     if component.build_as_keyed:
         script = component.build_as_keyed.rstrip("\n") + "\n"
         inputs[f"components/{component.name}/build.sh"] = _digest(script)
