@@ -75,10 +75,10 @@ class Fetcher(Store):
         """Resolve a group for the Python that `survey` describes, with `preferred` files first."""
         from imagebuild.fetching.pip.wheelhouse import Wheelhouse
 
-        return Wheelhouse(group, self.home, self.emit, self.offline).pin(survey, preferred)
+        return Wheelhouse(group, self).pin(survey, preferred)
 
     def fetch_pip(self, group: PipGroup, pin: str) -> Mapping[str, Path]:
         """Put the pin's files in the store, and return their paths there by file name."""
         from imagebuild.fetching.pip.wheelhouse import Wheelhouse
 
-        return Wheelhouse(group, self.home, self.emit, self.offline).fetch(pin)
+        return Wheelhouse(group, self).fetch(pin)

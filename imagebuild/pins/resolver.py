@@ -77,9 +77,8 @@ class PinResolver:
             if not base.image.digest and (base.request in held or not self.is_local(base)):
                 yield name, base.request
         for name, component in stack.components.items():
-            source = component.source
-            if isinstance(source, Lockable) and not source.stated_pin:
-                yield name, source.request
+            if component.request:
+                yield name, component.request
         for apt_source in stack.apt_sources:
             if apt_source.request:
                 yield apt_source.pin_name, apt_source.request
@@ -123,13 +122,11 @@ class PinResolver:
 
     def warn_of_moves(self, stack: Stack, held: Pins) -> None:
         """Warn of each source whose tag, branch or file has changed since it was locked."""
-        locked = {}
-        for name, component in stack.components.items():
-            source = component.source
-            if not isinstance(source, Lockable) or source.stated_pin:
-                continue
-            if source.request not in self._resolved:
-                locked[name] = source
+        locked = {
+            name: each.source
+            for name, each in stack.components.items()
+            if each.source and each.request and each.request not in self._resolved
+        }
         with ThreadPoolExecutor(8) as pool:
             upstream = pool.map(self.services.sources.pin_if_quick, locked.values())
         for (name, source), now in zip(locked.items(), upstream, strict=True):

@@ -14,12 +14,12 @@ from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
 from imagebuild.recipe.loading.files import Edited
 from imagebuild.recipe.loading.project import SHIPPED, Project
+from imagebuild.recipe.loading.views import Watched
 from imagebuild.recipe.revision import Revision
 from imagebuild.recipe.stack import Stack
 from imagebuild.sources import git
 from imagebuild.sources.kinds.path import LocalSource
 from imagebuild.steps import keys
-from imagebuild.update.views import Watched
 
 
 @dataclass(frozen=True)

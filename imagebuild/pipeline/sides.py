@@ -18,9 +18,9 @@ from imagebuild.recipe import tags
 from imagebuild.recipe.loading import catalog
 from imagebuild.recipe.loading.files import Disk, Files
 from imagebuild.recipe.loading.project import SHIPPED, Project
+from imagebuild.recipe.loading.views import Redirected
 from imagebuild.sources.kinds.path import LocalSource
 from imagebuild.update.differences import Side
-from imagebuild.update.views import Redirected
 
 _PATH = re.compile(r"/|\.ya?ml$")
 

@@ -63,6 +63,12 @@ class Component:
         return self.source is not None and self.source.is_remote
 
     @property
+    def request(self) -> PinKey | None:
+        """Return the key of its source in the lock, or None if that needs no pin there."""
+        source = self.source
+        return source.request if isinstance(source, Lockable) and not source.stated_pin else None
+
+    @property
     def variable(self) -> str:
         """Return the name as it begins a variable: RCCL_TESTS, as in RCCL_TESTS_PREFIX."""
         return self.name.upper().replace("-", "_")
@@ -136,9 +142,7 @@ class Stack:
     def requests(self) -> tuple[PinKey, ...]:
         """Return the keys that the lock must pin: all that the recipe does not pin itself."""
         keys = [each.request for each in self.images.values() if not each.image.digest]
-        for component in self.components.values():
-            if isinstance(component.source, Lockable) and component.source.stated_pin is None:
-                keys.append(component.source.request)
+        keys += [each.request for each in self.components.values() if each.request]
         keys += [source.request for source in self.apt_sources if source.request]
         return (*keys, *(group.request for group in self.pip_groups.values()))
 

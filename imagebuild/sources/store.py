@@ -52,9 +52,13 @@ class Store:
                     f"{name} has sha256 {found}, and the checksum that is pinned is {wanted}",
                     remedy="If you trust it, correct `sha256` or run `imagebuild lock --update`.",
                 )
-            self.path_of(found).parent.mkdir(parents=True, exist_ok=True)
-            file.replace(self.path_of(found))
+            self.move_in(file, found)
         return found
+
+    def move_in(self, file: Path, sha256: str) -> None:
+        """Move a file from a scratch folder to the place of its sha256."""
+        self.path_of(sha256).parent.mkdir(parents=True, exist_ok=True)
+        file.replace(self.path_of(sha256))
 
     def once(
         self, pin: str, title: str, find: Callable[[], Path | None], get: Callable[[], Path]

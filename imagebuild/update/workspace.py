@@ -12,10 +12,11 @@ from imagebuild.host import disk
 from imagebuild.pin_types import Lock
 from imagebuild.pins.locks import LockFile
 from imagebuild.pins.target import Target
+from imagebuild.recipe.loading import views
 from imagebuild.recipe.loading.files import read_text
 from imagebuild.recipe.loading.project import Project, Recipe
 from imagebuild.recipe.loading.text import TextFile
-from imagebuild.update import editor, ownership, rendered, views
+from imagebuild.update import editor, ownership, rendered
 from imagebuild.update.edit import Edit
 
 _ATTEMPTS = 50

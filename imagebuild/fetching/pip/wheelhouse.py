@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,7 +10,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from imagebuild.errors import SourceError
-from imagebuild.events import Emit, Noted
+from imagebuild.events import Noted
 from imagebuild.fetching.pip import metadata, settings
 from imagebuild.fetching.pip.index import Index, Link
 from imagebuild.fetching.pip.metadata import Metadata
@@ -21,6 +20,7 @@ from imagebuild.host import disk
 from imagebuild.host.home import scratch_folder
 from imagebuild.recipe import pip
 from imagebuild.recipe.pip import PinnedPackage, PipGroup
+from imagebuild.sources.store import Store
 
 
 @dataclass
@@ -28,14 +28,12 @@ class Wheelhouse:
     """The files of one group. Only this machine talks to the index, so no build sees its login."""
 
     group: PipGroup
-    home: Path
-    emit: Emit
-    offline: bool
+    store: Store
     _metadata: dict[Link, Metadata] = field(default_factory=dict, init=False, repr=False)
     _sha256s: dict[Link, str] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        self._index = Index(settings.for_group(self.group), self.emit)
+        self._index = Index(settings.for_group(self.group), self.store.emit)
 
     def pin(self, survey: str, preferred: Collection[str]) -> str:
         """Resolve the group for the Python that `survey` describes."""
@@ -53,12 +51,7 @@ class Wheelhouse:
         for package in pip.files_in(pin):
             assert package.file
             assert package.sha256
-            stored = self._stored(package.sha256)
-            if not (stored.exists() and disk.sha256(stored) == package.sha256):
-                self._download(self._find(package), package.sha256)
-            with suppress(PermissionError):  # gc goes by the time of last use.
-                stored.touch()
-            files[package.file] = stored
+            files[package.file] = self._stored(package, package.sha256)
         return files
 
     def _pinned(self, choice: Choice, python: Python) -> PinnedPackage:
@@ -92,7 +85,7 @@ class Wheelhouse:
             if link.has_metadata and link.file.endswith(".whl"):
                 parts = urlsplit(link.url)
                 url = parts._replace(path=f"{parts.path}.metadata").geturl()
-                with scratch_folder(self.home) as scratch:
+                with scratch_folder(self.store.home) as scratch:
                     self._index.download(url, scratch / "METADATA")
                     self._metadata[link] = metadata.parse((scratch / "METADATA").read_bytes())
             else:
@@ -101,9 +94,7 @@ class Wheelhouse:
 
     def _find(self, package: PinnedPackage) -> Link:
         """Return where a pinned file is now. The lock names no server, so any mirror will do."""
-        if self.offline:
-            message = f"{package.file} is needed, and this run is --offline"
-            raise SourceError(message, remedy="Run `imagebuild fetch` while it can be reached.")
+        self.store.require_online(str(package.file))
         urls = filter(None, (Requirement(each).url for each in self.group.requirements))
         links = [link for link in map(Link.of_url, urls) if link.file == package.file]
         links = links or [
@@ -118,13 +109,13 @@ class Wheelhouse:
         """Return a link's file in the store."""
         if link not in self._sha256s:
             sha256 = link.sha256 or ""
-            is_stored = re.fullmatch("[0-9a-f]{64}", sha256) and self._stored(sha256).is_file()
+            is_stored = re.fullmatch("[0-9a-f]{64}", sha256) and self.store.intact(sha256)
             self._sha256s[link] = sha256 if is_stored else self._download(link, link.sha256)
-        return self._stored(self._sha256s[link])
+        return self.store.path_of(self._sha256s[link])
 
     def _download(self, link: Link, wanted: str | None) -> str:
-        self.emit(Noted(f"{self.group.name}: fetching {link.file}"))
-        with scratch_folder(self.home) as scratch:
+        self.store.emit(Noted(f"{self.group.name}: fetching {link.file}"))
+        with scratch_folder(self.store.home) as scratch:
             file = scratch / "package"
             self._index.download(link.url, file)
             found = disk.sha256(file)
@@ -133,9 +124,11 @@ class Wheelhouse:
                     f"{link.file} has sha256 {found}, and should have {wanted}",
                     remedy="If you trust it, run `imagebuild lock --update pip`.",
                 )
-            self._stored(found).parent.mkdir(parents=True, exist_ok=True)
-            file.replace(self._stored(found))
+            self.store.move_in(file, found)
         return found
 
-    def _stored(self, sha256: str) -> Path:
-        return self.home / "sources" / "sha256" / sha256
+    def _stored(self, package: PinnedPackage, sha256: str) -> Path:
+        def get() -> Path:
+            return self.store.path_of(self._download(self._find(package), sha256))
+
+        return self.store.once(sha256, str(package.file), lambda: self.store.intact(sha256), get)
