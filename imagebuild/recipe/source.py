@@ -1,7 +1,6 @@
 """The kinds of source, and the keys of a component that belong to them."""
 
 from imagebuild.recipe.spec import ComponentSpec
-from imagebuild.sources.git_ref import GitRef as GitRef
 from imagebuild.sources.kinds import file, git, path, url
 from imagebuild.sources.source import Source
 
