@@ -28,6 +28,11 @@ _NUMBERS = re.compile(r"(?i)[a-z/_-]*(\d{1,9}(?:\.\d{1,9})*)((?:\.[x*])*)")
 _WILDCARD = re.compile(r"(?i)\*|\.x\b")
 
 
+def without_v(name: str) -> str:
+    """Return `1.2` for `v1.2`. Any other name stays as it is."""
+    return re.sub(r"^v(?=\d)", "", name)
+
+
 def parse(text: str) -> Version | None:
     """Return a value that sorts in version order, or None if `text` holds no version.
 

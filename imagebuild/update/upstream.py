@@ -145,7 +145,7 @@ def _newer_releases(component: Component, names: Iterable[str]) -> list[str]:
 def _find_ref(component: Component, typed: str, refs: Refs) -> tuple[RefKind, str]:
     """Find the tag or branch that `typed` means, with or without a prefix like `v` or `rocm-`."""
     spec = component.spec
-    bare = re.sub(r"^v(?=\d)", "", typed)
+    bare = versions.without_v(typed)
     own = _RELEASE_NAME.fullmatch(spec.tag or spec.branch or "")
     prefixes = (own[1] if own else "", *spec.naming.strip, "v", "")
     kinds: list[tuple[RefKind, Sequence[str]]] = [("tag", refs.tags), ("branch", refs.branches)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from imagebuild.errors import RecipeError
-from imagebuild.recipe import conditions
+from imagebuild.recipe import conditions, versions
 from imagebuild.recipe.catalog_types import Entry
 from imagebuild.recipe.document import Value
 from imagebuild.recipe.facts import SWITCH, Facts, facts_of_component
@@ -127,6 +127,6 @@ class MergedComponent:
         if self.version is None:
             remedy = f"Give one, as in `{self.name}: {{version: 1.2.3}}`."
             raise self.error(key, f"{self.name} needs a version, for its {key}: {text}", remedy)
-        bare = re.sub(r"^v(?=\d)", "", self.version)
+        bare = versions.without_v(self.version)
         text = text.replace("v{version}", f"v{bare}").replace("{version}", self.version)
         return text.replace("{series}", ".".join(bare.split(".")[:2]))
