@@ -8,7 +8,6 @@ from imagebuild.commands.command import Answer, Caller, Command
 from imagebuild.commands.options import Option, path_or_none, text_or_none, texts
 from imagebuild.pipeline import verifying, wiring
 from imagebuild.pipeline.typed_options import TypedOptions
-from imagebuild.release.releaser import Releaser
 from imagebuild.release.rollback import roll_back
 from imagebuild.results.recipe_result import RecipeResult
 from imagebuild.tasks import ResultBuilder
@@ -50,7 +49,7 @@ def run(request: RollbackRequest, caller: Caller) -> Answer[RecipeResult]:
     for target, selector, tasks in verifying.selectors(
         loaded, destination, request.to, TypedOptions(), services, only_one=True
     ):
-        releaser = Releaser(target.stack, selector.destination, tasks)
+        releaser = selector.releaser(tasks)
         report = ResultBuilder(target.stack.name)
         with report.guarded():
             roll_back(releaser, selector.digest, allowed, request.reason, report)

@@ -16,8 +16,8 @@ from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
 from imagebuild.pipeline.planning import InRegistry, RecipePlanner
 from imagebuild.recipe import tags
-from imagebuild.recipe.revision import Checkout
 from imagebuild.release import verdicts
+from imagebuild.release.checkout import Checkout
 from imagebuild.release.publication import Publication
 from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import RecipeResult
@@ -101,8 +101,7 @@ class _RecipeBuild:
         self._publication: Publication | None = None
         if options.publish:
             checkout = options.checkouts.get(self._stack.name)
-            destination = replace(options.destination, checkout=checkout)
-            releaser = Releaser(self._stack, destination, self._tasks)
+            releaser = Releaser(self._stack, options.destination, self._tasks, checkout)
             is_release = options.publish == "release"
             self._publication = Publication(
                 self._checker, releaser, self.report, is_release, options.allow_skip

@@ -18,6 +18,7 @@ from imagebuild.pipeline.typed_options import TypedOptions
 from imagebuild.recipe import tags
 from imagebuild.release import published, verdicts
 from imagebuild.release.candidate_checks import check_candidate, run_on
+from imagebuild.release.checkout import Checkout
 from imagebuild.release.published import Candidate
 from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import RecipeResult
@@ -34,7 +35,11 @@ class CandidateSelector:
     """Selects a candidate by its digest or, without one, by the recipe's current key."""
 
     destination: tags.Destination
+    checkout: Checkout
     digest: str | None = None
+
+    def releaser(self, tasks: TaskLog) -> Releaser:
+        return Releaser(self.checkout.target.stack, self.destination, tasks, self.checkout)
 
 
 def selectors(
@@ -50,7 +55,7 @@ def selectors(
     resolver = PinResolver(services, locked=True)
     for target, tasks in wiring.variants(loaded, services, only_one=only_one or bool(digest)):
         [checkout] = wiring.checkouts(loaded, [target], typed, resolver).values()
-        selector = CandidateSelector(replace(destination, checkout=checkout))
+        selector = CandidateSelector(destination, checkout)
         if digest is not None:
             repository = destination.repository_of(target.stack)
             full = published.digest_of(digest, repository, services.registry)
@@ -95,7 +100,7 @@ def verify_candidate(
     """Run the checks of those tiers on the candidate, and store their results beside it."""
     report = ResultBuilder(target.stack.name)
     with report.guarded():
-        releaser = Releaser(target.stack, selector.destination, tasks)
+        releaser = selector.releaser(tasks)
         candidate = _find(target, selector, releaser, report)
         checker = Checker(
             manifest.as_built(target.stack, candidate.subject.manifest), tasks, check_options
@@ -123,7 +128,7 @@ def promote_candidate(
     listed = definitions.of_stack(target.stack)
     report = ResultBuilder(target.stack.name)
     with report.guarded():
-        releaser = Releaser(target.stack, selector.destination, tasks)
+        releaser = selector.releaser(tasks)
         selector.destination.claim(target.stack, claimed_tags)
         candidate = _find(target, selector, releaser, report)
         report.update(checks=verdicts.results(candidate.verdict, listed))

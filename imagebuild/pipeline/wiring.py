@@ -20,11 +20,11 @@ from imagebuild.pins.locks import KEPT, KeptPins, LockFile
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Locks, Target
 from imagebuild.pipeline import stand_ins
-from imagebuild.pipeline.checkout import ProjectCheckout
 from imagebuild.pipeline.loading import Loaded, require_one_variant
 from imagebuild.pipeline.typed_options import TypedOptions
 from imagebuild.recipe.loading.project import Project, Recipe
 from imagebuild.recipe.tags import Destination
+from imagebuild.release.checkout import Checkout
 from imagebuild.services import Services
 from imagebuild.sources import git
 from imagebuild.tasks import TaskLog
@@ -108,12 +108,12 @@ def checkouts(
     resolver: PinResolver,
     *,
     is_building: bool = False,
-) -> dict[str, ProjectCheckout]:
+) -> dict[str, Checkout]:
     """Return the files and options that each target comes from, by the name of its stack."""
     paths = {each.name: each.path for each in loaded.recipes}
     options = typed.for_the_record()
     return {
-        each.stack.name: ProjectCheckout(
+        each.stack.name: Checkout(
             loaded.project, paths[each.stack.recipe], each, options, resolver, is_building
         )
         for each in found

@@ -11,7 +11,7 @@ from typing import Any
 from imagebuild.errors import RecipeError, UsageError, suggestion
 from imagebuild.oci.names import KEY_LABEL, MANIFEST_LABEL
 from imagebuild.oci.reference import TAG, Reference, parse_repository
-from imagebuild.recipe.revision import MODIFIED, Checkout, Revision
+from imagebuild.recipe.revision import MODIFIED, Revision
 from imagebuild.recipe.stack import Stack
 from imagebuild.text.units import short
 
@@ -67,8 +67,6 @@ class Destination:
     commit: Callable[[], str | None] = lambda: "0" * 40
     if_changed: bool = False
     """Add no new dated tag if the latest one already points to the image."""
-    checkout: Checkout | None = None
-    """The files and options that the stack comes from."""
 
     def is_named(self, stack: Stack) -> bool:
         """Return whether the caller or the recipe names a repository."""

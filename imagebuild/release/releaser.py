@@ -13,11 +13,12 @@ from imagebuild.oci.names import KEY_LABEL
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.refusals import ImmutableTag
 from imagebuild.oci.registry import Registry
-from imagebuild.recipe.revision import Checkout, Revision
+from imagebuild.recipe.revision import Revision
 from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import Destination, ImageInfo, is_write_once
 from imagebuild.release import own_tags, provenance, published, revisions, sbom
 from imagebuild.release.attachments import Attachments
+from imagebuild.release.checkout import Checkout
 from imagebuild.release.promotion import Promotion, write_once_error
 from imagebuild.release.published import Candidate
 from imagebuild.release.recording import Author, Recording, timestamp
@@ -35,6 +36,8 @@ class Releaser:
     stack: Stack
     destination: Destination
     tasks: TaskLog
+    checkout: Checkout | None = None
+    """The files and options that the stack comes from."""
 
     @cached_property
     def repository(self) -> Reference:
@@ -161,14 +164,14 @@ class Releaser:
 
     def revision_here(self, key: str) -> Revision:
         """Return the state of this checkout, with its options unless they give the same image."""
-        checkout = self.destination.checkout
+        checkout = self.checkout
         if checkout is None:
             return Revision(self._commit)
         return checkout.revision_of(key) or checkout.revision
 
     def revision_of(self, candidate: Candidate) -> Revision:
         """Return what the candidate was made from: this checkout, or else what is on record."""
-        checkout = self.destination.checkout
+        checkout = self.checkout
         if checkout and (found := checkout.revision_of(candidate.subject.key)):
             return found
         return revisions.on_record(candidate.records, Attachments(self._registry, candidate.image))
@@ -230,7 +233,7 @@ class Releaser:
     @property
     def _checkout_with_options(self) -> Checkout | None:
         """Return the checkout, if this run has options and would move the recipe's own tags."""
-        checkout = self.destination.checkout
+        checkout = self.checkout
         return checkout if checkout and checkout.options and not self.destination.tags else None
 
     @cached_property

@@ -23,8 +23,11 @@ from imagebuild.steps import keys
 
 
 @dataclass(frozen=True)
-class ProjectCheckout:
-    """The real Checkout. It reads the project when it is first asked, after a build has locked."""
+class Checkout:
+    """One stack's files on this machine, together with the options of the present run.
+
+    It reads the project when it is first asked, after a build has locked.
+    """
 
     project: Project
     path: Path
@@ -32,20 +35,24 @@ class ProjectCheckout:
     target: Target
     """The stack and the pins of this run, with its options applied."""
     options: tuple[str, ...]
+    """The options that may change the image, as they go on the record."""
     resolver: PinResolver
     is_building: bool = False
     """Whether every key that it is asked about is the key of `target`."""
 
     @property
     def revision(self) -> Revision:
+        """The state of the files, with all the options, whether or not they change the image."""
         return Revision(self._commit, self._has_edits or bool(self.options), self.options)
 
     @property
     def as_written(self) -> Stack | None:
+        """The stack without the options, or None if there is none without them."""
         stacks = self._lock.recipe.stacks if self._lock else ()
         return next((each for each in stacks if each.name == self.target.stack.name), None)
 
     def revision_of(self, key: str) -> Revision | None:
+        """Return how the checkout gives the image with this key, or None if it gives another."""
         if (self.is_building and not self.options) or key == self._key_as_written:
             return Revision(self._commit, self._has_edits)
         if self.is_building or (self.options and key == self._key_with_options):
