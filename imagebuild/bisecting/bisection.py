@@ -11,8 +11,8 @@ from imagebuild.bisecting.ends import ORIGIN_KEYS, SOURCE, End, pip_path
 from imagebuild.bisecting.mixing import Mix
 from imagebuild.errors import AnswerIsNo, RecipeError, SourceError
 from imagebuild.events import Noted
+from imagebuild.pins.naming import about
 from imagebuild.pins.pip import PipResolver
-from imagebuild.pins.resolver import about
 from imagebuild.recipe import layout, pip
 from imagebuild.recipe.stack import Component
 from imagebuild.results.bisection import Bisection, Culprit, Rating, Trial

@@ -9,9 +9,8 @@ from imagebuild.errors import EngineError, RecipeError, UsageError
 from imagebuild.events import Noted, Warned
 from imagebuild.executor import survey
 from imagebuild.pin_types import Pins
-from imagebuild.pins import pip
+from imagebuild.pins.naming import about
 from imagebuild.pins.pulling import pulled
-from imagebuild.pins.resolver import about
 from imagebuild.recipe.stack import Base, Stack
 from imagebuild.steps import depth
 from imagebuild.steps.step import KeyedStep
@@ -52,7 +51,7 @@ def pip_files(
     files = {}
     for keyed in keyed_steps:
         if group := keyed.step.pip:
-            with pip.about(group):
+            with about(group):
                 files[keyed.key] = tasks.services.sources.fetch_pip(group, pins.pip[group.name])
     return files
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from imagebuild.events import Noted
 from imagebuild.pin_types import Lock, PinKey
 from imagebuild.pins import pip
+from imagebuild.pins.naming import about
 from imagebuild.pins.pulling import pulled
-from imagebuild.pins.resolver import PinResolver, about
+from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
 from imagebuild.recipe.pip import PipGroup
 from imagebuild.recipe.stack import Stack
@@ -106,7 +107,7 @@ def fetch(
             fetched[name] = pins.sources[name]
     for group in stack.pip_groups.values():
         if group.name in pins.pip:
-            with pip.about(group):
+            with about(group):
                 tasks.services.sources.fetch_pip(group, pins.pip[group.name])
             fetched[group.name] = pins.pip[group.name]
     if with_base:

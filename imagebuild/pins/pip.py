@@ -1,13 +1,12 @@
 """Pinning a group of Python packages, which takes a look at the Python in its base."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from imagebuild.errors import EngineError, Problem, SourceError
 from imagebuild.events import Noted, Warned
 from imagebuild.pin_types import Lock, PinKey
 from imagebuild.pins import stated
+from imagebuild.pins.naming import about
 from imagebuild.pins.pulling import pulled
 from imagebuild.recipe import pip
 from imagebuild.recipe.pip import PipGroup
@@ -106,17 +105,3 @@ def _pinned_files(lock: Lock) -> set[str]:
 
 def without_pip(lock: Lock) -> dict[PinKey, str]:
     return {key: pin for key, pin in lock.items() if key.section != "pip"}
-
-
-@contextmanager
-def about(group: PipGroup) -> Iterator[None]:
-    """Add the group's name and its place in the recipe to any SourceError raised inside."""
-    try:
-        yield
-    except SourceError as error:
-        raise SourceError.of(
-            replace(
-                each, message=f"{group.name}: {each.message}", where=each.where or str(group.origin)
-            )
-            for each in error.problems
-        ) from None

@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,6 +11,7 @@ from imagebuild.oci.names import LOCAL_REGISTRY
 from imagebuild.oci.reference import Reference
 from imagebuild.pin_types import Lock, PinKey, Pins
 from imagebuild.pins import origins, stated
+from imagebuild.pins.naming import about
 from imagebuild.pins.pip import PipResolver
 from imagebuild.pins.target import Target
 from imagebuild.recipe.apt_sources import AptSource
@@ -222,17 +222,3 @@ def _kept_packages(target: Target, lock: Lock, base: str) -> dict[str, str]:
             remedy="Check out the recipe as it was when they were kept.",
         )
     return apt.from_pin(lock.get(key, ""))
-
-
-@contextmanager
-def about(component: Component) -> Iterator[None]:
-    """Add the component's name and its place in the recipe to any SourceError raised inside."""
-    try:
-        yield
-    except SourceError as error:
-        problems = []
-        for problem in error.problems:
-            message = f"{component.name}: {problem.message}"
-            where = problem.where or str(component.origin)
-            problems.append(replace(problem, message=message, where=where))
-        raise SourceError.of(problems) from None

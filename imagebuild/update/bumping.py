@@ -9,7 +9,8 @@ from imagebuild.events import Noted, Warned
 from imagebuild.oci.names import LOCAL_REGISTRY
 from imagebuild.pin_types import Pins
 from imagebuild.pins import stated
-from imagebuild.pins.resolver import PinResolver, about
+from imagebuild.pins.naming import about
+from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
 from imagebuild.recipe.stack import Component, Stack
 from imagebuild.results.recipes import Diff
