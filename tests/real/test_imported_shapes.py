@@ -123,7 +123,9 @@ def test_a_component_that_pip_installs(project, bases):
         ADD mori-1.2.2.tar.gz /src
         RUN cd /src/mori && pip install --break-system-packages --no-build-isolation . && rm -r /src
         """
-    done = imported(project, dockerfile, f"--build-arg=BASE={bases.new(parent='python')}")
+    done = imported(
+        project, dockerfile, f"--build-arg=BASE={bases.new(parent=debian.ensure_image())}"
+    )
     assert done.components == {"mori": "1.2.2"}
     ours = project.build("--set=mori.checks=[]").expect(0).recipe["image"]
     assert docker.run(ours, "python3 -c 'import mori'; test ! -e /src") == "7"
