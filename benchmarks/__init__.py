@@ -1,1 +1,1 @@
-"""imagebuild beside the Dockerfiles that people write. docs/benchmark.md has the method."""
+"""imagebuild beside the Dockerfiles that people write. benchmarks/README.md has the method."""

@@ -1,6 +1,6 @@
 """The Python API: a function for each command, and the types of their results.
 
-docs/python.md describes it. Each function is imported when it is first used.
+docs/reference.md describes it. Each function is imported when it is first used.
 """
 
 from typing import TYPE_CHECKING

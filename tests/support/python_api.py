@@ -1,4 +1,4 @@
-"""Call the Python API inside a test's project, and read the examples of docs/python.md."""
+"""Call the Python API inside a test's project, and read the examples of docs/reference.md."""
 
 import os
 import re
@@ -11,7 +11,7 @@ _EXAMPLE = re.compile(r"(<!-- needs an engine -->\n)?```python\n(.*?)```", re.DO
 
 
 def examples(*, with_engine):
-    found = _EXAMPLE.findall((ROOT / "docs/python.md").read_text())
+    found = _EXAMPLE.findall((ROOT / "docs/reference.md").read_text())
     return [code for marker, code in found if bool(marker) == with_engine]
 
 

@@ -16,7 +16,7 @@ from tests.support.project import ROOT, component, finished
 def test_each_command_has_examples_and_is_in_the_manual(project, name):
     said = project.run(name, "--help").expect(0).out
     assert f"imagebuild {name}" in said.partition("Example")[2]
-    assert f"`{name}" in (ROOT / "docs/commands.md").read_text()
+    assert f"`{name}" in (ROOT / "docs/reference.md").read_text()
 
 
 def test_the_help_groups_the_commands_by_job(project):

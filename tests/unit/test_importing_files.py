@@ -167,7 +167,10 @@ def test_the_manuals_example_is_what_import_writes(project):
     dockerfile, recipe = re.findall(r"```(?:dockerfile|yaml)\n(.*?)```", page, re.DOTALL)[:2]
     project.write("Dockerfile", dockerfile)
     project.run("import", "Dockerfile", "--name=training").expect(0)
-    assert project.read("recipes/training.yaml") == recipe
+    shown = re.split(r"(?m)^ *\.\.\.\n", recipe)  # A line of dots stands for what is left out.
+    assert re.fullmatch(
+        ".*".join(map(re.escape, shown)), project.read("recipes/training.yaml"), re.S
+    )
 
 
 @pytest.mark.parametrize("name", ["TOKEN_GH", "ARTIFACTORY_KEY", "aws_secret_access_key", "GH_PAT"])

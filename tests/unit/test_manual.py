@@ -4,9 +4,10 @@ import re
 
 import pytest
 
+from imagebuild.recipe.spec import RecipeSpec
 from tests.support.project import ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "benchmarks/README.md"])
 
 
 def prose(page):
@@ -28,7 +29,7 @@ def resolves(page, link):
     return not anchor or anchor in anchors(target)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_each_relative_link_and_anchor_resolves(page):
     links = re.findall(r"\]\(([^)\s]+)\)", prose(page))
     relative = [link for link in links if "://" not in link]
@@ -43,16 +44,16 @@ def test_the_readme_links_to_each_page():
 
 def test_each_message_under_troubleshooting_is_in_the_source():
     page = (ROOT / "docs/troubleshooting.md").read_text()
-    fragments = re.findall(r"^\| `([^`]+)` \|", page, flags=re.MULTILINE)
+    messages = re.findall(r"^\| (`.+?`) \|", page, flags=re.MULTILINE)
+    fragments = re.findall(r"`([^`]+)`", " ".join(messages))
     files = [path for path in (ROOT / "imagebuild").rglob("*") if path.suffix in (".py", ".sh")]
     source = "\n".join(path.read_text() for path in files)
     assert fragments
     assert [fragment for fragment in fragments if fragment not in source] == []
 
 
-@pytest.mark.parametrize("name", ["CONTRIBUTING.md", "docs/internals.md"])
-def test_each_python_file_named_for_contributors_exists(name):
-    named = re.findall(r"`([\w/]+\.py)`", prose(ROOT / name))
+def test_each_python_file_named_for_contributors_exists():
+    named = re.findall(r"`([\w/]+\.py)`", prose(ROOT / "CONTRIBUTING.md"))
     assert named
     missing = [
         path
@@ -62,7 +63,15 @@ def test_each_python_file_named_for_contributors_exists(name):
     assert missing == []
 
 
-def test_the_first_recipe_is_valid(project):
-    section = (ROOT / "docs/recipes.md").read_text().partition("## A first recipe")[2]
-    project.write("recipes/hello.yaml", re.search(r"```yaml\n(.*?)```", section, re.DOTALL)[1])
-    project.run("lint", "hello").expect(0)
+def test_the_example_of_the_format_is_a_valid_recipe(project):
+    page = (ROOT / "docs/recipes.md").read_text()
+    project.write("recipes/mine.yaml", re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    project.run("lint", "mine").expect(0)
+
+
+def test_the_manual_names_each_key_of_a_recipe():
+    manual = "\n".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", manual, flags=re.DOTALL))
+    schema = RecipeSpec.model_json_schema()
+    keys = {key for model in (schema, *schema["$defs"].values()) for key in model["properties"]}
+    assert keys - set(re.findall(r"\w+", code)) == set()

@@ -70,7 +70,7 @@ def test_keywords_are_the_commands_options(name):
     defaults = {key: Parameter.empty if o.required else o.default for key, o in options.items()}
     formats = {"json", "markdown", "matrix"}
     assert keywords == {key: default for key, default in defaults.items() if key not in formats}
-    assert f"`{name}(" in (ROOT / "docs/python.md").read_text()
+    assert f"`{name}(" in (ROOT / "docs/reference.md").read_text()
 
 
 def test_mypy_sees_each_function_with_its_keywords_and_its_result(tmp_path):

@@ -123,7 +123,7 @@ def test_init_copies_a_fabrics_recipe_with_its_lock(project):
 
 
 def test_the_manuals_recipe_for_efa_builds_the_plugin_for_ec2(project):
-    manual = (ROOT / "docs/fabrics.md").read_text()
+    manual = (ROOT / "docs/catalogue.md").read_text()
     project.write(
         "recipes/efa.yaml", re.search(r"```yaml\n(extends: sling.*?)```", manual, re.S)[1]
     )
