@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from imagebuild.errors import Problem
-from imagebuild.importing.plan import Plan
+from imagebuild.importing.plan import ImportPlan
 from imagebuild.importing.reading import variables
 from imagebuild.importing.reading.actions import Action
 from imagebuild.importing.recognising import effects, finding
-from imagebuild.importing.recognising.component import HOLDS_TARGETS, Component
-from imagebuild.importing.recognising.entries import Entry
+from imagebuild.importing.recognising.component import HOLDS_TARGETS, FoundComponent
+from imagebuild.importing.recognising.entries import KnownEntry
 from imagebuild.importing.writing import copies, exceptions
 from imagebuild.importing.writing.lines import described
 from imagebuild.recipe.lint.dockerfile import STACK_ARGUMENT
@@ -16,7 +16,7 @@ from imagebuild.text.secrets import without_secrets
 
 
 def of_plan(
-    plan: Plan, entries: Sequence[Entry], refused: Mapping[Action, str]
+    plan: ImportPlan, entries: Sequence[KnownEntry], refused: Mapping[Action, str]
 ) -> Iterator[Problem]:
     yield from _about_arguments(plan)
     yield from _about_kept(plan, entries, refused)
@@ -41,7 +41,7 @@ def of_plan(
             )
 
 
-def _about_arguments(plan: Plan) -> Iterator[Problem]:
+def _about_arguments(plan: ImportPlan) -> Iterator[Problem]:
     file = plan.file
     read = {name for each in file.actions for name in variables.names_in(each.text)}
     for name in sorted(file.secrets):
@@ -74,7 +74,7 @@ def _about_arguments(plan: Plan) -> Iterator[Problem]:
 
 
 def _about_kept(
-    plan: Plan, entries: Sequence[Entry], refused: Mapping[Action, str]
+    plan: ImportPlan, entries: Sequence[KnownEntry], refused: Mapping[Action, str]
 ) -> Iterator[Problem]:
     remedy = "It is built as before. To cache and check it, write it as a component yourself."
     for start, reason in refused.items():
@@ -102,7 +102,7 @@ def _about_kept(
         yield Problem(message, plan.file.where(lacking[0]), remedy)
 
 
-def _about(component: Component, plan: Plan) -> Iterator[tuple[str, str]]:
+def _about(component: FoundComponent, plan: ImportPlan) -> Iterator[tuple[str, str]]:
     name = component.name
     if bundle := component.source.bundle:
         path = plan.context / bundle

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from imagebuild.importing.reading.actions import Action, Stage, absolute, is_within
+from imagebuild.importing.reading.actions import Action, StageActions, absolute, is_within
 from imagebuild.importing.reading.stages import Dockerfile
 from imagebuild.importing.recognising import finding, packages, stage_copies
-from imagebuild.importing.recognising.component import Component, KeptError
-from imagebuild.importing.recognising.entries import Entry
+from imagebuild.importing.recognising.component import FoundComponent, KeptError
+from imagebuild.importing.recognising.entries import KnownEntry
 from imagebuild.importing.recognising.packages import Packages
 from imagebuild.importing.writing import order, pieces, settings
 from imagebuild.importing.writing.order import Order
@@ -20,15 +20,15 @@ from imagebuild.recipe.fields import ImagePath
 
 
 @dataclass(frozen=True)
-class Plan:
+class ImportPlan:
     file: Dockerfile
-    entries: Sequence[Entry]
+    entries: Sequence[KnownEntry]
     context: Path
-    components: Sequence[Component]
+    components: Sequence[FoundComponent]
     packages: Packages
     order: Order
     settings: Settings
-    remainder: Mapping[Stage, Sequence[Piece]]
+    remainder: Mapping[StageActions, Sequence[Piece]]
     """The stages that stay in a Dockerfile, with their pieces."""
     builder: str | None
 
@@ -64,8 +64,8 @@ class Plan:
 
 
 def make(
-    file: Dockerfile, entries: Sequence[Entry], context: Path, refused: Mapping[Action, str]
-) -> Plan:
+    file: Dockerfile, entries: Sequence[KnownEntry], context: Path, refused: Mapping[Action, str]
+) -> ImportPlan:
     """Return the plan. Raise KeptError if another component has to be `refused`."""
     components = finding.components(file, entries, context, refused)
     builder = _builder(file, components)
@@ -78,7 +78,7 @@ def make(
 
     main = file.target.lineage
     early = set(arranged.early)
-    remainder: dict[Stage, list[Piece]] = {}
+    remainder: dict[StageActions, list[Piece]] = {}
     for stage in _staying(file, left, arranged):
         # Only the target's packages are the recipe's. Another stage goes on installing its own.
         own = left[stage] if stage in main else pieces.of_stage(stage, taken, components)
@@ -87,7 +87,9 @@ def make(
     moved = settings.take(on_stack, main)
     for stage, own in remainder.items():
         remainder[stage] = [piece for piece in own if piece not in moved.taken]
-    return Plan(file, entries, context, components, found, arranged, moved, remainder, builder)
+    return ImportPlan(
+        file, entries, context, components, found, arranged, moved, remainder, builder
+    )
 
 
 def lines_of(carried: Iterable[Piece]) -> list[int]:
@@ -95,7 +97,7 @@ def lines_of(carried: Iterable[Piece]) -> list[int]:
     return [line for each in carried if each.keyword not in STATE_KEYWORDS for line in each.lines]
 
 
-def _is_idle(piece: Piece, components: Sequence[Component]) -> bool:
+def _is_idle(piece: Piece, components: Sequence[FoundComponent]) -> bool:
     """Return whether a piece only enters a component's source, which is no longer there."""
     if piece.keyword != "WORKDIR" or piece.first.words[0] == piece.first.stage.state.workdir:
         return False
@@ -104,7 +106,7 @@ def _is_idle(piece: Piece, components: Sequence[Component]) -> bool:
     return any(is_within(folder, root) or is_within(root, folder) for root in roots)
 
 
-def _builder(file: Dockerfile, components: Sequence[Component]) -> str | None:
+def _builder(file: Dockerfile, components: Sequence[FoundComponent]) -> str | None:
     """Return the image that the components are compiled on, if it is not the base."""
     main = file.target.lineage
     in_main = [each for each in components if each.end.stage.lineage[0] in main]
@@ -117,8 +119,8 @@ def _builder(file: Dockerfile, components: Sequence[Component]) -> str | None:
 
 
 def _staying(
-    file: Dockerfile, left: Mapping[Stage, Sequence[Piece]], arranged: Order
-) -> list[Stage]:
+    file: Dockerfile, left: Mapping[StageActions, Sequence[Piece]], arranged: Order
+) -> list[StageActions]:
     """Return the stages that the target still reads, or that have pieces with no other place."""
     placed = {piece for prelude in arranged.preludes.values() for piece in prelude}
     staying = {file.target}

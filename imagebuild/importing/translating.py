@@ -7,7 +7,7 @@ from pathlib import Path
 
 from imagebuild.errors import Problem, RecipeError, UsageError
 from imagebuild.importing import notes, plan
-from imagebuild.importing.plan import Plan
+from imagebuild.importing.plan import ImportPlan
 from imagebuild.importing.reading.actions import BASE_WORKDIR, DEFAULT_SHELL, Action
 from imagebuild.importing.reading.stages import Dockerfile
 from imagebuild.importing.recognising import entries
@@ -62,7 +62,9 @@ def translate(file: Dockerfile, context: Path, project: Project, path: Path) -> 
             return Translation(files, releases, planned.kept, list(dict.fromkeys(warnings)))
 
 
-def _files(planned: Plan, project: Project, path: Path, allow: Sequence[str]) -> dict[Path, bytes]:
+def _files(
+    planned: ImportPlan, project: Project, path: Path, allow: Sequence[str]
+) -> dict[Path, bytes]:
     texts: dict[Path, str] = {}
     keys: dict[str, Data] = {}
     pieces = [piece for each in planned.remainder.values() for piece in each]
@@ -86,7 +88,7 @@ def _files(planned: Plan, project: Project, path: Path, allow: Sequence[str]) ->
     return {file: text.encode() for file, text in texts.items()}
 
 
-def _needs_dockerfile(planned: Plan) -> bool:
+def _needs_dockerfile(planned: ImportPlan) -> bool:
     """Return whether any piece is left, or any setting that the recipe's `image` lacks."""
     state, image = planned.file.target.state, planned.settings.image
     keywords = {piece.keyword for each in planned.remainder.values() for piece in each}
@@ -95,7 +97,7 @@ def _needs_dockerfile(planned: Plan) -> bool:
     return bool(keywords - {"USER", "SHELL"}) or not is_set
 
 
-def _ignore_rules(planned: Plan, project: Project) -> str:
+def _ignore_rules(planned: ImportPlan, project: Project) -> str:
     """Return the text of the ignore file that Docker would use for the original."""
     original = planned.file.path
     choices = (
@@ -117,7 +119,7 @@ def _broken_rules(problems: Sequence[Problem]) -> dict[str, Problem]:
     return rules
 
 
-def _to_keep(planned: Plan, text: str, error: RecipeError) -> KeptError:
+def _to_keep(planned: ImportPlan, text: str, error: RecipeError) -> KeptError:
     """Return the component that the recipe cannot hold. Raise UsageError if it has none."""
     problem = error.problems[0]
     line = re.search(r":(\d+)$", problem.where or "")

@@ -16,7 +16,7 @@ UNPINNED = "unpinned"
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenSource:
     """A component as its recipe gives it. Each function first takes the key that it is about."""
 
     name: str
@@ -67,7 +67,7 @@ class Source(ABC):
 
     @classmethod
     @abstractmethod
-    def read(cls, written: Written) -> "Source":
+    def read(cls, written: WrittenSource) -> "Source":
         """Return the source that a recipe gives. Raise RecipeError if its keys do not fit."""
 
     @classmethod

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from posixpath import basename, dirname, join, normpath
 
 from imagebuild.checks.image import loading, places
-from imagebuild.checks.image.loading import Loaded
+from imagebuild.checks.image.loading import LoadedFile
 from imagebuild.checks.image.survey import Shadow, Survey, Trace
 
 _DEVICES = ("190", "224", "247")
@@ -109,7 +109,7 @@ def _of_links(survey: Survey) -> Iterator[Fault]:
             yield Fault(f"it is a link to {text}, which is not in the image", path, target)
 
 
-def _of_loading(file: Loaded, survey: Survey) -> Iterator[Fault]:
+def _of_loading(file: LoadedFile, survey: Survey) -> Iterator[Fault]:
     path, alone = file.path, file.alone
     for name in file.missing:
         text = f"{name} is not found; was it there only at build time?"
@@ -142,7 +142,7 @@ def _is_damaged(trace: Trace, survey: Survey) -> bool:
     return trace.status != 0 and not trace.missing and not is_static
 
 
-def _of_copies(loaded: list[Loaded], survey: Survey) -> Iterator[Fault]:
+def _of_copies(loaded: list[LoadedFile], survey: Survey) -> Iterator[Fault]:
     """Yield a fault wherever the loader takes the base's copy of a library that we have."""
     ours = survey.ours_by_name()
     added = {*survey.ours.values(), *survey.details["elf"]}

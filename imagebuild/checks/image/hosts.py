@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from posixpath import basename, dirname
 
 from imagebuild.checks.image import loading, places
-from imagebuild.checks.image.loading import Loaded
+from imagebuild.checks.image.loading import LoadedFile
 from imagebuild.checks.image.survey import Survey
 
 Question = tuple[str, ...]
@@ -24,20 +24,20 @@ _ALSO = {"nccl": ["rccl"], "mca": ["mpi", "open-pal", "open-rte", "pmix", "prrte
 _ANY_PROGRAM = "/bin/true"
 
 
-def search(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Question]:
+def search(plugins: Sequence[LoadedFile], survey: Survey) -> Iterator[Question]:
     """Ask where the image has the plugins' namesakes, and the libraries that they did not find."""
     wildcards = {each for plugin in plugins for each in _wildcards(plugin)}
     wildcards.update(glob.escape(name) for plugin in plugins for name in plugin.missing)
     return (("find", each) for each in sorted(wildcards))
 
 
-def in_likely_hosts(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Question]:
+def in_likely_hosts(plugins: Sequence[LoadedFile], survey: Survey) -> Iterator[Question]:
     """Ask the few questions that settle most plugins."""
     yield from _among_plugins(plugins, survey)
     yield from _in_named_programs(plugins, survey)
 
 
-def _among_plugins(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Question]:
+def _among_plugins(plugins: Sequence[LoadedFile], survey: Survey) -> Iterator[Question]:
     """Ask about an installation's plugins together. Open MPI 4 has a host, PMIx, in a plugin."""
     together = defaultdict(list)
     for each in loading.of_survey(survey):
@@ -54,7 +54,7 @@ def _installation(path: str) -> str:
     return re.split(r"/lib(?:64)?/", f"{dirname(path)}/")[0]
 
 
-def _in_named_programs(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Question]:
+def _in_named_programs(plugins: Sequence[LoadedFile], survey: Survey) -> Iterator[Question]:
     programs = [each for each in survey.paths["found"] if basename(dirname(each)).endswith("bin")]
     pairs = []
     for plugin in plugins:
@@ -67,7 +67,7 @@ def _in_named_programs(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Qu
     return _in_programs(pairs, survey)
 
 
-def in_other_hosts(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Question]:
+def in_other_hosts(plugins: Sequence[LoadedFile], survey: Survey) -> Iterator[Question]:
     """Ask about the plugins beside libraries, and in the programs that the recipe added."""
     added = loading.of_survey(survey)
     our_stems = set(map(places.stem, survey.ours))
@@ -102,7 +102,7 @@ def in_other_hosts(plugins: Sequence[Loaded], survey: Survey) -> Iterator[Questi
     yield from _in_programs(((host, each) for host in programs for each in native), survey)
 
 
-def _in_programs(pairs: Iterable[tuple[str, Loaded]], survey: Survey) -> Iterator[Question]:
+def _in_programs(pairs: Iterable[tuple[str, LoadedFile]], survey: Survey) -> Iterator[Question]:
     """Ask about each plugin in a program, many at once."""
     folders: dict[str, str] = {}
     together = defaultdict(list)
@@ -115,7 +115,7 @@ def _in_programs(pairs: Iterable[tuple[str, Loaded]], survey: Survey) -> Iterato
             yield "load", program, " ".join(paths[first : first + _AT_ONCE]), search_path
 
 
-def _folders(plugin: Loaded, survey: Survey) -> str:
+def _folders(plugin: LoadedFile, survey: Survey) -> str:
     """Return the folders of the missing libraries that a host would have loaded by their paths.
 
     An extension of PyTorch, for one, has no path to libtorch or to HIP: `import torch` comes first.
@@ -133,12 +133,12 @@ def _folders(plugin: Loaded, survey: Survey) -> str:
     return ":".join(sorted(folders))
 
 
-def _named(plugin: Loaded, paths: Iterable[str]) -> list[str]:
+def _named(plugin: LoadedFile, paths: Iterable[str]) -> list[str]:
     wildcards = _wildcards(plugin)
     return [path for path in paths if any(fnmatchcase(basename(path), each) for each in wildcards)]
 
 
-def _wildcards(plugin: Loaded) -> list[str]:
+def _wildcards(plugin: LoadedFile) -> list[str]:
     """Return wildcards for the file names of the programs and libraries that it is named after."""
     words = {each.removeprefix("lib") for each in re.findall("[a-z]+", plugin.path.lower())}
     names = {each for each in words if len(each) > 2} - _NO_NAMES

@@ -18,7 +18,7 @@ _LOADABLE = ("2 native", "3 native")
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedFile:
     """One file that the recipe added."""
 
     alone: Trace
@@ -44,7 +44,7 @@ def files_to_load(survey: Survey) -> list[str]:
     return [path for path in elf if elf[path] in _LOADABLE and not places.is_unused(path, survey)]
 
 
-def of_survey(survey: Survey) -> list[Loaded]:
+def of_survey(survey: Survey) -> list[LoadedFile]:
     """Return each added file that the loader has been asked about."""
     wanted = set(files_to_load(survey))
     alone: dict[str, Trace] = {}
@@ -69,7 +69,7 @@ def is_python(path: str) -> bool:
 
 def _loaded(
     alone: Trace, company: list[tuple[Trace, str]], pythons: set[str], survey: Survey
-) -> Loaded:
+) -> LoadedFile:
     path = alone.subject
     missing = set(alone.missing)
     symbols = set(alone.undefined.get(path, ()))
@@ -87,7 +87,7 @@ def _loaded(
                 missing &= set(trace.missing)
         if "searched" in survey.flags and not _has_its_python(path, pythons):
             symbols = {each for each in symbols if not _OF_PYTHON.match(each)}
-    return Loaded(alone, tuple(sorted(missing)), frozenset(symbols), is_for_python)
+    return LoadedFile(alone, tuple(sorted(missing)), frozenset(symbols), is_for_python)
 
 
 def _is_program(trace: Trace) -> bool:

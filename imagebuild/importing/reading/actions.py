@@ -53,7 +53,7 @@ class Action:
     """One instruction, one variable of an ENV, or one statement of a RUN."""
 
     instruction: Instruction
-    stage: "Stage"
+    stage: "StageActions"
     state: State
     lines: tuple[int, ...]
     text: str
@@ -63,7 +63,7 @@ class Action:
     filled: str = ""
     """The text with its variables filled in."""
     flags: Mapping[str, str] = field(default_factory=dict)
-    reads: tuple["Stage", ...] = ()
+    reads: tuple["StageActions", ...] = ()
     """The stages that it copies or mounts from."""
 
     scope: Scope = field(default_factory=Scope)
@@ -114,21 +114,21 @@ class Action:
 
 
 @dataclass(eq=False)
-class Stage:
+class StageActions:
     name: str
     """The name after AS, or else the stage's number."""
     line: int
     image: str
     """The image that its first ancestor starts from."""
     platform: str | None = None
-    parent: "Stage | None" = None
+    parent: "StageActions | None" = None
     state: State = field(default_factory=State)
     """The state after its last instruction."""
     actions: list[Action] = field(default_factory=list, repr=False)
     triggers: list[Instruction] = field(default_factory=list, repr=False)
 
     @cached_property
-    def lineage(self) -> list["Stage"]:
+    def lineage(self) -> list["StageActions"]:
         """Return its ancestors, the furthest first, and then itself."""
         return [*(self.parent.lineage if self.parent else ()), self]
 

@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from imagebuild.importing.reading import conditions, shell, variables
 from imagebuild.importing.reading.actions import Action, Scope, absolute, joined
-from imagebuild.importing.reading.scripts import Script
+from imagebuild.importing.reading.scripts import ShellText
 from imagebuild.importing.reading.shell import Statement, UnreadableError
 
 SHELLS = ("sh", "bash", "dash")
@@ -25,12 +25,12 @@ _PIPELINE = ("command", "|", "|&", "file_redirect")
 _UNFOLLOWED = (*MOVES, "eval", "trap", "exec", "alias")
 
 
-def split(run: Action, script: Script) -> list[Action]:
+def split(run: Action, script: ShellText) -> list[Action]:
     """Return an action for each statement of a RUN, or `run` itself if it cannot be followed."""
     if posixpath.basename(script.shell[0]) not in SHELLS:
         return [run]
     try:
-        reader = _Reader(run, script, run.scope)
+        reader = _ShellReader(run, script, run.scope)
         actions = list(reader.read(shell.parse(script.text), ";"))
     except UnreadableError:
         return [run]
@@ -38,11 +38,11 @@ def split(run: Action, script: Script) -> list[Action]:
 
 
 @dataclass
-class _Reader:
+class _ShellReader:
     """Follows one shell through its statements."""
 
     run: Action
-    script: Script
+    script: ShellText
     scope: Scope
     numbers: Iterator[int] = field(default_factory=lambda: count(1))
     previous: str | None = None
@@ -84,9 +84,9 @@ class _Reader:
                 yield action
                 self._apply(action, statement)
 
-    def _inner(self, script: Script, program: tuple[str, ...]) -> "_Reader":
+    def _inner(self, script: ShellText, program: tuple[str, ...]) -> "_ShellReader":
         scope = replace(self.scope, shell=program, number=next(self.numbers))
-        return _Reader(self.run, script, scope, self.numbers)
+        return _ShellReader(self.run, script, scope, self.numbers)
 
     def _branch(self, node: Node) -> list[Statement] | None:
         """Return the statements that an `if` would run, or None if only a build could tell."""
@@ -215,11 +215,11 @@ def _unwrapped(words: list[str]) -> tuple[dict[str, str], tuple[str, ...]]:
     return assignments, tuple(words)
 
 
-def _inline_script(action: Action) -> Script | None:
+def _inline_script(action: Action) -> ShellText | None:
     """Return the script of `bash -c '...'`."""
     if action.program not in SHELLS or len(action.words) < 3 or action.assignments:
         return None
     *program, script = action.words
     if not re.fullmatch(r"-[a-z]*c", program[-1]) or not variables.is_known(script):
         return None
-    return Script(((action.lines[0], script),), tuple(program))
+    return ShellText(((action.lines[0], script),), tuple(program))

@@ -18,7 +18,7 @@ _SHEBANG = re.compile(r"#! *(?:/usr/bin/env +)?(.*)")
 
 
 @dataclass(frozen=True)
-class Script:
+class ShellText:
     parts: tuple[tuple[int, str], ...]
     """The text that each line adds. That of a continued line has no line end."""
     shell: tuple[str, ...]
@@ -63,28 +63,28 @@ def json_form(instruction: Instruction) -> list[str] | None:
     return words if isinstance(words, list) and all(isinstance(w, str) for w in words) else None
 
 
-def of_run(instruction: Instruction, shell: tuple[str, ...]) -> Script:
+def of_run(instruction: Instruction, shell: tuple[str, ...]) -> ShellText:
     """Return the script that a RUN gives to a shell. `shell` is what SHELL has set."""
     first_line = instruction.lines[0][0]
     if (words := json_form(instruction)) is not None:
-        return Script(((first_line, shlex.join(words)),), shell)
+        return ShellText(((first_line, shlex.join(words)),), shell)
     parts = _arguments(instruction)
     if not instruction.heredocs:
-        return Script(tuple(parts), shell)
+        return ShellText(tuple(parts), shell)
 
     heredoc = instruction.heredocs[0]
     body = tuple(_with_line_ends(heredoc.lines))
     if (only := _ONLY_HEREDOC.fullmatch(arguments_of(instruction))) and body:
         shebang = _SHEBANG.match(body[0][1])
         if not only[1]:
-            return Script(body, (*shebang[1].split(), "-c") if shebang else shell)
+            return ShellText(body, (*shebang[1].split(), "-c") if shebang else shell)
         # Unless it is quoted, the outer shell expands a heredoc before the inner one reads it.
         if heredoc.is_quoted or not any("\\$" in line for _, line in body):
-            return Script(body, (*only[1].split(), "-c"))
+            return ShellText(body, (*only[1].split(), "-c"))
     parts.append((first_line, "\n"))
     for each in instruction.heredocs:
         parts += _with_line_ends([*each.lines, (first_line, each.delimiter)])
-    return Script(tuple(parts), shell)
+    return ShellText(tuple(parts), shell)
 
 
 def _arguments(instruction: Instruction) -> list[tuple[int, str]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from imagebuild.errors import UsageError, suggestion
 from imagebuild.importing.reading import commands, scripts, variables, withholding
-from imagebuild.importing.reading.actions import Action, Scope, Stage, joined
+from imagebuild.importing.reading.actions import Action, Scope, StageActions, joined
 from imagebuild.importing.reading.variables import Variables
 from imagebuild.text import dockerfile
 from imagebuild.text.dockerfile import Instruction
@@ -29,9 +29,9 @@ _PLATFORM = {
 class Dockerfile:
     path: Path
     text: str
-    stages: list[Stage] = field(default_factory=list)
+    stages: list[StageActions] = field(default_factory=list)
     """The target, and before it the stages that it needs."""
-    unused: list[Stage] = field(default_factory=list)
+    unused: list[StageActions] = field(default_factory=list)
     declared: dict[str, int] = field(default_factory=dict)
     """The first line that declares each ARG."""
     secrets: set[str] = field(default_factory=set)
@@ -42,7 +42,7 @@ class Dockerfile:
     """The ARGs that have no default and were given no value."""
 
     @property
-    def target(self) -> Stage:
+    def target(self) -> StageActions:
         return self.stages[-1]
 
     @property
@@ -82,14 +82,16 @@ def read(
     return file
 
 
-def _read_all(path: Path, text: str, build_args: Variables, public: Collection[str]) -> "_Reader":
+def _read_all(
+    path: Path, text: str, build_args: Variables, public: Collection[str]
+) -> "_StageReader":
     if control := re.search("[\0\1]", text):
         where = f"{path}:{text.count(chr(10), 0, control.start()) + 1}"
         raise UsageError("the file is not text", where=where, remedy="Name a Dockerfile.")
     text, with_passwords = withholding.without_passwords(text)
     doubtful = withholding.of_given(build_args, text)
     file = Dockerfile(path, text, with_passwords=with_passwords)
-    reader = _Reader(file, build_args, doubtful.difference(public), public)
+    reader = _StageReader(file, build_args, doubtful.difference(public), public)
     for instruction in dockerfile.instructions(text):
         try:
             reader.add(instruction)
@@ -101,15 +103,15 @@ def _read_all(path: Path, text: str, build_args: Variables, public: Collection[s
 
 
 @dataclass
-class _Reader:
+class _StageReader:
     file: Dockerfile
     build_args: Variables
     doubtful: Collection[str]
     """The build arguments whose values are withheld."""
     public: Collection[str]
-    stages: list[Stage] = field(default_factory=list)
+    stages: list[StageActions] = field(default_factory=list)
     global_args: dict[str, str] = field(default_factory=lambda: dict(_PLATFORM))
-    without_image: dict[Stage, UsageError] = field(default_factory=dict)
+    without_image: dict[StageActions, UsageError] = field(default_factory=dict)
     size: int = 0
 
     def add(self, instruction: Instruction) -> None:
@@ -133,7 +135,7 @@ class _Reader:
             message = f"the file has more commands than the limit of {MAX_ACTIONS}"
             raise UsageError(message, where=where, remedy="Move some of them into a script.")
 
-    def stage_called(self, name: str) -> Stage | None:
+    def stage_called(self, name: str) -> StageActions | None:
         for number, stage in enumerate(self.stages):
             if name.lower() in (stage.name, str(number)):
                 return stage
@@ -144,9 +146,9 @@ class _Reader:
         known = dict.fromkeys(variables.names_in(written), "") | self.global_args
         image = variables.expand(written, known)
         name = rest[1].lower() if len(rest) == 2 else f"stage-{len(self.stages)}"
-        stage = Stage(name, line, image, _flags(instruction, known).get("platform"))
+        stage = StageActions(name, line, image, _flags(instruction, known).get("platform"))
         if parent := self.stage_called(image):
-            stage = Stage(name, line, parent.image, parent.platform, parent, parent.state)
+            stage = StageActions(name, line, parent.image, parent.platform, parent, parent.state)
         elif not re.fullmatch(r"\w[\w./:@-]*\w|\w", image) or re.search(r"[:/][-/:]", image):
             empty = [each for each in sorted(variables.names_in(written)) if not known[each]]
             hidden = [each for each in self.doubtful if each in variables.names_in(image)]
@@ -186,7 +188,7 @@ class _Reader:
                 self.file.secrets.add(name)
         return values
 
-    def _actions(self, instruction: Instruction, stage: Stage) -> Iterator[Action]:
+    def _actions(self, instruction: Instruction, stage: StageActions) -> Iterator[Action]:
         """Yield an instruction's actions, and give the stage the state that it leaves."""
         state = stage.state
         # Until a stage declares one of the file's first ARGs again, that is empty there.
@@ -235,7 +237,7 @@ class _Reader:
             case _:
                 yield action
 
-    def _stages_read(self, instruction: Instruction, known: Variables) -> Iterator[Stage]:
+    def _stages_read(self, instruction: Instruction, known: Variables) -> Iterator[StageActions]:
         for flag in instruction.flags:
             found = re.search(r"\bfrom=([^,]+)", variables.expand(flag, known))
             if found and (stage := self.stage_called(found[1])):

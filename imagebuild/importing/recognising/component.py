@@ -8,7 +8,7 @@ from functools import cached_property
 from imagebuild.importing.reading.actions import Action, is_within
 from imagebuild.importing.recognising import effects
 from imagebuild.importing.recognising.flags import Flags
-from imagebuild.importing.recognising.sources import Source
+from imagebuild.importing.recognising.sources import FoundSource
 from imagebuild.recipe.layout import SHARED_FOLDERS
 
 GPU_TARGET = re.compile(r"\bgfx[0-9a-f]{3,4}(?::(?:xnack|sramecc)[+-])*(?![\w-])")
@@ -30,8 +30,8 @@ class KeptError(Exception):
 
 
 @dataclass(eq=False)
-class Component:
-    source: Source
+class FoundComponent:
+    source: FoundSource
     start: Action
     """The action that fetches it."""
     end: Action
@@ -69,7 +69,7 @@ class Component:
         """Return whether an image has it after these actions."""
         return any(action in history for action in (self.end, *self.copies))
 
-    def is_built_against(self, other: "Component") -> bool:
+    def is_built_against(self, other: "FoundComponent") -> bool:
         """Return whether it cannot do without `other`, or its flags ask for that."""
         spec, given = self.source.entry.spec, " ".join(self.flags.given.values())
         is_named = any(names_folder(given, place) for place in other.places)

@@ -24,7 +24,7 @@ _TOOLS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class KnownEntry:
     name: str
     merged: MergedComponent
 
@@ -111,17 +111,17 @@ class Entry:
             rf"(?i)/(?:{names})/(?:archive|tarball)/(?:refs/\w+/)?(.+?)(?:{ARCHIVE_SUFFIX})?$",
             origin,
         )
-        return re.sub(r"^v(?=\d)", "", found[1]) if found else None
+        return versions.without_v(found[1]) if found else None
 
 
-def of_catalog(catalog: Catalog) -> list[Entry]:
+def of_catalog(catalog: Catalog) -> list[KnownEntry]:
     return [
-        Entry(name, MergedComponent.before_cases(name, catalog.entry(name), []))
+        KnownEntry(name, MergedComponent.before_cases(name, catalog.entry(name), []))
         for name in sorted(catalog.names)
     ]
 
 
-def called(entries: Iterable[Entry], name: str) -> Entry | None:
+def called(entries: Iterable[KnownEntry], name: str) -> KnownEntry | None:
     """Return the entry whose repository has this name."""
     return next((each for each in entries if each.spec.git and name.lower() in each.names), None)
 

@@ -49,14 +49,14 @@ class Arguments:
 
 
 @dataclass(frozen=True)
-class Git:
+class GitClone:
     folder: str
     command: str
     arguments: Arguments
 
 
 @dataclass(frozen=True)
-class Archive:
+class FetchedArchive:
     origin: str
     """A URL, or a path in the build context."""
     file: str | None
@@ -74,14 +74,14 @@ class Unpacking:
     strips_top: bool = False
 
 
-def git(action: Action) -> Git | None:
+def git(action: Action) -> GitClone | None:
     if action.program != "git":
         return None
     folder, words = action.cwd, list(action.words[1:])
     while len(words) > 1 and words[0] in ("-C", "-c"):
         folder = action.path(words[1]) if words[0] == "-C" else folder
         words = words[2:]
-    return Git(folder, words[0], Arguments.parse(words[1:], _GIT_VALUES)) if words else None
+    return GitClone(folder, words[0], Arguments.parse(words[1:], _GIT_VALUES)) if words else None
 
 
 def repository_name(url: str) -> str:
@@ -97,7 +97,7 @@ def stem(origin: str) -> str:
     return re.sub(f"{ARCHIVE_SUFFIX}$", "", file_name(origin))
 
 
-def archive(action: Action) -> Archive | None:
+def archive(action: Action) -> FetchedArchive | None:
     """Return the archive that an action downloads or copies, if that is all that it does."""
     found = _copied(action) if action.keyword in ("COPY", "ADD") else _downloaded(action)
     is_archive = found and (
@@ -146,15 +146,15 @@ def unpacking(action: Action, words: Sequence[str] | None = None) -> Unpacking |
     return Unpacking(None if file == "-" else action.path(file), folder, stripped == "1")
 
 
-def _copied(action: Action) -> Archive | None:
+def _copied(action: Action) -> FetchedArchive | None:
     if len(action.words) != 2 or "from" in action.flags or re.search(r"[*?[]", action.words[0]):
         return None
     source = action.words[0]
     is_unpacked = action.keyword == "ADD" and "://" not in source and not source.endswith(".zip")
-    return Archive(source, None if is_unpacked else copied_to(action, source))
+    return FetchedArchive(source, None if is_unpacked else copied_to(action, source))
 
 
-def _downloaded(action: Action) -> Archive | None:
+def _downloaded(action: Action) -> FetchedArchive | None:
     if action.program not in _DOWNLOAD_VALUES:
         return None
     arguments = Arguments.parse(action.words[1:], _DOWNLOAD_VALUES[action.program])
@@ -168,6 +168,6 @@ def _downloaded(action: Action) -> Archive | None:
     else:
         name = arguments.get("-o", "--output") or "-"
     if name == "-":
-        return Archive(urls[0], action.path(action.outputs[0]) if action.outputs else None)
+        return FetchedArchive(urls[0], action.path(action.outputs[0]) if action.outputs else None)
     folder = arguments.get("-P", "--directory-prefix", "--output-dir") or "."
-    return Archive(urls[0], action.path(posixpath.join(folder, name)))
+    return FetchedArchive(urls[0], action.path(posixpath.join(folder, name)))

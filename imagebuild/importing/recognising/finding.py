@@ -9,15 +9,15 @@ from imagebuild.importing.reading import variables
 from imagebuild.importing.reading.actions import Action, before
 from imagebuild.importing.reading.stages import Dockerfile
 from imagebuild.importing.recognising import fetching, following, matching, packages, sources
-from imagebuild.importing.recognising.component import Component, KeptError, NotRecognisedError
-from imagebuild.importing.recognising.entries import Entry
-from imagebuild.importing.recognising.sources import Source
+from imagebuild.importing.recognising.component import FoundComponent, KeptError, NotRecognisedError
+from imagebuild.importing.recognising.entries import KnownEntry
+from imagebuild.importing.recognising.sources import FoundSource
 from imagebuild.importing.recognising.trees import Tree
 
 
 def components(
-    file: Dockerfile, entries: Sequence[Entry], context: Path, refused: Mapping[Action, str]
-) -> list[Component]:
+    file: Dockerfile, entries: Sequence[KnownEntry], context: Path, refused: Mapping[Action, str]
+) -> list[FoundComponent]:
     """Return the components in the order of the file, without those that begin at `refused`.
 
     Raise KeptError for the first that has to be refused too. Its commands are then
@@ -38,7 +38,7 @@ def components(
     return found
 
 
-def named_in(action: Action, entries: Sequence[Entry]) -> Iterator[str]:
+def named_in(action: Action, entries: Sequence[KnownEntry]) -> Iterator[str]:
     """Yield the components whose repositories or archives a command names."""
     for url in re.findall(r"\w+://[^\s'\";]+", variables.shown(action.filled)):
         for entry in entries:
@@ -48,8 +48,8 @@ def named_in(action: Action, entries: Sequence[Entry]) -> Iterator[str]:
 
 
 def _sources(
-    actions: Sequence[Action], entries: Sequence[Entry], refused: Mapping[Action, str]
-) -> Iterator[tuple[Tree, Source]]:
+    actions: Sequence[Action], entries: Sequence[KnownEntry], refused: Mapping[Action, str]
+) -> Iterator[tuple[Tree, FoundSource]]:
     """Yield the sources of components, the last first, so that each takes its own commands."""
     scripts = {name for entry in entries for name in entry.spec.recognise.scripts}
     taken: set[Action] = set()
@@ -69,7 +69,7 @@ def _sources(
             yield tree, source
 
 
-def _from_apt(actions: Sequence[Action], entries: Sequence[Entry]) -> Iterator[Component]:
+def _from_apt(actions: Sequence[Action], entries: Sequence[KnownEntry]) -> Iterator[FoundComponent]:
     """Yield the components that are installed from their makers' apt repositories."""
     for action in actions:
         arguments = packages.apt_arguments(action)
@@ -84,14 +84,14 @@ def _from_apt(actions: Sequence[Action], entries: Sequence[Entry]) -> Iterator[C
                 repository, version = release[0], release[1] or versions[own[0]]
                 is_mirror = repository != entry.spec.options["repository"]
                 options = route.options | ({"repository": repository} if is_mirror else {})
-                source = Source(entry, version, {"version": version}, options)
+                source = FoundSource(entry, version, {"version": version}, options)
                 # A command that installs other packages too is also carried over.
                 replaced = [action] if len(own) == len(versions) else []
                 if version and variables.is_known(version):
-                    yield Component(source, action, action, replaced)
+                    yield FoundComponent(source, action, action, replaced)
 
 
-def _apt_release(entry: Entry, text: str) -> tuple[str, str] | None:
+def _apt_release(entry: KnownEntry, text: str) -> tuple[str, str] | None:
     """Return the URL of the entry's apt repository in `text`, and the version after it, if any."""
     if not entry.spec.recognise.apt.packages:
         return None

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 from imagebuild.importing.reading.actions import Action
 from imagebuild.importing.recognising.building import BuildCommand
-from imagebuild.importing.recognising.entries import Entry, same_value, split_flag
+from imagebuild.importing.recognising.entries import KnownEntry, same_value, split_flag
 from imagebuild.recipe.stack import Option
 
 INSTALL = "install"
@@ -36,7 +36,7 @@ class Flags:
         return next(stated, None)
 
 
-def read(entry: Entry, builds: Sequence[tuple[Action, BuildCommand]], release: str) -> Flags:
+def read(entry: KnownEntry, builds: Sequence[tuple[Action, BuildCommand]], release: str) -> Flags:
     given = dict(split_flag(flag) for pair in builds for flag in _translated(entry, *pair))
     needs = (*entry.spec.needs, *entry.spec.optional_needs)
     scripted = entry.flags({}, needs, release)
@@ -60,7 +60,7 @@ def meaning(flag: str, known: Mapping[str, str]) -> list[str] | None:
     return None
 
 
-def _translated(entry: Entry, action: Action, command: BuildCommand) -> Iterator[str]:
+def _translated(entry: KnownEntry, action: Action, command: BuildCommand) -> Iterator[str]:
     own = {**action.scope.variables, **action.assignments}
     yield from [INSTALL] if command.installs else []
     yield from [f"DESTDIR={own['DESTDIR']}"] if own.get("DESTDIR") else []
@@ -77,7 +77,9 @@ def _translated(entry: Entry, action: Action, command: BuildCommand) -> Iterator
             yield INSTALL
 
 
-def _options(entry: Entry, given: Mapping[str, str], release: str) -> Iterator[tuple[str, Option]]:
+def _options(
+    entry: KnownEntry, given: Mapping[str, str], release: str
+) -> Iterator[tuple[str, Option]]:
     """Yield the options that checks read, so that no check demands what was not asked for."""
     needs = (*entry.spec.needs, *entry.spec.optional_needs)
 

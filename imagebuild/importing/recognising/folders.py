@@ -8,14 +8,14 @@ from fnmatch import fnmatchcase
 from imagebuild.importing.reading import variables
 from imagebuild.importing.reading.actions import Action, absolute, is_within, joined
 from imagebuild.importing.recognising import effects, fetching, flags
-from imagebuild.importing.recognising.component import Component, NotRecognisedError
+from imagebuild.importing.recognising.component import FoundComponent, NotRecognisedError
 from imagebuild.importing.recognising.trees import Tree
 
 _COPYING = ("cp", "install", "mv", "rsync")
 _POINTS_INTO_SOURCE = re.compile(r"\bln |\bcp -\w*s|pip\S* install.* (-e|--editable)| develop\b")
 
 
-def place(component: Component, tree: Tree, actions: Sequence[Action]) -> None:
+def place(component: FoundComponent, tree: Tree, actions: Sequence[Action]) -> None:
     """Give a component its folders, and decide which of them the image gets."""
     placed = _without_wildcards(tree.placed or "/", tree)
     root = placed if tree.root == tree.placed else tree.root or "/"
@@ -42,7 +42,7 @@ def place(component: Component, tree: Tree, actions: Sequence[Action]) -> None:
         component.missed.append(archive)
 
 
-def _leave_out_source(component: Component, tree: Tree, root: str) -> None:
+def _leave_out_source(component: FoundComponent, tree: Tree, root: str) -> None:
     component.actions += tree.removals
     outside = [each for each in tree.build_folders if not is_within(each, tree.root or "")]
     start = 0 if component.placed.startswith("/") else 1
@@ -59,7 +59,7 @@ def _without_wildcards(root: str, tree: Tree) -> str:
     return usual if fnmatchcase(usual, root) else root.replace("*", "")
 
 
-def _is_relative(component: Component, tree: Tree) -> bool:
+def _is_relative(component: FoundComponent, tree: Tree) -> bool:
     """Return whether the source is put under the base's WORKDIR, which import cannot know."""
     runs = [action for action in component.actions if action.keyword == "RUN"]
     is_named = any(is_within(path, tree.placed or "") for a in runs for path in a.paths_named())
@@ -68,7 +68,7 @@ def _is_relative(component: Component, tree: Tree) -> bool:
     return not start.startswith("/") and (bool(inside) or not is_named)
 
 
-def _prefix(component: Component, tree: Tree) -> str | None:
+def _prefix(component: FoundComponent, tree: Tree) -> str | None:
     stated = component.flags.prefix
     if "DESTDIR" in component.flags.given or not variables.is_known(stated or ""):
         return None
@@ -77,7 +77,7 @@ def _prefix(component: Component, tree: Tree) -> str | None:
     return tree.builds[0][0].path(stated) if stated else None
 
 
-def _copied_to(component: Component, tree: Tree) -> str | None:
+def _copied_to(component: FoundComponent, tree: Tree) -> str | None:
     """Return the prefix into which commands copy what was built, in place of an install."""
     after = component.commands[component.commands.index(tree.builds[-1][0]) :]
     for action in (each for each in after if each.program in _COPYING and each.operands):
@@ -89,14 +89,14 @@ def _copied_to(component: Component, tree: Tree) -> str | None:
     return None
 
 
-def _is_source(path: str, component: Component, tree: Tree) -> bool:
+def _is_source(path: str, component: FoundComponent, tree: Tree) -> bool:
     """Return whether a path is in a source or a build folder, and not in a prefix inside that."""
     prefix = component.prefix or "\0"
     folders = [each for each in (tree.root or "", *tree.build_folders) if is_within(path, each)]
     return bool(folders) and not (is_within(prefix, folders[0]) and is_within(path, prefix))
 
 
-def _users(component: Component, tree: Tree, actions: Sequence[Action]) -> Iterator[Action]:
+def _users(component: FoundComponent, tree: Tree, actions: Sequence[Action]) -> Iterator[Action]:
     """Yield the later commands that need the source, also from another stage."""
     for action in actions[actions.index(component.end) + 1 :]:
         paths = [*effects.paths_used(action), action.cwd] if action in tree.later else []
@@ -109,7 +109,7 @@ def _users(component: Component, tree: Tree, actions: Sequence[Action]) -> Itera
             yield action
 
 
-def _pointers(component: Component, tree: Tree, actions: Sequence[Action]) -> Iterator[Action]:
+def _pointers(component: FoundComponent, tree: Tree, actions: Sequence[Action]) -> Iterator[Action]:
     """Yield the actions that leave a way into the source: a link, a variable, the WORKDIR."""
     if tree.is_removed:
         return
@@ -131,7 +131,7 @@ def _pointers(component: Component, tree: Tree, actions: Sequence[Action]) -> It
         yield actions[-1]
 
 
-def _keep_source(component: Component, tree: Tree, users: Sequence[Action]) -> None:
+def _keep_source(component: FoundComponent, tree: Tree, users: Sequence[Action]) -> None:
     if users and "*" in (tree.root or ""):
         raise NotRecognisedError(f"line {users[0].lines[0]} uses its source, by a pattern")
     only_archive = [each for each in tree.removals if _names_archive(tree, each, only=True)]
@@ -153,7 +153,7 @@ def _names_archive(tree: Tree, action: Action, *, only: bool = False) -> bool:
     return bool(file) and ({*paths} == {file} if only else file in paths)
 
 
-def _archive(component: Component, tree: Tree) -> str | None:
+def _archive(component: FoundComponent, tree: Tree) -> str | None:
     """Return where the Dockerfile saves the archive, if it does."""
     file = tree.archive.file if tree.archive else None
     is_relative = not (tree.start.scope.cwd.startswith("/") or tree.start.paths_named())

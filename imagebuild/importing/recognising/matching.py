@@ -13,17 +13,19 @@ from imagebuild.importing.reading.actions import Action, before, is_within
 from imagebuild.importing.recognising import effects, fetching, flags, folders, following, patches
 from imagebuild.importing.recognising.component import (
     HOLDS_TARGETS,
-    Component,
+    FoundComponent,
     NotRecognisedError,
 )
-from imagebuild.importing.recognising.sources import Source
+from imagebuild.importing.recognising.sources import FoundSource
 from imagebuild.importing.recognising.trees import Tree
 
 _WITHOUT_HISTORY = ("apply", "am", "add", "commit", "config", "describe", "diff", "rev-parse")
 """The git commands that work in a checkout of one commit."""
 
 
-def match(tree: Tree, source: Source, actions: Sequence[Action], context: Path) -> Component:
+def match(
+    tree: Tree, source: FoundSource, actions: Sequence[Action], context: Path
+) -> FoundComponent:
     """Return the component that a tree builds. Raise NotRecognisedError if it must be kept."""
     if not variables.is_known(tree.ref or "", source.release, *source.keys.values()):
         raise NotRecognisedError("its source depends on a value that only a build could tell")
@@ -32,7 +34,7 @@ def match(tree: Tree, source: Source, actions: Sequence[Action], context: Path) 
     if tree.later and all(command.only_configures for _, command in tree.builds):
         raise NotRecognisedError(f"other commands come before line {tree.later[0].lines[0]}")
     end = tree.commands[-1]
-    component = Component(source, tree.start, end, [*tree.understood, *tree.commands])
+    component = FoundComponent(source, tree.start, end, [*tree.understood, *tree.commands])
     component.root = tree.root
     _require_own_inputs(tree, end)
     scripts = source.entry.spec.recognise.scripts
@@ -63,7 +65,7 @@ def _require_own_inputs(tree: Tree, end: Action) -> None:
             raise NotRecognisedError(f"its build on line {action.lines[0]} has a mount")
 
 
-def _require_repeatable(component: Component, tree: Tree) -> None:
+def _require_repeatable(component: FoundComponent, tree: Tree) -> None:
     """Refuse a build that would go otherwise in a stage of its own."""
     if flags.PACKAGES in component.flags.given:
         raise NotRecognisedError("its build script installs system packages")
@@ -86,7 +88,7 @@ def _require_repeatable(component: Component, tree: Tree) -> None:
             raise NotRecognisedError(f"line {line} takes {name} from the base")
 
 
-def _by_its_entry(component: Component, tree: Tree) -> Component:
+def _by_its_entry(component: FoundComponent, tree: Tree) -> FoundComponent:
     """Return a component whose entry installs the vendor's packages that the Dockerfile does."""
     source = component.source
     for action, command in tree.builds:
@@ -103,7 +105,7 @@ def _by_its_entry(component: Component, tree: Tree) -> Component:
     return replace(component, source=source, actions=[*component.actions, *tree.removals])
 
 
-def _take_folders_made(component: Component, tree: Tree) -> None:
+def _take_folders_made(component: FoundComponent, tree: Tree) -> None:
     """Give a component each `mkdir` that serves only it, so that no step has to come before it."""
     history = before(component.end)
     others = [action for action in history if action not in component.actions]

@@ -13,9 +13,9 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from imagebuild.importing.reading import variables
-from imagebuild.importing.reading.actions import Action, Stage, before, is_within
+from imagebuild.importing.reading.actions import Action, StageActions, before, is_within
 from imagebuild.importing.recognising import building, effects
-from imagebuild.importing.recognising.component import Component
+from imagebuild.importing.recognising.component import FoundComponent
 from imagebuild.importing.recognising.fetching import Arguments
 from imagebuild.recipe.fields import Package, Requirement
 
@@ -49,7 +49,7 @@ class Packages:
 
 
 def find(
-    stages: Sequence[Stage], components: Sequence[Component], taken: Collection[Action]
+    stages: Sequence[StageActions], components: Sequence[FoundComponent], taken: Collection[Action]
 ) -> Packages:
     """Return the package commands of these stages. `taken` are the actions of the components."""
     found = Packages()
@@ -123,7 +123,9 @@ def _agrees(action: Action, found: Packages) -> bool:
     return not any(found.apt.values()) or _takes_recommends(action) == found.with_recommends
 
 
-def _requirements(action: Action, found: Packages, components: Sequence[Component]) -> list[str]:
+def _requirements(
+    action: Action, found: Packages, components: Sequence[FoundComponent]
+) -> list[str]:
     words = building.pip_arguments(action)
     is_default_pip = re.fullmatch(r"(pip|python)3?", action.words[0]) if words else None
     if not (words and is_default_pip) or action.assignments or action.piped_to:
@@ -181,7 +183,7 @@ def _is_housekeeping(action: Action) -> bool:
 
 
 def _idle_housekeeping(
-    stage: Stage, found: Packages, taken: Collection[Action]
+    stage: StageActions, found: Packages, taken: Collection[Action]
 ) -> Iterator[Action]:
     """Yield each `apt-get update` and the like, unless its RUN keeps another apt command."""
     carried = {

@@ -7,11 +7,11 @@ from pathlib import Path
 from imagebuild.importing.reading import variables
 from imagebuild.importing.reading.actions import Action, before, is_within
 from imagebuild.importing.recognising import effects, fetching
-from imagebuild.importing.recognising.component import Component
+from imagebuild.importing.recognising.component import FoundComponent
 from imagebuild.importing.recognising.fetching import Arguments
 
 
-def take(component: Component, everything: Sequence[Action], context: Path) -> None:
+def take(component: FoundComponent, everything: Sequence[Action], context: Path) -> None:
     """Turn a component's first commands into `patches`, where they apply files of the context."""
     while patch := _patch_of(action := component.commands[0], component):
         found = _in_context(patch, action, context)
@@ -24,7 +24,7 @@ def take(component: Component, everything: Sequence[Action], context: Path) -> N
         component.commands = [each for each in component.commands if each not in done]
 
 
-def _patch_of(action: Action, component: Component) -> str | None:
+def _patch_of(action: Action, component: FoundComponent) -> str | None:
     """Return the file that a command applies as a recipe would: at the top, with -p1."""
     if action.cwd != component.root or "subdir" in component.source.keys or action.piped_to:
         return None

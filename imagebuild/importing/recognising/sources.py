@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from imagebuild.importing.reading import variables
 from imagebuild.importing.recognising import entries
-from imagebuild.importing.recognising.entries import Entry
+from imagebuild.importing.recognising.entries import KnownEntry
 from imagebuild.importing.recognising.fetching import file_name, repository_name
 from imagebuild.importing.recognising.trees import Tree
 from imagebuild.sources.git_ref import DEFAULT_BRANCH
@@ -17,8 +17,8 @@ _TAG = re.compile(r"(?!release|stable|dev)([A-Za-z]+[-_])?v?\d+([.-]\d+)+(?!.*\.
 
 
 @dataclass(frozen=True)
-class Source:
-    entry: Entry
+class FoundSource:
+    entry: KnownEntry
     release: str
     """Its version, tag, branch or commit."""
     keys: dict[str, str]
@@ -28,7 +28,7 @@ class Source:
     """Where the build context has the private archive that the entry names."""
 
 
-def identify(tree: Tree, known: Sequence[Entry]) -> Source | None:
+def identify(tree: Tree, known: Sequence[KnownEntry]) -> FoundSource | None:
     """Return the catalogue's component that a tree holds, or None if it holds another program."""
     if tree.repository:
         return _of_repository(tree, variables.shown(without_credentials(tree.repository)), known)
@@ -38,7 +38,7 @@ def identify(tree: Tree, known: Sequence[Entry]) -> Source | None:
     return None
 
 
-def _of_repository(tree: Tree, url: str, known: Sequence[Entry]) -> Source | None:
+def _of_repository(tree: Tree, url: str, known: Sequence[KnownEntry]) -> FoundSource | None:
     keys = {"git": url}
     entry = entries.called(known, repository_name(url))
     if entry is None and tree.builds:
@@ -51,10 +51,10 @@ def _of_repository(tree: Tree, url: str, known: Sequence[Entry]) -> Source | Non
     if _normalised(url) == _normalised(entry.spec.git or ""):
         del keys["git"]
     kind, ref = _kind_of(tree.ref or DEFAULT_BRANCH, entry)
-    return Source(entry, ref, {**keys, kind: ref})
+    return FoundSource(entry, ref, {**keys, kind: ref})
 
 
-def _kind_of(ref: str, entry: Entry) -> tuple[str, str]:
+def _kind_of(ref: str, entry: KnownEntry) -> tuple[str, str]:
     """Tell a tag from a branch by its name, since git takes either in the same place."""
     if stated := re.fullmatch(r"(?:refs/)?(tags|heads|origin|remotes/origin)/(.+)", ref):
         return "tag" if stated[1] == "tags" else "branch", stated[2]
@@ -63,19 +63,19 @@ def _kind_of(ref: str, entry: Entry) -> tuple[str, str]:
     return "tag" if ref in entry.spec.naming.same_as or _TAG.fullmatch(ref) else "branch", ref
 
 
-def _of_archive(tree: Tree, entry: Entry, version: str) -> Source:
+def _of_archive(tree: Tree, entry: KnownEntry, version: str) -> FoundSource:
     keys = {"version": version}
     origin = without_credentials(tree.origin)
     checksum = {"sha256": tree.sha256.removeprefix("sha256:")} if tree.sha256 else {}
     for key, pattern, options in entry.archives():
         if key == "url" and _may_be(origin, pattern, version):
-            return Source(entry, version, keys | checksum, options)
+            return FoundSource(entry, version, keys | checksum, options)
         if key == "file" and entries.version_by(pattern, file_name(origin)):
             if "://" in origin:
-                return Source(entry, version, keys | {"url": origin} | checksum, options)
-            return Source(entry, version, keys | checksum, options, origin.lstrip("/"))
+                return FoundSource(entry, version, keys | {"url": origin} | checksum, options)
+            return FoundSource(entry, version, keys | checksum, options, origin.lstrip("/"))
     place = {"url": _as_template(origin, version)} if "://" in origin else {"file": origin}
-    return Source(entry, version, keys | place | checksum)
+    return FoundSource(entry, version, keys | place | checksum)
 
 
 def _as_template(url: str, version: str) -> str:

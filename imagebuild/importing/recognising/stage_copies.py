@@ -6,10 +6,10 @@ from imagebuild.importing.reading import variables
 from imagebuild.importing.reading.actions import Action, absolute, before, is_within
 from imagebuild.importing.reading.stages import Dockerfile
 from imagebuild.importing.recognising import effects, packages
-from imagebuild.importing.recognising.component import Component, KeptError
+from imagebuild.importing.recognising.component import FoundComponent, KeptError
 
 
-def take(file: Dockerfile, components: Sequence[Component]) -> None:
+def take(file: Dockerfile, components: Sequence[FoundComponent]) -> None:
     """Give components the copies of their files. Raise KeptError where they cannot do those."""
     for copy in file.actions:
         _take_prefix(copy, components)
@@ -32,7 +32,7 @@ def _folder_copied(action: Action) -> str | None:
     return path if path == action.path(action.words[1]) else None
 
 
-def _take_prefix(copy: Action, components: Sequence[Component]) -> None:
+def _take_prefix(copy: Action, components: Sequence[FoundComponent]) -> None:
     """Give components a COPY that takes their whole prefix, unchanged, to the same path."""
     path = _folder_copied(copy)
     if path is None or not _is_plain(copy):
@@ -52,7 +52,7 @@ def _take_prefix(copy: Action, components: Sequence[Component]) -> None:
             each.actions.append(copy)
 
 
-def _is_copied_by_dockerfile(component: Component, history: Sequence[Action]) -> bool:
+def _is_copied_by_dockerfile(component: FoundComponent, history: Sequence[Action]) -> bool:
     """Return whether a COPY that is carried over takes a folder with the component's prefix."""
     return not component.is_everywhere and any(
         (path := _folder_copied(copy))
@@ -62,7 +62,9 @@ def _is_copied_by_dockerfile(component: Component, history: Sequence[Action]) ->
     )
 
 
-def _take_picks(component: Component, file: Dockerfile, components: Sequence[Component]) -> None:
+def _take_picks(
+    component: FoundComponent, file: Dockerfile, components: Sequence[FoundComponent]
+) -> None:
     """Let a component that ends its stage give the image just what is copied from there."""
     stage = component.end.stage
     own = {action for each in components for action in each.actions}

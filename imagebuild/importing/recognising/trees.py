@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from imagebuild.importing.reading.actions import Action, before, is_within, joined
 from imagebuild.importing.recognising import effects, fetching
 from imagebuild.importing.recognising.building import BuildCommand
-from imagebuild.importing.recognising.fetching import Archive, Git, Unpacking
+from imagebuild.importing.recognising.fetching import FetchedArchive, GitClone, Unpacking
 
 _GIT_HOUSEKEEPING = ("submodule", "sparse-checkout", "lfs", "clean")
 
@@ -23,7 +23,7 @@ class Tree:
     """The folder that holds the source, once there is one."""
     repository: str | None = None
     ref: str | None = None
-    archive: Archive | None = None
+    archive: FetchedArchive | None = None
     sha256: str | None = None
     fetched: str | None = None
     """The ref that FETCH_HEAD stands for."""
@@ -112,12 +112,14 @@ def _downloaded_by(action: Action, rest: Sequence[Action]) -> Tree | None:
     return tree
 
 
-def _from_context(action: Action, unpacking: Unpacking) -> tuple[Archive, list[Action]] | None:
+def _from_context(
+    action: Action, unpacking: Unpacking
+) -> tuple[FetchedArchive, list[Action]] | None:
     """Return an archive that is mounted or copied by a pattern, and the COPY if it does no more."""
     file = unpacking.file or ""
     for source, target in fetching.mounts(action):
         if file and is_within(file, target):
-            return Archive(joined(source, posixpath.relpath(file, target)), file), []
+            return FetchedArchive(joined(source, posixpath.relpath(file, target)), file), []
     name = posixpath.basename(file)
     for copy in reversed(before(action)):
         if (single := fetching.archive(copy)) and single.file == file:
@@ -127,7 +129,7 @@ def _from_context(action: Action, unpacking: Unpacking) -> tuple[Archive, list[A
             for source in copy.words[:-1]:
                 if fnmatchcase(name, posixpath.basename(source)):
                     is_alone = len(copy.words) == 2 and posixpath.basename(source)[0] != "*"
-                    return Archive(joined(posixpath.dirname(source), name), file), [
+                    return FetchedArchive(joined(posixpath.dirname(source), name), file), [
                         copy
                     ] if is_alone else []
     return None
@@ -150,7 +152,7 @@ def _verifies(tree: Tree, action: Action) -> bool:
     return False
 
 
-def _root_after(unpacking: Unpacking, archive: Archive, rest: Sequence[Action]) -> str:
+def _root_after(unpacking: Unpacking, archive: FetchedArchive, rest: Sequence[Action]) -> str:
     """Return an archive's top folder. Only the commands that enter it show its exact name."""
     if unpacking.strips_top:
         return unpacking.folder
@@ -166,7 +168,7 @@ def _root_after(unpacking: Unpacking, archive: Archive, rest: Sequence[Action]) 
     return joined(unpacking.folder, stem)
 
 
-def selects_ref(tree: Tree, git: Git) -> bool:
+def selects_ref(tree: Tree, git: GitClone) -> bool:
     """Follow a git command that decides which commit is built. Return whether it is one."""
     operands = git.arguments.operands
     if git.folder != tree.root:

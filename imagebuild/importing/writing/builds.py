@@ -9,7 +9,7 @@ from pathlib import Path
 
 from imagebuild.importing.reading.actions import BASE_WORKDIR, Action, absolute, before, is_within
 from imagebuild.importing.reading.commands import SETUP
-from imagebuild.importing.recognising.component import Component
+from imagebuild.importing.recognising.component import FoundComponent
 from imagebuild.importing.writing import copies, steps
 from imagebuild.importing.writing.lines import described
 from imagebuild.importing.writing.pieces import Piece, entering
@@ -19,7 +19,7 @@ _DEPENDS_ON_FOLDER = re.compile(r"PWD|\$\((?!nproc)|`|^(source|\.) [^/]")
 
 
 def script(
-    component: Component, prelude: Sequence[Piece], targets: Sequence[str], context: Path
+    component: FoundComponent, prelude: Sequence[Piece], targets: Sequence[str], context: Path
 ) -> str:
     """Return bash that builds a component. `prelude` is what its stage did before."""
     lines = ['cd "$OLDPWD" # the WORKDIR of the base']
@@ -41,7 +41,7 @@ def script(
     return "\n".join(lines) + "\n"
 
 
-def install(component: Component) -> str:
+def install(component: FoundComponent) -> str:
     """Return bash that puts what was taken from its stage into the image, if anything was."""
     return "".join(
         f"{_CHANGES} put {index} {shlex.quote(copy.words[-1])}\n"
@@ -49,7 +49,7 @@ def install(component: Component) -> str:
     )
 
 
-def _runs(component: Component) -> Iterator[str]:
+def _runs(component: FoundComponent) -> Iterator[str]:
     exported: dict[str, str] = {}
     for _, group in groupby(component.commands, lambda a: (id(a.instruction), a.scope.number)):
         piece = Piece(tuple(group), is_whole=False)
@@ -58,7 +58,7 @@ def _runs(component: Component) -> Iterator[str]:
         yield steps.in_own_shell(piece, _commands(piece.actions, component))
 
 
-def _commands(own: Sequence[Action], component: Component) -> str:
+def _commands(own: Sequence[Action], component: FoundComponent) -> str:
     """Return some commands of a RUN, with those that set up their shell."""
     last = own[-1]
     in_run = [each for each in (*before(last), last) if each.instruction is last.instruction]
@@ -77,7 +77,7 @@ def _commands(own: Sequence[Action], component: Component) -> str:
     return text
 
 
-def _entering(action: Action, previous: str, component: Component) -> str:
+def _entering(action: Action, previous: str, component: FoundComponent) -> str:
     folder = action.scope.cwd
     step = folder if folder.startswith("/") else posixpath.relpath(folder, previous)
     if "*" in step:
@@ -99,7 +99,7 @@ def _with_recipes_targets(body: str, targets: Sequence[str]) -> str:
     return body
 
 
-def _selection(component: Component) -> str:
+def _selection(component: FoundComponent) -> str:
     """Return the arguments that leave the source out of the image, but not a prefix inside it."""
     words = [word for folder in component.left_out for word in ("--without", folder)]
     if words and component.prefix and is_within(component.prefix, component.root or ""):

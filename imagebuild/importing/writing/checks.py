@@ -4,9 +4,9 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
-from imagebuild.importing.plan import Plan
+from imagebuild.importing.plan import ImportPlan
 from imagebuild.importing.reading.actions import is_within
-from imagebuild.importing.recognising.component import Component
+from imagebuild.importing.recognising.component import FoundComponent
 from imagebuild.importing.writing.document import Data
 from imagebuild.recipe.spec import CheckSpec
 from imagebuild.results.tier import CLUSTER_TIERS
@@ -15,7 +15,9 @@ _COMPILES = re.compile(r"\w*cc -")
 _REMOVES_PACKAGES = re.compile(r"\b(apt(-get)?|yum|dnf)\b.* (purge|remove|autoremove)\b")
 
 
-def of(component: Component, needs: Sequence[Component], plan: Plan) -> list[Mapping[str, Data]]:
+def of(
+    component: FoundComponent, needs: Sequence[FoundComponent], plan: ImportPlan
+) -> list[Mapping[str, Data]]:
     """Return those checks, each with the variables that say where things are installed."""
     entry, prefix = component.source.entry, _folder(component)
     if prefix is None:
@@ -29,7 +31,7 @@ def of(component: Component, needs: Sequence[Component], plan: Plan) -> list[Map
     ]
 
 
-def _folder(component: Component) -> str | None:
+def _folder(component: FoundComponent) -> str | None:
     """Return the folder that stands for $PREFIX, if the entry's checks can find the files in it."""
     is_placed = component.placed.startswith("/")
     if component.prefix and (is_placed or not is_within(component.prefix, component.root or "")):
@@ -39,7 +41,9 @@ def _folder(component: Component) -> str | None:
     return component.built_in if is_known else None
 
 
-def _holds(check: CheckSpec, component: Component, linked: Sequence[Component], plan: Plan) -> bool:
+def _holds(
+    check: CheckSpec, component: FoundComponent, linked: Sequence[FoundComponent], plan: ImportPlan
+) -> bool:
     entry, text = component.source.entry, component.source.entry.text_of(check)
     subjects = {subject.partition(".")[0] for subject in check.when}
     unasked = (name for name, value in component.flags.options.items() if value is False)
@@ -63,7 +67,7 @@ def _holds(check: CheckSpec, component: Component, linked: Sequence[Component], 
 
 
 def _variables(
-    component: Component, prefix: str, linked: Sequence[Component], plan: Plan
+    component: FoundComponent, prefix: str, linked: Sequence[FoundComponent], plan: ImportPlan
 ) -> Iterator[str]:
     words = [f"PREFIX={shlex.quote(prefix)}"]
     if component.has_own_prefix:
@@ -85,7 +89,7 @@ def _variables(
         yield f"export LD_LIBRARY_PATH={listed}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"
 
 
-def _usual_place(name: str, plan: Plan) -> str | None:
+def _usual_place(name: str, plan: ImportPlan) -> str | None:
     """Return where the base has a need that the Dockerfile does not build, if that is known."""
     is_in_rocm = any(
         e.name == name and e.spec.recognise.prefix == "/opt/rocm" for e in plan.entries

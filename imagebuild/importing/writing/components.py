@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from imagebuild.importing.plan import Plan
+from imagebuild.importing.plan import ImportPlan
 from imagebuild.importing.reading.actions import Action, before
 from imagebuild.importing.recognising import effects, fetching, packages
-from imagebuild.importing.recognising.component import Component, names_folder
+from imagebuild.importing.recognising.component import FoundComponent, names_folder
 from imagebuild.importing.writing import builds, checks, copies, exceptions, steps
 from imagebuild.importing.writing.document import Anchored, Commented, Data, Mappings, without_empty
 from imagebuild.importing.writing.lines import described
-from imagebuild.importing.writing.steps import Step
+from imagebuild.importing.writing.steps import SystemStep
 
 
 @dataclass
 class Writer:
-    plan: Plan
+    plan: ImportPlan
     folder: Path
     """Where the recipe is saved."""
-    _written: list[Step | Component] = field(default_factory=list)
+    _written: list[SystemStep | FoundComponent] = field(default_factory=list)
 
     @property
     def apt(self) -> Anchored:
@@ -31,11 +31,13 @@ class Writer:
     def components(self) -> dict[str, Data]:
         found: dict[str, Data] = {}
         for each in self.plan.order.sequence:
-            found[each.name] = self._step(each) if isinstance(each, Step) else self._component(each)
+            found[each.name] = (
+                self._step(each) if isinstance(each, SystemStep) else self._component(each)
+            )
             self._written.append(each)
         return found
 
-    def _step(self, step: Step) -> Data:
+    def _step(self, step: SystemStep) -> Data:
         plan, first = self.plan, step.pieces[0]
         keys: dict[str, Data] = {"kind": "system"}
         install = steps.script(step.pieces, plan.context)
@@ -52,7 +54,7 @@ class Writer:
         comment = f"Carried over, since it comes before a component: {described(step.lines)}"
         return Commented(comment, without_empty(keys | {"install": install}))
 
-    def _component(self, component: Component) -> Data:
+    def _component(self, component: FoundComponent) -> Data:
         plan, entry = self.plan, component.source.entry
         keys = self._source(component)
         keys["patches"] = list(map(self._path, component.patches))
@@ -73,11 +75,11 @@ class Writer:
             keys |= {"build_apt": [], "run_apt": []} if plan.has_no_apt else {}
         return Commented(described(component.lines or component.end.lines), keys)
 
-    def _own_build(self, component: Component) -> dict[str, Data]:
+    def _own_build(self, component: FoundComponent) -> dict[str, Data]:
         plan = self.plan
         prelude = plan.order.preludes.get(component, [])
         build = builds.script(component, prelude, plan.gpu_targets, plan.context)
-        earlier = [each for each in self._written if isinstance(each, Component)]
+        earlier = [each for each in self._written if isinstance(each, FoundComponent)]
         kept = checks.of(component, earlier, plan)
         return {
             "gpu": "recipe_targets" in build,
@@ -87,7 +89,7 @@ class Writer:
             "checks": Mappings(kept) if kept else (),
         }
 
-    def _source(self, component: Component) -> dict[str, Data]:
+    def _source(self, component: FoundComponent) -> dict[str, Data]:
         """Return the keys of its source. An archive that the context holds is taken from there."""
         keys: dict[str, Data] = dict(component.source.keys)
         name = component.source.keys.get("file")
@@ -95,11 +97,15 @@ class Writer:
             return {"version": keys["version"], "path": self._path(name)}
         return keys | {"file": fetching.file_name(name)} if name else keys
 
-    def _needs(self, component: Component) -> list[str]:
+    def _needs(self, component: FoundComponent) -> list[str]:
         """Return the steps before a component, and the components that its build may use."""
         history = set(before(component.end))
-        ran = [e for e in self._written if isinstance(e, Step) and e.pieces[0].first in history]
-        earlier = (e for e in self._written if isinstance(e, Component) and e.is_present(history))
+        ran = [
+            e for e in self._written if isinstance(e, SystemStep) and e.pieces[0].first in history
+        ]
+        earlier = (
+            e for e in self._written if isinstance(e, FoundComponent) and e.is_present(history)
+        )
         has_prelude = component in self.plan.order.preludes
         used = [each for each in earlier if has_prelude or _may_use(component, each)]
         return [step.name for step in ran[-1:]] + [each.name for each in used]
@@ -118,13 +124,15 @@ def relative(path: Path, folder: Path) -> str:
     return os.path.relpath(path.resolve(), folder.resolve())
 
 
-def _from_last_step(sequence: Sequence[Step | Component]) -> Sequence[Step | Component]:
+def _from_last_step(
+    sequence: Sequence[SystemStep | FoundComponent],
+) -> Sequence[SystemStep | FoundComponent]:
     """Return the last step that was carried over and what follows it. It needs all the rest."""
-    carried = (i for i, each in enumerate(sequence) if isinstance(each, Step) and each.lines)
+    carried = (i for i, each in enumerate(sequence) if isinstance(each, SystemStep) and each.lines)
     return sequence[max(carried, default=0) :]
 
 
-def _may_use(component: Component, earlier: Component) -> bool:
+def _may_use(component: FoundComponent, earlier: FoundComponent) -> bool:
     spec = component.source.entry.spec
     if earlier.is_everywhere or earlier.name in (*spec.needs, *spec.optional_needs):
         return True

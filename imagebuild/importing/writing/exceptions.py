@@ -1,11 +1,11 @@
 """The paths of a component that the image check would refuse, though the Dockerfile means them."""
 
-from imagebuild.importing.plan import Plan
+from imagebuild.importing.plan import ImportPlan
 from imagebuild.importing.reading.actions import is_within
-from imagebuild.importing.recognising.component import Component
+from imagebuild.importing.recognising.component import FoundComponent
 
 
-def of(component: Component, plan: Plan) -> dict[str, str]:
+def of(component: FoundComponent, plan: ImportPlan) -> dict[str, str]:
     """Return each such folder, with its reason."""
     if component.picks or not component.commands:
         return {}
@@ -28,7 +28,7 @@ def of(component: Component, plan: Plan) -> dict[str, str]:
     return found
 
 
-def _is_found_by_loader(component: Component, plan: Plan) -> bool:
+def _is_found_by_loader(component: FoundComponent, plan: ImportPlan) -> bool:
     if not component.commands or (component.prefix and not component.has_own_prefix):
         return True
     texts = [each.filled for each in plan.file.target.history if "ld.so.conf" in each.filled]

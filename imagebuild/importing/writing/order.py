@@ -9,13 +9,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from imagebuild.importing.reading.actions import Action, Stage, before, is_within
+from imagebuild.importing.reading.actions import Action, StageActions, before, is_within
 from imagebuild.importing.reading.stages import Dockerfile
 from imagebuild.importing.recognising import building, effects, packages
-from imagebuild.importing.recognising.component import Component, KeptError
+from imagebuild.importing.recognising.component import FoundComponent, KeptError
 from imagebuild.importing.writing import copies, steps
 from imagebuild.importing.writing.pieces import Piece
-from imagebuild.importing.writing.steps import Step
+from imagebuild.importing.writing.steps import SystemStep
 
 _SYSTEM_FOLDERS = re.compile(r"/(etc|lib\w*|opt/rocm|usr(/local)?(/lib\w*|/include|$))(/|$)|/$")
 _FETCHING_AND_TIDYING = ("git", "mkdir", "rm")
@@ -23,26 +23,28 @@ _FETCHING_AND_TIDYING = ("git", "mkdir", "rm")
 
 @dataclass
 class Order:
-    sequence: list[Step | Component] = field(default_factory=list)
+    sequence: list[SystemStep | FoundComponent] = field(default_factory=list)
     """The components, and between them the steps that run on the image before one."""
-    preludes: dict[Component, list[Piece]] = field(default_factory=dict)
+    preludes: dict[FoundComponent, list[Piece]] = field(default_factory=dict)
     """What a stage that is thrown away did before it built a component."""
 
     @property
     def early(self) -> list[Piece]:
-        return [piece for each in self.sequence if isinstance(each, Step) for piece in each.pieces]
+        return [
+            piece for each in self.sequence if isinstance(each, SystemStep) for piece in each.pieces
+        ]
 
 
 def arrange(
     file: Dockerfile,
-    pieces: Mapping[Stage, Sequence[Piece]],
-    components: Sequence[Component],
+    pieces: Mapping[StageActions, Sequence[Piece]],
+    components: Sequence[FoundComponent],
     context: Path,
 ) -> Order:
     """Return the order. Raise KeptError if a piece cannot come before a component."""
     main = file.target.lineage
     order = Order()
-    followers: dict[Piece, list[Component]] = {}  # The components after each piece of the target.
+    followers: dict[Piece, list[FoundComponent]] = {}  # What follows each piece of the target.
     for component in components:
         for piece in _pieces_before(component, pieces):
             if piece.first.stage in main:
@@ -61,7 +63,9 @@ def arrange(
     return order
 
 
-def _pieces_before(component: Component, pieces: Mapping[Stage, Sequence[Piece]]) -> list[Piece]:
+def _pieces_before(
+    component: FoundComponent, pieces: Mapping[StageActions, Sequence[Piece]]
+) -> list[Piece]:
     history = set(before(component.end))
     lineage = (piece for stage in component.end.stage.lineage for piece in pieces[stage])
     return [piece for piece in lineage if piece.changes_files and piece.first in history]
@@ -69,27 +73,27 @@ def _pieces_before(component: Component, pieces: Mapping[Stage, Sequence[Piece]]
 
 def _in_sequence(
     actions: Sequence[Action],
-    components: Sequence[Component],
+    components: Sequence[FoundComponent],
     early: Sequence[Piece],
     context: Path,
-) -> list[Step | Component]:
+) -> list[SystemStep | FoundComponent]:
     """Return the components and the pieces in the order of the file, the pieces as steps."""
     starting = {piece.first: piece for piece in early}
-    sequence: list[Step | Component] = []
+    sequence: list[SystemStep | FoundComponent] = []
     for action in actions:
         # A component comes after its own command if that is carried over too.
         piece = starting.get(action)
         ending = [each for each in components if each.end is action]
         last = sequence[-1] if sequence else None
-        if piece and isinstance(last, Step) and last.can_take(piece, context):
+        if piece and isinstance(last, SystemStep) and last.can_take(piece, context):
             last.pieces.append(piece)
         elif piece:
-            sequence.append(Step([piece]))
+            sequence.append(SystemStep([piece]))
         sequence += ending
     return sequence
 
 
-def _is_in_prelude(piece: Piece, component: Component) -> bool:
+def _is_in_prelude(piece: Piece, component: FoundComponent) -> bool:
     if piece.keyword == "RUN" and steps.can_run(piece):
         return True
     later = before(component.end)
@@ -100,13 +104,13 @@ def _is_in_prelude(piece: Piece, component: Component) -> bool:
     return False
 
 
-def _refusal(component: Component, piece: Piece) -> KeptError:
+def _refusal(component: FoundComponent, piece: Piece) -> KeptError:
     reason = f"line {piece.lines[0]} must come before it, and only a Dockerfile can do that line"
     return KeptError(component.name, component.start, reason)
 
 
 def _can_wait(
-    piece: Piece, later: Sequence[Piece], components: Sequence[Component], context: Path
+    piece: Piece, later: Sequence[Piece], components: Sequence[FoundComponent], context: Path
 ) -> bool:
     """Return whether the components and `later` pieces can do without `piece`."""
     actions = [action for each in later for action in each.actions]
@@ -128,7 +132,7 @@ def _leaves_nothing(action: Action) -> bool:
     return effects.only_changes_shell(action) or effects.only_looks(action)
 
 
-def _makes_parents(action: Action, components: Sequence[Component]) -> bool:
+def _makes_parents(action: Action, components: Sequence[FoundComponent]) -> bool:
     """Return whether a command only makes the folders that sources and prefixes are in."""
     folders = [folder for each in components for folder in (each.root, each.prefix) if folder]
     is_mkdir = action.program == "mkdir" and "-p" in action.words

@@ -8,10 +8,17 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from imagebuild.importing.reading import variables
-from imagebuild.importing.reading.actions import Action, Stage, State, absolute, before, is_within
+from imagebuild.importing.reading.actions import (
+    Action,
+    StageActions,
+    State,
+    absolute,
+    before,
+    is_within,
+)
 from imagebuild.importing.reading.commands import MOVES, SETUP
 from imagebuild.importing.recognising import effects
-from imagebuild.importing.recognising.component import Component
+from imagebuild.importing.recognising.component import FoundComponent
 
 _IN_EVERY_BASE = re.compile(r"/(opt|tmp|root|home|srv|var/tmp|usr(/local)?(/src)?)?")
 _SEPARATORS = {"&&": " && \\\n    ", ";": "; \\\n    "}
@@ -88,7 +95,7 @@ def entering(folder: str) -> str:
 
 
 def of_stage(
-    stage: Stage, taken: Collection[Action], components: Sequence[Component]
+    stage: StageActions, taken: Collection[Action], components: Sequence[FoundComponent]
 ) -> Iterator[Piece]:
     """Yield what is left of a stage without the actions that were `taken`, in order."""
     for _, grouped in groupby(stage.actions, key=lambda action: id(action.instruction)):
@@ -105,7 +112,7 @@ def of_stage(
                     yield Piece(needed, False, repairs, _only_passing(needed, components))
 
 
-def _removals(copy: Action, components: Sequence[Component]) -> tuple[str, ...]:
+def _removals(copy: Action, components: Sequence[FoundComponent]) -> tuple[str, ...]:
     """Return commands that remove each prefix which a `COPY --from` brings in again.
 
     The other stage may have deleted files there. Besides, the classic builder fails after a COPY
@@ -125,7 +132,9 @@ def _overlap(first: str, second: str) -> bool:
     return is_within(first, second) or is_within(second, first)
 
 
-def _only_passing(actions: Sequence[Action], components: Sequence[Component]) -> frozenset[Action]:
+def _only_passing(
+    actions: Sequence[Action], components: Sequence[FoundComponent]
+) -> frozenset[Action]:
     roots = [each.root for each in components if each.root]
     return frozenset(
         action
@@ -136,7 +145,7 @@ def _only_passing(actions: Sequence[Action], components: Sequence[Component]) ->
 
 
 def _repairs(
-    actions: Sequence[Action], taken: Collection[Action], components: Sequence[Component]
+    actions: Sequence[Action], taken: Collection[Action], components: Sequence[FoundComponent]
 ) -> tuple[str, ...]:
     """Return commands that bring back the apt lists and the folders that `actions` rely on."""
     history = before(actions[0])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from imagebuild.importing.plan import Plan
+from imagebuild.importing.plan import ImportPlan
 from imagebuild.importing.reading.actions import Action
 from imagebuild.importing.recognising import packages
 from imagebuild.importing.writing import document
@@ -15,7 +15,7 @@ from imagebuild.recipe.spec import SCHEMA_VERSION
 SCHEMA_COMMENT = "# yaml-language-server: $schema=recipe.schema.json\n"
 
 
-def text(plan: Plan, folder: Path, last: Mapping[str, Data], allow: Sequence[str]) -> str:
+def text(plan: ImportPlan, folder: Path, last: Mapping[str, Data], allow: Sequence[str]) -> str:
     """Return the recipe, to be saved in `folder`. `last` has the keys for its own Dockerfile."""
     writer = Writer(plan, folder)
     apt = writer.apt if plan.components else writer.apt.items
@@ -39,14 +39,14 @@ def text(plan: Plan, folder: Path, last: Mapping[str, Data], allow: Sequence[str
     return document.dump([without_empty(section) for section in sections])
 
 
-def _base(plan: Plan) -> Data:
+def _base(plan: ImportPlan) -> Data:
     stage = plan.file.target.lineage[0]
     platform = "linux/arm64" if "arm64" in (stage.platform or "") else ""
     keys = {"image": stage.image, "rocm_path": plan.rocm_path or "", "platform": platform}
     return Commented(described([stage.line]), without_empty(keys))
 
 
-def _with_lines(names: Data, installed: Mapping[Action, list[str]], plan: Plan) -> Data:
+def _with_lines(names: Data, installed: Mapping[Action, list[str]], plan: ImportPlan) -> Data:
     """Return a list of packages, under a comment with the lines that install them."""
     installs = (action for action in plan.file.target.history if installed.get(action))
     lines = [line for action in installs for line in action.lines]

@@ -10,13 +10,13 @@ from imagebuild.importing.reading import variables
 from imagebuild.importing.reading.actions import (
     DEFAULT_SHELL,
     Action,
-    Stage,
+    StageActions,
     State,
     before,
 )
 from imagebuild.importing.reading.stages import Dockerfile
 from imagebuild.importing.recognising import fetching
-from imagebuild.importing.recognising.component import Component
+from imagebuild.importing.recognising.component import FoundComponent
 from imagebuild.importing.writing import copies
 from imagebuild.importing.writing.lines import described
 from imagebuild.importing.writing.pieces import Piece
@@ -41,15 +41,15 @@ class _Written:
 
 def text(
     file: Dockerfile,
-    pieces: Mapping[Stage, Sequence[Piece]],
-    components: Sequence[Component],
+    pieces: Mapping[StageActions, Sequence[Piece]],
+    components: Sequence[FoundComponent],
     start: ImageSpec,
 ) -> str:
     """Return the Dockerfile. `start` is the recipe's `image`, which the stack has already."""
     main = file.target.lineage
     read = {stage for each in pieces.values() for piece in each for stage in piece.first.reads}
     on_stack = _Written(workdir=start.workdir or State.workdir, user=start.user)
-    written: dict[Stage, _Written] = {}
+    written: dict[StageActions, _Written] = {}
     for stage, own in pieces.items():
         root = on_stack if stage in main else _Written()
         parent = written[stage.parent] if stage.parent else root
@@ -91,7 +91,7 @@ def _directives(original: str) -> Iterator[str]:
             yield line
 
 
-def _from(stage: Stage, main: Sequence[Stage]) -> str:
+def _from(stage: StageActions, main: Sequence[StageActions]) -> str:
     if stage.parent:
         return f"FROM {stage.parent.name}"
     if stage in main:
@@ -101,7 +101,7 @@ def _from(stage: Stage, main: Sequence[Stage]) -> str:
 
 
 def _copies_from_stack(
-    lacking: list[Component], history: Sequence[Action], stage: Stage
+    lacking: list[FoundComponent], history: Sequence[Action], stage: StageActions
 ) -> list[str]:
     """Return a COPY for each component that a stage has by now, and take it out of `lacking`."""
     own = [action for action in history if action.stage is stage]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from imagebuild.importing.reading import scripts, variables
-from imagebuild.importing.reading.actions import Action, Stage
+from imagebuild.importing.reading.actions import Action, StageActions
 from imagebuild.importing.recognising import effects
 from imagebuild.importing.recognising.packages import is_valid
 from imagebuild.importing.writing.pieces import Piece
@@ -30,7 +30,7 @@ class Settings:
     taken: list[Piece] = field(default_factory=list)
 
 
-def take(remaining: Sequence[Piece], main: Sequence[Stage]) -> Settings:
+def take(remaining: Sequence[Piece], main: Sequence[StageActions]) -> Settings:
     """Return the settings among the pieces that are built on the stack, which are in order."""
     found = Settings()
     left: list[Piece] = []

@@ -19,7 +19,7 @@ HIDE_OUR_VARIABLES = "export -n FILES IMAGEBUILD_RUN JOBS OUT VERSION"
 
 
 @dataclass(eq=False)
-class Step:
+class SystemStep:
     """Consecutive pieces that become one `system` component."""
 
     pieces: list[Piece]

@@ -19,7 +19,7 @@ from imagebuild.recipe.source import CHOOSING_KEYS, KINDS, chosen_by
 from imagebuild.recipe.stack import Component, File, Option
 from imagebuild.sources.kinds.git import GitSource
 from imagebuild.sources.kinds.path import LocalSource
-from imagebuild.sources.source import Source, Written
+from imagebuild.sources.source import Source, WrittenSource
 from imagebuild.text.quoting import template
 from imagebuild.text.secrets import without_credentials
 
@@ -277,7 +277,7 @@ def _resolve_source(merged: MergedComponent, around: Surroundings) -> Source | N
     # A kind whose address is given without its choosing key gets to say what is missing.
     addressed = [kind for kind in KINDS if getattr(spec, kind.address_key())]
     kinds = [*chosen_by(spec).values(), *addressed]
-    written = Written(name, vars(spec), merged.fill, path_to, merged.error, around.local)
+    written = WrittenSource(name, vars(spec), merged.fill, path_to, merged.error, around.local)
     return kinds[0].read(written) if kinds else None
 
 

@@ -10,7 +10,7 @@ from typing import Self
 from imagebuild.errors import Problem, SourceError
 from imagebuild.events import Warned
 from imagebuild.host import disk
-from imagebuild.sources.source import Archive, Supplied, Written
+from imagebuild.sources.source import Archive, Supplied, WrittenSource
 from imagebuild.sources.store import Store
 
 
@@ -23,7 +23,7 @@ class PrivateFile(Archive):
     name: str
 
     @classmethod
-    def read(cls, written: Written) -> Self:
+    def read(cls, written: WrittenSource) -> Self:
         return cls(written.filled("file"), sha256=written.values["sha256"])
 
     def __str__(self) -> str:

@@ -11,7 +11,7 @@ from imagebuild.pin_types import PinKey
 from imagebuild.sources import archives, checkout, git, history, stored_checkouts, trees
 from imagebuild.sources.git_ref import REF_KINDS, GitRef, Refs
 from imagebuild.sources.history import CommitRange
-from imagebuild.sources.source import Fetch, Lockable, Supplied, Written
+from imagebuild.sources.source import Fetch, Lockable, Supplied, WrittenSource
 from imagebuild.sources.store import Store
 from imagebuild.sources.stored_checkouts import StoredCheckout
 from imagebuild.text.secrets import without_credentials
@@ -22,7 +22,7 @@ class GitSource(GitRef, Lockable):
     other_keys = ("git",)
 
     @classmethod
-    def read(cls, written: Written) -> Self:
+    def read(cls, written: WrittenSource) -> Self:
         kind = next((each for each in REF_KINDS if written.values[each]), None)
         if written.values["git"] is None or kind is None:
             message = f"{written.name} needs both `git` and one of tag, branch and commit"

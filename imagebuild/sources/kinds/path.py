@@ -6,7 +6,7 @@ from typing import Self
 
 from imagebuild.host.local_path import LocalPath, digest
 from imagebuild.sources import archives, lfs, trees
-from imagebuild.sources.source import Source, Written
+from imagebuild.sources.source import Source, WrittenSource
 from imagebuild.sources.store import Store
 
 
@@ -17,7 +17,7 @@ class LocalSource(LocalPath, Source):
     is_remote = False
 
     @classmethod
-    def read(cls, written: Written) -> Source:
+    def read(cls, written: WrittenSource) -> Source:
         return written.local(written.path_to("path", written.filled("path")))
 
     def as_context_of(self, dockerfile: Path) -> Self:

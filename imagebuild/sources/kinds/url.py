@@ -10,7 +10,7 @@ from imagebuild.errors import Problem, SourceError
 from imagebuild.events import Warned
 from imagebuild.host.retrying import retried
 from imagebuild.pin_types import PinKey
-from imagebuild.sources.source import UNPINNED, Archive, Fetch, Written
+from imagebuild.sources.source import UNPINNED, Archive, Fetch, WrittenSource
 from imagebuild.sources.store import Store
 from imagebuild.text.secrets import without_credentials, without_secrets
 
@@ -24,7 +24,7 @@ class Download(Archive):
     mirrors: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, written: Written) -> Self:
+    def read(cls, written: WrittenSource) -> Self:
         values = written.values
         urls = [written.fill("url", url) for url in (values["url"], *values["mirrors"])]
         if not all(url.lower().startswith(("http://", "https://", "file://")) for url in urls):
