@@ -8,21 +8,16 @@ import pytest
 
 from imagebuild.oci.refusals import ImmutableTag
 from imagebuild.release import ledger, rollback
+from imagebuild.release.history import ReleaseLog
 from imagebuild.release.promotion import Promotion
 from imagebuild.release.recording import Recording
 from imagebuild.release.releaser import Releaser
 from tests.support import crash_points
 from tests.support.crash_points import INTERLEAVED, SCENARIOS
 
-pytestmark = pytest.mark.xdist_group("crash points")
+pytestmark = pytest.mark.xdist_group("releases")
 
 TAGS, REFERRERS = crash_points.REGISTRIES
-
-
-@pytest.fixture(scope="module")
-def campaign(registry_address, tmp_path_factory):
-    with crash_points.campaign(registry_address, tmp_path_factory.mktemp("crashes")) as made:
-        yield made
 
 
 @pytest.mark.parametrize("scenario", [*SCENARIOS, *INTERLEAVED])
@@ -36,9 +31,13 @@ def test_the_promises_hold(campaign, scenario):
 
 def _candidate_tag_first():
     upload = Releaser.upload
-    return mock.patch.object(
-        Releaser, "upload", lambda self, image, key, aside: upload(self, image, key, aside=False)
-    )
+
+    def upload_as_candidate(self, *arguments, **options):
+        candidate = upload(self, *arguments, **options)
+        self.make_candidate(candidate)
+        return candidate
+
+    return mock.patch.object(Releaser, "upload", upload_as_candidate)
 
 
 def _records_read_once():
@@ -80,7 +79,7 @@ WITHOUT_A_FIX = {
         ("promote", "PUT .*/history-", "lost reply"),
     ),
     "a release is recorded once": (
-        lambda: mock.patch("imagebuild.release.history.History.newest_release", return_value=None),
+        lambda: mock.patch.object(ReleaseLog, "newest_release", return_value=None),
         ("promote", "PUT .*/app$", "cut before"),
     ),
     "a rollback is resumed": (_rollback_never_resumed, ("rollback", "PUT .*/app$", "cut after")),

@@ -10,17 +10,23 @@ import signal
 import subprocess
 import sys
 import time
+import uuid
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import count
 
 import pytest
 from docker.types import Mount
 
 from tests.support import docker, registry
-from tests.support.project import Result, component, finished
+from tests.support.project import Project, Result, component, finished
 from tests.support.registry import Repository
 from tests.support.servers import Proxy, error
+
+pytestmark = pytest.mark.xdist_group("faults")
+# On one worker, this file would end long after the others.
+on_another_worker = pytest.mark.xdist_group("more faults")
 
 PASSWORD = "s3cret-password"
 TAGS = ("app", "latest")
@@ -28,45 +34,62 @@ LAYER, CANDIDATE = "PATCH /v2/tests/[^-]*/blobs/", "PUT .*/manifests/candidate-"
 VERDICT, TAG = "PUT .*/manifests/record-.*-upload", "PUT .*/manifests/latest$"
 
 
-class Release:
-    """A project with an old release and a new recipe, behind a proxy that asks for tokens."""
+def settings(path=""):
+    return {"checks": [{"name": "has it", "run": f"ls /opt{path}"}], "publish": {"tags": [*TAGS]}}
 
-    def __init__(self, project, base, repository, proxy):
-        self.project, self.base, self.proxy = project, base, proxy
-        self.repository = self._first = repository
-        self._numbers = count()
+
+@dataclass(frozen=True)
+class OldRelease:
+    base: str
+    recipe: str
+    repository: Repository
+    digest: str
+
+
+@pytest.fixture(scope="module")
+def old(registry_address, tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("old"))
+    repository = Repository(registry_address, f"tests/{uuid.uuid4().hex[:12]}")
+    with docker.Bases() as bases:
+        base = bases.new()
+        recipe = project.recipe(base, **settings()).read_text()
+        pushed = project.build("--push", "--repository", repository).expect(0)
+        yield OldRelease(base, recipe, repository, pushed.recipe["digest"])
+
+
+class Release:
+    """A project with an old release and a new recipe, behind a proxy that asks for tokens.
+
+    The engine has that recipe's image from an earlier test, until `change` is called.
+    """
+
+    def __init__(self, project, old, repository, proxy):
+        self.project, self.proxy, self.old = project, proxy, old.digest
+        self._old, self._first, self._numbers = old, repository, count()
         project.env |= {
             "IMAGEBUILD_PUSH_REGISTRY": proxy.address,
             "IMAGEBUILD_PUSH_USERNAME": "writer",
             "IMAGEBUILD_PUSH_PASSWORD": PASSWORD,
         }
-        project.write("old/app.yaml", json.dumps({"base": {"image": base}, **self._shared()}))
-        pushed = project.build("--push", "--recipes=old", "--repository", repository)
-        self.old = pushed.expect(0).recipe["digest"]
-        self.change()
+        project.write("old/app.yaml", old.recipe)
+        project.recipe(old.base, components={"a": component()}, **settings("/a/file"))
         self.anew()
 
     def change(self, **more):
         """So that there is something to compile."""
-        made = component(f'echo {next(self._numbers)} >"$PREFIX/file"')
-        self.project.recipe(self.base, components={"a": made, **more}, **self._shared("/a/file"))
+        made = component(f'echo {uuid.uuid4()} >"$PREFIX/file"')
+        self.project.recipe(self._old.base, components={"a": made, **more}, **settings("/a/file"))
 
     def anew(self):
         """Goes on with an empty cache, and a repository that has only the old release."""
         first = self._first
         self.repository = Repository(first.address, f"{first.path}/{next(self._numbers)}")
         self.cache = Repository(first.address, f"{self.repository.path}-cache")
-        old = ["app", "--recipes=old", "--digest", self.old, "--repository", first]
+        old = ["app", "--recipes=old", "--digest", self.old, "--repository", self._old.repository]
         self.project.run("promote", *old, "--to", self.repository).expect(0)
         for name, each in (("REPOSITORY", self.repository), ("CACHE", self.cache)):
             self.project.env[f"IMAGEBUILD_{name}"] = f"{self.proxy.address}/{each.path}"
         self.proxy.requests.clear()
-
-    def _shared(self, path=""):
-        return {
-            "checks": [{"name": "has it", "run": f"ls /opt{path}"}],
-            "publish": {"tags": [*TAGS]},
-        }
 
     def run(self):
         return self.seen(self.project.build("--push"))
@@ -97,26 +120,27 @@ class Release:
         """Without the fault, a second run builds nothing that the first had, and publishes."""
         self.proxy.faults.clear()
         again = self.run().expect(0)
-        for name in re.findall(r"(?m)^built +(\S+)", earlier.err):
+        for name in re.findall(r"(?m)^(?:built|cached) +(\S+)", earlier.err):
             assert again.actions[name.removesuffix(":")] == "cached"
         assert {self.repository.digest(tag) for tag in TAGS} == {again.recipe["digest"]}
         assert again.recipe["digest"] != self.old
 
 
 @contextmanager
-def released(project, base, repository):
+def released(project, old, repository):
     with Proxy(repository.address, {f"writer:{PASSWORD}": "pull,push"}, "Bearer") as proxy:
-        yield Release(project, base, repository, proxy)
+        yield Release(project, old, repository, proxy)
 
 
 @pytest.fixture
-def release(project, base, repository):
-    with released(project, base, repository) as made:
+def release(project, old, repository):
+    with released(project, old, repository) as made:
         yield made
 
 
 def test_sigkill_at_each_stage_of_the_build(release):
     """One build is killed again and again, each time a moment after a later stage has begun."""
+    release.change()
     seeded, said = random.Random(1), ""
     for stage in ("start   a", "start   image", "pass ", "start   push"):
         process = release.start()
@@ -174,6 +198,7 @@ def test_a_fault_that_passes_is_ridden_out_and_one_that_stays_is_told(release, h
 
 
 def test_what_cannot_succeed_later_is_not_tried_again(release):
+    release.change()
     for place, status, code in ((CANDIDATE, 400, "MANIFEST_INVALID"), (VERDICT, 403, "DENIED")):
         release.proxy.fail(place, status, body=error(code, "no"), times=math.inf)
         failed = release.run().expect(6)
@@ -183,6 +208,7 @@ def test_what_cannot_succeed_later_is_not_tried_again(release):
     release.finish(failed)
 
 
+@on_another_worker
 def test_a_token_that_expires_is_renewed_once(release):
     proxy = release.proxy
     for place in (LAYER, VERDICT, TAG):
@@ -201,10 +227,11 @@ def test_a_token_that_expires_is_renewed_once(release):
     assert "trying again" not in release.run().expect(6, "writer may push").err
 
 
-def test_a_registry_that_restarts(project, base):
+@on_another_worker
+def test_a_registry_that_restarts(project, old):
     with (
         registry.started(mounts=()) as (address, container),
-        released(project, base, Repository(address, "tests/app")) as release,
+        released(project, old, Repository(address, "tests/app")) as release,
     ):
         project.env["IMAGEBUILD_RETRY_WAIT"] = "0.5"
         for place in (LAYER, VERDICT, TAG):
@@ -212,13 +239,14 @@ def test_a_registry_that_restarts(project, base):
         assert release.run().expect(0).recipe["published"]
 
 
-def test_a_registry_whose_disk_is_full(project, base):
+@on_another_worker
+def test_a_registry_whose_disk_is_full(project, old):
     with (
         registry.started(mounts=[Mount("/data", None, "tmpfs", tmpfs_size="32m")]) as (
             address,
             container,
         ),
-        released(project, base, Repository(address, "tests/app")) as release,
+        released(project, old, Repository(address, "tests/app")) as release,
     ):
         for place in (VERDICT, "PUT .*/manifests/history-"):
             release.proxy.fail(place, before=lambda: container.exec_run("cp /dev/zero /data/x"))
@@ -228,6 +256,7 @@ def test_a_registry_whose_disk_is_full(project, base):
         release.finish(failed)
 
 
+@on_another_worker
 def test_a_runner_whose_disk_is_full(release, tmp_path):
     own_mounts = ["unshare", "--map-root-user", "--mount"]
     if subprocess.run([*own_mounts, "true"]).returncode:
@@ -252,6 +281,7 @@ def test_a_runner_whose_disk_is_full(release, tmp_path):
 
 @pytest.mark.parametrize("homes", [("one", "one"), ("one", "other")], ids=["one home", "two"])
 def test_two_runs_publish_at_once(release, homes, tmp_path):
+    release.change()
     processes = [release.start(IMAGEBUILD_HOME=str(tmp_path / home)) for home in homes]
     results = [finished(process) for process in processes]
     digests = {release.seen(result).expect(0).recipe["digest"] for result in results}
@@ -259,8 +289,10 @@ def test_two_runs_publish_at_once(release, homes, tmp_path):
     release.finish(results[0])
 
 
+@on_another_worker
 def test_the_image_that_was_checked_is_the_one_that_is_released(release, engine):
     """Another run gives the key's name to a broken image, while this one checks its own."""
+    release.change()
     name = release.project.build().expect(0).recipe["image"]
     sound = engine.images.get(name)
     sound.tag(name + "-kept")

@@ -16,26 +16,20 @@ from imagebuild.oci.registry import Registry
 from imagebuild.recipe.revision import Revision
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.recording import Author
-from tests.support import docker, hosts, python_api, registry
+from tests.support import docker, hosts, python_api
 from tests.support.project import finished
-from tests.support.releases import FABRIC, NO_ENGINE, RUNS, Releases
+from tests.support.releases import FABRIC, NO_ENGINE, RUNS
 from tests.support.servers import Immutable, Proxy
 from tests.support.sources import Repo
 
-pytestmark = pytest.mark.xdist_group("records")
+pytestmark = pytest.mark.xdist_group("releases")
 
 NEW_CHECK = {"name": "new", "tier": "fabric", "run": "test -e /new"}
 
 
-@pytest.fixture(scope="module")
-def base(engine):
-    with docker.Bases() as bases:
-        yield bases.new()
-
-
-@pytest.fixture(scope="module")
-def made(registry_address, base, tmp_path_factory):
-    return Releases(registry_address, base, tmp_path_factory.mktemp("releases"))
+@pytest.fixture
+def made(campaign):
+    return campaign.releases["write-once tags"]
 
 
 @pytest.fixture
@@ -246,15 +240,14 @@ def test_the_split_pipeline_works_where_no_tag_can_be_overwritten(made):
         assert site.proxy.refused == []
 
 
-def test_records_are_referrers_where_the_registry_has_them(base, tmp_path):
-    with registry.with_referrers() as address:
-        made = Releases(address, base, tmp_path)
-        with made.copy() as site:
-            site.verify(made.candidate, "fail").expect(5)
-            site.promote(made.candidate).expect(5, "failed")
-            assert not any(tag.startswith("record-") for tag in site.repository.tags())
-            assert site.repository.get(f"referrers/{made.candidate}").json()["manifests"]
-            assert site.run("rollback").expect(0).recipe["digest"] == made.first
+def test_records_are_referrers_where_the_registry_has_them(campaign):
+    made = campaign.releases["referrers"]
+    with made.copy() as site:
+        site.verify(made.candidate, "fail").expect(5)
+        site.promote(made.candidate).expect(5, "failed")
+        assert not any(tag.startswith("record-") for tag in site.repository.tags())
+        assert site.repository.get(f"referrers/{made.candidate}").json()["manifests"]
+        assert site.run("rollback").expect(0).recipe["digest"] == made.first
 
 
 def test_python_has_the_same_commands_and_none_pulls_a_layer(site, made):
