@@ -5,6 +5,7 @@
 
 import pytest
 
+from imagebuild.engine.builders.choice import StepTraits
 from imagebuild.engine.engine import Engine
 from tests.support import docker
 from tests.support.project import component, finished, has_own_engine
@@ -18,6 +19,10 @@ STACK = {
     "app": component('echo wheel >"$OUT/app"', kind="system", install='cp "$OUT/app" /etc/app'),
 }
 CHECK = {"name": "reads", "run": "cat /etc/app", "expect": "wheel"}
+
+
+def compiles_on_buildkit():
+    return Engine(print).route(StepTraits()) == "buildkit"
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +51,7 @@ def test_a_stack_on_a_base_that_was_never_pushed_is_built_checked_and_released(
     assert set(project.build().expect(0).actions.values()) == {"cached"}
 
     bases.forget()
-    assert project.build(*options, "--set=env.CHANGED=1").expect(0).built == set()
+    assert project.build(*options, "--tag=changed", "--set=env.CHANGED=1").expect(0).built == set()
 
 
 def test_a_pulled_base_is_locked_and_a_candidate_is_verified_elsewhere(
@@ -106,11 +111,25 @@ def test_a_failed_pull_or_push_is_an_error(project, base, repository):
     project.build("--push", "--repository=127.0.0.1:1/app").expect(6, "127.0.0.1:1")
 
 
-def test_checks_fail_by_status_and_by_deadline(project, bases, base):
-    checks = [{"name": "status", "run": "exit 3"}, {"name": "hangs", "run": "sleep 600"}]
-    checks[1]["timeout"] = 2
+def test_checks_fail_by_status_by_output_and_by_deadline(project, bases, base, repository):
+    checks = [
+        {"name": "status", "run": "echo fine; false | cat"},
+        {"name": "own status", "run": "exit 3"},
+        {"name": "output", "run": "echo 1.2", "expect": r"1\.20"},
+        {"name": "hangs", "run": "echo begun; sleep 600", "timeout": 3},
+        {"name": "warns", "run": "echo 'warning: look here'"},
+    ]
     project.recipe(base, checks=checks)
-    project.build().expect(5, "exited with status 3", "deadline of 2 s")
+    said = (
+        "exited with status 1",
+        "exited with status 3",
+        r"no match for /1\.20/",
+        "deadline of 3 s",
+        "warning: look here",
+    )
+    result = project.build("--push", "--repository", repository).expect(5, *said)
+    assert [check["result"] for check in result.recipe["checks"]] == [*["fail"] * 4, "pass"]
+    assert not repository.tags()
     assert not bases.containers()
 
 
@@ -141,14 +160,14 @@ def test_a_users_dockerfile_is_read_as_the_engine_reads_it(project, base):
     )
 
 
-def test_what_is_installed_into_a_volume_is_kept_or_refused(project, bases):
+def test_what_is_installed_into_a_volume_is_kept_unless_the_classic_builder_runs(project, bases):
     app = {"kind": "system", "install": "echo kept >/workspace/file"}
     project.recipe(bases.new("RUN mkdir /workspace\nVOLUME /workspace"), components={"app": app})
-    built = project.build()
-    if built.code:
-        built.expect(4, "writes to /workspace, which the base declares a VOLUME")
+    if compiles_on_buildkit():
+        image = project.build().expect(0).recipe["image"]
+        assert docker.run(image, "cat /workspace/file") == "kept"
     else:
-        assert docker.run(built.recipe["image"], "cat /workspace/file") == "kept"
+        project.build().expect(4, "writes to /workspace, which the base declares a VOLUME")
 
 
 @pytest.mark.parametrize("where", ["step", "check"])
@@ -156,13 +175,16 @@ def test_sigterm_stops_what_runs(project, bases, base, where):
     waits = "echo now-$((1 + 1)); sleep 600"
     slow = {"slow": component(waits)} if where == "step" else {}
     project.recipe(base, components=slow, checks=[{"name": "slow", "run": waits}])
-    process = project.start("build", "app")
+    process = project.start("build", "app", "--json")
     try:
         project.wait_until_logged("slow", "now-2")
     finally:
         process.terminate()
-    finished(process).expect(130)
-    assert not bases.containers()
+    stopped = finished(process).expect(130, "interrupted")
+    assert "Traceback" not in stopped.err
+    assert (stopped.actions.get("image") == "built") == (where == "check")
+    assert not bases.containers() + bases.temporary_names()
+    assert project.run("plan", "app", "--json").built == set(slow)
 
 
 @pytest.mark.parametrize("where", ["install", "check"])
@@ -191,7 +213,7 @@ def test_gc_removes_what_a_build_made(project, bases, base, engine):
 
 @pytest.mark.skipif(not has_own_engine(), reason="it prunes, so only on an engine of its own")
 def test_gc_removes_our_part_of_buildkits_cache_and_no_other(project, bases, engine):
-    if not Engine(print).uses_buildkit():
+    if not compiles_on_buildkit():
         pytest.skip("compiles do not run on this engine's BuildKit")
 
     def records():

@@ -113,31 +113,6 @@ def test_a_missing_base_is_named(project, repository):
     project.build().expect(6, "imagebuild.local/missing:1 is not in the engine")
 
 
-def test_checks_fail_by_status_by_output_and_by_deadline(project, bases, base, repository):
-    checks = [
-        {"name": "status", "run": "echo fine; false | cat"},
-        {"name": "output", "run": "echo 1.2", "expect": r"1\.20"},
-        {"name": "hangs", "run": "echo begun; sleep 600", "timeout": 3},
-        {"name": "warns", "run": "echo 'warning: look here'"},
-    ]
-    project.recipe(base, checks=checks)
-    said = (
-        "exited with status 1",
-        r"no match for /1\.20/",
-        "deadline of 3 s",
-        "warning: look here",
-    )
-    result = project.build("--push", "--repository", repository).expect(5, *said)
-    assert [check["result"] for check in result.recipe["checks"]] == [
-        "fail",
-        "fail",
-        "fail",
-        "pass",
-    ]
-    assert not repository.tags()
-    assert not bases.containers()
-
-
 def test_a_library_that_is_missing_or_shadowed_is_named(project, bases):
     library = "echo 'int f(){return 0;}' | gcc -shared -xc - -Wl,-soname,%s -o %s/%s"
     program = "echo 'int f(); int main(){return f();}' | gcc -xc - -xnone %s -o $PREFIX/%s"
@@ -164,7 +139,6 @@ def test_a_library_that_is_missing_or_shadowed_is_named(project, bases):
     [
         ("default", signal.SIGINT, "build"),
         ("default", signal.SIGTERM, "install"),
-        ("default", signal.SIGTERM, "check"),
         ("classic", signal.SIGTERM, "build"),
         ("buildx", signal.SIGTERM, "build"),
     ],
@@ -173,6 +147,7 @@ def test_a_library_that_is_missing_or_shadowed_is_named(project, bases):
 def test_a_signal_stops_what_runs_and_keeps_what_is_finished(
     project, bases, base, builder, number, where
 ):
+    """test_contract.py stops a check."""
     project.env |= builder
     # BuildKit's containers are in no list. The script's connection shows whether it still runs.
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -180,10 +155,8 @@ def test_a_signal_stops_what_runs_and_keeps_what_is_finished(
         slow = {
             "build": {"slow": component(waits, needs=["quick"])},
             "install": {"slow": {"kind": "system", "install": waits, "needs": ["quick"]}},
-            "check": {},
         }[where]
-        checks = [{"name": "slow", "run": waits}]
-        project.recipe(base, components={"quick": component(), **slow}, checks=checks)
+        project.recipe(base, components={"quick": component(), **slow})
         process = project.start("build", "app", "--json")
         server.settimeout(200)
         try:

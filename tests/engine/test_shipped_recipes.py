@@ -1,5 +1,6 @@
 """The shipped recipes, unchanged, on stand-ins for their bases and sources."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -121,27 +122,27 @@ class TestV25_11OnAHostWithGpus:
         assert "--ipc=host" in command
         assert "--privileged" not in command
 
-    @pytest.mark.parametrize(
-        ("way", "said"),
-        [
-            ("wrong", "wrong values at size 1048576"),
-            ("unvalidated", "validation was off"),
-            ("nan", "nan"),
-            ("unknown-flag", "this version does not know one of the flags"),
-            ("crash", "exited with status 139"),
-            ("other-rccl", "the librccl that loaded is /mnt/site/librccl.so.1"),
-        ],
-    )
-    def test_fails_a_run_that_goes_wrong(self, verify, project, way, said):
+    def test_fails_each_run_that_goes_wrong_or_hangs(self, verify, project):
+        ways = {
+            "wrong": "wrong values at size 1048576",
+            "unvalidated": "validation was off",
+            "nan": "nan",
+            "unknown-flag": "this version does not know one of the flags",
+            "crash": "exited with status 139",
+            "other-rccl": "the librccl that loaded is /mnt/site/librccl.so.1",
+            "hang": "deadline of 3 s",
+        }
+        shipped = {"tier": "gpu", "each": "collectives", "judge": "rccl-tests"}
+        checks = [
+            {**shipped, "name": way, "run": f"STANDIN={way} bash $FILES/run.sh gpu"}
+            | ({"timeout": 3} if way == "hang" else {})
+            for way in ways
+        ]
         hosts.make(project, ["gfx950", "gfx950"])
-        verify("--tier=gpu", STANDIN=way).expect(5, said)
-
-    def test_ends_a_hang_at_its_deadline(self, verify, project):
-        hosts.make(project, ["gfx950"])
-        check = "{name: a, tier: gpu, each: collectives, timeout: 3, run: bash $FILES/run.sh gpu}"
-        verify("--tier=gpu", f"--set=rccl-tests.checks=[{check}]", STANDIN="hang").expect(
-            5, "deadline of 3 s"
-        )
+        result = verify("--tier=gpu", f"--set=rccl-tests.checks={json.dumps(checks)}").expect(5)
+        for way, said in ways.items():
+            assert result.check(way)["result"] == "fail"
+            assert said in result.check(way)["detail"]
 
     def test_holds_a_run_to_the_floor_of_its_gpu(self, verify, project):
         hosts.make(project, ["gfx950", "gfx950"])
@@ -261,7 +262,7 @@ class TestV25_11:
         after = docker.run(
             image,
             """
-            ! grep -r amdainic /etc/apt
+            if grep -r amdainic /etc/apt; then exit 1; fi
             echo 'deb [trusted=yes] file:/srv/ainic/amdainic/newer ./' >/etc/apt/sources.list
             { apt-get update && apt-get --yes dist-upgrade; } >/dev/null 2>&1
             dpkg-query --show --showformat='${Version}' libionic1
@@ -365,30 +366,28 @@ def test_v26_5_builds_on_pips_rocm_with_the_bases_stack(project, bases, standins
     assert built.check("copies")["detail"].endswith("lib/librccl.so.1; other copies: none")
 
 
-@pytest.mark.parametrize(
-    ("version", "route", "libionic"),
-    [
+def test_a_bundle_with_a_stale_archive_or_pre_depends_installs_by_each_route(
+    project, bases, standins, apt
+):
+    cases = [
         ("1.117.5-a-147", "bundle", "54.0-196-1"),
         ("1.117.5-a-196", "bundle", "39.0.26.08.28-1"),
         ("1.117.5-a-196", "apt", "39.0.26.08.28-1"),
-    ],
-)
-def test_a_bundle_with_a_stale_archive_or_pre_depends_installs(
-    project, bases, standins, apt, version, route, libionic
-):
-    ainic = {"version": version, "options": {"route": route}}
-    project.recipe(bases.new(parent="vendor"), components={"ainic": ainic})
-    built = project.build("--source-dir", standins.bundles, *apt_options(apt))
-    built.expect(0, f"libionic1 54.0-197-1 -> {libionic}")
-    assert built.check("libionic")["detail"] == f"libionic {libionic}, of AINIC {version}"
-
-
-def test_the_bundles_own_installer_still_gives_the_bundles_libionic(project, bases, standins):
-    ainic = {"version": "1.117.5-a-196", "options": {"route": "installer"}}
-    project.recipe(bases.new(parent="vendor"), components={"ainic": ainic})
-    built = project.build("--source-dir", standins.bundles).expect(0)
-    assert "39.0.26.08.28-1" in built.check("libionic")["detail"]
-    docker.run(built.recipe["image"], "test ! -e /opt/amd; test ! -e /usr/bin/jq")
+        ("1.117.5-a-196", "installer", "39.0.26.08.28-1"),
+    ]
+    base = bases.new(parent="vendor")
+    for version, route, libionic in cases:
+        ainic = {"version": version, "options": {"route": route}}
+        project.recipe(base, components={"ainic": ainic})
+        built = project.build("--source-dir", standins.bundles, *apt_options(apt))
+        assert (
+            built.expect(0).check("libionic")["detail"]
+            == f"libionic {libionic}, of AINIC {version}"
+        )
+        if route == "installer":
+            docker.run(built.recipe["image"], "test ! -e /opt/amd; test ! -e /usr/bin/jq")
+        else:
+            built.expect(0, f"libionic1 54.0-197-1 -> {libionic}")
 
 
 def test_what_upstream_would_let_pass_fails_its_step(project, bases, standins, apt):

@@ -15,6 +15,7 @@ from functools import cache
 from docker.errors import APIError
 
 from demo.engine import client
+from imagebuild.engine.builders.choice import StepTraits
 from imagebuild.engine.engine import Engine
 from imagebuild.engine.types import Build
 from imagebuild.oci.names import CCACHE_REPOSITORY, TEMPORARY_REPOSITORY
@@ -55,12 +56,12 @@ class Bases:
         name = f"imagebuild.local/test-base:{self.mark}-{len(self._pins)}"
         parent = parent if ":" in parent else image(parent)
         labels = {"imagebuild.test": self.mark, "imagebuild.test.name": name}
-        if instructions or not _engine().can_append():
+        if instructions or _engine().route(StepTraits(can_be_appended=True)) != "append":
             settings = render([SetEnv((variables,)), SetLabels(labels)])
             text = f"FROM {parent}\n{instructions}\n{settings}"
-            job = Build(text, {}, {}, {"": name}, on_buildkit=_engine().uses_buildkit())
+            job = Build(text, {}, {}, {"": name})
             said = []
-            failure = _engine().build(job, said.append)
+            failure = _engine().build(job, said.append, _engine().route(StepTraits()))
             assert failure is None, "".join(said) + failure.message
         else:
             config = _engine().config_of(parent).with_labels(labels)
