@@ -37,7 +37,7 @@ def test_jobs_meet_in_the_cache_and_a_fresh_runner_compiles_nothing(
         "tool's build script" in project.run("plan", "app", "--json", change).step("tool")["reason"]
     )
     held = cache.tags()
-    second = project.build("--push", "--cache-read-only", change).expect(0)
+    second = project.build("--push", "--tag=changed", "--cache-read-only", change).expect(0)
     assert (second.built, cache.tags()) == ({"tool"}, held)
     before, after = (repository.layers(each.recipe["digest"]) for each in (first, second))
     assert [a == b for a, b in zip(before, after, strict=True)][:3] == [True, True, False]
