@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import docker, registry
-from tests.support.images import image
+from tests.support.images import TESTS, image
 from tests.support.project import Project
 from tests.support.servers import FileServer, free_port
 
@@ -19,6 +19,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+SLOWEST = ("shipped_recipes", "nightly", "compiler_cache", "imported", "rebuilding", "bisect")
+"""The files of tests/engine that have the longest tests."""
 
 # With this set, each imagebuild that a test starts would compile the package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -105,7 +108,8 @@ def slurm(engine, tmp_path, slurm_options):
 
 def pytest_collection_modifyitems(items):
     """The longest first, so that no worker is left with one at the end."""
-    items.sort(key=lambda item: item.path.name not in ("test_shipped_recipes.py", "test_faults.py"))
+    rank = {TESTS / f"engine/test_{name}.py": number for number, name in enumerate(SLOWEST)}
+    items.sort(key=lambda item: rank.get(item.path, len(rank)))
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,5 @@
 """Bases as vendors make them: nothing in them is damaged, and nothing in them hides the stack."""
 
-from pathlib import Path
-
 from tests.support import docker
 from tests.support.images import image
 from tests.support.project import component
@@ -9,9 +7,9 @@ from tests.support.sources import apt_repository
 
 LIBRARY = "echo 'int f(){return %d;}' | gcc -shared -xc - -Wl,-soname,libx.so.1 -o %s/libx.so.1"
 ASK = "python3 -c 'import ctypes; print(ctypes.CDLL(\"libx.so.1\").f())'"
-THEIR_LIBRARY = f"RUN mkdir -p /theirs/lib && {LIBRARY % (1, '/theirs/lib')}"
+THEIR_LIBRARY = f"mkdir -p /theirs/lib && {LIBRARY % (1, '/theirs/lib')}"
 THEIR_PROGRAM = (
-    "RUN mkdir -p /theirs/bin && echo 'echo theirs' >/theirs/bin/x && chmod +x /theirs/bin/x"
+    "mkdir -p /theirs/bin && echo 'echo theirs' >/theirs/bin/x && chmod +x /theirs/bin/x"
 )
 OUR_PROGRAM = 'mkdir "$PREFIX/bin"; echo "echo ours" >"$PREFIX/bin/x"; chmod +x "$PREFIX/bin/x"'
 
@@ -31,14 +29,7 @@ def test_apt_removes_nothing_and_reports_what_it_moves(project, bases, web):
     project.build().expect(0, "changed packages", "provider 1 -> 2", "verbs 1 -> 2")
 
 
-def test_a_build_package_whose_files_were_deleted_is_installed_again(project, bases):
-    base = bases.new("RUN apt-get update && apt-get install -y hello && rm /usr/bin/hello", "tools")
-    project.recipe(base, components={"a": component('hello >"$PREFIX/said"', build_apt=["hello"])})
-    built = project.build().expect(0).recipe["image"]
-    docker.run(built, "grep Hello /opt/a/said; test ! -e /usr/bin/hello")
-
-
-def test_a_new_packages_damaged_dependency_is_repaired_but_not_a_deliberate_deletion(
+def test_a_damaged_build_package_or_dependency_is_repaired_but_not_a_deliberate_deletion(
     project, bases, web
 ):
     apt_repository(web.folder, ["Package: greeter\nVersion: 1\nDepends: hello, jq"])
@@ -50,9 +41,14 @@ def test_a_new_packages_damaged_dependency_is_repaired_but_not_a_deliberate_dele
          && echo 'deb [trusted=yes] {web.url} ./' >/etc/apt/sources.list.d/own.list""",
         "tools",
     )
-    script = f'hello | tee "$PREFIX/said"; grep {marker} {listed}'
-    project.recipe(base, components={"a": component(script, build_apt=["greeter"])})
-    assert "Hello" in Path(project.build("--step=a").expect(0).step("a")["log"]).read_text()
+    greet = 'hello >"$PREFIX/said"'
+    components = {
+        "a": component(greet, build_apt=["hello"]),
+        "b": component(f"{greet}; grep {marker} {listed}", build_apt=["greeter"]),
+    }
+    project.recipe(base, components=components)
+    built = project.build().expect(0).recipe["image"]
+    docker.run(built, "grep Hello /opt/a/said; grep Hello /opt/b/said; test ! -e /usr/bin/hello")
 
 
 def test_what_is_written_to_a_volume_is_kept_by_buildkit_and_else_refused(project, bases, builder):
@@ -82,7 +78,7 @@ def test_a_library_outside_lib_is_the_one_that_loads(project, bases):
     def other(command):
         return command.replace("libx", "liby")
 
-    theirs = f"{THEIR_LIBRARY}\n{other(THEIR_LIBRARY)}\nENV LD_LIBRARY_PATH=/theirs/lib"
+    theirs = f"RUN {THEIR_LIBRARY} && {other(THEIR_LIBRARY)}\nENV LD_LIBRARY_PATH=/theirs/lib"
     one, two = "$PREFIX/lib64", "$PREFIX/lib/x86_64-linux-gnu"
     ours = f"mkdir -p {one} {two}; {LIBRARY % (2, one)}; {other(LIBRARY) % (3, two)}"
     ask = f"{ASK}; {other(ASK)}"
@@ -95,10 +91,9 @@ def test_a_library_outside_lib_is_the_one_that_loads(project, bases):
 
 def test_a_login_shell_gets_ours_and_each_other_way_past_ours_is_told(project, bases):
     base = bases.new(
-        f"""{THEIR_LIBRARY}
-        {THEIR_PROGRAM}
-        COPY --from={image("toolchain")} /usr/bin/run-parts /usr/bin/
-        RUN echo 'PATH=/theirs/bin:$PATH' >/etc/profile.d/theirs.sh \\
+        f"""COPY --from={image("toolchain")} /usr/bin/run-parts /usr/bin/
+        RUN {THEIR_LIBRARY} && {THEIR_PROGRAM} \\
+         && echo 'PATH=/theirs/bin:$PATH' >/etc/profile.d/theirs.sh \\
          && echo '[[ $- != *i* ]] || PATH=/theirs/bin:$PATH' >/root/.bashrc \\
          && printf '#!/bin/sh\\nLD_LIBRARY_PATH=/theirs/lib exec "$@"\\n' >/enter && chmod +x /enter
         ENV X_HOME=/theirs

@@ -1,4 +1,3 @@
-import re
 import subprocess
 from pathlib import Path
 from unittest import mock
@@ -55,19 +54,6 @@ def test_every_kind_of_source_builds_also_with_plain_docker(project, bases, web,
     ours = project.build("--locked", "--parallel=4").expect(0)
     assert docker.run(ours.recipe["image"], "cat /opt/?/file") == expected
     assert docker.run(image, "cat /opt/?/file") == expected
-
-
-def test_a_rendered_dockerfile_builds_on_the_classic_builder_too(project, bases, base):
-    project.write("recipes/tree/file", "path\n")
-    project.recipe(base, components={"a": component('cp file "$PREFIX"', path="tree")})
-    project.run("render", "app").expect(0)
-    command = ["docker", "build", "--no-cache", "--force-rm", "--network=host", "dockerfiles/app"]
-    env = project.environment(DOCKER_BUILDKIT="0")
-    plain = subprocess.run(command, cwd=project.folder, env=env, capture_output=True, text=True)
-    *stages, image = re.findall(r"(?m)^ ---> ([0-9a-f]{12})$", plain.stdout)
-    bases.also_remove(stages)
-    assert plain.returncode == 0, plain.stdout
-    assert docker.run(image, "cat /opt/a/file") == "path"
 
 
 def test_a_secret_chooses_buildx_and_reaches_no_log_or_layer(project, base, buildx, engine):

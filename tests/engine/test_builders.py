@@ -16,6 +16,7 @@ pytestmark = pytest.mark.xdist_group("builders")
 
 AWKWARD = 'it\'s "quoted" \\ $HOME `id` # not a comment'
 PROXY = "http://proxy.invalid:3128"
+FILES = ["rccl_2.22~22.04.deb", "a b [1] (copy).txt", '$HOME\'s "*".é', "plain.txt"]
 MANIFEST = "/etc/imagebuild/manifest.json"
 BASE = r"""
 SHELL ["bash", "-c"]
@@ -47,9 +48,11 @@ components:
     version: 1.20
     path: src
     patches: [two.patch]
+    files: {json.dumps(FILES, ensure_ascii=False)}
     build_output: true
     build: |
-      mkdir "$PREFIX/bin"
+      mkdir "$PREFIX/bin" "$PREFIX/files"
+      cp "$FILES"/*.{{deb,txt,é}} "$PREFIX/files" # A check names rccl_2.22~22.04.deb too.
 
       # A comment, a blank line and a heredoc.
       cat >"$PREFIX/bin/say" <<SCRIPT
@@ -62,7 +65,9 @@ components:
       install -o 7 -g 8 -m 4711 /dev/null "$PREFIX/setuid"
       echo "$http_proxy $SOURCE_DATE_EPOCH" >"$PREFIX/given"
     finish: touch /old/first-finish
-    checks: [{{name: says, run: say, expect: 'two 1\.20'}}]
+    checks:
+      - {{name: says, run: say, expect: 'two 1\.20'}}
+      - {{name: has its file, run: 'test -f "$FILES/rccl_2.22~22.04.deb"'}}
   tool:
     needs: [lib]
     build: echo "$(say) $(cat "$LIB_OUT/build-only.h") $LIB_PREFIX $JOBS" >"$PREFIX/saw"
@@ -70,7 +75,9 @@ components:
     kind: system
     needs: [tool]
     build: cp "$TOOL_PREFIX/saw" "$OUT/wheel"
+    files: {json.dumps(FILES, ensure_ascii=False)}
     install: |
+      mkdir /files && cp "$FILES"/*.{{deb,txt,é}} /files
       cp "$OUT/wheel" /etc/app
       echo "$http_proxy $SOURCE_DATE_EPOCH $VIA $(say)" >/tmp/given
       cd /old
@@ -112,6 +119,8 @@ def stack(engine, tmp_path_factory):
     project.write("recipes/src/secret-source.txt", "one\n")
     project.write("recipes/two.patch", patch("secret-source.txt", "one", "two"))
     project.write("recipes/app.yaml", RECIPE)
+    for name in FILES:
+        project.write(f"recipes/{name}", name)
     with docker.Bases() as bases:
         yield project, bases, bases.new(BASE)
 
@@ -154,6 +163,12 @@ def test_the_image_holds_each_component_with_what_it_was_told(built):
     assert built.text("/etc/app") == "two 1.20 private /opt/lib 3"
     assert built.text("/opt/lib/given") == f"{PROXY} 946684800"
     assert built.text("/tmp/given") == f"{PROXY} 946684800 shell two 1.20"
+
+
+def test_files_keep_their_names(built):
+    for folder in ("/opt/lib/files", "/files"):
+        assert [built.text(f"{folder}/{name}") for name in FILES] == FILES
+    assert built.result.check("has its file")["result"] == "pass"
 
 
 def test_it_passes_its_checks_past_the_entry_point(built):
@@ -250,7 +265,7 @@ def test_it_is_not_built_again(builds, run):
         ("lib.version=1.21", {"lib", "tool", "app"}, "lib", "version changed"),
         ("lib.patches=[]", {"lib", "tool", "app"}, "tool", "lib changed"),
         ("app.build=touch $OUT/wheel", {"app"}, "app", "app's build script changed"),
-        ("app.install=echo $(true)", set(), "app.install", "app's install script changed"),
+        ("app.install=ls $(echo $FILES)", set(), "app.install", "app's install script changed"),
         ("env.NUMBER=2", set(), "image", "changed"),
     ],
 )

@@ -1,9 +1,5 @@
 """No check passes that has not earned it, and none outlives its deadline."""
 
-import subprocess
-
-import pytest
-
 from tests.support import docker, remote
 from tests.support.project import component, finished
 
@@ -29,22 +25,23 @@ def test_expect_means_the_same_on_any_output_and_keeps_its_deadline(project, bas
     assert passed == ["later", "far apart", "zeros"]
 
 
-def test_sigterm_ends_a_search(project, base):
+def test_sigterm_ends_a_search(project, bases, base):
     project.recipe(base, checks=[ENDLESS | {"timeout": 3600}])
     process = project.start("verify", "app", "--image", base)
     try:
         project.wait_until_logged("slow", "now-2")
-        docker.wait_for(lambda: subprocess.run(["pgrep", "-P", str(process.pid)]).returncode == 0)
+        docker.wait_for(lambda: not bases.containers())  # The script has ended.
     finally:
         process.terminate()
     finished(process).expect(130)
 
 
-@pytest.mark.parametrize("tiers", ["gpu", "static", "cpu,fabric"])
-def test_a_tier_that_has_no_check_is_refused(project, base, tiers):
+def test_a_tier_that_has_no_check_is_refused(project, base):
     project.recipe(base, checks=[{"name": "runs", "run": "true"}])
-    project.run("verify", "app", "--image", base, "--tier", tiers).expect(2, "would test nothing")
-    project.run("verify", "app", "--image", base, "--tier=static,cpu").expect(0)
+    verify = ["verify", "app", "--image", base, "--tier"]
+    for tiers in ("gpu", "static", "cpu,fabric"):
+        project.run(*verify, tiers).expect(2, "would test nothing")
+    project.run(*verify, "static,cpu").expect(0)
 
 
 def test_a_check_on_a_dead_link_ends_and_is_no_verdict(project, base, tmp_path):

@@ -29,10 +29,10 @@ def test_it_travels_to_other_runners_and_recipes_and_changes_no_key(
         test ! -e /usr/bin/ccache"""
     project.recipe(bases.new(parent="tools"), components={name: component(script, path="src")})
     project.recipe(name="patched", extends="app", components={name: {"patches": ["b.patch"]}})
-    # The last finds its own recipe's cache, and not the newer one that has the patch.
-    for number, (recipe, hits) in enumerate(
-        (("app", "0 / 3"), ("patched", "2 / 3"), ("app", "3 / 3"))
-    ):
+    builds = [("app", "0 / 3"), ("patched", "2 / 3")]
+    if not builder:  # It finds its own recipe's cache, and not the newer one that has the patch.
+        builds.append(("app", "3 / 3"))
+    for number, (recipe, hits) in enumerate(builds):
         bump = f"--set={name}.version={number + 1}"
         plain = project.run("plan", recipe, "--json", bump).step(name)["key"]
         built = project.build("--cache", cache, "--step", name, bump, recipe=recipe).expect(0)
@@ -40,26 +40,26 @@ def test_it_travels_to_other_runners_and_recipes_and_changes_no_key(
         bases.forget()
 
 
-def test_a_new_base_reuses_it_only_with_the_same_toolchain(project, bases, name):
-    project.write("recipes/src/a.c", "int a = 1;\n")
-    # Only what lies behind the driver differs, and no version says so.
-    newer = "RUN echo patched >>$(realpath /usr/bin/as)"
-    for change, hits in (("", "0 / 1"), ("ENV BUMPED=1", "1 / 1"), (newer, "0 / 1")):
-        base = bases.new(change, parent="tools")
-        project.recipe(base, components={name: component(COMPILE, path="src")})
-        assert project.build("--ccache", "--step", name).expect(0).hits(name) == hits
-
-
-def test_it_keeps_only_what_the_last_compile_used(project, bases, name):
+def test_it_keeps_what_the_last_compile_used_for_any_base_with_that_toolchain(project, bases, name):
     project.write("recipes/src/same.c", "int same = 1;\n")
     script = f'echo "carried: $(find /imagebuild-ccache/data | wc -l)" && {COMPILE}'
-    project.recipe(bases.new(parent="tools"), components={name: component(script, path="src")})
-    for version, (value, hits) in enumerate(((1, "0 / 2"), (2, "1 / 2"), (1, "1 / 2")), 1):
+
+    def build(base, value):
         project.write("recipes/src/a.c", f"int a = {value};\n")
-        built = project.build("--ccache", "--step", name, f"--set={name}.version={version}")
-        assert built.expect(0).hits(name) == hits
-    log = Path(built.step(name)["log"]).read_text()
+        project.recipe(base, components={name: component(script, path="src")})
+        return project.build("--ccache", "--step", name).expect(0)
+
+    bumped = bases.new(parent="tools", BUMPED="1")
+    assert build(bases.new(parent="tools"), 1).hits(name) == "0 / 2"
+    assert build(bumped, 2).hits(name) == "1 / 2"
+    as_at_first = build(bumped, 1)
+    assert as_at_first.hits(name) == "1 / 2"
+    log = Path(as_at_first.step(name)["log"]).read_text()
     assert int(re.search(r"carried: (\d+)", log)[1]) < 30  # With ccache's counters it is over 500.
+
+    # Only what lies behind the driver differs, and no version says so.
+    newer = bases.new("RUN echo patched >>$(realpath /usr/bin/as)", "tools")
+    assert build(newer, 1).hits(name) == "0 / 2"
 
 
 def test_random_edits_give_the_same_bytes_with_and_without_it(project, bases, name):

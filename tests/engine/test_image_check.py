@@ -126,7 +126,8 @@ def test_each_fault_is_named_with_its_file(project, bases):
         assert words in by_file[file]
 
 
-def test_what_scripts_and_the_dockerfile_add_is_checked_on_each_builder(project, bases, builder):
+@pytest.mark.parametrize("builder", ["default", "buildx"], indirect=True)
+def test_what_scripts_and_the_dockerfile_add_is_checked_on_each_route(project, bases, builder):
     project.env |= builder
     project.write("app/Dockerfile", "ARG STACK\nFROM $STACK\nRUN ln -s /of/own /opt/own\n")
     app = {"kind": "system", "install": "ln -s /of/app /opt/app"}
@@ -150,6 +151,13 @@ ENTRY_POINTS = r"""RUN cd /opt && printf '#!/bin/sh\r\nexec "$@"\r\n' >windows \
  && chmod +x windows for-root no-python quiet"""
 
 
+@pytest.fixture(scope="module")
+def with_entry_points(engine):
+    with docker.Bases() as bases:
+        yield bases.new(ENTRY_POINTS)
+
+
+@pytest.mark.xdist_group("entry points")
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
@@ -161,14 +169,15 @@ ENTRY_POINTS = r"""RUN cd /opt && printf '#!/bin/sh\r\nexec "$@"\r\n' >windows \
         ({"entrypoint": ["/opt/quiet"], "cmd": ["typo"]}, "typo is not found"),
     ],
 )
-def test_an_image_without_a_prefix_must_start(project, bases, settings, words):
-    project.recipe(bases.new(ENTRY_POINTS), image=settings)
+def test_an_image_without_a_prefix_must_start(project, with_entry_points, settings, words):
+    project.recipe(with_entry_points, image=settings)
     project.build().expect(5, words)
 
 
-def test_an_entry_point_that_needs_root_can_be_an_exception(project, bases):
+@pytest.mark.xdist_group("entry points")
+def test_an_entry_point_that_needs_root_can_be_an_exception(project, with_entry_points):
     settings = {"entrypoint": ["/opt/for-root"]}
-    project.recipe(bases.new(ENTRY_POINTS), image=settings, check_exceptions="/opt/for-root")
+    project.recipe(with_entry_points, image=settings, check_exceptions="/opt/for-root")
     project.build().expect(0)
 
 

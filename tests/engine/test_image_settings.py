@@ -1,4 +1,6 @@
-"""A recipe's `image`, on each builder and in the rendered Dockerfile."""
+"""A recipe's `image`, as it is built and in the rendered Dockerfile."""
+
+import pytest
 
 from demo import engine as plain_docker
 from tests.support import docker
@@ -15,12 +17,13 @@ def assert_as_the_recipe_says(image):
     assert docker.run(image, "stat -c '%U:%G %a' . ..") == "nobody:daemon 755\nroot:root 755"
 
 
-def test_every_builder_gives_the_same_settings(project, bases, builder):
+@pytest.mark.parametrize("builder", ["default", "buildx"], indirect=True)
+def test_appending_and_a_builder_give_the_same_settings(project, bases, builder):
     project.recipe(bases.new(BASE), image=IMAGE)
     assert_as_the_recipe_says(project.build(**builder).expect(0).recipe["image"])
 
 
-def test_the_rendered_dockerfile_gives_them_too(project, bases):
+def test_the_rendered_dockerfile_gives_them_on_the_classic_builder(project, bases):
     base = bases.new(BASE)
     project.recipe(base, image=IMAGE)
     project.run("render", "app").expect(0)

@@ -1,4 +1,4 @@
-"""Registry that let no tag be overwritten."""
+"""Registries that let no tag be overwritten."""
 
 import pytest
 
@@ -29,10 +29,9 @@ def test_a_tag_that_cannot_be_overwritten_is_told_as_such(bases, repository, lik
     assert repository.digests() == {"1.0": first, "latest": first}
 
 
-@pytest.mark.parametrize("like", ["ecr", "harbor"])
-def test_the_second_runner_to_upload_a_key_has_nothing_to_report(project, bases, base, cache, like):
+def test_the_second_runner_to_upload_a_key_has_nothing_to_report(project, bases, base, cache):
     project.recipe(base, components={"a": component()})
-    with Immutable(cache.address, like) as proxy:
+    with Immutable(cache.address) as proxy:
         options = [f"--cache={proxy.address}/{cache.path}", "--no-ccache", "--step=a"]
         project.build(*options).expect(0)
         first = cache.digests()

@@ -19,6 +19,9 @@ def test_a_pushed_image_runs_when_pulled_by_its_digest(project, bases, published
         published_base, components={"a": component('echo made >"$PREFIX/file"', version="1.0")}
     )
     commit = Repo(project.folder).commit()
+    # A credential helper that is absent stops nothing.
+    config = {"credsStore": "absent", "auths": {"r.example.org": {}}}
+    project.write(Path(project.env["DOCKER_CONFIG"], "config.json"), json.dumps(config))
     tags = [
         "--tag={recipe}",
         "--tag=pr-{env.PR}-{a.version}-{commit}",
@@ -148,14 +151,6 @@ def test_only_an_account_that_may_write_gets_to_compile(project, bases, base, re
     assert repository.digest("app") == pushed.recipe["digest"]
     kept = "".join(path.read_text() for path in project.home.glob("logs/**/*.*"))
     assert "s3cret" not in kept + pushed.out + pushed.err + json.dumps(bases.made())
-
-
-def test_a_credential_helper_that_is_absent_stops_nothing(project, published_base, repository):
-    config = Path(project.env["DOCKER_CONFIG"], "config.json")
-    config.parent.mkdir()
-    config.write_text(json.dumps({"credsStore": "absent", "auths": {"r.example.org": {}}}))
-    project.recipe(published_base)
-    project.build("--push", "--repository", repository).expect(0)
 
 
 def test_a_release_is_split_between_a_builder_and_a_gpu_host(

@@ -15,27 +15,43 @@ def far(request, engine, tmp_path):
         yield env
 
 
-@pytest.mark.parametrize(
-    ("builder", "far"),
-    [
-        ("default", remote.over_tls),
-        ("default", remote.over_ssh),
-        ("classic", remote.over_tls),
-        ("buildx", remote.over_ssh),
-    ],
-    indirect=True,
-)
-def test_a_remote_engine_builds_checks_and_pushes(project, base, repository, builder, far):
-    project.env |= far | builder
+def build_check_and_push(project, base, repository, **env):
     project.write("recipes/src/file", "from here")
     project.recipe(
         base,
         components={"a": component('cp file "$PREFIX"', path="src")},
         checks=[{"name": "reads", "run": "cat /opt/a/file", "expect": "from here"}],
     )
-    pushed = project.build("--push", f"--repository={repository}").expect(0)
+    pushed = project.build("--push", f"--repository={repository}", **env).expect(0)
     assert pushed.check("reads")["result"] == "pass"
     assert repository.digest("app") == pushed.recipe["digest"]
+
+
+@pytest.mark.parametrize("builder", ["default", "classic"], indirect=True)
+def test_over_tls_the_engines_own_ca_counts_and_no_folder_is_mounted(
+    project, base, repository, builder, tmp_path
+):
+    with remote.over_tls(tmp_path) as env:
+        project.env |= env | builder
+        build_check_and_push(project, base, repository, REQUESTS_CA_BUNDLE=certifi.where())
+    sent = (tmp_path / "sent").read_bytes()
+    assert b'"HostConfig"' in sent
+    assert b'"Binds"' not in sent
+    assert b'"Mounts"' not in sent
+
+
+def test_ssh_keeps_its_logins_and_its_refusal_is_told(project, base, repository, tmp_path):
+    with remote.over_ssh(tmp_path) as env:
+        build_check_and_push(project, base, repository, **env)
+        assert len((tmp_path / "logins").read_text()) <= 15  # for about 100 requests
+        env["DOCKER_HOST"] = env["DOCKER_HOST"].replace("root@", "nobody@")
+        project.build(**env).expect(6, "answers at ssh://nobody@", "Permission denied")
+
+
+@pytest.mark.parametrize("builder", ["buildx"], indirect=True)
+def test_buildx_reaches_the_engine_over_ssh_too(project, base, repository, builder, tmp_path):
+    with remote.over_ssh(tmp_path) as env:
+        build_check_and_push(project, base, repository, **env, **builder)
 
 
 @pytest.mark.parametrize("where", ["step", "check"])
@@ -52,23 +68,3 @@ def test_ctrl_c_stops_what_runs_on_a_remote_engine(project, bases, base, far, wh
         os.killpg(process.pid, signal.SIGINT)  # to all of its group, as a terminal sends it
     assert "Traceback" not in finished(process).expect(130, "interrupted").err
     assert not bases.containers()
-
-
-def test_the_engines_own_ca_counts_and_no_folder_is_mounted(project, base, tmp_path):
-    project.write("recipes/src/file", "")
-    project.recipe(base, components={"a": component(path="src")})
-    with remote.over_tls(tmp_path) as env:
-        project.build(**env, REQUESTS_CA_BUNDLE=certifi.where()).expect(0)
-    sent = (tmp_path / "sent").read_bytes()
-    assert b'"HostConfig"' in sent
-    assert b'"Binds"' not in sent
-    assert b'"Mounts"' not in sent
-
-
-def test_ssh_keeps_its_logins_and_its_refusal_is_told(project, base, tmp_path):
-    project.recipe(base, components={"a": component()})
-    with remote.over_ssh(tmp_path) as env:
-        project.build(**env).expect(0)
-        assert len((tmp_path / "logins").read_text()) <= 10
-        env["DOCKER_HOST"] = env["DOCKER_HOST"].replace("root@", "nobody@")
-        project.build(**env).expect(6, "answers at ssh://nobody@", "Permission denied")

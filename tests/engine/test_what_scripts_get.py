@@ -27,29 +27,6 @@ def test_no_script_sees_the_gpu_targets_of_the_base(project, bases):
     ]
 
 
-def test_files_keep_their_names(project, base, builder):
-    project.env |= builder
-    names = ["rccl_2.22~22.04.deb", "a b [1] (copy).txt", '$HOME\'s "*".é', "plain.txt"]
-    for name in names:
-        project.write(f"recipes/{name}", name)
-    copy = 'mkdir -p {0} && cp "$FILES"/*.* {0}'
-    check = {"name": "has it", "run": 'test -f "$FILES/rccl_2.22~22.04.deb"'}
-    components = {
-        "lib": component(copy.format("/opt/lib"), files=names),
-        "app": {
-            "kind": "system",
-            "install": copy.format("/app"),
-            "files": names,
-            "checks": [check],
-        },
-    }
-    components["app"]["install"] += " # rccl_2.22~22.04.deb"
-    project.recipe(base, components=components)
-    files = docker.files(project.build().expect(0).recipe["image"])
-    for path in (f"{folder}/{name}" for folder in ("/opt/lib", "/app") for name in names):
-        assert files[path].content.decode() == path.rpartition("/")[2]
-
-
 def test_a_prefix_is_for_every_user_and_engine_and_loses_nothing(project, bases):
     script = """cd "$PREFIX" && umask 077 && mkdir bin && touch bin/tool data && chmod 700 bin/tool
         touch unpacked && chown 2050011:2050011 unpacked"""
