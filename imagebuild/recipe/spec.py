@@ -130,7 +130,7 @@ class ComponentSpec(Spec):
     branch: Word | None = None
     commit: Commit | None = None
     file: Word | None = Field(None, description="A private archive, found in --source-dir.")
-    public: bool = Field(False, description="Its `file` may go to a cache that anyone can read.")
+    public: bool = Field(False, description="It may go to a cache that anyone can read.")
     path: Word | None = Field(None, description="A directory or archive, relative to this file.")
     subdir: Subdirectory | None = Field(None, description="The part of the source to build.")
     sha256: Sha256 | None = Field(None, description="Of the archive. Otherwise it is locked.")

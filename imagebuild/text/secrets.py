@@ -17,6 +17,12 @@ def without_credentials(text: str) -> str:
     return _SECRET_PARAMETER.sub(r"\1...", text)
 
 
+def needs_login(address: str) -> bool:
+    """Tell whether a URL holds credentials, or is reached over ssh, as `HOST:PATH` is too."""
+    is_ssh = re.match(r"[\w+]*ssh[\w+]*://|[^/:]+:(?!//)", address)
+    return bool(is_ssh) or address != without_credentials(address)
+
+
 def without_secrets(text: str) -> str:
     """Remove credentials and whole queries from the URLs in `text`, so it can be shown."""
     return re.sub(r"(\w://[^\s?]*)\?[^\s'\")\\]+", r"\1?...", without_credentials(text))

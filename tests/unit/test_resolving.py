@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from imagebuild.recipe import versions
 from imagebuild.recipe.document import Origin
 from imagebuild.recipe.loading import documents
+from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.resolving.merge import merge, merge_all
 from tests.support.project import component
 
@@ -207,3 +208,24 @@ def test_commenting_out_an_override_removes_nothing_without_a_word(project):
 def test_a_slip_in_a_when_does_not_switch_a_check_off(project, when, said):
     project.recipe(extends="v25.11-ainic", checks=[{"name": "gate", "run": "false", "when": when}])
     project.run("lint").expect(2, f"Did you mean '{said}'?")
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_private"),
+    [
+        ({"git": "https://example.org/lib.git", "tag": "v1"}, False),
+        ({"git": "https://me:word@example.org/lib.git", "tag": "v1"}, True),
+        ({"git": "ssh://git@example.org/lib.git", "tag": "v1"}, True),
+        ({"git": "git@example.org:team/lib.git", "tag": "v1"}, True),
+        ({"git": "git@example.org:team/lib.git", "tag": "v1", "public": True}, False),
+        ({"url": "https://example.org:8443/lib.tar.gz"}, False),
+        ({"url": "https://example.org/lib.tar.gz?token=word"}, True),
+        ({"url": "https://example.org/lib.tar.gz", "secrets": ["TOKEN"]}, True),
+        ({"file": "lib.tar.gz"}, True),
+        ({"file": "lib.tar.gz", "public": True}, False),
+    ],
+)
+def test_a_source_that_not_everyone_can_get_is_private(project, keys, is_private):
+    project.recipe(components={"lib": component(**keys)})
+    stack = Project(project.folder / "recipes").load("app").stacks[0]
+    assert stack.components["lib"].is_private == is_private

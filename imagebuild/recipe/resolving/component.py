@@ -21,7 +21,7 @@ from imagebuild.sources.kinds.git import GitSource
 from imagebuild.sources.kinds.path import LocalSource
 from imagebuild.sources.source import Source, WrittenSource
 from imagebuild.text.quoting import template
-from imagebuild.text.secrets import without_credentials
+from imagebuild.text.secrets import needs_login
 
 
 @dataclass(frozen=True)
@@ -100,15 +100,15 @@ def warnings(merged: MergedComponent) -> Iterator[Problem]:
 
 
 def _is_private(merged: MergedComponent) -> bool:
-    """Tell whether the source is a private archive, a copy of one, or behind a password."""
+    """Tell whether the source is a private archive, a copy of one, or takes credentials."""
     spec = merged.spec
     entry = merged.entry.document if merged.entry else None
     parts = [entry, *(cases.as_list if (cases := entry.get("cases")) else ())] if entry else []
     kinds = chosen_by(spec).values()
     is_vendors = any(part.get("file") for part in parts) and bool({*kinds} - {GitSource})
     addresses = [getattr(spec, kind.address_key()) or "" for kind in kinds if kind.is_remote]
-    has_password = any(address != without_credentials(address) for address in addresses)
-    return not spec.public and (is_vendors or has_password or any(k.is_private for k in kinds))
+    takes_credentials = bool(spec.secrets) or any(map(needs_login, addresses))
+    return not spec.public and (is_vendors or takes_credentials or any(k.is_private for k in kinds))
 
 
 def _resolve_needs(merged: MergedComponent, around: Surroundings) -> tuple[str, ...]:
