@@ -1,4 +1,4 @@
-"""Reading the verdict and the releases that imagebuild 0.1 and 0.2 stored, as records."""
+"""Reading the verdict and the releases that imagebuild 0.1 stored, as records."""
 
 import json
 from collections.abc import Iterator
