@@ -117,12 +117,6 @@ class Engine:
         """If the message tells of a full disk, return a remedy that names the engine's folder."""
         return self._client.remedy_for(message)
 
-    def uses_buildkit(self) -> bool:
-        return self.route(StepTraits()) == "buildkit"
-
-    def can_append(self) -> bool:
-        return self.route(StepTraits(can_be_appended=True)) == "append"
-
     def route(self, step: StepTraits) -> Route:
         """Return the way to build such a step here. It may change once a builder is refused."""
         traits = EngineTraits(
@@ -141,11 +135,8 @@ class Engine:
         if self.route(step) == "buildx":
             buildx.require_installed(step.buildkit_reason)
 
-    def build(
-        self, build: Build, output: Output, route: Route | None = None
-    ) -> BuildFailure | None:
+    def build(self, build: Build, output: Output, route: Route) -> BuildFailure | None:
         """Build the named images, and leave nothing else behind. Return the failure, or None."""
-        route = route or self.route(StepTraits(is_users_dockerfile=not build.on_buildkit))
         try:
             return _BUILDERS[route](self._client, build, self._network, output)
         except NoSuchBuilder:

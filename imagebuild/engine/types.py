@@ -55,7 +55,6 @@ class Build:
     """A user's folder whose contents go at the root of the context."""
     secrets: tuple[str, ...] = ()
     """The names of the environment variables to pass as build secrets."""
-    on_buildkit: bool = False
     log_mount: str = ""
     """The flag of the cache mount in which the step's script keeps a copy of its output."""
     progress: Output = lambda text: None
