@@ -12,9 +12,13 @@ from imagebuild.recipe import layout
 from imagebuild.recipe.layout import APT, FINAL
 from imagebuild.recipe.stack import Component, Stack
 from imagebuild.steps import apt, derive, manifest, own_dockerfile
+from imagebuild.steps.operations import InstallPackages, Run
 from imagebuild.steps.step import KeyedStep, Step
 
 KEY_FORMAT = "2"
+
+_CAPTURING = ("capture-changes.sh", "_run.sh")
+"""They make the layer of an appended step's scripts, and no Dockerfile names them."""
 
 
 def keyed_steps(stack: Stack, pins: Pins) -> tuple[KeyedStep, ...]:
@@ -80,6 +84,9 @@ def recorded_inputs(labels: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
 def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
     inputs = {"Dockerfile": _digest(step.fragment)}
     inputs |= {path: resources.revision_of(content) for path, content in step.files.items()}
+    if not step.component and any(isinstance(op, Run | InstallPackages) for op in step.operations):
+        for name in _CAPTURING:
+            inputs[f"scripts/{name}"] = resources.revision_of(resources.script(name))
     if step.labels:
         inputs["labels"] = _digest(canonical(step.labels))
     if step.name == APT:

@@ -14,7 +14,11 @@ steps:
   - of: [input scripts/_compile.sh]
     why: It fixes HOSTNAME, makes a result readable by all with small owner ids, and refuses a FIFO.
   - of: [input scripts/_gpu-targets.sh, input scripts/_run.sh]
-    why: No script sees the GPU targets of the base, and a failure inside $(...) fails it.
+    why: >-
+      No script sees the GPU targets of the base, and a failure inside $(...) fails it.
+      _run.sh also starts capture-changes.sh.
+  - of: [input scripts/capture-changes.sh]
+    why: It makes the layer of a step that runs in place, and was in no key.
   - of: [input scripts/_inventory.sh]
     why: This new script notes what a step adds, for the check of the image.
   - of: [input scripts/_keep-rocm.sh, input *_replace-base.txt]

@@ -9,8 +9,11 @@ import sys
 import pytest
 import yaml
 
+from imagebuild.recipe.loading.project import Project
 from imagebuild.resources import DATA, REVISIONS
+from imagebuild.steps import keys
 from tests.contract import revise
+from tests.contract.stacks import pins_of
 
 TREE = DATA.parent
 OBSERVE = """
@@ -45,6 +48,26 @@ def test_each_shipped_file_has_had_its_revision_decided():
 def test_each_edited_build_script_is_kept_as_it_was_at_its_revision():
     kept = {path: revise.digest(path.read_bytes()) for path in REVISIONS.parent.glob("*.txt")}
     assert kept == {path: path.stem for path in revise.earlier_texts(revise.declared()).values()}
+
+
+WITH_EVERY_HELPER = """
+base: {image: example.invalid/base:1, rocm: "7.1"}
+apt: [vim]
+apt_sources: {more: {url: "https://example.invalid", suite: s, key: "https://example.invalid/k"}}
+pip: [numpy]
+image: {user: app}
+components:
+  a: {build: "true"}
+  b: {kind: system, install: "true"}
+"""
+
+
+def test_each_helper_is_in_a_key_unless_it_is_known_to_shape_no_image(project):
+    path = project.write("recipes/app.yaml", WITH_EVERY_HELPER)
+    [stack] = Project(path.parent).load("app").stacks
+    inputs = {name for step in keys.keyed_steps(stack, pins_of(stack)) for name in step.inputs}
+    in_keys = {name for name in inputs if name.startswith("scripts/")}
+    assert in_keys == {name for name in revise.keyed_files() if name.startswith("scripts/")}
 
 
 def scripts_in(value, key=None):
