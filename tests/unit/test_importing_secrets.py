@@ -20,6 +20,10 @@ SECRETS = {
     "DATABASE": "postgres://app:swordfish@db.example/app",
     "MIRROR": "ftp://anna:tr0ub4dor@ftp.example/pub",
     "LOGIN": "ghp_asUser",
+    "PIP_INDEX_URL": "https://files.example/Ab3dEf9hIj2kLm4n/acme/simple/",
+    "BUNDLE_URL": "https://files.example/Zy8xWv7uTs6rQp5o/a.tar.gz",
+    "PRIVATE_REPO": "ghp_abcdefghijklmnopqrstuvwxyz0123456789",
+    "ARCHIVE": "ftp://user:p@ss/w0rd@files.example/a.tar.gz",
 }
 
 
@@ -41,7 +45,7 @@ def test_no_given_value_is_written_whatever_its_name(project):
         """
     done = imported(project, dockerfile, *(f"--build-arg={k}={v}" for k, v in SECRETS.items()))
     assert list(done.components) == ["ucx"]
-    parts = [*SECRETS.values(), "letmein", "swordfish", "tr0ub4dor", "anna"]
+    parts = [*SECRETS.values(), "letmein", "swordfish", "tr0ub4dor", "anna", "w0rd"]
     assert [part for part in parts if part in everything_from(done)] == []
     done.result.expect(0, *(f"{name} holds a secret, or may" for name in SECRETS))
 

@@ -18,6 +18,8 @@ _FLAG = r"--(en|dis)able-[a-z\d-]+|--with(out)?-[a-z\d-]+|-D\w+=(ON|OFF)|-O[0-3s
 _FOLDER = r"/(opt|usr|home|root|tmp|var|srv|workspace)(/[\w.+-]+)*/?"
 _PLAIN_WORD = re.compile(f"{_VERSION}|{_GPU_TARGET}|{_FLAG}|({_FLAG})={_FOLDER}|{_FOLDER}")
 _LOCATOR = re.compile(r"[\w.+:@/~-]+")
+_TOKEN = re.compile(r"(?![0-9a-f]+$)((?=.*\d).{12,}|.{20,})")
+"""Matches a long run of letters and digits that is no commit id or digest."""
 _NAMES_A_LOCATOR = re.compile(
     r"(?i)(.*_)?(VER(SION)?|TAG|BRANCH|REF|COMMIT|REV(ISION)?|SHA(256)?|RELEASE|IMAGE|REPO(SITORY)?"
     r"|MIRROR|INDEX(_URL)?|PREFIX|ARCH|BUILD_TYPE|CODENAME|DISTRO|BACKEND|CC|CXX|FC)"
@@ -55,6 +57,10 @@ def _is_plain(name: str, value: str, dockerfile: str) -> bool:
     address = without_credentials(value)
     if not _LOCATOR.fullmatch(address) or re.search(r"^[^/]*:[^/]*@(?!sha256:)", address):
         return False
+    if any(map(_TOKEN.fullmatch, re.split(r"[\W_]", address))):
+        return False
+    if address != value and re.search("@(?!sha256:)", address) and not address.startswith("ssh"):
+        return False  # A password with a slash in it has been taken out only in part.
     if "://" in address and re.search(r"/(?=[a-z_-]*\d)[\w-]{20,}/", address):
         return False  # Some servers take a token as a part of the path.
     is_source = "://" in address and re.search(r"\.(git|t[gb]z|tar\.\w+|zip)$", address)

@@ -12,7 +12,7 @@ from imagebuild.importing.recognising.sources import FoundSource
 from imagebuild.recipe.layout import SHARED_FOLDERS
 
 GPU_TARGET = re.compile(r"\bgfx[0-9a-f]{3,4}(?::(?:xnack|sramecc)[+-])*(?![\w-])")
-HOLDS_TARGETS = re.compile(r"ARCH|TARGET|GFX")
+HOLDS_TARGETS = re.compile(r"(?<!SE)ARCH(?!IVE)|TARGET|GFX")
 """Finds the names of the variables from which builds take their GPU targets."""
 
 
