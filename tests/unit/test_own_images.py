@@ -49,9 +49,19 @@ def test_each_image_is_found_and_can_be_renamed(lines):
         ({"env": {"CXXFLAGS": "-march=native"}, "allow": ["native-cpu"]}, False),
         ({"components": {"a": component("make CFLAGS=-march=znver4 # not -march=native")}}, False),
         ({"components": {"a": component("sed -i s/-march=native// Makefile")}}, False),
+        ({"components": {"a": component("sed -i '/-march=native/d' Makefile")}}, False),
+        ({"components": {"a": component("! grep -e -march=native Makefile")}}, False),
+        ({"components": {"a": component("sed -i s/-O2/-march=native/ Makefile")}}, True),
+        ({"components": {"a": component("make -j$(grep -c a b) CFLAGS=-march=native")}}, True),
+        ({"components": {"a": component(path="source", patches=["adds.patch"])}}, True),
+        ({"components": {"a": component(path="source", patches=["removes.patch"])}}, False),
     ],
 )
 def test_code_for_the_compiling_machine_breaks_a_rule(project, keys, is_refused):
+    project.write("recipes/source/Makefile", "")
+    for name, sign in (("adds", "+"), ("removes", "-")):
+        lines = f"--- a/Makefile\n+++ b/Makefile\n@@ -1 +1 @@\n{sign}CFLAGS = -march=native\n"
+        project.write(f"recipes/{name}.patch", lines)
     project.recipe(**keys)
     linted = project.run("lint", "app")
     assert (linted.code, "[native-cpu]" in linted.err) == (2 if is_refused else 0, is_refused)

@@ -10,8 +10,14 @@ RULE = "native-cpu"
 
 _NATIVE = re.compile(r"(?:-march|-mcpu|target-cpu|--offload-arch)=native\b|(?<!\S)-x[Hh]ost\b")
 _COMMENT = re.compile(r"(?m)(^|\s)#.*")
-_EDIT = re.compile(r"(?m)^.*\b(sed|grep)\b.*|\$\{\w+/[^}]*\}")
-"""A line that names such a flag in order to find it or to take it out."""
+_SEARCHES = (
+    r"(?<![\w/.-])s([/|#@,:!%]).*?\1",  # what sed replaces
+    r"/[^/\n]*/d\b",  # what sed deletes
+    r"\bgrep\b[^;&|)\n]*",
+    r"\$\{\w+//?[^/}]*",  # what the shell replaces
+)
+_SEARCH = re.compile("|".join(_SEARCHES))
+"""Text that names such a flag in order to find it or to take it out."""
 
 
 def problems(stack: Stack) -> Iterator[Problem]:
@@ -25,9 +31,10 @@ def problems(stack: Stack) -> Iterator[Problem]:
         if not component.from_base:
             values |= {"args": " ".join(spec.args), "prepare": spec.prepare}
             values |= {"build": spec.build, "install": spec.install}
+            values["patches"] = "\n".join(_added_lines(each.content) for each in component.patches)
         texts |= {("components", name, key): text for key, text in values.items() if text}
     for path, text in texts.items():
-        if found := _NATIVE.search(_EDIT.sub("", _COMMENT.sub("", text))):
+        if found := _NATIVE.search(_SEARCH.sub(" ", _COMMENT.sub("", text))):
             yield Problem(
                 f"{found[0]} compiles for whichever machine builds the image, "
                 f"and that code may crash on the cluster [{RULE}]",
@@ -35,3 +42,7 @@ def problems(stack: Stack) -> Iterator[Problem]:
                 "Name the cluster's processor, as in -march=znver4 or -march=x86-64-v3. "
                 f"To override the rule, add `allow: [{RULE}]` to the recipe.",
             )
+
+
+def _added_lines(patch: bytes) -> str:
+    return "\n".join(re.findall(r"(?m)^\+(.*)", patch.decode(errors="replace")))
