@@ -36,7 +36,12 @@ if TYPE_CHECKING:
     from imagebuild.commands.table import *  # noqa: F403
 else:
 
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *FUNCTIONS})
+
     def __getattr__(name: str) -> object:
+        if name == "__all__":
+            return [each for each in __dir__() if not each.startswith("_")]
         if name in FUNCTIONS:
             return FUNCTIONS[name].load()
         raise AttributeError(f"module 'imagebuild.api' has no attribute '{name}'")

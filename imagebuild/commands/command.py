@@ -75,6 +75,9 @@ class Error(Exception):
 class Command(Generic[P, T]):
     """A request class with the function that runs it. A program calls it as it would the class."""
 
+    __name__: str
+    """Its name in the API, which the table of commands gives it."""
+
     def __init__(
         self,
         request: Callable[P, R],

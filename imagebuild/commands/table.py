@@ -56,6 +56,7 @@ class Listing:
         found: command.Command[..., Any] = getattr(
             importlib.import_module(f"imagebuild.commands.{module}"), self.function
         )
+        found.__name__ = self.function
         return found
 
 

@@ -91,6 +91,11 @@ def emit_warnings(emit: Emit, stacks: Sequence[Stack]) -> None:
 
 def require_one_variant(stacks: Sequence[Stack]) -> None:
     """Refuse a whole matrix where a command works on one image or returns one result."""
+    if len(recipes := list(dict.fromkeys(stack.recipe for stack in stacks))) > 1:
+        raise UsageError(
+            f"{len(recipes)} recipes were chosen, and only one can be used",
+            remedy=f"Name one: {', '.join(recipes)}.",
+        )
     if len(stacks) > 1:
         raise UsageError(
             f"{stacks[0].recipe} has a matrix of {len(stacks)} variants, and only one can be used",

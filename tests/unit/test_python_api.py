@@ -307,3 +307,16 @@ assert not {"typer", "rich"} & sys.modules.keys()
 def test_no_module_hides_a_function():
     modules = {module.name for module in pkgutil.iter_modules(imagebuild.__path__)}
     assert not modules & set(imagebuild.__all__)
+
+
+def test_a_star_import_gives_the_functions_under_their_own_names():
+    names = {}
+    exec("from imagebuild.api import *", names)
+    assert names["Result"] is RecipeResult
+    assert [names[each].__name__ for each in table.FUNCTIONS] == list(table.FUNCTIONS)
+
+
+def test_several_recipes_are_refused_by_name():
+    with pytest.raises(imagebuild.Error, match="2 recipes were chosen") as refused:
+        imagebuild.plan(["v25.10-ainic", "v25.11-ainic"])
+    assert refused.value.exit_code == 2
