@@ -45,7 +45,7 @@ def roll_back(
     registry = releaser.tasks.services.registry
     # If the reply to its last request is lost, only this shows that a rollback has not been seen
     # to end. Without it, running the command again would go back one more release.
-    reminder = releaser.tasks.services.host.state_file(
+    unfinished = releaser.tasks.services.host.state_file(
         f"rollback {releaser.repository} {stack.name}"
     )
     history = ReleaseLog(registry, releaser.repository, stack.name)
@@ -53,7 +53,7 @@ def roll_back(
     present = _present(history, given, stack)
     tags = given or _moving_tags(present, history, stack)
     choice = _choose(
-        history, present, tags, to, reminder.read_text() if reminder.exists() else None
+        history, present, tags, to, unfinished.read_text() if unfinished.exists() else None
     )
 
     candidate = releaser.by_digest(choice.digest)
@@ -79,9 +79,9 @@ def roll_back(
         candidate, image, references, checks, {*allowed, *choice.allowed_skips}
     )
     promotion = replace(promotion, kind="rollback", reinstate=bool(to), withdraw=withdrawal)
-    disk.write(reminder, choice.digest.encode())
+    disk.write(unfinished, choice.digest.encode())
     report.released(promotion.run(candidate.records))
-    reminder.unlink(missing_ok=True)
+    unfinished.unlink(missing_ok=True)
 
 
 def _require_of_this_line(releaser: Releaser, candidate: Candidate, tags: Sequence[str]) -> None:
