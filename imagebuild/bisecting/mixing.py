@@ -39,9 +39,11 @@ class Mix:
         """Return the stack. Raise RecipeError if the mix is not a valid recipe."""
         resolver = Resolver(self._catalog(), self._files().read, LocalSource)
         [stack] = resolver.stacks(self.bad.stack.name, [*self._left_out(), self._document()])
+        in_ends = (*self.good.stack.components.values(), *self.bad.stack.components.values())
+        private = {each.name for each in in_ends if each.is_private}
         # The ends have located their sources already, each from its own checkout.
         components = {
-            name: replace(component, source=self._source_of(name)[0])
+            name: replace(component, source=self._source_of(name)[0], is_private=name in private)
             for name, component in stack.components.items()
         }
         dockerfile = self._end_for("dockerfile").stack.dockerfile

@@ -59,7 +59,9 @@ def run(request: BuildRequest, caller: Caller) -> Answer[RecipeResult]:
     to_build = [] if request.recipe and loaded.errors else loaded.recipes
     typed = request.typed(refresh=request.refresh)
     is_as_written = not (request.overrides or request.refresh)
-    targets = wiring.targets(loaded.project, to_build, writable=is_as_written, pins=typed.pins)
+    targets = wiring.targets(
+        loaded.project, to_build, writable=is_as_written, pins=typed.pins, for_cache=request.uploads
+    )
 
     services = request.services(caller, text_or_none(request.sign))
     locked = request.locked or bool(request.pins)

@@ -88,6 +88,10 @@ class Compiling(Planning):
             via_api=caller.is_program,
         )
 
+    @property
+    def uploads(self) -> bool:
+        return bool(self.cache) and not (self.cache_read_only or self.offline)
+
     def build_options(self, services: Services) -> BuildOptions:
         return BuildOptions(
             parallel=self.parallel,

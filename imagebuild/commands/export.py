@@ -52,7 +52,11 @@ def run(request: ExportRequest, caller: Caller) -> Answer[RecipeResult]:
     loaded = request.load(caller, request.recipe)
     name, typed = loaded.only_stack().name, request.typed()
     [target] = wiring.targets(
-        loaded.project, loaded.recipes, writable=not request.overrides, pins=typed.pins
+        loaded.project,
+        loaded.recipes,
+        writable=not request.overrides,
+        pins=typed.pins,
+        for_cache=request.uploads,
     )
     services = request.services(caller)
     exporter = Exporter(request.format, Path(request.output).expanduser().absolute(), services)

@@ -18,6 +18,7 @@ from imagebuild.recipe.resolving.resolve import Overrides
 from imagebuild.recipe.stack import Stack
 from imagebuild.sources import git
 from imagebuild.sources.kinds.git import GitSource
+from imagebuild.update import privacy
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,12 @@ class EndLoader:
         """Load NAME or NAME@REVISION. A pin that its lock lacks is resolved, and not written."""
         name, _, revision = typed.partition("@")
         if self.project.has_file(typed):  # A path may have an @ in it.
-            return self._load(typed, self.project, typed)
+            return self._from_working_tree(typed)
         if not self.project.has(name) and (":" in name or revision.startswith("sha256:")):
             remedy = "An image cannot be taken apart. Name its recipe, as NAME@REVISION."
             raise UsageError(f"there is no recipe '{typed}'", remedy=remedy)
         if not revision:
-            return self._load(typed, self.project, name)
+            return self._from_working_tree(name)
         there = self.checkouts.enter_context(
             git.revision(self.project.folder, revision, whole=True)
         )
@@ -46,6 +47,11 @@ class EndLoader:
                 return self._load(typed, *found, _way_back(self.project.folder, there))
         remedy = "Choose a revision that has it."
         raise UsageError(f"there is no recipe '{name}' at {revision}", remedy=remedy)
+
+    def _from_working_tree(self, name: str) -> End:
+        """Unlike a revision, the working tree can hold files that git ignores."""
+        end = self._load(name, self.project, name)
+        return replace(end, stack=privacy.marked(self.project, end.stack))
 
     def _load(
         self, typed: str, project: Project, name: str, back: Callable[[Path], Path] = Path

@@ -23,11 +23,13 @@ from imagebuild.pipeline import stand_ins
 from imagebuild.pipeline.loading import Loaded, require_one_variant
 from imagebuild.pipeline.typed_options import TypedOptions
 from imagebuild.recipe.loading.project import Project, Recipe
+from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import Destination
 from imagebuild.release.checkout import Checkout
 from imagebuild.services import Services
 from imagebuild.sources import git
 from imagebuild.tasks import TaskLog
+from imagebuild.update import privacy
 
 
 class _MachineWithoutArguments(Machine):
@@ -61,9 +63,21 @@ def services(
 
 
 def targets(
-    project: Project, recipes: Iterable[Recipe], *, writable: bool, pins: Path | None = None
+    project: Project,
+    recipes: Iterable[Recipe],
+    *,
+    writable: bool,
+    pins: Path | None = None,
+    for_cache: bool = False,
 ) -> list[Target]:
-    """Pair each stack with its recipe's lock, or with the pins that --pins names."""
+    """Pair each stack with its recipe's lock, or with the pins that --pins names.
+
+    `for_cache` says that compiles may be uploaded, so git is asked which local files are private.
+    """
+
+    def as_built(recipe: Recipe, stack: Stack) -> Stack:
+        stack = stand_ins.without_exact_copies(stack, project, recipe)
+        return privacy.marked(project, stack) if for_cache else stack
 
     def locks(recipe: Recipe, stack: str) -> Locks:
         if pins is None:
@@ -71,7 +85,7 @@ def targets(
         return KeptPins(project, pins / stack / KEPT if pins.is_dir() else pins)
 
     return [
-        Target(stand_ins.without_exact_copies(stack, project, each), locks(each, stack.name))
+        Target(as_built(each, stack), locks(each, stack.name))
         for each in recipes
         for stack in each.stacks
     ]

@@ -1,6 +1,7 @@
 """Which of a recipe's local files are private: those that `git add` would not take as they are."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from imagebuild import resources
@@ -26,6 +27,18 @@ def local_files(project: Project, stack: Stack) -> LocalFiles:
         frozenset(content for path, content in named.items() if path not in public),
         {name: _split(source, public) for name, source in sources.items()},
     )
+
+
+def marked(project: Project, stack: Stack) -> Stack:
+    """Return the stack with each component that is built from a private file marked as private."""
+    local = local_files(project, stack)
+    components = dict(stack.components)
+    for name, each in stack.components.items():
+        in_source = name in local.sources and bool(local.sources[name].private)
+        beside_it = any(file.content in local.private for file in (*each.patches, *each.files))
+        if (in_source or beside_it) and not each.spec.public:
+            components[name] = replace(each, is_private=True)
+    return replace(stack, components=components)
 
 
 def files_of(source: LocalPath) -> dict[str, Path | bytes]:

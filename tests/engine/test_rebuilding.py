@@ -93,6 +93,19 @@ def test_an_entry_that_has_lost_a_blob_is_compiled_once_more(
             assert project.build(*options).expect(0).built == compiled
 
 
+def test_a_file_that_git_ignores_keeps_its_component_out_of_a_public_cache(
+    project, bases, base, cache
+):
+    project.write(".gitignore", "*.deb\n")
+    for name in ("vendor.deb", "notes.txt"):
+        project.write(f"recipes/{name}", name + bases.mark)
+    vendor, own = component(files=["vendor.deb"]), component(files=["notes.txt"])
+    project.recipe(base, components={"vendor": vendor, "own": own})
+    built = project.build("--step=vendor", "--step=own", "--cache", cache, "--no-ccache")
+    built.expect(0, "vendor is kept out of the cache")
+    assert {tag.partition("-")[0] for tag in cache.tags()} & {"vendor", "own"} == {"own"}
+
+
 def test_a_private_source_stays_out_of_a_cache_that_anyone_can_read(
     project, bases, base, cache, tmp_path
 ):

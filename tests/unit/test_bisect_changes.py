@@ -263,3 +263,13 @@ def test_a_hopeless_search_is_refused_before_any_build(project, words, code, mes
     project.recipe(name="many", extends="good", matrix={"env.A": ["1", "2"]})
     refused = project.run("bisect", *words.split(), "--json").expect(code, message)
     assert refused.json.get("trials", []) == []
+
+
+def test_a_mix_knows_that_a_file_of_either_end_is_private(project, ends):
+    project.write(".gitignore", "*.deb\n")
+    for name, file in (("good", "notes.txt"), ("bad", "vendor.deb")):
+        project.write(f"recipes/{file}", name)
+        components = {"lib": component(files=[file]), "own": component(files=["notes.txt"])}
+        project.recipe(BASE, name=name, components=components)
+    mixed = Mix(*ends(), taken=()).stack.components
+    assert (mixed["lib"].is_private, mixed["own"].is_private) == (True, False)
