@@ -130,6 +130,7 @@ class _Stack:
             (folder / f"{number}.c").write_text(text)
         spec = {
             "path": name,
+            "public": True,  # Git ignores the folder, and anyone can read the cache.
             "build": _BUILD.format(serial=serial, name=name),
             "needs": [f"{SCALED}{need}" for need in _NEEDS.get(name, ())],
             "minutes": seconds / 60 or 0.01,
