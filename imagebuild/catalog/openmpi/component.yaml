@@ -4,6 +4,7 @@ git: https://github.com/open-mpi/ompi # with a tag, branch or commit in place of
 naming: {strip: [v]}
 stable: true
 minutes: 7
+ccache: false # Its files are so small that a hit takes longer than a compile.
 
 optional_needs: [ucx, ucc, libfabric, rocm-shim]
 build_apt:
