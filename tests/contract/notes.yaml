@@ -72,6 +72,9 @@ steps:
 
 dockerfiles:
   - *finish
+  - of: [ccache]
+    at: ["*/openmpi"]
+    why: Open MPI is compiled without ccache, which made it slower.
   - of: ["*"]
     why: The step's fragment has changed. See the note on `input Dockerfile` in steps.yaml.
 
