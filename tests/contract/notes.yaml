@@ -64,7 +64,7 @@ steps:
   - of: [input components/openmpi/build.sh]
     why: It sets OPAL_PREFIX, which the base may have set for its own Open MPI.
   - of: [input components/rccl/build.sh]
-    why: A comment in it now names RCCL_HOME_DIR, and a key covers the whole script.
+    why: It removes the changelog that holds the time of the build.
   - of: [input components/rccl/copies.sh, input components/rccl/finish.sh]
     why: RCCL's new finish script uses copies.sh to turn other copies of librccl into links.
   - of: [input components/rccl/gpu-code.sh]

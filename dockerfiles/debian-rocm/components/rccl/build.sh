@@ -16,6 +16,8 @@ export CXX=$ROCM_PATH/bin/hipcc
 cmake -S . -B build/release "${flags[@]}"
 cmake --build build/release --parallel "$JOBS"
 cmake --install build/release
+# It holds the time of the build, so no two compiles would be the same.
+rm -f "$PREFIX"/share/{,doc/}rccl/changelog.Debian.gz
 bash "$FILES/gpu-code.sh" "$PREFIX/lib/librccl.so"
 
 # Launchers load it from $RCCL_HOME_DIR/build/release, as from a source tree.
