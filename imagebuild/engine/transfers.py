@@ -26,6 +26,12 @@ _TEMPORARY = re.compile(
     r"|\bEOF\b|blob upload (unknown|invalid)|closed network connection|server closed"
     r"|does not exist locally|tag does not exist"  # Another run pushed it and removed the name.
 )
+# The containerd store of Docker 28.1 passes on the registry's own words, and not its status. Any
+# of them may stand for a passing fault, except the usual ones for a request that is wrong.
+_WITHOUT_STATUS = re.compile(
+    r"(?is)error from registry: (?!.*(?:(?:manifest|blob|name) unknown|not known|not found"
+    r"|does not exist|invalid|unsupported))"
+)
 _GHCR_BYTES = 10e9
 _GHCR_SECONDS = 600
 _LARGE_LAYER = 3e9
@@ -132,4 +138,6 @@ class _Transfer:
             return RegistryError(message, remedy=remedy)
         if _TEMPORARY.search(failure):
             return Transient(RegistryError(message))
+        if _WITHOUT_STATUS.search(failure):
+            return Transient(Refusal(message))
         return Refusal(message)

@@ -2,22 +2,27 @@
 
 import ipaddress
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import requests
 
 from imagebuild import __version__
+from imagebuild.host import tls
 from imagebuild.text.secrets import without_secrets
 
 TIMEOUT = (15, 120)
 """Seconds to wait for a connection, and seconds to wait for more data."""
 
 
-def session() -> requests.Session:
+def session(private_cas: Sequence[Path] = ()) -> requests.Session:
     new_session = requests.Session()
     new_session.headers["User-Agent"] = f"imagebuild/{__version__}"
+    for scheme in ("http://", "https://"):
+        new_session.mount(scheme, tls.Adapter(private_cas))
     return new_session
 
 

@@ -1,20 +1,19 @@
 """Requests to one OCI registry: HTTP or HTTPS, private CAs, authentication and retries."""
 
 import base64
-import os
 import re
-import tempfile
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path
-from typing import IO, Any
+from functools import partial
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 import requests
 from requests import PreparedRequest, Response
+from requests.utils import resolve_proxies
 
 from imagebuild.errors import RegistryError
 from imagebuild.events import Emit
@@ -26,7 +25,6 @@ from imagebuild.oci.certificates import client_pair, private_cas
 from imagebuild.oci.credentials import Action, Credentials
 from imagebuild.oci.reference import DOCKER_HUB
 from imagebuild.oci.refusals import Refusal
-from imagebuild.text.excerpt import printable
 
 Scopes = tuple[str, ...]
 
@@ -56,6 +54,8 @@ _CLIENT_REFUSED = re.compile(
 
 
 class Session:
+    """Threads may share one. They then share its connections and its tokens."""
+
     def __init__(
         self,
         registry: str,
@@ -68,14 +68,17 @@ class Session:
         self._is_anonymous = is_anonymous
         self._emit = emit
         self._is_insecure = is_insecure
-        self._http = http.session()
+        self._http = http.session(private_cas(registry))
         self._host = "registry-1.docker.io" if registry == DOCKER_HUB else registry
-        self._loopback = http.is_loopback(f"//{registry}")
-        self._http.trust_env = not self._loopback  # no proxy, as with the engine
-        self._scheme = "http" if self._loopback else "https"
-        self._verifies = True
+        is_loopback = http.is_loopback(f"//{registry}")
+        self._http.trust_env = not is_loopback  # no proxy, as with the engine
         self._http.cert = None if is_anonymous else client_pair(registry)
+        self._proxies: dict[tuple[str, str], Any] = {}
+        self._scheme = "http" if is_loopback else "https"
+        self._answered_on: str | None = None
+        self._verifies = True
         self._authorizations: dict[Scopes, str] = {}
+        self._logging_in = threading.Lock()
 
     def request(
         self,
@@ -135,8 +138,8 @@ class Session:
     ) -> Response:
         action = _action(scopes)
 
-        def send(method: str = method) -> Response:
-            target = urljoin(f"{self._scheme}://{self._host}/v2/", url)
+        def send(scheme: str, method: str = method) -> Response:
+            target = urljoin(f"{scheme}://{self._host}/v2/", url)
             is_own_host = urlsplit(target).netloc == self._host
             authorization = self._authorizations.get(scopes) if is_own_host else None
             body = data() if callable(data) else data
@@ -145,14 +148,17 @@ class Session:
             )
 
         def attempt() -> Response:
+            known = self._authorizations.get(scopes)
             response = self._send_on_either_scheme(send)
             if response.status_code == 401:
-                self._authorize(response, scopes, action)
-                response = send()
+                with self._logging_in:
+                    if self._authorizations.get(scopes) is known:  # Else another thread has.
+                        self._authorize(response, scopes, action)
+                response = send(self._scheme)
             if response.ok or response.status_code in accept:
                 return response
             if method == "HEAD" and response.status_code == 412:
-                explained = send("GET")  # Only a body names the policy.
+                explained = send(self._scheme, "GET")  # Only a body names the policy.
                 response = explained if explained.status_code == 412 else response
             raise self._error_for(response, scopes, action)
 
@@ -161,37 +167,66 @@ class Session:
     def stream(self, url: str, scopes: Scopes, size: int) -> Stream:
         return Stream(self.request("GET", url, scopes, stream=True).iter_content(1 << 20), size)
 
-    def _send_on_either_scheme(self, send: Callable[[], Response]) -> Response:
-        """Send the request, and switch between HTTP and HTTPS if the registry needs the other.
-
-        As with the engine, HTTP is allowed only on loopback and for an insecure registry.
-        """
+    def _send_on_either_scheme(self, send: Callable[[str], Response]) -> Response:
+        """Send the request, and switch between HTTP and HTTPS if the registry needs the other."""
+        scheme = self._scheme
         try:
-            response = send()
-        except _TlsFailure:
-            if self._scheme == "http" or not self._is_insecure(self.registry):
+            response = send(scheme)
+        except (_TlsFailure, Transient) as failure:
+            if not self._may_leave(scheme, failure):
                 raise
-            self._scheme = "http"
-            return send()
-        if self._scheme == "http" and response.status_code == 400:
+            scheme = "http" if scheme == "https" else "https"
+            try:
+                response = send(scheme)
+            except Transient:
+                raise failure from None
+        if scheme == "http" and response.status_code == 400:
             explanation = response.content or self._send("GET", response.url, None).content
             if b"HTTPS" in explanation:
-                self._scheme = "https"
-                return send()
+                scheme = "https"
+                response = send(scheme)
+        self._scheme = self._answered_on = scheme
         return response
 
-    def _send(self, method: str, url: str, authorization: str | None, **options: Any) -> Response:
+    def _may_leave(self, scheme: str, failure: Exception) -> bool:
+        """Tell whether to try the other scheme. As with the engine, HTTP must be allowed.
+
+        If its name has no port, the other scheme has another, so any failure is a reason to try.
+        """
+        has_port = re.search(r":\d+$", self._host)
+        if self._answered_on == scheme or (has_port and not isinstance(failure, _TlsFailure)):
+            return False
+        return scheme == "http" or self._is_insecure(self.registry)
+
+    def _send(
+        self,
+        method: str,
+        url: str,
+        authorization: str | None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        stream: bool = False,
+        **content: Any,
+    ) -> Response:
         """Send one request. As with the engine, an insecure registry may have any certificate."""
 
-        def sign(request: PreparedRequest) -> PreparedRequest:  # This also disables ~/.netrc.
+        def sign(request: PreparedRequest) -> PreparedRequest:
             if authorization:
                 request.headers["Authorization"] = authorization
             return request
 
-        verify = self._verifies and (self._ca_bundle.name if self._ca_bundle else True)
+        # This is twice as quick as Session.request, which reads the environment each time. Like
+        # the engine, it sends no cookies, and nothing from ~/.netrc.
+        verify = self._verifies
+        request = PreparedRequest()
         try:
-            return self._http.request(
-                method, url, auth=sign, timeout=http.TIMEOUT, verify=verify, **options
+            all_headers = {**self._http.headers, **(headers or {})}
+            request.prepare(method, url, all_headers, auth=sign, **content)
+            if (origin := urlsplit(url)[:2]) not in self._proxies:
+                self._proxies[origin] = resolve_proxies(request, {}, self._http.trust_env)
+            proxies = self._proxies[origin]
+            return self._http.send(
+                request, timeout=http.TIMEOUT, verify=verify, proxies=proxies, stream=stream
             )
         except requests.RequestException as error:
             if not (verify and _UNTRUSTED.search(str(error)) and self._is_insecure(self.registry)):
@@ -199,7 +234,7 @@ class Session:
         self._verifies = False
         host = re.escape(urlsplit(url).hostname or "")
         warnings.filterwarnings("ignore", f"Unverified HTTPS request .* '{host}'")
-        return self._send(method, url, authorization, **options)
+        return self._send(method, url, authorization, headers=headers, stream=stream, **content)
 
     def _error_without_response(self, error: requests.RequestException) -> Exception:
         is_tls = isinstance(error, requests.exceptions.SSLError)
@@ -212,20 +247,6 @@ class Session:
             remedy = f"Put a client.cert that it accepts, and a readable client.key, in {folder}."
             return RegistryError(message, remedy=remedy)
         return _TlsFailure(message, remedy=f"For a private CA, put it in {folder}/ca.crt.")
-
-    @cached_property
-    def _ca_bundle(self) -> IO[bytes] | None:
-        """Return a bundle of the private and public CAs, or None if there are no private ones.
-
-        The public ones are still needed, because blobs may come from a cloud's storage.
-        """
-        if not (private := private_cas(self.registry)):
-            return None
-        public = Path(os.environ.get("REQUESTS_CA_BUNDLE") or requests.utils.DEFAULT_CA_BUNDLE_PATH)
-        bundle = tempfile.NamedTemporaryFile()  # noqa: SIM115  (it lasts as long as the session)
-        bundle.write(b"\n".join(path.read_bytes() for path in (*private, public)))
-        bundle.flush()
-        return bundle
 
     def _authorize(self, refusal: Response, scopes: Scopes, action: Action) -> None:
         scheme, _, rest = refusal.headers.get("WWW-Authenticate", "").partition(" ")
@@ -261,9 +282,7 @@ class Session:
 
     def _error_for(self, response: Response, scopes: Scopes, action: Action) -> Exception:
         """Return the exception for a failed response: Transient if a retry may help."""
-        explanation = response.reason
-        with suppress(ValueError, LookupError, TypeError):
-            explanation = printable(response.json()["errors"][0]["message"])
+        explanation = refusals.explanation(response.content) or response.reason
         repository = f"{self.registry}/{scopes[0].split(':')[1]}"
         message = f"cannot {action} {repository}: HTTP {response.status_code}, {explanation}"
         status = response.status_code

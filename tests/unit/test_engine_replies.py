@@ -82,6 +82,28 @@ def test_a_failure_that_is_only_in_error_detail_fails_a_transfer(docker29, statu
         engine.push("app", IMAGE, print)
 
 
+@pytest.mark.parametrize(
+    ("words", "attempts"),
+    [
+        ("service unavailable", 5),
+        ("unknown error", 5),
+        ("Rate exceeded", 5),
+        ("blob upload unknown", 5),
+        ("manifest invalid", 1),
+        ("The repository with name 'app' does not exist in the registry", 1),
+        ("denied", 1),
+        ("tag 1 cannot be updated due to immutability settings", 1),
+    ],
+)
+def test_a_fault_with_no_status_is_retried_unless_it_lasts(docker29, monkeypatch, words, attempts):
+    """The text is that of moby's daemon/containerd/registry_errors.go."""
+    monkeypatch.setenv("IMAGEBUILD_RETRY_WAIT", "0")
+    docker29.stream = (200, [{"errorDetail": {"message": f"error from registry: {words}"}}])
+    with pytest.raises(RegistryError, match=words):
+        Engine(print).push("app", IMAGE, print)
+    assert docker29.count("/push") == attempts
+
+
 def test_a_failure_that_is_only_in_error_detail_fails_a_build(docker29):
     failure = {"errorDetail": {"code": 7, "message": "it failed"}}
     docker29.stream = (200, [{"aux": "dGV4dA=="}, {"aux": {"ID": DIGEST}}, failure])
