@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from imagebuild.errors import Problem, RegistryError, UsageError
 from imagebuild.events import Output, Warned
+from imagebuild.oci import notes
 from imagebuild.oci.names import CCACHE_REPOSITORY, INPUTS_LABEL
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.refusals import Refusal
@@ -172,7 +173,7 @@ class Cache:
 
     def _write_once(self, reference: Reference, note: str) -> None:
         if not self.services.registry.digest(reference):
-            self.services.registry.write_note(reference, note)
+            notes.write(self.services.registry, reference, note)
 
     def _rebuild_mark(self, keyed: KeyedStep, count: int) -> Reference:
         return self.repository.tagged(f"rebuilt-{keyed.key}-{count}")

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from imagebuild.oci import notes
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.refusals import ImmutableTag
 from imagebuild.oci.registry import Registry
@@ -34,7 +35,8 @@ class Attachments:
     def read_records(self) -> tuple[Record, ...]:
         """Return the image's records, of both formats."""
         records = [
-            parse(note) or self._damaged(note) for note in self.registry.attached_notes(self.image)
+            parse(note) or self._damaged(note)
+            for note in notes.attached(self.registry, self.image).values()
         ]
         # Tags are read on any registry, since it may have got the referrers API only lately.
         prefix = own_tags.record_prefix(self.image)
@@ -55,20 +57,20 @@ class Attachments:
         part = record.checks[0].hash[:12] if record.kind == "result" else record.kind
         tag = f"{own_tags.record_prefix(self.image)}{record.run}-{part}"
         with suppress(ImmutableTag):  # Only the same record can have this name.
-            self.registry.attach_note(self.image, record.render(), tag)
+            notes.write(self.registry, self.image.tagged(tag), record.render())
 
     def has_document(self, kind: str) -> bool:
         return self.registry.digest(own_tags.beside(self.image, kind)) is not None
 
     def read_document(self, kind: str) -> bytes | None:
-        return self.registry.read_document(own_tags.beside(self.image, kind))
+        return notes.read_document(self.registry, own_tags.beside(self.image, kind))
 
     def add_document(self, kind: str, content: bytes) -> None:
         """Store the image's SBOM or provenance, unless it has one."""
         if not self.has_document(kind):
             with suppress(ImmutableTag):  # Another run was quicker.
                 tag = own_tags.beside(self.image, kind)
-                self.registry.write_document(tag, _MEDIA_TYPES[kind], content)
+                notes.write_document(self.registry, tag, _MEDIA_TYPES[kind], content)
 
     def _read_run(self, tags: list[str]) -> list[Record]:
         """Read the records of one run. Its last one repeats all its results, so that is enough."""
@@ -78,7 +80,7 @@ class Attachments:
         return [self._read(tag) or self._damaged(tag) for tag in tags]
 
     def _read(self, tag: str) -> Record | None:
-        return parse(self.registry.read_note(self.image.tagged(tag)))
+        return parse(notes.read(self.registry, self.image.tagged(tag)))
 
     def _damaged(self, what: str) -> Record:
         """Return a record that makes one that cannot be read count as missing."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from imagebuild.errors import RegistryError
+from imagebuild.oci import notes
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
 from imagebuild.release import attachments, format1, ledger, own_tags
@@ -45,7 +46,7 @@ class ReleaseLog:
         number = 1 + int(self._tags[-1].split("-")[2]) if self._tags else 1
         # Two runs may take the same number. The run's name keeps their tags apart.
         tag = f"{own_tags.history_prefix(self.recipe)}{number:08}-{record.run}-{record.kind}"
-        self.registry.write_note(self.repository.tagged(tag), record.render())
+        notes.write(self.registry, self.repository.tagged(tag), record.render())
         self._tags.append(tag)
 
     @cached_property
@@ -70,7 +71,7 @@ class ReleaseLog:
 
     def _read(self, tag: str) -> Record | None:
         reference = self.repository.tagged(tag)
-        if record := attachments.parse(self.registry.read_note(reference)):
+        if record := attachments.parse(notes.read(self.registry, reference)):
             return record
         if self.registry.digest(reference) is None:
             return None  # A registry whose disk was full lists a tag that it failed to store.

@@ -7,6 +7,7 @@ from typing import Literal
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import Problem, UsageError
 from imagebuild.events import Noted, Warned
+from imagebuild.oci import signatures
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
 from imagebuild.release import ledger, own_tags, rule, verdicts
@@ -153,7 +154,7 @@ class Promotion:
         for kind in (own_tags.SBOM, own_tags.PROVENANCE):
             if not target.has_document(kind) and (content := source.read_document(kind)):
                 target.add_document(kind, content)
-        self._registry.copy_signatures(self.source, self.target)
+        signatures.copy(self._registry, self.source, self.target)
 
     def _sign(self) -> None:
         if signer := self.tasks.services.signer:

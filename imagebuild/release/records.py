@@ -28,6 +28,7 @@ Kind = Literal[
     "rollback",
     "withdrawal",
     "reinstatement",
+    "deletion",
 ]
 """What a record says.
 
@@ -36,6 +37,7 @@ Kind = Literal[
 - replacement: the image failed, and its key was built again as another digest.
 - release, rollback: these tags are to name the image, on the strength of these checks.
 - withdrawal, reinstatement: the image may not be released again, or it may after all.
+- deletion: `prune` has deleted the image. Its key still answers for these checks.
 """
 
 

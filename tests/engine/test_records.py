@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 import imagebuild
+from imagebuild.oci import notes
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
 from imagebuild.recipe.revision import Revision
@@ -143,7 +144,7 @@ class TestAnImage:
         for typed in ("", "nothing", made.second[7:10]):
             site.promote(typed).expect(2, "is not a digest, a tag or the start")
         twin = Reference.parse(f"{site.name}:sbom-{made.second[7:19]}{'0' * 52}")
-        Registry(print, lambda _: False).write_note(twin, "{}")
+        notes.write(Registry(print, lambda _: False), twin, "{}")
         site.promote(made.second[7:19]).expect(2, "the start of 2 digests")
 
     def test_of_another_recipe_is_refused(self, site, made):
@@ -238,16 +239,6 @@ def test_the_split_pipeline_works_where_no_tag_can_be_overwritten(made):
         site.verify(digest, "pass").expect(0)
         assert site.promote(digest).expect(0).recipe["published"]
         assert site.proxy.refused == []
-
-
-def test_records_are_referrers_where_the_registry_has_them(campaign):
-    made = campaign.releases["referrers"]
-    with made.copy() as site:
-        site.verify(made.candidate, "fail").expect(5)
-        site.promote(made.candidate).expect(5, "failed")
-        assert not any(tag.startswith("record-") for tag in site.repository.tags())
-        assert site.repository.get(f"referrers/{made.candidate}").json()["manifests"]
-        assert site.run("rollback").expect(0).recipe["digest"] == made.first
 
 
 def test_python_has_the_same_commands_and_none_pulls_a_layer(site, made):

@@ -11,7 +11,7 @@ from imagebuild.errors import CheckError, RegistryError
 from imagebuild.host.hardware import Hardware
 from imagebuild.host.machine import Machine
 from imagebuild.oci.names import KEY_LABEL, MANIFEST_LABEL
-from imagebuild.oci.registry import RemoteImage
+from imagebuild.oci.registry import Manifest, RemoteImage
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.tags import Destination
 from imagebuild.release import format1, sbom, verdicts
@@ -33,13 +33,17 @@ def in_format_1(verdict):
     return verdict.model_dump_json(by_alias=True).encode()
 
 
+def as_note(text):
+    return Manifest(json.dumps({"annotations": {"imagebuild.record": text}}).encode(), "")
+
+
 class MemoryRegistry:
     """A registry that holds one image: the candidate of `app`, with a verdict of format 1."""
 
     def __init__(self):
         self.images = {f"{REPOSITORY}:candidate-{KEY}": DIGEST}
         self.documents = {VERDICT: in_format_1(Verdict(digest=DIGEST))}
-        self.notes = {}
+        self.manifests = {}
 
     def digest(self, reference):
         return reference.digest or self.images.get(str(reference))
@@ -56,23 +60,25 @@ class MemoryRegistry:
     def copy(self, image, target):
         self.images[str(target)] = self.digest(image)
 
-    def read_document(self, reference):
-        return self.documents.get(reference.target)
-
     def tags(self, repository, prefix=""):
-        return [tag for tag in self.notes if tag.startswith(prefix)]
+        return [tag for tag in self.manifests if tag.startswith(prefix)]
 
-    def attached_notes(self, image):
-        return []
+    def referrers(self, image):
+        return None
 
-    def attach_note(self, image, note, tag):
-        self.write_note(image.tagged(tag), note)
+    def manifest(self, reference):
+        if reference.target in self.documents:
+            return Manifest(json.dumps({"layers": [{"digest": reference.target}]}).encode(), "")
+        return self.manifests.get(reference.target)
 
-    def write_note(self, reference, note):
-        assert self.notes.setdefault(reference.target, note) == note
+    def put_manifest(self, manifest, target):
+        assert self.manifests.setdefault(target.target, manifest) == manifest
 
-    def read_note(self, reference):
-        return self.notes[reference.target]
+    def blob(self, blob):
+        return self.documents[blob.target]
+
+    def upload_blob(self, blob, body):
+        """Notes are read from their manifests."""
 
 
 @pytest.fixture
@@ -194,9 +200,9 @@ def test_damage_to_a_verdict_of_format_1_loses_no_failure(publication, registry,
 
 def test_a_damaged_record_counts_as_a_failure_until_the_checks_pass_again(publication, registry):
     record(publication, cpu="pass")
-    earlier = set(registry.notes)
+    earlier = set(registry.manifests)
     record(publication, gpu="fail")
-    registry.notes |= dict.fromkeys(registry.notes.keys() - earlier, "{")
+    registry.manifests |= dict.fromkeys(registry.manifests.keys() - earlier, as_note("{"))
     with pytest.raises(CheckError, match="may have failed"):
         promote(publication)
     record(publication, cpu="pass", gpu="pass")
@@ -204,7 +210,7 @@ def test_a_damaged_record_counts_as_a_failure_until_the_checks_pass_again(public
 
 
 def test_a_record_with_a_newer_schema_is_an_error(publication, registry):
-    registry.notes[f"record-{'d' * 64}-later-end"] = '{"schema": 3}'
+    registry.manifests[f"record-{'d' * 64}-later-end"] = as_note('{"schema": 4}')
     with pytest.raises(RegistryError, match="has schema 3"):
         promote(publication)
 

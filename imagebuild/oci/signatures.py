@@ -1,0 +1,63 @@
+"""Where cosign keeps an image's signatures and attestations, and copying them.
+
+Each function takes images by digest.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from imagebuild.oci import notes
+from imagebuild.oci.reference import Reference
+from imagebuild.oci.registry import OCI_INDEX, Manifest, Registry
+from imagebuild.oci.responses import parsing
+
+
+def copy(registry: Registry, image: Reference, target: Reference) -> None:
+    """Copy the signatures and attestations of `image` that its copy `target` lacks."""
+    for tag in cosign2_tags(image):
+        if registry.digest(image.tagged(tag)) and not registry.digest(target.tagged(tag)):
+            registry.copy(image.tagged(tag), target.tagged(tag))
+    if wanted := referrers(registry, image):
+        for digest in wanted.keys() - _listed(registry, target)[0].keys():
+            registry.copy(image.at(digest), target.at(digest))
+        add_referrers(registry, target, wanted)
+
+
+def cosign2_tags(image: Reference) -> tuple[str, str]:
+    """Return the tags under which cosign 2 keeps signatures and attestations."""
+    return f"{index_tag(image)}.sig", f"{index_tag(image)}.att"
+
+
+def index_tag(image: Reference) -> str:
+    """Return the tag of the index that lists the referrers, in a registry without that API."""
+    return image.target.replace(":", "-")
+
+
+def referrers(registry: Registry, image: Reference) -> dict[str, Any]:
+    """Return the descriptors of the image's referrers by digest, apart from our own notes."""
+    listed, _ = _listed(registry, image)
+    return {
+        digest: each
+        for digest, each in listed.items()
+        if not notes.of_referrer(registry, image, each)
+    }
+
+
+def add_referrers(registry: Registry, image: Reference, stored: Mapping[str, Any]) -> None:
+    """List these manifests as the image's referrers, if the registry does not do that itself."""
+    present, has_api = _listed(registry, image)
+    if not has_api and stored.keys() - present.keys():
+        listed = [*{**stored, **present}.values()]
+        index = json.dumps({"schemaVersion": 2, "mediaType": OCI_INDEX, "manifests": listed})
+        registry.put_manifest(Manifest(index.encode(), OCI_INDEX), image.tagged(index_tag(image)))
+
+
+def _listed(registry: Registry, image: Reference) -> tuple[dict[str, Any], bool]:
+    """Return all the referrers by digest, and whether the registry has the referrers API."""
+    listed = registry.referrers(image)
+    has_api = listed is not None
+    with parsing(image):
+        if not has_api and (index := registry.manifest(image.tagged(index_tag(image)))):
+            listed = index.parsed.get("manifests")
+        return {each["digest"]: each for each in listed or ()}, has_api
