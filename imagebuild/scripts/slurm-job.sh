@@ -58,7 +58,7 @@ run_on_nodes() {
     state waiting
     # The job asks for half an hour more than the check's timeout, to pull the image in.
     srun --job-name imagebuild --nodes "$nodes" --ntasks-per-node 1 --exclusive \
-        --time $((minutes + 30)) --time-min $((minutes + 1)) \
+        --time "${SLURM_TIMELIMIT:-$((minutes + 30))}" \
         --mpi "${SLURM_MPI_TYPE:-pmix}" --label --input all --kill-on-bad-exit \
         "${@:3}" <&3 2>&1 | {
         trap '' TERM # srun has more to say while it cancels the job.

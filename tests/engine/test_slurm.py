@@ -45,6 +45,8 @@ def test_only_a_check_that_ran_has_a_result(project, base, slurm, monkeypatch):
         killed = pool.submit(run, "echo asleep; sleep 600")
         docker.wait_for(lambda: "".join(said).count(": asleep") == 2)
         job = slurm_command("squeue", "--noheader", "--states=running", "--format=%A").strip()
+        record = slurm_command("scontrol", "show", "job", job)
+        assert "TimeLimit=00:32:00 TimeMin=N/A" in record  # Backfill cannot shorten the pull.
         slurm_command("scancel", "--signal=KILL", f"{job}.0")
         with pytest.raises(SiteFault):
             killed.result()
