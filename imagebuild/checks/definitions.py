@@ -11,7 +11,7 @@ from hashlib import sha256
 from imagebuild import resources
 from imagebuild.checks import linkage, networks
 from imagebuild.checks.image import rounds
-from imagebuild.checks.rccl_tests import verdict
+from imagebuild.checks.rccl_tests import hardware, verdict
 from imagebuild.host.job import Exit, Job
 from imagebuild.recipe import conditions
 from imagebuild.recipe.facts import facts_of_stack
@@ -144,6 +144,7 @@ def _judge_rccl_tests(check: Check, reasons: list[str], lines: Lines) -> CheckOu
     """Judge the output of rccl-tests. `reasons` are the failures that are already known."""
     requirements = verdict.Requirements.of_check(check.job.env, fabric=check.tier in CLUSTER_TIERS)
     measured = verdict.judge(lines(), requirements)
+    measured = replace(measured, gpu_targets=hardware.targets(check.job.env))
     if reasons:
         measured = replace(measured, verdict="fail", reasons=[*reasons, *measured.reasons])
     if not measured.reasons:

@@ -37,12 +37,19 @@ class ReleaseLog:
 
     def withdrawals(self) -> list[Record]:
         """Return the withdrawals that nobody has lifted."""
-        tags = self._tags_of(("withdrawal", "reinstatement"))
-        return ledger.withdrawals(self._read_all(tags))
+        return ledger.withdrawals(self.entries("withdrawal", "reinstatement"))
+
+    def entries(self, *kinds: str) -> list[Record]:
+        """Return the entries of these kinds, newest first. Format 1 has none."""
+        return self._read_all(self._tags_of(kinds)[::-1])
 
     def add(self, record: Record) -> None:
         """Store the record beside its image, and then as the history's next entry."""
         Attachments(self.registry, self.repository.at(record.digest)).add_record(record)
+        self.append(record)
+
+    def append(self, record: Record) -> None:
+        """Store the history's next entry. Its image need not be in the repository."""
         number = 1 + int(self._tags[-1].split("-")[2]) if self._tags else 1
         # Two runs may take the same number. The run's name keeps their tags apart.
         tag = f"{own_tags.history_prefix(self.recipe)}{number:08}-{record.run}-{record.kind}"

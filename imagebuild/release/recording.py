@@ -10,7 +10,7 @@ from imagebuild.checks.definitions import Check
 from imagebuild.errors import Problem, RegistryError
 from imagebuild.events import Emit, Warned
 from imagebuild.recipe.revision import Revision
-from imagebuild.release import ledger
+from imagebuild.release import bandwidth, ledger
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.records import CheckEntry, Kind, Record
 from imagebuild.results.recipe_result import CheckResult
@@ -105,6 +105,7 @@ def entry_of(check: Check, result: CheckResult) -> CheckEntry:
         tier=check.tier,
         result=result.result,
         detail=first_line[:_LONGEST_DETAIL],
+        measurement=bandwidth.pack(result.measurement),
     )
 
 

@@ -50,6 +50,8 @@ class CheckEntry(_Stored):
     tier: Tier
     result: Outcome | Literal["unknown"]
     detail: str = ""
+    measurement: str = ""
+    """What rccl-tests measured, as `bandwidth.pack` writes it."""
 
 
 class Record(_Stored):

@@ -59,6 +59,10 @@ class Measurement:
     net: str | None = None
     rccl_version: str | None = None
     rccl_path: str | None = None
+    gpu_models: list[str] = field(default_factory=list)
+    """As the log names them, such as MI300X."""
+    gpu_targets: list[str] = field(default_factory=list)
+    """Such as gfx942. Only a check knows them, and across nodes only for an image with one."""
     runs: list[RcclRun]
     rows: list[Row]
 
@@ -85,6 +89,16 @@ class Point:
 
 
 @dataclass(frozen=True)
+class ComparedCheck:
+    """How B did in one check that A has a measurement of."""
+
+    name: str
+    outcome: Literal["ok", "slower", "missing", "unlike"]
+    """B lacks the measurement or some of its sizes, or has it only from unlike hardware."""
+    detail: str
+
+
+@dataclass(frozen=True)
 class Comparison:
     """What `compare` found."""
 
@@ -93,3 +107,7 @@ class Comparison:
     reasons: list[str]
     """Why B fails on its own, whatever A measured."""
     rows: list[Point]
+    checks: list[ComparedCheck] = field(default_factory=list)
+    """Only if A or B is a published image."""
+    warnings: list[str] = field(default_factory=list)
+    """What makes the comparison less reliable than it looks."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from imagebuild.checks.rccl_tests import table
+from imagebuild.checks.rccl_tests import hardware, table
 from imagebuild.checks.rccl_tests.messages import Messages
 from imagebuild.checks.rccl_tests.ranks import RANKS_THAT_FIT
 from imagebuild.checks.rccl_tests.rows import RawRow
@@ -19,7 +19,7 @@ _STARTING = re.compile(r"#\s*Collective test starting:\s*(\w+?)(?:_perf)?\s*$")
 _REDUCING = re.compile(r"#\s*Reducing maxBytes to (\d{1,19})")
 _RANK = re.compile(
     r"#\s+Rank\s+(?P<rank>\d{1,6})\s+(?:Group\s+(?P<group>\d{1,9}))?"
-    r"(?:.*?\bon\s+(?P<host>\S+)\s+device)?"
+    r"(?:.*?\bon\s+(?P<host>\S+)\s+device(?:\s+\d+ \[[\w:.]+\] (?P<gpu>[\w /-]{1,60})\s*$)?)?"
 )
 _REPORT_ENV = re.compile(r'"env"\s*:\s*\[|(?:^|",)\s*"[\w%.-]+=|"\],\s*"[rn]ccl_version"')
 _PLACEMENT = re.compile(r"out-of-place|in-place")
@@ -99,6 +99,8 @@ class Reader:
         run.roll.groups[rank] = int(found["group"] or 0)
         if found["host"] and len(run.hosts) < run.ranks:
             run.hosts.add(found["host"])
+        if (model := hardware.model(found["gpu"] or "")) and len(run.gpu_models) < run.ranks:
+            run.gpu_models.add(model)
 
     def _begin(self, another: bool) -> RunSoFar:
         """Finish the open row, start a new run if `another`, and return the current run."""

@@ -31,6 +31,7 @@ class RunSoFar:
     reduced_max: int | None = None
     ranks: int = 0
     hosts: set[str] = field(default_factory=set)
+    gpu_models: set[str] = field(default_factory=set, kw_only=True)
     columns: Columns | None = None
     out_of_bounds: tuple[int, str] | None = None
     average: tuple[float, str] | None = None

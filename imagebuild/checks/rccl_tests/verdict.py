@@ -90,6 +90,7 @@ def judge(lines: Iterable[str], requirements: Requirements | None = None) -> Mea
         rows=[row.reported(number) for number, run in enumerate(log.runs) for row in run.rows],
         rccl_version=messages.version,
         rccl_path=messages.path,
+        gpu_models=sorted({model for run in log.runs for model in run.gpu_models}),
         net=", ".join(name for name, _ in used.most_common(5)) or None,
     )
 

@@ -1,0 +1,82 @@
+"""The bandwidth in an image's records: how it is stored, and which measurements stand."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from imagebuild.checks.rccl_tests.hardware import Hardware
+from imagebuild.errors import RegistryError
+from imagebuild.release import packing
+from imagebuild.release.records import CheckEntry, Record
+from imagebuild.results.measurement import Measurement
+from imagebuild.text.secrets import without_secrets
+
+Measured = dict[str, list[Measurement]]
+"""By the check's name, the latest measurement on each kind of hardware, newest first."""
+
+_MOST_ROWS = 500
+
+
+def pack(measurement: Measurement | None) -> str:
+    """Return a measurement as a record holds it. One of 28 sizes takes about 1.5 kB."""
+    if measurement is None or not measurement.rows:
+        return ""
+    step = math.ceil(len(measurement.rows) / _MOST_ROWS)
+    thinned = [f"one row in {step} is on record"] if step > 1 else []
+    stored = replace(
+        measurement,
+        rows=measurement.rows[::-step][::-1],
+        reasons=[*map(without_secrets, measurement.reasons)],
+        causes=[*map(without_secrets, measurement.causes)],
+        notes=[*map(without_secrets, measurement.notes), *thinned],
+    )
+    return packing.pack(json.dumps(stored, default=vars, separators=(",", ":")))
+
+
+def of_records(records: Iterable[Record]) -> Measured:
+    """Return the measurements that stand. A failed one does only for a check that never passed."""
+    entries = [
+        (entry, record.digest)
+        for record in _newest_first(records)
+        for entry in record.checks
+        if entry.measurement
+    ]
+    passed = {(entry.component, entry.name) for entry, _ in entries if entry.result == "pass"}
+    owners = Counter(name for _, name in {(entry.component, entry.name) for entry, _ in entries})
+    found: Measured = {}
+    for entry, digest in entries:
+        if entry.result == "pass" or (entry.component, entry.name) not in passed:
+            is_ambiguous = owners[entry.name] > 1 and entry.component
+            name = f"{entry.component}: {entry.name}" if is_ambiguous else entry.name
+            newer = found.setdefault(name, [])
+            measurement = _unpack(entry, digest)
+            if Hardware.of(measurement) not in map(Hardware.of, newer):
+                newer.append(measurement)
+    return dict(sorted(found.items()))
+
+
+def _newest_first(records: Iterable[Record]) -> Sequence[Record]:
+    """Clocks may differ, so a run that another had read when it began is older than that one."""
+    measuring = [each for each in records if any(entry.measurement for entry in each.checks)]
+    readers = Counter(run for each in measuring for run in each.after)
+    return sorted(measuring, key=lambda each: (-readers[each.run], each.at, each.run), reverse=True)
+
+
+def _unpack(entry: CheckEntry, digest: str) -> Measurement:
+    try:
+        return _adapter().validate_json(packing.unpack(entry.measurement))
+    except ValueError:
+        raise RegistryError(
+            f"the recorded measurement of '{entry.name}' on {digest} is damaged",
+            remedy="Restore the image's records from a backup.",
+        ) from None
+
+
+@cache
+def _adapter() -> TypeAdapter[Measurement]:
+    return TypeAdapter(Measurement)
