@@ -133,8 +133,8 @@ def promote_candidate(
         candidate = _find(target, selector, releaser, report)
         report.update(checks=verdicts.results(candidate.verdict, listed))
         report.released(releaser.promote(candidate, listed, allowed, to, reinstate=reinstate))
-        released = (to or candidate.image).at(candidate.image.target)
-        report.update(image=str(released), repository=released.repository)
+        if to and not report.result.newer_commit:
+            report.update(image=str(to.at(candidate.image.target)), repository=to.repository)
     return report.result
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from imagebuild.checks.definitions import Check
@@ -10,7 +11,7 @@ from imagebuild.events import Noted, Warned
 from imagebuild.oci import signatures
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
-from imagebuild.release import ledger, own_tags, rule, verdicts
+from imagebuild.release import ledger, overtaking, own_tags, rule, verdicts
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.recording import Author
@@ -18,6 +19,7 @@ from imagebuild.release.records import Record
 from imagebuild.release.rule import Decision
 from imagebuild.results.recipe_result import ReleaseTags
 from imagebuild.results.tier import Tier
+from imagebuild.sources import git
 from imagebuild.tasks import TaskLog
 
 _TO_VERIFY = (
@@ -41,6 +43,8 @@ class Promotion:
     allow_skip: Collection[Tier]
     author: Author
     tasks: TaskLog
+    checkout: Path | None = None
+    """The folder of the recipes. Tags that a later commit of them has released stay as they are."""
     kind: Literal["release", "rollback"] = "release"
     reinstate: bool = False
     """Whether to lift any withdrawal of the image."""
@@ -69,6 +73,9 @@ class Promotion:
             records = [each for each in records if each.kind not in ledger.RELEASE_KINDS]
         lifts = self._lifts(records)
         decision = self._decide([*records, *lifts])
+        previous = {str(tag): before[tag] for tag in self.tags}
+        if commit := self._newer_commit({tag: before[tag] for tag in to_move}, history):
+            return ReleaseTags(previous=previous, newer_commit=commit)
         if is_copy:
             self._copy(with_image=bool(to_move))
         self._sign()
@@ -88,7 +95,7 @@ class Promotion:
             immutable_tag=str(immutable_tag),
             allowed_skips=list(decision.skipped_tiers),
             published=bool(to_move),
-            previous={str(tag): before[tag] for tag in self.tags},
+            previous=previous,
             withdrew=self.withdraw.digest if self.withdraw else None,
         )
 
@@ -140,6 +147,24 @@ class Promotion:
                 self.tasks.services.emit(Warned(Problem(message, remedy=note)))
         return decision
 
+    def _newer_commit(
+        self, to_move: Mapping[Reference, str | None], history: ReleaseLog
+    ) -> str | None:
+        """Return the commit that has overtaken this checkout, if one has, and say so."""
+        if self.kind == "rollback" or self.checkout is None:
+            return None
+        emit = self.tasks.services.emit
+        present = {tag: digest for tag, digest in to_move.items() if digest}
+        commit = overtaking.newer_commit(self.checkout, present, history, emit)
+        if commit:
+            message = (
+                f"the tags of {self.author.recipe} stay as they are: "
+                f"their release is of commit {commit[:7]}, which is newer than this checkout"
+            )
+            remedy = "To go back, revert that commit, or run `imagebuild rollback`."
+            emit(Warned(Problem(message, remedy=remedy)))
+        return commit
+
     def _copy(self, *, with_image: bool) -> None:
         """Give the target what it lacks: the image, its results, its documents and signatures."""
         source = Attachments(self._registry, self.source)
@@ -182,6 +207,7 @@ class Promotion:
             after=ledger.what_was_read(records),
             checks=decision.answers_for,
             tags=tags,
+            checkout=git.head(self.checkout) if self.checkout else None,
             allowed_skips=decision.skipped_tiers,
         )
         history.add(release)

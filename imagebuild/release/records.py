@@ -69,6 +69,8 @@ class Record(_Stored):
     gpus: tuple[str, ...] = ()
     commit: str | None = None
     """The commit of the recipes."""
+    checkout: str | None = None
+    """The commit of the checkout that made a release. It may be later than the image's."""
     modified: bool = False
     overrides: tuple[str, ...] = ()
     after: tuple[str, ...] = ()

@@ -222,8 +222,9 @@ class Releaser:
         """Return the release of the candidate as `target`, under exactly these tags."""
         write_once = [tag for tag in tags if is_write_once(tag.target, self.stack)]
         author = replace(self.author(candidate), revision=self.revision_of(candidate))
+        folder = self.checkout.project.folder if self.checkout else None
         return Promotion(
-            candidate.image, target, tags, write_once, checks, allowed, author, self.tasks
+            candidate.image, target, tags, write_once, checks, allowed, author, self.tasks, folder
         )
 
     @property

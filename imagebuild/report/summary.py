@@ -32,6 +32,8 @@ def facts(result: RecipeResult) -> list[tuple[str, str]]:
     rows.append(("digest", result.digest or ""))
     rows.append(("output", result.output or ""))
 
+    if result.newer_commit:
+        rows.append(("note", f"no tag moved: the newer commit {result.newer_commit} is released"))
     if result.immutable_tag:
         for tag in (*result.tags, result.immutable_tag):
             was = result.previous.get(tag)
