@@ -16,6 +16,10 @@ from imagebuild.oci.registry import Registry
 from imagebuild.release import attachments, format1, ledger, own_tags
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.records import Record
+from imagebuild.text.units import short
+
+_ENTRY = re.compile(r"(?P<prefix>history-[0-9a-f]{16}-)\d{8}-\w+-\w+")
+_IMMUTABLE = re.compile(r"(?P<recipe>.+)-sha256-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -25,15 +29,53 @@ class ReleaseLog:
     registry: Registry
     repository: Reference
     recipe: str
+    listed: Sequence[str] | None = None
+    """All that it needs of the repository's tags, if they have been listed already."""
+
+    @classmethod
+    def all_in(cls, registry: Registry, repository: Reference) -> list["ReleaseLog"]:
+        """Return the history of each recipe that has one in the repository."""
+        listed = registry.tags(repository, "history-")
+        if registry.tags(repository, f"{own_tags.RELEASES}-"):
+            listed = registry.tags(repository)
+        nameless = cls(registry, repository, "")
+        by_hash: dict[str, list[str]] = {}
+        for entry in filter(None, map(_ENTRY.fullmatch, listed)):
+            by_hash.setdefault(entry["prefix"], []).append(entry[0])
+
+        def name_in(tags: list[str]) -> str:
+            return next((record.recipe for record in map(nameless._read, tags) if record), "")
+
+        names = set(attachments.for_each(name_in, by_hash.values())) - {""}
+        # Format 1 has a recipe's name only in the tags that never move.
+        known = set(map(own_tags.immutable_prefix, names))
+        for tag in filter(None, map(_IMMUTABLE.fullmatch, listed)):
+            if own_tags.immutable_prefix(tag["recipe"]) not in known:
+                names.add(tag["recipe"])
+        return [cls(registry, repository, name, listed) for name in sorted(names)]
 
     def releases(self) -> Iterator[Record]:
-        """Yield the releases and rollbacks, newest first. They are read as they are needed."""
-        yield from self._numbered_releases()
-        yield from self._releases_of_format_1()
+        """Yield the releases and rollbacks whose images are not deleted, newest first."""
+        return (record for record, is_deleted in self.with_deletions() if not is_deleted)
+
+    def with_deletions(self, expected: int = 1) -> Iterator[tuple[Record, bool]]:
+        """Yield every release and rollback, newest first, and whether it was deleted since.
+
+        They are read as they are needed, beginning with as many as the caller expects to take.
+        """
+        # A digest may be built and released again after it was deleted.
+        deleted_by = {tag.split("-")[3]: tag for tag in self._tags_of(["deletion"])}
+        for tag, record in self._numbered_releases(expected):
+            yield record, tag < deleted_by.get(short(record.digest), "")
+        for record in self._releases_of_format_1():
+            yield record, short(record.digest) in deleted_by
+
+    def is_empty(self) -> bool:
+        return not (self._tags or self._releases_of_format_1())
 
     def newest_release(self) -> Record | None:
         """Return the newest release or rollback that is not of format 1."""
-        return next(self._numbered_releases(), None)
+        return next((record for _, record in self._numbered_releases(1)), None)
 
     def withdrawals(self) -> list[Record]:
         """Return the withdrawals that nobody has lifted."""
@@ -52,24 +94,29 @@ class ReleaseLog:
         """Store the history's next entry. Its image need not be in the repository."""
         number = 1 + int(self._tags[-1].split("-")[2]) if self._tags else 1
         # Two runs may take the same number. The run's name keeps their tags apart.
-        tag = f"{own_tags.history_prefix(self.recipe)}{number:08}-{record.run}-{record.kind}"
+        # A deletion has its digest there, so that the list of tags shows what is gone.
+        name = short(record.digest) if record.kind == "deletion" else record.run
+        tag = f"{own_tags.history_prefix(self.recipe)}{number:08}-{name}-{record.kind}"
         notes.write(self.registry, self.repository.tagged(tag), record.render())
         self._tags.append(tag)
 
     @cached_property
     def _tags(self) -> list[str]:
-        prefix = own_tags.history_prefix(self.recipe)
-        listed = self.registry.tags(self.repository, prefix)
-        return sorted(tag for tag in listed if re.fullmatch(rf"{prefix}\d{{8}}-\w+-\w+", tag))
+        return sorted(filter(_ENTRY.fullmatch, self._list(own_tags.history_prefix(self.recipe))))
+
+    def _list(self, prefix: str) -> Sequence[str]:
+        if self.listed is None:
+            return self.registry.tags(self.repository, prefix)
+        return [tag for tag in self.listed if tag.startswith(prefix)]
 
     def _tags_of(self, kinds: Sequence[str]) -> list[str]:
         return [tag for tag in self._tags if tag.rpartition("-")[2] in kinds]
 
-    def _numbered_releases(self) -> Iterator[Record]:
+    def _numbered_releases(self, count: int) -> Iterator[tuple[str, Record]]:
         tags = self._tags_of(ledger.RELEASE_KINDS)[::-1]
-        count = 1
         while tags:
-            yield from self._read_all(tags[:count])
+            records = attachments.for_each(self._read, tags[:count])
+            yield from ((tag, each) for tag, each in zip(tags, records, strict=False) if each)
             tags = tags[count:]
             count *= 4
 
@@ -89,7 +136,7 @@ class ReleaseLog:
 
     def _releases_of_format_1(self) -> list[Record]:
         """Return the releases that have only a `releases-` tag, newest first."""
-        tags = self.registry.tags(self.repository)
+        tags = self._list("") if self._list(f"{own_tags.RELEASES}-") else []
         prefix = own_tags.immutable_prefix(self.recipe)
         released = {tag.removeprefix(prefix) for tag in tags if tag.startswith(prefix)}
         digests = []
