@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from imagebuild.host.disk import is_executable, link_target, sha256
@@ -26,31 +27,38 @@ class LocalPath:
 
 
 def walk_source(source: LocalPath) -> Iterator[tuple[str, Path]]:
-    """Yield what belongs to a local folder, by relative name, in the order of `walk`.
+    """Yield what `entries` does, with a path for each entry."""
+    return ((name, Path(entry)) for name, entry in entries(source))
+
+
+def entries(source: LocalPath) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Yield what belongs to a local folder, by relative name, in the order of `disk.walk`.
 
     Git's files, imagebuild's own folders, and what the folder's ignore file names are left out.
     """
-    root = source.path.resolve()
-    skip = {folder.resolve() for folder in source.skip}
+    skip = {str(folder.resolve()) for folder in source.skip}
     rules = _ignore_rules(source)
 
-    def walk_folder(folder: Path) -> Iterator[tuple[str, Path]]:
-        for path in sorted(folder.iterdir()):
-            if path.name == ".git":
+    def walk_folder(folder: str, parents: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        for entry in sorted(os.scandir(folder), key=attrgetter("name")):
+            if entry.name == ".git":
                 continue
-            name = path.relative_to(root).as_posix()
+            name = parents + entry.name
             is_ignored = rules.leave_out(name)
-            if path.is_symlink() or path.is_file():
+            if entry.is_symlink() or entry.is_file():
                 if not is_ignored:
-                    yield name, path
-            elif path.is_dir() and path not in skip:
-                is_entered = not is_ignored or rules.may_keep_within(name)
-                children = list(walk_folder(path)) if is_entered else []
-                if children or not is_ignored:
-                    yield name, path
-                    yield from children
+                    yield name, entry
+            elif entry.is_dir() and entry.path not in skip:
+                if not is_ignored:
+                    yield name, entry
+                    yield from walk_folder(entry.path, f"{name}/")
+                elif rules.may_keep_within(name) and (
+                    kept := list(walk_folder(entry.path, f"{name}/"))
+                ):
+                    yield name, entry
+                    yield from kept
 
-    return walk_folder(root)
+    return walk_folder(str(source.path.resolve()), "")
 
 
 def _ignore_rules(source: LocalPath) -> dockerignore.Rules:
@@ -70,11 +78,14 @@ def digest(source: LocalPath) -> str:
         return sha256(source.path)
     checksum = hashlib.sha256()
     for name, path in walk_source(source):
-        if path.is_symlink():
-            description = f"link {link_target(path)}"
-        elif path.is_file():
-            description = f"{'program' if is_executable(path) else 'file'} {sha256(path)}"
-        else:
-            description = "folder"
-        checksum.update(os.fsencode(f"{name}\0{description}\0"))
+        checksum.update(os.fsencode(f"{name}\0{describe(path)}\0"))
     return checksum.hexdigest()
+
+
+def describe(path: Path) -> str:
+    """Return all that a folder's digest takes from one of its entries, apart from the name."""
+    if path.is_symlink():
+        return f"link {link_target(path)}"
+    if path.is_file():
+        return f"{'program' if is_executable(path) else 'file'} {sha256(path)}"
+    return "folder"
