@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+from urllib.parse import parse_qs
 
 from packageurl import PackageURL
 
@@ -55,6 +56,17 @@ def render(manifest: Mapping[str, Any], digest: str, survey: Iterable[str], now:
     return (json.dumps(document, indent=2) + "\n").encode()
 
 
+def source_of(entry: Entry) -> tuple[str, str] | None:
+    """Return the name and version of the source package that an entry names, if it names one."""
+    if "upstream=" not in entry.get("purl", ""):
+        return None
+    upstream = parse_qs(entry["purl"].partition("?")[2])["upstream"][0]
+    if rpm := re.fullmatch(r"(.+)-([^-]+-[^-]+)\.(?:no)?src\.rpm", upstream):
+        return rpm[1], rpm[2]
+    name, _, version = upstream.partition("@")
+    return name, version or entry["version"]
+
+
 def _base(base: Mapping[str, Any]) -> Entry:
     return {
         "type": "container",
@@ -100,9 +112,12 @@ def _installed(survey: Iterable[str]) -> Iterator[Entry]:
                     "name": name,
                     "version": version,
                 }
-            case [("deb" | "rpm") as kind, name, version, arch] if name:
-                qualifiers = {"arch": arch, "distro": distro}
-                yield _package(name, version, PackageURL(kind, vendor, name, version, qualifiers))
+            case [("deb" | "rpm") as kind, name, version, arch, *source] if name:
+                # Advisories name source packages. dpkg says "bash (5.2-2)" where versions differ.
+                upstream = "".join(source).replace(" (", "@").removesuffix(")")
+                epoch, _, in_url = version.rpartition(":") if kind == "rpm" else ("", "", version)
+                qualifiers = {"arch": arch, "distro": distro, "epoch": epoch, "upstream": upstream}
+                yield _package(name, version, PackageURL(kind, vendor, name, in_url, qualifiers))
             case ["pypi", name, version] if name:
                 name = re.sub(r"[-_.]+", "-", name).lower()
                 yield _package(name, version, PackageURL("pypi", name=name, version=version))

@@ -8,12 +8,13 @@ if [[ -r /etc/os-release ]]; then
 fi
 
 if command -v dpkg-query >/dev/null; then
-    dpkg-query --show --showformat='${db:Status-Status}\tdeb\t${Package}\t${Version}\t${Architecture}\n' |
+    dpkg-query --show --showformat='${db:Status-Status}\tdeb\t${Package}\t${Version}\t${Architecture}\t${Source}\n' |
         while IFS=$'\t' read -r status package; do
             [[ $status != installed ]] || echo "$package"
         done
 elif command -v rpm >/dev/null; then
-    rpm --query --all --queryformat 'rpm\t%{NAME}\t%{VERSION}-%{RELEASE}\t%{ARCH}\n'
+    rpm --query --all --queryformat \
+        'rpm\t%{NAME}\t%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}\t%{ARCH}\t%|SOURCERPM?{%{SOURCERPM}}|\n'
 fi
 
 # By their folders, which finds those of every interpreter and starts none.
