@@ -6,7 +6,7 @@ there becomes one more layer. The base's layers are never read.
 
 import posixpath
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, groupby
 from pathlib import Path
@@ -17,6 +17,7 @@ from imagebuild.engine.types import Build, BuildFailure
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.executor.capturing import Scripts
+from imagebuild.executor.shared_layers import SharedLayer
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer
 from imagebuild.oci.names import temporary_name
@@ -54,7 +55,9 @@ class Appender:
         engine: Engine,
         scratch: Path,
         output: Output,
+        shared: SharedLayer | None = None,
     ) -> None:
+        self._shared = shared
         self._keyed = keyed
         self._start = start
         self._context = context
@@ -77,10 +80,11 @@ class Appender:
         """Carry out the step's operations, and name the image. Return the failure, or None."""
         step = self._keyed.step
         try:
-            for are_for_scripts, operations in groupby(step.operations[1:], _is_for_a_script):
+            for are_for_scripts, group in groupby(step.operations[1:], _is_for_a_script):
+                operations = list(group)
                 for operation in operations:
                     self._apply(operation)
-                if are_for_scripts and (failure := self._run_scripts()):
+                if are_for_scripts and (failure := self._run_scripts(operations)):
                     return failure
             labels = {**step.labels, **self._start.labels, **step_dockerfile.identity(self._keyed)}
             self._load(labels, self._keyed.image())
@@ -95,17 +99,10 @@ class Appender:
                 for path in paths:
                     content = self._context.files[path]
                     self._scripts.files[f"{folder}/{posixpath.basename(path)}"] = content
-            case AddSource():
-                self._scripts.archives.append(self._packed_trees())
-            case AddLayer(stage) if _is_for_a_script(operation):
-                # The install script deletes these files, so they need no layer.
-                saved = self._engine.save_layers(self._start.stages[stage], next(self._new_paths))
-                self._scripts.archives += (layer.path for layer in saved)
+            case AddSource() | AddLayer() if _is_for_a_script(operation):
+                pass  # `_archives` reads these, and only if the scripts have to run.
             case AddLayer(stage):
-                image = self._start.stages[stage]
-                for digest in self._engine.config_of(image).layers:
-                    self._config = self._config.with_layer(digest, f"COPY --from={stage} / /")
-                    self._unread.append((digest.removeprefix("sha256:"), image))
+                self._add_layers_of(self._start.stages[stage], f"COPY --from={stage} / /")
             case SetEnv(changes):
                 variables = environment.applied(changes, self._config.environment)
                 self._config = self._config.with_environment(variables)
@@ -127,23 +124,54 @@ class Appender:
             case _:
                 raise ValueError(f"cannot append {operation}")
 
-    def _packed_trees(self) -> Path:
-        """Return an archive of the files that the host has fetched for the step."""
-        archive = next(self._new_paths)
-        with archive.open("wb") as file:
-            file.writelines(tar_stream.pack({}, self._context.trees.items()))
-        return archive
+    def _add_layers_of(self, image: str, made_by: str) -> None:
+        for digest in self._engine.config_of(image).layers:
+            self._config = self._config.with_layer(digest, made_by)
+            self._unread.append((digest.removeprefix("sha256:"), image))
 
-    def _run_scripts(self) -> BuildFailure | None:
-        """Run the waiting scripts on the image so far, and add what they change as a layer."""
+    def _run_scripts(self, operations: Sequence[Operation]) -> BuildFailure | None:
+        """Add what the waiting scripts change on the image so far as a layer."""
         scripts, self._scripts = self._scripts, Scripts()
+        # The install script deletes the files of these images, so they become no layer.
+        given = [self._start.stages[op.stage] for op in operations if isinstance(op, AddLayer)]
+        made_on = [*self._config.layers]
+        made_on += (digest for image in given for digest in self._engine.config_of(image).layers)
+        if self._add_from_cache(scripts, made_on):
+            return None
+
+        scripts.archives += self._archives(given, AddSource in map(type, operations))
         image, folder = self._image_so_far(), next(self._new_paths)
         result = scripts.capture(image, self._config, self._engine, folder, self._output)
         if isinstance(result, BuildFailure):
             return result
-        self._config = self._config.with_layer(result.digest, f"RUN {scripts}")
-        self._added.append(result)
+        # Another runner may have been quicker. With its layer, nodes get the same from both.
+        if not self._add_from_cache(scripts, made_on):
+            if self._shared:
+                self._shared.upload(made_on, result, self._config)
+            self._config = self._config.with_layer(result.digest, f"RUN {scripts}")
+            self._added.append(result)
         return None
+
+    def _add_from_cache(self, scripts: Scripts, made_on: Sequence[str]) -> bool:
+        """Add the layer that the scripts have left on any runner, if the cache has it."""
+        image = temporary_name()
+        if not (self._shared and self._shared.pull(made_on, image)):
+            return False
+        self._temporary_images.append(image)
+        self._add_layers_of(image, f"RUN {scripts}")
+        return True
+
+    def _archives(self, images: Sequence[str], with_source: bool) -> Iterator[Path]:
+        """Yield archives of the images' files, and of those that the host has fetched."""
+        for image in images:
+            yield from (
+                each.path for each in self._engine.save_layers(image, next(self._new_paths))
+            )
+        if with_source:
+            archive = next(self._new_paths)
+            with archive.open("wb") as file:
+                file.writelines(tar_stream.pack({}, self._context.trees.items()))
+            yield archive
 
     def _image_so_far(self) -> str:
         """Return an image that has all the layers so far. If need be, load a temporary one."""

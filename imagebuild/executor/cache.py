@@ -1,5 +1,6 @@
-"""Component images, shared between machines through any registry."""
+"""The results of steps, shared between machines through any registry."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,13 +37,8 @@ class Cache:
         """
         entry = {}
         for stage in keyed.step.outputs:
-            reference = self._reference(keyed, stage)
-            found = self._whole(reference, platform) or self._successor(reference, platform)
+            found = self._usable(self._reference(keyed, stage), keyed.inputs, platform)
             if found is None:
-                return None
-            if found.labels.get(INPUTS_LABEL) != keys.canonical(keyed.inputs):
-                message = f"{reference} was made from other inputs, so it is not used"
-                self.services.emit(Warned(Problem(message)))
                 return None
             entry[stage] = found
         return entry
@@ -57,7 +53,7 @@ class Cache:
     def accepts(self, keyed: KeyedStep) -> bool:
         """Tell whether the compile may be uploaded. If it may not, warn of that."""
         component = keyed.step.component
-        if not (component and component.is_private and self._is_public):
+        if not (component and component.is_private and self.is_public):
             return True
         message = (
             f"{keyed.name} is kept out of the cache: "
@@ -84,20 +80,26 @@ class Cache:
 
     def upload(self, keyed: KeyedStep, platform: str, output: Output) -> None:
         """Push the step's images. One that another runner pushed first is as good."""
-        registry = self.services.registry
         for stage in keyed.step.outputs:
-            reference = self._reference(keyed, stage)
-            push = partial(self.services.engine.push, keyed.image(stage), output=output)
-            try:
-                push(reference)
-            except Refusal:  # Not every engine passes on that the tag is immutable.
-                if not (held := registry.digest(reference)):
-                    raise
-                if not self._whole(reference, platform):
-                    push(self._next_after(reference.target, held))
+            self._push(keyed.image(stage), self._reference(keyed, stage), platform, output)
         # These come last, so that no runner looks for a result that is not there yet.
         for count in range(1, keyed.rebuilds.get(keyed.key, 0) + 1):
             self._write_once(self._rebuild_mark(keyed, count), f"{keyed.name} was rebuilt")
+
+    def pull_layer(
+        self, keyed: KeyedStep, made_on: Sequence[str], name: str, platform: str, output: Output
+    ) -> bool:
+        """Pull the layer that a step left on the layers `made_on`, if there is one."""
+        reference = self._layer_reference(keyed, made_on)
+        if found := self._usable(reference, layer_inputs(keyed, made_on), platform):
+            self._pull_as(found, name, platform, output)
+        return found is not None
+
+    def upload_layer(
+        self, keyed: KeyedStep, made_on: Sequence[str], image: str, platform: str, output: Output
+    ) -> None:
+        """Push the image that has only the layer which a step left on the layers `made_on`."""
+        self._push(image, self._layer_reference(keyed, made_on), platform, output)
 
     def share(self, steps: Sequence[KeyedStep], output: Output) -> Reference:
         """Push the last step's image, unless it is there. Return its name by digest."""
@@ -132,6 +134,27 @@ class Cache:
         for other in others:
             self._replace(other, lambda target: registry.copy(self.repository.at(digest), target))
 
+    def _usable(
+        self, reference: Reference, inputs: Mapping[str, str], platform: str
+    ) -> RemoteImage | None:
+        """Return the image or its successor, if that is whole and was made from these inputs."""
+        found = self._whole(reference, platform) or self._successor(reference, platform)
+        if found and found.labels.get(INPUTS_LABEL) != keys.canonical(inputs):
+            message = f"{reference} was made from other inputs, so it is not used"
+            self.services.emit(Warned(Problem(message)))
+            return None
+        return found
+
+    def _push(self, image: str, reference: Reference, platform: str, output: Output) -> None:
+        push = partial(self.services.engine.push, image, output=output)
+        try:
+            push(reference)
+        except Refusal:  # Not every engine passes on that the tag is immutable.
+            if not (held := self.services.registry.digest(reference)):
+                raise
+            if not self._whole(reference, platform):
+                push(self._next_after(reference.target, held))
+
     def _replace(self, tag: str, write: Callable[[Reference], T]) -> T:
         """Write a tag, or a dated successor if the registry does not let it be overwritten."""
         try:
@@ -165,7 +188,7 @@ class Cache:
         return self._whole(self.repository.tagged(newer), platform) if newer else None
 
     @cached_property
-    def _is_public(self) -> bool:
+    def is_public(self) -> bool:
         """Tell whether anyone can read the repository. That shows only once it holds something."""
         probe = self.repository.tagged("is-public")
         self._write_once(probe, "imagebuild reads this tag to learn whether anyone can")
@@ -198,6 +221,26 @@ class Cache:
         suffix = ".out" if stage.endswith(".out") else ""
         name = stage.removesuffix(suffix)[:59]  # A tag has room for 63 characters beside the key.
         return self.repository.tagged(f"{name}{suffix}-{keys.with_rebuilds(keyed)}")
+
+    def _layer_reference(self, keyed: KeyedStep, made_on: Sequence[str]) -> Reference:
+        return self.repository.tagged(layer_tag_prefix(keyed) + _hash_of(made_on)[:16])
+
+
+def layer_tag_prefix(keyed: KeyedStep) -> str:
+    """Return how the tags of the layers of a step that runs in place begin."""
+    return f"{keyed.name[:40]}-{keys.with_rebuilds(keyed)}-on-"
+
+
+def layer_inputs(keyed: KeyedStep, made_on: Sequence[str]) -> dict[str, str]:
+    """Return all that a step's layer was made from.
+
+    A key is not enough. Two runs of apt have one key, and a layer fits only the one that it saw.
+    """
+    return {**keyed.inputs, "layers": _hash_of(made_on)}
+
+
+def _hash_of(layers: Sequence[str]) -> str:
+    return hashlib.sha256(" ".join(layers).encode()).hexdigest()
 
 
 def _successor_prefix(tag: str, digest: str) -> str:

@@ -10,6 +10,7 @@ from imagebuild.engine.builders.choice import StepTraits
 from imagebuild.engine.types import Build, BuildFailure, NoSuchBuilder, Route
 from imagebuild.executor import outputs, own_image
 from imagebuild.executor.appending import Appender
+from imagebuild.executor.shared_layers import SharedLayer
 from imagebuild.oci.names import LOG_FOLDER, temporary_name
 from imagebuild.recipe.lint.dockerfile import STACK_ARGUMENT
 from imagebuild.recipe.stack import Stack
@@ -36,6 +37,7 @@ class ReadyStep:
     services: Services
     task: Task
     stack: Stack
+    shared: SharedLayer | None = None
 
     def build(self, names: Mapping[str, str]) -> BuildFailure | None:
         """Build the step, and give each of its outputs its name. Return the failure, or None."""
@@ -92,7 +94,9 @@ class ReadyStep:
     def _append(self) -> BuildFailure | None:
         with self.services.host.scratch_folder() as scratch:
             engine, output = self.services.engine, self.task.output
-            return Appender(self.keyed, self.start, self.job, engine, scratch, output).build()
+            return Appender(
+                self.keyed, self.start, self.job, engine, scratch, output, self.shared
+            ).build()
 
     def _on_buildkit(self, names: Mapping[str, str]) -> BuildFailure | None:
         mount = f"--mount=type=cache,id={uuid.uuid4().hex},target={LOG_FOLDER}"

@@ -14,6 +14,7 @@ from imagebuild.executor import planning, step_log
 from imagebuild.executor.cache import Cache
 from imagebuild.executor.planning import Plan
 from imagebuild.executor.routes import ReadyStep
+from imagebuild.executor.shared_layers import SharedLayer
 from imagebuild.host.local_path import LocalPath
 from imagebuild.oci import layers
 from imagebuild.oci.image_config import ImageConfig
@@ -22,7 +23,7 @@ from imagebuild.recipe import layout, own_images
 from imagebuild.recipe.layout import FINAL
 from imagebuild.recipe.lint.dockerfile import STACK_ARGUMENT
 from imagebuild.results.recipe_result import StepResult
-from imagebuild.steps import compiler_cache, derive, keys, manifest, own_dockerfile, pip
+from imagebuild.steps import compiler_cache, derive, keys, manifest, own_dockerfile, pip, reasons
 from imagebuild.steps.environment import FIXED_DATE
 from imagebuild.steps.step import KeyedStep
 from imagebuild.steps.step_dockerfile import StepSetup
@@ -59,9 +60,10 @@ class StepBuilder:
                 task.result = replace(planned, action="cached", reason="built by another run")
                 return Outcome(task.result)
             error = self._file_clash() if keyed.name == FINAL else None
+            shared = self._shared_layer(keyed, task)
             if error is None:
                 names = {stage: keyed.image(stage) for stage in keyed.step.outputs}
-                error = self.run(keyed, names, jobs, task)
+                error = self.run(keyed, names, jobs, task, shared)
             task.result = replace(
                 planned,
                 action="failed" if error else "built",
@@ -69,6 +71,8 @@ class StepBuilder:
                 seconds=task.seconds,
                 log=str(task.log),
             )
+            if shared and shared.was_used and not error:
+                task.result = replace(task.result, action="cached", reason=reasons.IN_CACHE)
             return Outcome(task.result, error)
 
     def build_until_script(self, keyed: KeyedStep) -> str:
@@ -103,7 +107,12 @@ class StepBuilder:
         )
 
     def run(
-        self, keyed: KeyedStep, names: Mapping[str, str], jobs: int, task: Task
+        self,
+        keyed: KeyedStep,
+        names: Mapping[str, str],
+        jobs: int,
+        task: Task,
+        shared: SharedLayer | None = None,
     ) -> StepError | None:
         """Build the step, and give its outputs these names. Return the error, or None."""
         start = replace(self._start(keyed), jobs=jobs)
@@ -119,7 +128,7 @@ class StepBuilder:
             if tags := self.ccache_tags(keyed):
                 start = replace(start, with_ccache=True, ccache=earlier)
                 names = {CCACHE_STAGE: f"{CCACHE_REPOSITORY}:{tags[0]}", **names}
-            failure = self._ready(to_build, start, files, task).build(names)
+            failure = replace(self._ready(to_build, start, files, task), shared=shared).build(names)
         for warning in step_log.warnings(keyed, task):
             self.tasks.services.emit(Warned(warning))
         if failure is None:
@@ -188,6 +197,13 @@ class StepBuilder:
             if earlier:
                 self.remove_if_unnamed(earlier.id)
             self.tasks.services.host.mark_used([tags[0]])
+
+    def _shared_layer(self, keyed: KeyedStep, task: Task) -> SharedLayer | None:
+        # The final step's layer holds the manifest, so no other image could use it.
+        if self.cache is None or keyed.step.component or keyed.name == FINAL:
+            return None
+        base = self.bases[keyed.inputs["base"]]
+        return SharedLayer(self.cache, self.plan, keyed, base, task.output)
 
     def _start(self, keyed: KeyedStep) -> StepSetup:
         base = self.bases[keyed.inputs["base"]]
