@@ -25,7 +25,8 @@ coverage:
 crash-points: .venv/ready
 	$(BIN)/python -m tests.support.crash_points
 
-test-real: test-programs demo-full
+test-real: demo-full
+	$(BIN)/python -m tests.support.programs grype syft
 	$(BIN)/pytest tests/real
 
 # Each starts a second engine. That needs root, and a machine that does nothing else meanwhile.

@@ -26,6 +26,7 @@ def required(name):
 
 if __name__ == "__main__":
     installer = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
-    if installer and not all(shutil.which(name, path=path()) for name in NAMES):
+    names = (*NAMES, *sys.argv[1:])
+    if installer and not all(shutil.which(name, path=path()) for name in names):
         options = ["--quiet", "--yes", "--override-channels", "--channel=conda-forge"]
-        subprocess.run([installer, "create", *options, f"--prefix={FOLDER}", *NAMES], check=True)
+        subprocess.run([installer, "create", *options, f"--prefix={FOLDER}", *names], check=True)
