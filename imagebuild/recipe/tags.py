@@ -149,12 +149,17 @@ class Destination:
 
 
 def is_write_once(tag: str, stack: Stack) -> bool:
-    """Tell whether `publish.write_once` covers the tag. A field in it stands for any value."""
+    """Tell whether `publish.write_once` covers the tag."""
+    return any(matches(tag, each, stack.name) for each in stack.write_once)
 
-    def as_pattern(placeholder: re.Match[str]) -> str:
-        return stack.name if placeholder[1] == "recipe" else "*"
 
-    return any(fnmatchcase(tag, _PLACEHOLDER.sub(as_pattern, each)) for each in stack.write_once)
+def matches(tag: str, pattern: str, recipe: str) -> bool:
+    """Tell whether the tag fits a pattern. A field other than {recipe} stands for any value."""
+
+    def as_wildcard(placeholder: re.Match[str]) -> str:
+        return recipe if placeholder[1] == "recipe" else "*"
+
+    return fnmatchcase(tag, _PLACEHOLDER.sub(as_wildcard, pattern))
 
 
 def fits_a_template(tag: str, stack: Stack) -> bool:
