@@ -1,9 +1,10 @@
 """Building one image and running the test on it. Nothing is built or measured twice."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
 from statistics import median
 
@@ -16,8 +17,10 @@ from imagebuild.errors import ImagebuildError, Problem, RecipeError, SourceError
 from imagebuild.events import Noted, Warned
 from imagebuild.executor.executor import BuildOptions, Executor
 from imagebuild.executor.planning import Plan, Planner
+from imagebuild.oci.reference import Reference
 from imagebuild.pin_types import Pins
 from imagebuild.recipe.stack import Stack
+from imagebuild.release import candidate_checks
 from imagebuild.results.bisection import Rating, Reading, Trial
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.results.tier import CLUSTER_TIERS
@@ -49,9 +52,19 @@ class Bench:
         return why
 
     def run(
-        self, name: str, stack: Stack, pins: Pins, test: Sequence[Criterion], *, is_end: bool
+        self,
+        name: str,
+        stack: Stack,
+        pins: Pins,
+        test: Sequence[Criterion],
+        *,
+        is_end: bool,
+        published: Reference | None = None,
     ) -> Trial:
-        """Test the stack's image. If it cannot be built, skip it, or for an end raise the error."""
+        """Test the stack's image. If it cannot be built, skip it, or for an end raise the error.
+
+        A `published` image is tested as it is: the packages that it was built from may be gone.
+        """
         identity = _identity(stack, pins)
         readings = dict.fromkeys((each.title for each in test), _NOT_APPLICABLE)
         runnable = {}
@@ -63,7 +76,13 @@ class Bench:
         saved = self.journal.readings
         missing = {key: check for key, check in runnable.items() if key not in saved}
         trial = Trial(name, "skip", "", resumed=bool(runnable) and not missing)
-        if missing:
+        if missing and published:
+            checker = Checker(stack, self._announce(trial), self.check_options)
+            for key, check in missing.items():
+                run = partial(candidate_checks.run_on, published, [check], checker)
+                self.journal.add(key, self._measure(check, run, checker.tasks.recipe))
+            trial = replace(trial, image=str(published))
+        elif missing:
             trial = self._build_and_measure(trial, stack, pins, missing, is_end=is_end)
             if trial.image is None:
                 return self.report(trial)
@@ -99,9 +118,7 @@ class Bench:
             is_earlier = failed[0] in self.journal.resumed
             return replace(trial, detail=saved[failed[0]].detail, resumed=is_earlier)
 
-        number = len(self.trials) + 1
-        self.services.emit(Noted(f"trial {number}: {trial.name}"))
-        tasks = TaskLog(self.services, f"trial-{number}")
+        tasks = self._announce(trial)
         try:
             self._build(plan, tasks)
         except (RecipeError, SourceError, StepError) as error:
@@ -110,9 +127,19 @@ class Bench:
                 self.report(trial)
                 raise
             return trial
+        checker = Checker(stack, tasks, self.check_options)
         for key, check in checks.items():
-            self.journal.add(key, self._measure(check, plan, tasks))
+            in_registry = check.tier in CLUSTER_TIERS
+            image = self._upload(plan, tasks) if in_registry else plan.final.image()
+            run = partial(checker.run, [check], image, in_registry=in_registry)
+            self.journal.add(key, self._measure(check, run, tasks.recipe))
         return replace(trial, image=plan.final.image(), built=bool(plan.to_build))
+
+    def _announce(self, trial: Trial) -> TaskLog:
+        """Say that a trial begins, and return its log."""
+        number = len(self.trials) + 1
+        self.services.emit(Noted(f"trial {number}: {trial.name}"))
+        return TaskLog(self.services, f"trial-{number}")
 
     def _build(self, plan: Plan, tasks: TaskLog) -> None:
         with ExitStack() as sources:
@@ -128,20 +155,17 @@ class Bench:
                 self.journal.add(failed[0].key, Reading("skip", _reason(error)))
             raise
 
-    def _measure(self, check: Check, plan: Plan, tasks: TaskLog) -> Reading:
+    def _measure(self, check: Check, run: Callable[[], list[CheckResult]], where: str) -> Reading:
         """Run a check until most of its repeats agree."""
-        checker = Checker(plan.stack, tasks, self.check_options)
-        in_registry = check.tier in CLUSTER_TIERS
-        image = self._upload(plan, tasks) if in_registry else plan.final.image()
         results: list[CheckResult] = []
         runs: list[Rating] = []
         while (verdict := criteria.majority(runs, self.rule.runs_of(check))) is None:
-            results += checker.run([check], image, in_registry=in_registry)
+            results += run()
             runs.append(self.rule.of_run(results[-1]))
         if "good" in runs and "bad" in runs:
             message = f"the runs of '{check.title}' disagree: {', '.join(runs)}"
             remedy = "Noise can mislead the search. Raise --repeats, or move the floor."
-            self.services.emit(Warned(Problem(message, tasks.recipe, remedy)))
+            self.services.emit(Warned(Problem(message, where, remedy)))
         telling = results[runs.index(verdict) if verdict in runs else -1]
         peaks = [peak for peak in map(criteria.peak_busbw, results) if peak is not None]
         detail = telling.detail.partition("\n")[0]

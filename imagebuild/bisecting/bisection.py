@@ -7,7 +7,7 @@ from imagebuild.bisecting import changes, commits, search
 from imagebuild.bisecting.bench import Bench
 from imagebuild.bisecting.changes import Suspect
 from imagebuild.bisecting.criteria import Criterion
-from imagebuild.bisecting.ends import ORIGIN_KEYS, SOURCE, End, pip_path
+from imagebuild.bisecting.ends import APT_PIN, ORIGIN_KEYS, SOURCE, End, pip_path
 from imagebuild.bisecting.mixing import Mix
 from imagebuild.errors import AnswerIsNo, RecipeError, SourceError
 from imagebuild.events import Noted
@@ -126,6 +126,9 @@ class Search:
             if moved and not any(each.path == pip_path(component) for each in failing.taken):
                 listed = (f"{name} from {a or 'none'} to {b or 'none'}" for name, a, b in moved)
                 self.findings.notes.append(f"with it, {group.name} moves {', '.join(listed)}")
+        newer = changes.apt_versions(pins, self.good.pins)
+        if newer and not any(each.path == (APT_PIN,) for each in failing.taken):
+            self.findings.notes.append(f"with it, apt installs {newer}")
         trial = self.bench.run(_name(failing), failing.stack, pins, self.test, is_end=False)
         for title, reading in trial.readings.items():
             if reading.verdict != "bad":

@@ -21,7 +21,7 @@ def calibrate(
     """
 
     def run(end: End, test: Sequence[Criterion]) -> Trial:
-        return bench.run(end.name, end.stack, end.pins, test, is_end=True)
+        return bench.run(end.name, end.stack, end.pins, test, is_end=True, published=end.published)
 
     on_bad = run(bad, wanted)
     failing = _having("bad", wanted, on_bad)

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
-from imagebuild.bisecting.ends import ENTRY, SOURCE, End, KeyPath, Setting, pip_path
+from imagebuild.bisecting.ends import APT_PIN, ENTRY, SOURCE, End, KeyPath, Setting, pip_path
+from imagebuild.pin_types import Pins
 from imagebuild.recipe import pip
 from imagebuild.recipe.document import Value
 from imagebuild.sources.kinds.git import GitSource
+from imagebuild.steps import apt
 from imagebuild.text.secrets import without_secrets
 
 Slot = tuple[Value | None, Value | None]
 """One position of a list: GOOD's item and BAD's. It is None on the side that lacks the item."""
 
 # Every compile depends on these. With them first, most mixes can use BAD's compiles.
-_FIRST = ("base", "builder", "gpu_targets", "apt_sources")
+# The mirrors may have dropped GOOD's apt versions, so most mixes should have BAD's too.
+_FIRST = ("base", "builder", "gpu_targets", "apt_sources", APT_PIN)
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,12 @@ def between(good: End, bad: End) -> list[Suspect]:
         if path[:2] not in whole and not before.means_the_same_as(after):
             changes += _changes_of(path, good, bad)
     changes += _moved_pip_pins(good, bad)
+    if good.apt_request == bad.apt_request and good.pins.packages != bad.pins.packages:
+        changes.append(
+            Suspect(
+                (APT_PIN,), apt_versions(good.pins, bad.pins), apt_versions(bad.pins, good.pins)
+            )
+        )
 
     order: list[KeyPath] = [(key,) for key in _FIRST]
     order += [("components", name) for name in (*new, *reversed(list(old)))]
@@ -80,6 +89,12 @@ def slots(path: KeyPath, good: End, bad: End) -> list[Slot]:
     for _, a, b, c, d in SequenceMatcher(None, old_keys, new_keys, autojunk=False).get_opcodes():
         found += zip_longest(old[a:b], new[c:d])
     return found
+
+
+def apt_versions(pins: Pins, other: Pins) -> str | None:
+    """Return the apt versions that `pins` has and `other` lacks, as words."""
+    own = dict(sorted(pins.packages.items() - other.packages.items()))
+    return " ".join(apt.as_words(own)) or None
 
 
 def _moved_pip_pins(good: End, bad: End) -> Iterator[Suspect]:

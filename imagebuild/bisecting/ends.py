@@ -5,18 +5,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from imagebuild.pin_types import Lock, Pins
+from imagebuild.oci.reference import Reference
+from imagebuild.pin_types import Lock, PinKey, Pins
 from imagebuild.recipe.catalog_types import Entry
 from imagebuild.recipe.document import Value
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.source import SOURCE_KEYS
 from imagebuild.recipe.stack import Stack
+from imagebuild.steps import apt
 
 KeyPath = tuple[str, ...]
 
 SOURCE = "source"
 ENTRY = "catalogue entry"
 PIP_PIN = "pip versions"
+APT_PIN = "apt versions"
 
 ORIGIN_KEYS = frozenset({*SOURCE_KEYS, "version", "subdir", "from_base"})
 """The keys that together say where a component comes from. No one of them makes sense alone."""
@@ -53,6 +56,8 @@ class End:
     pins: Pins
     files: Mapping[Path, bytes]
     """Every file that was read to resolve the recipe."""
+    published: Reference | None = None
+    """The image in a registry that has this end's key, if the end was named as one."""
 
     @cached_property
     def settings(self) -> Mapping[KeyPath, Setting]:
@@ -73,6 +78,11 @@ class End:
     def pip_lock(self) -> Lock:
         """Return the pin of each group of Python packages, by what it was resolved from."""
         return {each.request: self.pins.pip[each.name] for each in self.stack.pip_groups.values()}
+
+    @property
+    def apt_request(self) -> PinKey:
+        """Return the packages and the base for which `--refresh` has pinned apt's versions."""
+        return apt.request(self.stack, self.pins.base or "")
 
     def entry(self, name: str) -> Entry | None:
         catalog = self.project.catalog

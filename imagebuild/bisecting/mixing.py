@@ -7,7 +7,7 @@ from pathlib import Path
 
 from imagebuild.bisecting import changes
 from imagebuild.bisecting.changes import Suspect
-from imagebuild.bisecting.ends import ENTRY, SOURCE, End, KeyPath, Setting, pip_path
+from imagebuild.bisecting.ends import APT_PIN, ENTRY, SOURCE, End, KeyPath, Setting, pip_path
 from imagebuild.pin_types import Lock, Pins
 from imagebuild.pins.pip import PipResolver
 from imagebuild.recipe import facts
@@ -20,6 +20,7 @@ from imagebuild.sources.git_ref import REF_KINDS
 from imagebuild.sources.kinds.git import GitSource
 from imagebuild.sources.kinds.path import LocalSource
 from imagebuild.sources.source import Source
+from imagebuild.steps import apt
 
 _ORIGIN = Origin(option="bisect")
 
@@ -43,8 +44,10 @@ class Mix:
         private = {each.name for each in in_ends if each.is_private}
         # The ends have located their sources already, each from its own checkout.
         components = {
-            name: replace(component, source=self._source_of(name)[0], is_private=name in private)
-            for name, component in stack.components.items()
+            name: replace(
+                each, source=self._source_of(name)[0], is_private=each.is_private or name in private
+            )
+            for name, each in stack.components.items()
         }
         dockerfile = self._end_for("dockerfile").stack.dockerfile
         return replace(stack, components=components, dockerfile=dockerfile)
@@ -69,7 +72,11 @@ class Mix:
         for component, group in self.stack.pip_groups.items():
             known = {**lock, **self._end_for(*pip_path(component)).pip_lock}.get(group.request)
             groups[group.name] = resolver.now(self.stack, group, lock) if known is None else known
-        return replace(pins, pip=groups)
+        # Versions hold only for one base and list of packages. For any other, apt chooses them.
+        request = apt.request(self.stack, pins.base or "")
+        ends = (self._end_for(APT_PIN), self.bad)
+        packages = next((end.pins.packages for end in ends if end.apt_request == request), {})
+        return replace(pins, pip=groups, packages=packages)
 
     def _source_of(self, name: str) -> tuple[Source | None, str | None]:
         """Return a component's source and its pin."""

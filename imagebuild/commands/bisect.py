@@ -22,7 +22,7 @@ from imagebuild.events import Warned
 from imagebuild.host import disk
 from imagebuild.pins.pip import PipResolver
 from imagebuild.pins.resolver import PinResolver
-from imagebuild.pipeline import loading, wiring
+from imagebuild.pipeline import bisect_images, loading, wiring
 from imagebuild.pipeline.bisect_ends import EndLoader
 from imagebuild.report import bisection
 from imagebuild.results.bisection import Bisection
@@ -39,13 +39,18 @@ class BisectRequest(Compiling, requests.WithSettings):
       imagebuild bisect v25.10-ainic v25.11-ainic
       imagebuild bisect mine@HEAD~5 mine --check plugin
       imagebuild bisect mine@v1.2 mine --min-busbw 330 --repeats 5
+      imagebuild bisect $REPO:mine-20270101 $REPO:mine-20270102 --min-busbw 330
     """
 
     good: Annotated[
         StrPath,
-        Argument("The recipe that passes: RECIPE or RECIPE@REVISION.", "GOOD", names_a_recipe=True),
+        Argument(
+            "What passes: RECIPE, RECIPE@REVISION or a published image.",
+            "GOOD",
+            names_a_recipe=True,
+        ),
     ]
-    bad: Annotated[StrPath, Argument("The recipe that fails.", "BAD", names_a_recipe=True)]
+    bad: Annotated[StrPath, Argument("What fails.", "BAD", names_a_recipe=True)]
     _: KW_ONLY
     check: Annotated[
         Texts, Option("Test with this check, and not with all those that BAD fails.", "NAME")
@@ -82,8 +87,8 @@ def run(request: BisectRequest, caller: Caller) -> Answer[Bisection]:
     try:
         with ExitStack() as checkouts:
             resolver = PinResolver(services, request.locked, request.offline)
-            loader = EndLoader(project, request.overrides, resolver, checkouts)
-            ends = loader.load(found.good), loader.load(found.bad)
+            loader = EndLoader(project, request.overrides, resolver, checkouts, request.uploads)
+            ends = bisect_images.load(loader, found.good), bisect_images.load(loader, found.bad)
             loading.emit_warnings(caller.emit, [end.stack for end in ends])
             _search(*ends, texts(request.check), bench, resolver.pip, request.max_skips, found)
     except (ImagebuildError, OSError, KeyboardInterrupt) as raised:

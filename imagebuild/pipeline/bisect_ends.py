@@ -7,6 +7,8 @@ from pathlib import Path
 
 from imagebuild.bisecting.ends import End
 from imagebuild.errors import UsageError
+from imagebuild.pin_types import Pins
+from imagebuild.pins import stated
 from imagebuild.pins.locks import LockFile
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
@@ -18,6 +20,7 @@ from imagebuild.recipe.resolving.resolve import Overrides
 from imagebuild.recipe.stack import Stack
 from imagebuild.sources import git
 from imagebuild.sources.kinds.git import GitSource
+from imagebuild.sources.kinds.path import LocalSource
 from imagebuild.update import privacy
 
 
@@ -28,15 +31,16 @@ class EndLoader:
     resolver: PinResolver
     checkouts: ExitStack
     """Keeps each revision's files for as long as mixes may be built from them."""
+    for_cache: bool = False
+    """Whether compiles may be uploaded, so that git is asked which local files are private."""
+    recorded: Pins | None = None
+    """The pins of a published image, to use instead of the lock."""
 
     def load(self, typed: str) -> End:
         """Load NAME or NAME@REVISION. A pin that its lock lacks is resolved, and not written."""
         name, _, revision = typed.partition("@")
         if self.project.has_file(typed):  # A path may have an @ in it.
             return self._from_working_tree(typed)
-        if not self.project.has(name) and (":" in name or revision.startswith("sha256:")):
-            remedy = "An image cannot be taken apart. Name its recipe, as NAME@REVISION."
-            raise UsageError(f"there is no recipe '{typed}'", remedy=remedy)
         if not revision:
             return self._from_working_tree(name)
         there = self.checkouts.enter_context(
@@ -51,7 +55,9 @@ class EndLoader:
     def _from_working_tree(self, name: str) -> End:
         """Unlike a revision, the working tree can hold files that git ignores."""
         end = self._load(name, self.project, name)
-        return replace(end, stack=privacy.marked(self.project, end.stack))
+        return (
+            replace(end, stack=privacy.marked(self.project, end.stack)) if self.for_cache else end
+        )
 
     def _load(
         self, typed: str, project: Project, name: str, back: Callable[[Path], Path] = Path
@@ -61,10 +67,27 @@ class EndLoader:
         recipe = project.load(name, self.overrides)
         loading.require_one_variant(recipe.stacks)
         stack = _with_repositories_moved(recipe.stacks[0], back)
-        pins = self.resolver.complete(Target(stack, LockFile(project, recipe, writable=False)))
+        if self.recorded:
+            pins = self._as_recorded(stack, self.recorded)
+        else:
+            pins = self.resolver.complete(Target(stack, LockFile(project, recipe, writable=False)))
         layers = [project.document(path) for path in recipe.lineage]
         layers += [matrix.layer_for(path, value) for path, value in self.overrides.values]
         return End(typed, project, layers, stack, pins, dict(files.contents))
+
+    def _as_recorded(self, stack: Stack, recorded: Pins) -> Pins:
+        """Return the recorded pins, except where the recipe states one or names local files."""
+        known = stated.known(stack, {})
+        sources = {
+            name: self.resolver.source(each)
+            if isinstance(each.source, LocalSource)
+            else known.sources.get(name) or recorded.sources.get(name, "")
+            for name, each in stack.components.items()
+            if each.source
+        }
+        store = self.resolver.services.sources
+        folder = store.pin(stack.dockerfile.folder) if stack.dockerfile else None
+        return replace(recorded.with_images(known.images), sources=sources, folder=folder)
 
 
 @dataclass(frozen=True)

@@ -150,7 +150,7 @@ class _RecipeBuild:
         if self._publication:
             if self._publication.candidate is None:
                 self.report.update(image=final.image())
-                self._publication.check_and_upload(final)
+                self._publication.check_and_upload(final, self._plan.pins)
             self._publication.complete()
         elif not self._options.only:
             self.report.update(image=final.image())

@@ -2,10 +2,14 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from imagebuild import __version__
 from imagebuild.oci.reference import Reference
+from imagebuild.pin_types import Pins
 from imagebuild.recipe.revision import Revision
 from imagebuild.recipe.stack import Stack
 from imagebuild.text.secrets import without_secrets
@@ -26,8 +30,12 @@ def render(
     host: str,
     environ: Mapping[str, str],
     now: str,
+    pins: Pins | None = None,
 ) -> bytes:
-    """Return the statement as JSON. `manifest` is the image's own."""
+    """Return the statement as JSON. `manifest` is the image's own.
+
+    Pins go by the names of components and packages, so they hold no URL and no secret.
+    """
     dependencies = [
         _image(role, manifest[role]) for role in ("base", "builder") if role in manifest
     ]
@@ -41,6 +49,9 @@ def render(
     for name, described in manifest["components"].items():
         dependencies += _component(name, described, stack)
 
+    internal: dict[str, object] = {"key": key, "platform": stack.base.platform}
+    if pins:
+        internal["pins"] = asdict(pins)
     builder, invocation = _builder(host, environ)
     metadata = {"finishedOn": now.replace("+00:00", "Z")}
     if invocation:
@@ -53,7 +64,7 @@ def render(
             "buildDefinition": {
                 "buildType": BUILD_TYPE,
                 "externalParameters": parameters,
-                "internalParameters": {"key": key, "platform": stack.base.platform},
+                "internalParameters": internal,
                 "resolvedDependencies": dependencies,
             },
             "runDetails": {
@@ -76,6 +87,25 @@ def revision_in(content: bytes | None) -> Revision:
     except (ValueError, LookupError, TypeError, AttributeError):
         return Revision(None)
     return Revision(None, bool(overrides), overrides)
+
+
+def pins_in(content: bytes | None) -> Pins | None:
+    """Return the pins that the image was built from, or None if the statement lacks them."""
+    try:
+        internal = json.loads(content or b"")["predicate"]["buildDefinition"]["internalParameters"]
+        pins = TypeAdapter(Pins).validate_python(internal["pins"])
+    except (ValueError, LookupError, TypeError):
+        return None
+    return pins if pins.base else None
+
+
+def version_in(content: bytes | None) -> str | None:
+    """Return the version of imagebuild that wrote a statement."""
+    try:
+        builder = json.loads(content or b"")["predicate"]["runDetails"]["builder"]
+        return str(builder["version"]["imagebuild"])
+    except (ValueError, LookupError, TypeError):
+        return None
 
 
 def _image(role: str, described: Mapping[str, str]) -> Descriptor:

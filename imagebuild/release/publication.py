@@ -9,6 +9,7 @@ from imagebuild.checks.definitions import Check
 from imagebuild.engine.images import id_of
 from imagebuild.errors import ImagebuildError, RecipeError, UsageError
 from imagebuild.events import Warned
+from imagebuild.pin_types import Pins
 from imagebuild.release import rule, verdicts
 from imagebuild.release.candidate_checks import check_candidate
 from imagebuild.release.published import Candidate
@@ -108,7 +109,7 @@ class Publication:
         self.releaser.tasks.services.registry.require_push_access(self.releaser.repository)
         return None
 
-    def check_and_upload(self, final: KeyedStep) -> None:
+    def check_and_upload(self, final: KeyedStep, pins: Pins) -> None:
         """Check the built image on this host, and upload it only if no check fails."""
         engine = self.checker.tasks.services.engine
         checks = self.checker.checks
@@ -122,7 +123,7 @@ class Publication:
         # The key leads to the image only once its documents and its records are all there.
         uploaded = self.releaser.upload(image, final.key)
         self.releaser.store_sbom(uploaded, image)
-        self.releaser.store_provenance(uploaded)
+        self.releaser.store_provenance(uploaded, pins)
         recording = self.releaser.recording(uploaded)
         by_title = {result.title: result for result in results}
         for check in checks:

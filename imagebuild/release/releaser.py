@@ -13,6 +13,7 @@ from imagebuild.oci.names import KEY_LABEL
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.refusals import ImmutableTag
 from imagebuild.oci.registry import Registry
+from imagebuild.pin_types import Pins
 from imagebuild.recipe.revision import Revision
 from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import Destination, ImageInfo, is_write_once
@@ -140,7 +141,7 @@ class Releaser:
             content = sbom.render(manifest, candidate.image.target, task.lines(), timestamp())
         Attachments(self._registry, candidate.image).add_document(own_tags.SBOM, content)
 
-    def store_provenance(self, candidate: Candidate) -> None:
+    def store_provenance(self, candidate: Candidate, pins: Pins) -> None:
         """Store what the candidate was built from, and where. Call this only on that machine."""
         author = self.author(candidate)
         content = provenance.render(
@@ -152,6 +153,7 @@ class Releaser:
             host=author.host,
             environ=self.tasks.services.host.environ,
             now=timestamp(),
+            pins=pins,
         )
         Attachments(self._registry, candidate.image).add_document(own_tags.PROVENANCE, content)
 

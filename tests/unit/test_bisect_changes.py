@@ -38,7 +38,7 @@ def ends(project):
         def load(good="good", bad="bad"):
             resolver = PinResolver(wiring.services(print))
             opened = loading.open_project(print, Path("recipes"))
-            loader = EndLoader(opened, Overrides(), resolver, checkouts)
+            loader = EndLoader(opened, Overrides(), resolver, checkouts, for_cache=True)
             return loader.load(good), loader.load(bad)
 
         yield load
@@ -253,7 +253,6 @@ def test_damaged_saved_results_are_a_warning(tmp_path):
         ("good bad --min-busbw nan", 2, "above 0"),
         ("good bad", 5, "this host must skip 'works'"),
         ("good many", 2, "Name one: many-1, many-2"),
-        ("good example.invalid/app:1", 2, "An image cannot be taken apart"),
         ("good@nowhere bad", 2, "cannot read the revision"),
     ],
 )
@@ -273,3 +272,38 @@ def test_a_mix_knows_that_a_file_of_either_end_is_private(project, ends):
         project.recipe(BASE, name=name, components=components)
     mixed = Mix(*ends(), taken=()).stack.components
     assert (mixed["lib"].is_private, mixed["own"].is_private) == (True, False)
+
+
+def test_a_mix_is_private_if_only_its_own_combination_is(project, ends):
+    secret = {"secrets": ["TOKEN"]}
+    for name, keys_of_lib in (("good", {}), ("bad", secret | {"public": "true"})):
+        project.recipe(BASE, name=name, components={"lib": component(**keys_of_lib)})
+    good, bad = ends()
+    assert not any(end.stack.components["lib"].is_private for end in (good, bad))
+    assert stack_with(good, bad, "TOKEN").components["lib"].is_private
+
+
+def test_git_is_asked_about_private_files_only_for_a_cache(project, monkeypatch):
+    project.write("recipes/notes.txt", "notes")
+    project.recipe(BASE, "good", components={"lib": component(files=["notes.txt"])})
+    monkeypatch.setattr("imagebuild.sources.git.addable", lambda *_: pytest.fail("git was asked"))
+    project.run("bisect", "good", "good").expect(2, "build the same image")
+
+
+def test_apt_versions_are_one_change_unless_they_follow_the_base(project, ends):
+    def pinned(end, **packages):
+        return replace(end, pins=replace(end.pins, packages={"same": "1", **packages}))
+
+    project.recipe(BASE, "good", apt=["tool"])
+    project.recipe(name="bad", extends="good", env={"A": "1"})
+    project.recipe(NEW_BASE, "rebased", apt=["tool", "more"])
+    good, bad = ends()
+    good = pinned(good, tool="1")
+    assert differences(good, pinned(bad, tool="2")) == [
+        ("recipe", "apt versions", "tool=1", "tool=2"),
+        ("recipe", "env.A", None, "1"),
+    ]
+    rebased = pinned(ends(bad="rebased")[1], tool="2", more="1")
+    assert [field for _, field, *_ in differences(good, rebased)] == ["image", "apt"]
+    only_the_base = Mix(good, rebased, changes.between(good, rebased)[:1])
+    assert resolved(only_the_base)[1].packages == {}

@@ -1,0 +1,85 @@
+"""`bisect` on two published images."""
+
+import json
+from unittest import mock
+
+from tests.support import bisecting
+from tests.support.project import component
+from tests.support.sources import Repo, apt_repository
+
+SECRET = "hunter2"
+
+
+def nightly(project, tag, *options):
+    built = project.build("--push", "--refresh", f"--tag={tag}", *options).expect(0).recipe
+    return built["tags"][0]
+
+
+def test_two_nightlies_of_one_commit_lead_to_the_guilty_commit(
+    project, bases, published_base, repository, tmp_path
+):
+    upstream = Repo(tmp_path / "upstream")
+    library = bisecting.library(upstream, tag="v1", checks=[])
+    upstream.commit({"state": "stable"}, tag="v1")
+    publish = {"repository": str(repository)}
+    project.recipe(published_base, components={"lib": library}, publish=publish)
+    Repo(project.folder).commit()
+    follows = ["--set=lib.branch=main", f"--set=lib.build={bisecting.BUILD} # {SECRET}"]
+    first = upstream.commit({"state": "fine"})
+    good = nightly(project, "monday", *follows)
+    guilty = upstream.commit({"state": "faulty"})
+    upstream.commit({"other": "file"})
+    bad = nightly(project, "tuesday", *follows)
+    assert not any(SECRET.encode() in each for each in repository.contents().values())
+
+    # Everything moves on, and this machine has nothing left.
+    upstream.commit({"state": "fine"})
+    project.recipe(published_base, components={"other": component()}, publish=publish)
+    bases.forget()
+    held = repository.digests()
+    search = ["bisect", good, bad, "--json", f"--set=lib.checks={json.dumps([bisecting.WORKS])}"]
+    project.run(*search).expect(2, "lib's build script changed", "value of --set lib.build again")
+    result = project.run(*search, follows[1]).expect(0)
+    assert bisecting.found(result) == ("lib", first, guilty)
+    ends = [(each["image"], each["built"]) for each in result.json["trials"][:2]]
+    assert ends == [(f"{repository}@{held[tag]}", False) for tag in ("tuesday", "monday")]
+    assert repository.digests() == held
+
+    project.run("bisect", f"{repository}:none", bad).expect(6, "there is no image")
+    project.run("bisect", published_base, bad).expect(2, "imagebuild did not make")
+
+
+def test_an_apt_update_is_found_though_the_old_version_has_gone(project, bases, web, repository):
+    apt_repository(web.folder, ["Package: tool\nVersion: 1"])
+    base = bases.new(f"RUN echo 'deb [trusted=yes] {web.url} ./' >/etc/apt/sources.list", "tools")
+    keys = {"apt": ["tool"], "publish": {"repository": str(repository)}}
+    project.recipe(base, **keys)
+    good = nightly(project, "monday")
+    apt_repository(web.folder, ["Package: tool\nVersion: 2"])
+    bad = nightly(project, "tuesday")
+    bases.forget()
+
+    check = {"name": "is old", "run": "dpkg-query --show tool", "expect": "1"}
+    project.recipe(base, checks=[check], **keys)
+    result = project.run("bisect", good, bad, "--json").expect(0)
+    assert bisecting.found(result) == ("recipe", "tool=1", "tool=2")
+    assert result.json["builds"] == 0
+
+
+def test_an_image_of_an_earlier_imagebuild_works_or_is_refused(
+    project, published_base, repository, tmp_path
+):
+    upstream = Repo(tmp_path / "upstream")
+    upstream.commit({"state": "fine"})
+    library = bisecting.library(upstream, branch="main")
+    project.recipe(
+        published_base, components={"lib": library}, publish={"repository": str(repository)}
+    )
+    project.run("lock", "app").expect(0)
+    Repo(project.folder).commit()
+    with mock.patch("imagebuild.release.provenance.asdict", return_value=None):  # It had no pins.
+        release = project.build("--push").expect(0).recipe["tags"][0]
+        upstream.commit({"other": "file"})
+        refreshed = nightly(project, "monday")
+    project.run("bisect", release, "app").expect(2, "build the same image")
+    project.run("bisect", release, refreshed).expect(2, "source commit changed", "stored no pins")
