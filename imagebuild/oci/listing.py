@@ -1,8 +1,14 @@
 """The lists that a registry gives page by page: a repository's tags, and an image's referrers."""
 
-from collections.abc import Iterator
+import re
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qs, urlencode, urljoin, urlsplit
+from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
+
+from requests import Response
 
 from imagebuild.errors import RegistryError
 from imagebuild.oci.reference import Reference
@@ -13,23 +19,77 @@ PAGE = 1000
 _MAX_PAGES = 10_000
 
 
-def tags(session: Session, repository: Reference, prefix: str) -> list[str]:
-    """List the tags that start with `prefix`, which must be in lower case.
+@dataclass(frozen=True)
+class _Page:
+    tags: list[str]
+    next_url: str | None
+    can_skip: bool
+    """Whether it shows that the tags are sorted, and that the next page starts after a name."""
 
-    A registry that sorts its tags, as the specification asks, is asked only for those pages.
-    """
-    pages = _pages(session, repository, "")
-    first, can_skip = next(pages)
-    found = [*first]
-    if prefix and can_skip:
-        if first[-1].lower() < prefix:
-            pages = _pages(session, repository, prefix)
-        while not _is_past(found[-1], prefix) and (page := next(pages, None)):
-            found += page[0]
-    else:
-        for page_of_tags, _ in pages:
-            found += page_of_tags
-    return [tag for tag in dict.fromkeys(found) if tag.startswith(prefix)]
+
+class TagList:
+    """A repository's tags. Each page is fetched when it is first needed, and then kept."""
+
+    def __init__(self, session: Session, repository: Reference) -> None:
+        self.made_at = time.monotonic()
+        self._session = session
+        self._repository = repository
+        self._pages: dict[str, _Page] = {}
+        self._added: list[str] = []
+        self._fetching = threading.Lock()
+
+    def add(self, *tags: str) -> None:
+        """List tags that are known to exist by now."""
+        self._added += tags
+
+    def starting_with(self, prefix: str) -> list[str]:
+        """List the tags that start with `prefix`, which must be in lower case.
+
+        A registry that sorts its tags, as the specification asks, is asked only for those pages.
+        """
+        page = self._page(self._url_after(""), empty_for=[404])
+        found = [*page.tags]
+        can_skip = bool(prefix) and page.can_skip
+        if can_skip and found[-1].lower() < prefix:
+            # zot refuses to start after a name that is no tag. Then every page is read.
+            skipped_to = self._page(self._url_after(prefix), empty_for=[400, 404])
+            page = skipped_to if skipped_to.tags else page
+            found += skipped_to.tags
+        for _ in range(_MAX_PAGES):
+            if page.next_url is None or (can_skip and _is_past(found[-1], prefix)):
+                wanted = (tag for tag in (*found, *self._added) if tag.startswith(prefix))
+                return list(dict.fromkeys(wanted))
+            page = self._page(page.next_url)
+            found += page.tags
+        raise _endless(self._repository)
+
+    def _page(self, url: str, empty_for: Sequence[int] = ()) -> _Page:
+        """Return a page. It is empty if the registry answers with a status of `empty_for`."""
+        with self._fetching:
+            if url not in self._pages:
+                scopes = pull_scopes(self._repository)
+                response = self._session.request("GET", url, scopes, accept=empty_for)
+                if not response.ok and not _last_in(url):
+                    _require_no_repository(response, self._repository)
+                with parsing(self._repository):
+                    self._pages[url] = self._parsed(response)
+            return self._pages[url]
+
+    def _parsed(self, response: Response) -> _Page:
+        tags = [str(tag) for tag in (response.json()["tags"] if response.ok else None) or ()]
+        if "next" in response.links:
+            url = urljoin(response.url, response.links["next"]["url"])
+        elif len(tags) == PAGE and tags[-1] != _last_in(response.url):
+            url = self._url_after(tags[-1])  # Some registries send no link.
+        else:
+            return _Page(tags, None, can_skip=False)
+        # A few tags may be sorted by chance.
+        is_sorted = len(tags) >= 20 and tags in (sorted(tags), sorted(tags, key=str.lower))
+        return _Page(tags, url, can_skip=is_sorted and _last_in(url) == tags[-1])
+
+    def _url_after(self, tag: str) -> str:
+        query = {"n": PAGE, "last": tag} if tag else {"n": PAGE}
+        return f"{self._repository.path}/tags/list?{urlencode(query)}"
 
 
 def referrers(session: Session, image: Reference) -> list[Any] | None:
@@ -49,31 +109,17 @@ def referrers(session: Session, image: Reference) -> list[Any] | None:
     raise _endless(image)
 
 
-def _pages(session: Session, repository: Reference, after: str) -> Iterator[tuple[list[str], bool]]:
-    """Yield each page of tags, and whether it shows that a list can start after any tag."""
-    url = _page_after(repository, after)
-    last_tag = None
-    for _ in range(_MAX_PAGES):
-        response = session.request("GET", url, pull_scopes(repository), accept=[404])
-        with parsing(repository):
-            page = [str(tag) for tag in (response.json()["tags"] if response.ok else None) or ()]
-        if "next" in response.links:
-            url = urljoin(response.url, response.links["next"]["url"])
-        elif len(page) == PAGE and page[-1] != last_tag:  # Some registries send no link.
-            url = _page_after(repository, page[-1])
-        else:
-            yield page, False
-            return
-        last_tag = page[-1] if page else None
-        is_sorted = page in (sorted(page), sorted(page, key=str.lower))
-        goes_by_name = parse_qs(urlsplit(url).query).get("last") == [last_tag]
-        yield page, len(page) >= 20 and is_sorted and goes_by_name  # A few may be sorted by chance.
-    raise _endless(repository)
+def _require_no_repository(response: Response, repository: Reference) -> None:
+    """Raise an error for a 404 in which the registry does not say that there is nothing to list."""
+    if not re.search(rb"(?i)_UNKNOWN|NOT_FOUND", response.content):
+        raise RegistryError(
+            f"cannot list the tags of {repository.repository}: HTTP 404, with no reason",
+            remedy="If a proxy is in the way, let it pass on requests for tags/list.",
+        )
 
 
-def _page_after(repository: Reference, tag: str) -> str:
-    query = {"n": PAGE, "last": tag} if tag else {"n": PAGE}
-    return f"{repository.path}/tags/list?{urlencode(query)}"
+def _last_in(url: str) -> str | None:
+    return dict(parse_qsl(urlsplit(url).query)).get("last")
 
 
 def _is_past(tag: str, prefix: str) -> bool:

@@ -1,13 +1,19 @@
 """Short texts and documents in a registry, each stored as a manifest with one layer."""
 
+import io
 import json
+import tarfile
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
+from imagebuild.errors import RegistryError
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import OCI_MANIFEST, Manifest, Registry
 from imagebuild.oci.responses import digest_of, parsing
 
 _NOTE = "imagebuild.record"
+_TITLE = "org.opencontainers.image.title"
 _REFERRER_TYPE = "application/vnd.imagebuild.record.v2+json"
 # Quay before 3.12 takes only the media types of an image, and parses the configuration.
 _CONFIG = (
@@ -15,38 +21,69 @@ _CONFIG = (
     b'{"architecture":"unknown","os":"unknown",'
     b'"rootfs":{"type":"layers","diff_ids":[]},"history":[{}]}',
 )
-_EMPTY_LAYER = ("application/vnd.oci.image.layer.v1.tar", bytes(1024))
+_LAYER = "application/vnd.oci.image.layer.v1.tar"
 
 
-def read(registry: Registry, reference: Reference) -> str | None:
-    """Return the text that `write` stored, or None if there is none."""
-    manifest = registry.manifest(reference)
-    if manifest is None:
+@dataclass(frozen=True)
+class Note:
+    text: str
+    title: str = ""
+    """The note's own tag. It also keeps two notes of one text from being one manifest."""
+
+
+def read(registry: Registry, reference: Reference) -> Note | None:
+    """Return the note in a manifest, or None if there is no manifest. Its text may be empty."""
+    stored = registry.manifest(reference)
+    if stored is None:
         return None
     with parsing(reference):
-        return _note_in(manifest.parsed)
+        return _note_in(stored.parsed)
 
 
-def write(registry: Registry, reference: Reference, note: str) -> None:
-    """Store a short text under a tag. It is in the manifest itself, so one request reads it."""
+def write(registry: Registry, tag: Reference, text: str) -> None:
+    """Store a short text under a tag."""
+    registry.put_manifest(manifest(registry, tag, Note(text, tag.target), {}), tag)
+
+
+def manifest(
+    registry: Registry, repository: Reference, note: Note, enclosed: Mapping[str, str]
+) -> Manifest:
+    """Return a manifest that holds the note itself, so that one request reads it.
+
+    Its layer holds the `enclosed` texts as files. That is uploaded now.
+    """
+    layer = (f"{_LAYER}+gzip", _as_archive(enclosed)) if enclosed else (_LAYER, bytes(1024))
     # It has no artifactType, because GitLab's registry takes only those on its own list.
-    _put(registry, reference, _EMPTY_LAYER, annotations={_NOTE: note})
+    annotations = {_NOTE: note.text, _TITLE: note.title}
+    return _with_layer(registry, repository, layer, annotations=annotations)
+
+
+def read_enclosed(registry: Registry, reference: Reference) -> dict[str, str]:
+    """Return the texts that a note encloses, by name. They are copies, so damage is no error."""
+    try:
+        content = read_document(registry, reference) or b""
+        with tarfile.open(fileobj=io.BytesIO(content)) as archive:
+            files = ((each.name, archive.extractfile(each)) for each in archive)
+            return {name: file.read().decode() for name, file in files if file}
+    except (RegistryError, tarfile.TarError, EOFError, ValueError):
+        return {}
 
 
 def read_document(registry: Registry, reference: Reference) -> bytes | None:
     """Return the content that `write_document` stored, or None if there is none."""
-    manifest = registry.manifest(reference)
-    if manifest is None:
+    stored = registry.manifest(reference)
+    if stored is None:
         return None
     with parsing(reference):
-        return registry.blob(reference.at(manifest.parsed["layers"][0]["digest"]))
+        return registry.blob(reference.at(stored.parsed["layers"][0]["digest"]))
 
 
 def write_document(
     registry: Registry, reference: Reference, media_type: str, content: bytes
 ) -> None:
     """Store `content` under a tag, as an OCI artifact."""
-    _put(registry, reference, (media_type, content), artifactType=media_type)
+    artifact = _with_layer(registry, reference, (media_type, content), artifactType=media_type)
+    registry.put_manifest(artifact, reference)
 
 
 def attached(registry: Registry, image: Reference) -> dict[str, str]:
@@ -64,21 +101,34 @@ def of_referrer(registry: Registry, image: Reference, referrer: Any) -> str | No
     with parsing(image):
         # Some registries list no annotations, and give the configuration's type as the type.
         may_be_ours = referrer.get("artifactType") in (_REFERRER_TYPE, _CONFIG[0])
-        if may_be_ours and not _note_in(referrer):
-            return read(registry, image.at(referrer["digest"]))
-        return _note_in(referrer)
+        note = _note_in(referrer)
+        if may_be_ours and not note.text:
+            note = read(registry, image.at(referrer["digest"])) or note
+        return note.text or None
 
 
-def _put(registry: Registry, tag: Reference, layer: tuple[str, bytes], **fields: object) -> None:
+def _with_layer(
+    registry: Registry, repository: Reference, layer: tuple[str, bytes], **fields: object
+) -> Manifest:
     def uploaded(media_type: str, blob: bytes) -> dict[str, object]:
-        registry.upload_blob(tag.at(digest_of(blob)), blob)
+        registry.upload_blob(repository.at(digest_of(blob)), blob)
         return {"mediaType": media_type, "digest": digest_of(blob), "size": len(blob)}
 
-    manifest = {"schemaVersion": 2, "mediaType": OCI_MANIFEST, **fields}
-    manifest |= {"config": uploaded(*_CONFIG), "layers": [uploaded(*layer)]}
-    registry.put_manifest(Manifest(json.dumps(manifest).encode(), OCI_MANIFEST), tag)
+    content = {"schemaVersion": 2, "mediaType": OCI_MANIFEST, **fields}
+    content |= {"config": uploaded(*_CONFIG), "layers": [uploaded(*layer)]}
+    return Manifest(json.dumps(content).encode(), OCI_MANIFEST)
 
 
-def _note_in(manifest_or_descriptor: Any) -> str | None:
-    note = (manifest_or_descriptor.get("annotations") or {}).get(_NOTE)
-    return str(note) if note else None
+def _as_archive(texts: Mapping[str, str]) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name, text in texts.items():
+            file = tarfile.TarInfo(name)
+            file.size = len(text.encode())
+            archive.addfile(file, io.BytesIO(text.encode()))
+    return packed.getvalue()
+
+
+def _note_in(manifest_or_descriptor: Any) -> Note:
+    annotations = manifest_or_descriptor.get("annotations") or {}
+    return Note(str(annotations.get(_NOTE, "")), str(annotations.get(_TITLE, "")))

@@ -1,6 +1,7 @@
 """Images in OCI registries, and their manifests and blobs: handled without an engine."""
 
 import json
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ _ACCEPT = {
     " application/vnd.docker.distribution.manifest.v2+json,"
     " application/vnd.docker.distribution.manifest.list.v2+json"
 }
+_SECONDS_TO_KEEP_A_LIST = 30
 _UPLOAD_ATTEMPTS = 3
 _UPLOAD_FORGOTTEN = (400, 404, 416)
 
@@ -64,6 +66,7 @@ class Registry:
         self._emit = emit
         self._is_insecure = is_insecure
         self._sessions: dict[str, Session] = {}
+        self._tag_lists: dict[str, listing.TagList] = {}
         self._uploaded: set[Reference] = set()
 
     def digest(self, reference: Reference) -> str | None:
@@ -106,7 +109,15 @@ class Registry:
 
     def tags(self, repository: Reference, prefix: str = "") -> Sequence[str]:
         """List the tags that start with `prefix`. A repository that does not exist has none."""
-        return listing.tags(self._session(repository), repository, prefix)
+        return listing.TagList(self._session(repository), repository).starting_with(prefix)
+
+    def tag_list(self, repository: Reference) -> listing.TagList:
+        """Return a list of the tags that callers share, for those that can bear a stale one."""
+        kept = self._tag_lists.get(repository.repository)
+        if kept is None or time.monotonic() - kept.made_at > _SECONDS_TO_KEEP_A_LIST:
+            kept = listing.TagList(self._session(repository), repository)
+            self._tag_lists[repository.repository] = kept
+        return kept
 
     def require_push_access(self, repository: Reference) -> None:
         """Start an upload and cancel it. A token proves nothing: one is given even to readers."""
@@ -167,6 +178,7 @@ class Registry:
         """Delete a tag, or by digest a manifest with all its tags. Tell whether it was there."""
         url = f"{reference.path}/manifests/{reference.target}"
         scopes = (f"repository:{reference.path}:delete,pull,push",)
+        self._tag_lists.pop(reference.repository, None)
         return self._session(reference).request("DELETE", url, scopes, accept=[404]).ok
 
     def blob(self, blob: Reference) -> bytes:

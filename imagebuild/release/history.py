@@ -1,7 +1,7 @@
 """A recipe's releases and withdrawals in one repository, in order.
 
-Each is a record of its image. It is stored once more under a numbered tag, because a registry can
-list tags, and cannot list the referrers of all its images.
+Each is a record of its image. It is stored once more in a series of the recipe's own, which gives
+the order and outlasts the image.
 """
 
 import re
@@ -10,15 +10,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from imagebuild.errors import RegistryError
+from imagebuild.host.parallel import for_each
 from imagebuild.oci import notes
+from imagebuild.oci.listing import TagList
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
 from imagebuild.release import attachments, format1, ledger, own_tags
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.records import Record
+from imagebuild.release.series import Series
 from imagebuild.text.units import short
 
-_ENTRY = re.compile(r"(?P<prefix>history-[0-9a-f]{16}-)\d{8}-\w+-\w+")
+_HISTORY_TAG = re.compile(r"history-[0-9a-f]{16}-")
+_ENTRY = re.compile(r"\d{8}-\w+-\w+")
 _IMMUTABLE = re.compile(r"(?P<recipe>.+)-sha256-[0-9a-f]{12}")
 
 
@@ -29,30 +33,27 @@ class ReleaseLog:
     registry: Registry
     repository: Reference
     recipe: str
-    listed: Sequence[str] | None = None
-    """All that it needs of the repository's tags, if they have been listed already."""
 
     @classmethod
     def all_in(cls, registry: Registry, repository: Reference) -> list["ReleaseLog"]:
         """Return the history of each recipe that has one in the repository."""
-        listed = registry.tags(repository, "history-")
-        if registry.tags(repository, f"{own_tags.RELEASES}-"):
-            listed = registry.tags(repository)
-        nameless = cls(registry, repository, "")
-        by_hash: dict[str, list[str]] = {}
-        for entry in filter(None, map(_ENTRY.fullmatch, listed)):
-            by_hash.setdefault(entry["prefix"], []).append(entry[0])
+        listed = registry.tag_list(repository)
+        by_hash: dict[str, list[Reference]] = {}
+        for tag in filter(None, map(_HISTORY_TAG.match, listed.starting_with("history-"))):
+            by_hash.setdefault(tag[0], []).append(repository.tagged(tag.string))
 
-        def name_in(tags: list[str]) -> str:
-            return next((record.recipe for record in map(nameless._read, tags) if record), "")
+        def name_in(tags: list[Reference]) -> str:
+            found = (notes.read(registry, tag) for tag in tags)
+            records = (attachments.parse(note.text) for note in found if note)
+            return next((record.recipe for record in records if record), "")
 
-        names = set(attachments.for_each(name_in, by_hash.values())) - {""}
+        names = set(for_each(name_in, by_hash.values())) - {""}
         # Format 1 has a recipe's name only in the tags that never move.
         known = set(map(own_tags.immutable_prefix, names))
-        for tag in filter(None, map(_IMMUTABLE.fullmatch, listed)):
+        for tag in filter(None, map(_IMMUTABLE.fullmatch, _tags_if_format_1(listed))):
             if own_tags.immutable_prefix(tag["recipe"]) not in known:
                 names.add(tag["recipe"])
-        return [cls(registry, repository, name, listed) for name in sorted(names)]
+        return [cls(registry, repository, name) for name in sorted(names)]
 
     def releases(self) -> Iterator[Record]:
         """Yield the releases and rollbacks whose images are not deleted, newest first."""
@@ -64,14 +65,14 @@ class ReleaseLog:
         They are read as they are needed, beginning with as many as the caller expects to take.
         """
         # A digest may be built and released again after it was deleted.
-        deleted_by = {tag.split("-")[3]: tag for tag in self._tags_of(["deletion"])}
-        for tag, record in self._numbered_releases(expected):
-            yield record, tag < deleted_by.get(short(record.digest), "")
+        deleted_by = {name.split("-")[1]: name for name in self._names_of(["deletion"])}
+        for name, record in self._numbered_releases(expected):
+            yield record, name < deleted_by.get(short(record.digest), "")
         for record in self._releases_of_format_1():
             yield record, short(record.digest) in deleted_by
 
     def is_empty(self) -> bool:
-        return not (self._tags or self._releases_of_format_1())
+        return not (self._names or self._releases_of_format_1())
 
     def newest_release(self) -> Record | None:
         """Return the newest release or rollback that is not of format 1."""
@@ -83,7 +84,7 @@ class ReleaseLog:
 
     def entries(self, *kinds: str) -> list[Record]:
         """Return the entries of these kinds, newest first. Format 1 has none."""
-        return self._read_all(self._tags_of(kinds)[::-1])
+        return [record for record in for_each(self._read, self._names_of(kinds)[::-1]) if record]
 
     def add(self, record: Record) -> None:
         """Store the record beside its image, and then as the history's next entry."""
@@ -92,51 +93,46 @@ class ReleaseLog:
 
     def append(self, record: Record) -> None:
         """Store the history's next entry. Its image need not be in the repository."""
-        number = 1 + int(self._tags[-1].split("-")[2]) if self._tags else 1
-        # Two runs may take the same number. The run's name keeps their tags apart.
-        # A deletion has its digest there, so that the list of tags shows what is gone.
+        # A deletion has its digest in its tag, so that the list of tags shows what is gone.
         name = short(record.digest) if record.kind == "deletion" else record.run
-        tag = f"{own_tags.history_prefix(self.recipe)}{number:08}-{name}-{record.kind}"
-        notes.write(self.registry, self.repository.tagged(tag), record.render())
-        self._tags.append(tag)
+        added = self._series.add(f"{name}-{record.kind}", record.render())
+        if added not in self._names:
+            self._names.append(added)
 
     @cached_property
-    def _tags(self) -> list[str]:
-        return sorted(filter(_ENTRY.fullmatch, self._list(own_tags.history_prefix(self.recipe))))
+    def _series(self) -> Series:
+        return Series(self.registry, self.repository, own_tags.history_prefix(self.recipe))
 
-    def _list(self, prefix: str) -> Sequence[str]:
-        if self.listed is None:
-            return self.registry.tags(self.repository, prefix)
-        return [tag for tag in self.listed if tag.startswith(prefix)]
+    @cached_property
+    def _names(self) -> list[str]:
+        return list(filter(_ENTRY.fullmatch, self._series.names()))
 
-    def _tags_of(self, kinds: Sequence[str]) -> list[str]:
-        return [tag for tag in self._tags if tag.rpartition("-")[2] in kinds]
+    def _names_of(self, kinds: Sequence[str]) -> list[str]:
+        return [name for name in self._names if name.rpartition("-")[2] in kinds]
 
     def _numbered_releases(self, count: int) -> Iterator[tuple[str, Record]]:
-        tags = self._tags_of(ledger.RELEASE_KINDS)[::-1]
-        while tags:
-            records = attachments.for_each(self._read, tags[:count])
-            yield from ((tag, each) for tag, each in zip(tags, records, strict=False) if each)
-            tags = tags[count:]
+        names = self._names_of(ledger.RELEASE_KINDS)[::-1]
+        while names:
+            records = for_each(self._read, names[:count])
+            yield from ((name, each) for name, each in zip(names, records, strict=False) if each)
+            names = names[count:]
             count *= 4
 
-    def _read_all(self, tags: Sequence[str]) -> list[Record]:
-        return [record for record in attachments.for_each(self._read, tags) if record]
-
-    def _read(self, tag: str) -> Record | None:
-        reference = self.repository.tagged(tag)
-        if record := attachments.parse(notes.read(self.registry, reference)):
-            return record
-        if self.registry.digest(reference) is None:
+    def _read(self, name: str) -> Record | None:
+        text = self._series.read(name)
+        if text is None:
             return None  # A registry whose disk was full lists a tag that it failed to store.
+        if record := attachments.parse(text):
+            return record
+        tag = self.repository.tagged(own_tags.history_prefix(self.recipe) + name)
         raise RegistryError(
-            f"the history's entry {reference} cannot be read",
-            remedy="Restore that tag from a backup, or delete it.",
+            f"the history's entry {tag} cannot be read",
+            remedy="Restore that tag from a backup, or delete its manifest.",
         )
 
     def _releases_of_format_1(self) -> list[Record]:
         """Return the releases that have only a `releases-` tag, newest first."""
-        tags = self._list("") if self._list(f"{own_tags.RELEASES}-") else []
+        tags = _tags_if_format_1(self.registry.tag_list(self.repository))
         prefix = own_tags.immutable_prefix(self.recipe)
         released = {tag.removeprefix(prefix) for tag in tags if tag.startswith(prefix)}
         digests = []
@@ -149,5 +145,10 @@ class ReleaseLog:
             beside = Attachments(self.registry, self.repository.at(digest))
             return list(format1.of_releases(beside.read_document(own_tags.RELEASES), digest, None))
 
-        records = [record for each in attachments.for_each(read, digests) for record in each]
+        records = [record for each in for_each(read, digests) for record in each]
         return sorted(records, key=lambda record: (record.at, record.run), reverse=True)
+
+
+def _tags_if_format_1(listed: TagList) -> list[str]:
+    """Return all the tags, but only if some release is of format 1: they may be many pages."""
+    return listed.starting_with("") if listed.starting_with(f"{own_tags.RELEASES}-") else []

@@ -51,10 +51,7 @@ class _Fact:
 def verdict(digest: str, records: Sequence[Record]) -> Verdict:
     """Return what the records say about the image."""
     missing = _missing(records)
-    by_check: dict[str, list[_Fact]] = defaultdict(list)
-    for fact in _facts(records):
-        by_check[fact.entry.hash].append(fact)
-
+    by_check = _by_check(records)
     releases = [record for record in records if record.kind in RELEASE_KINDS]
     for release in releases:
         for entry in release.checks:
@@ -72,11 +69,15 @@ def verdict(digest: str, records: Sequence[Record]) -> Verdict:
 
 
 def what_was_read(records: Sequence[Record]) -> tuple[str, ...]:
-    """Return the `after` of a run that begins with these records."""
-    runs = {record.run for record in records if record.kind in RUN_KINDS}
-    objections = {fact.name for fact in _facts(records) if _objects(fact)}
-    runs.discard(DAMAGED)
-    return tuple(sorted({_UPLOAD, *runs, *objections, *_missing(records)}))
+    """Return the `after` of a run that begins with these records.
+
+    It leaves out the runs that other runs name, and the objections that a pass has answered. So it
+    does not grow from run to run, and a record that goes missing still leaves a name behind.
+    """
+    runs = [record for record in records if record.kind in RUN_KINDS]
+    newest = {each.run for each in runs} - {name for each in runs for name in each.after}
+    objections = (fact.name for facts in _by_check(records).values() for fact in _unanswered(facts))
+    return tuple(sorted({_UPLOAD, *newest, *objections, *_missing(records)} - {DAMAGED}))
 
 
 def withdrawals(records: Iterable[Record]) -> list[Record]:
@@ -98,6 +99,13 @@ def unfinished_runs(records: Sequence[Record]) -> list[Record]:
     """Return the start of each run that has not ended."""
     ended = {record.run for record in records if record.kind == "end"}
     return [each for each in records if each.kind == "start" and each.run not in ended]
+
+
+def _by_check(records: Sequence[Record]) -> dict[str, list[_Fact]]:
+    by_check: dict[str, list[_Fact]] = defaultdict(list)
+    for fact in _facts(records):
+        by_check[fact.entry.hash].append(fact)
+    return by_check
 
 
 def _facts(records: Sequence[Record]) -> Iterator[_Fact]:
@@ -134,21 +142,29 @@ def _standing(facts: Sequence[_Fact], missing: set[str]) -> Checked:
     """Return the result that stands for one check."""
     passes = [fact for fact in facts if fact.entry.result == "pass"]
 
-    def is_answered(name: str) -> bool:
-        return any(name in each.record.after for each in passes)
-
     def latest(some: Iterable[_Fact]) -> Checked:
         return max(some, key=lambda fact: (*_by_time(fact.record), fact.entry.detail)).as_checked()
 
-    objections = [fact for fact in facts if _objects(fact) and not is_answered(fact.name)]
+    objections = _unanswered(facts)
     if failures := [fact for fact in objections if fact.entry.result == "fail"]:
         return latest(failures)
     if objections:
         return latest(objections)
-    if not all(map(is_answered, missing)):
+    if missing - _answered(facts):
         in_doubt = {"result": "skip", "detail": _MISSING, "is_in_doubt": True}
         return latest(facts).model_copy(update=in_doubt)
     return latest(passes or [fact for fact in facts if fact.record.kind in RUN_KINDS] or facts)
+
+
+def _answered(facts: Sequence[_Fact]) -> set[str]:
+    """Return all that was read by the runs in which one check passed."""
+    return {name for fact in facts if fact.entry.result == "pass" for name in fact.record.after}
+
+
+def _unanswered(facts: Sequence[_Fact]) -> list[_Fact]:
+    """Return what speaks against one check, and has not been followed by a pass."""
+    answered = _answered(facts)
+    return [fact for fact in facts if _objects(fact) and fact.name not in answered]
 
 
 def _objects(fact: _Fact) -> bool:

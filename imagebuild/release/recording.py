@@ -1,4 +1,4 @@
-"""Writing the records of one run, each as soon as what it says is known."""
+"""Writing the records of one run: its start, each failure as soon as it is known, and its end."""
 
 import uuid
 from collections.abc import Iterable, Sequence
@@ -65,10 +65,13 @@ class Recording:
         self._add("start", [entry_of(check, check.result("skip", "")) for check in checks])
 
     def add_result(self, check: Check, result: CheckResult) -> None:
-        """Store a result. If that fails, the run goes on, since its last record holds it too."""
+        """Keep a result for the run's last record. A failure is also stored at once, if it can be.
+
+        A pass can wait: if the run never ends, its checks are in doubt and must run again.
+        """
         entry = entry_of(check, result)
         self._entries.append(entry)
-        if result.result == "skip":
+        if result.result != "fail":
             return
         try:
             self._add("result", [entry])

@@ -13,6 +13,9 @@ from imagebuild.recipe.revision import Revision
 from imagebuild.results.recipe_result import CheckResult, Outcome
 from imagebuild.results.tier import Tier
 
+FORMAT = 3
+"""The format of new records. Format 2 had the same keys, but its tags had no numbers."""
+
 
 class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, populate_by_name=True)
@@ -33,7 +36,7 @@ Kind = Literal[
 """What a record says.
 
 - upload: the image was built with these checks, and they had these results.
-- start, result, end: a run is about to check the image, has one result, or has ended with these.
+- start, result, end: a run is about to check the image, has a failure, or has ended with these.
 - replacement: the image failed, and its key was built again as another digest.
 - release, rollback: these tags are to name the image, on the strength of these checks.
 - withdrawal, reinstatement: the image may not be released again, or it may after all.
@@ -57,7 +60,7 @@ class CheckEntry(_Stored):
 class Record(_Stored):
     """One thing that happened to an image."""
 
-    format: int = Field(default=2, alias="schema")
+    format: int = Field(default=FORMAT, alias="schema")
     kind: Kind
     run: str
     """A random name. The records of one run of checks share it."""

@@ -10,6 +10,7 @@ from imagebuild.checks.checker import Checker, CheckOptions
 from imagebuild.errors import CheckError, RegistryError
 from imagebuild.host.hardware import Hardware
 from imagebuild.host.machine import Machine
+from imagebuild.oci.listing import TagList
 from imagebuild.oci.names import KEY_LABEL, MANIFEST_LABEL
 from imagebuild.oci.registry import Manifest, RemoteImage
 from imagebuild.recipe.loading.project import Project
@@ -46,6 +47,8 @@ class MemoryRegistry:
         self.manifests = {}
 
     def digest(self, reference):
+        if reference.target in self.manifests:
+            return self.manifests[reference.target].digest
         return reference.digest or self.images.get(str(reference))
 
     def inspect(self, reference, platform):
@@ -60,8 +63,10 @@ class MemoryRegistry:
     def copy(self, image, target):
         self.images[str(target)] = self.digest(image)
 
-    def tags(self, repository, prefix=""):
-        return [tag for tag in self.manifests if tag.startswith(prefix)]
+    def tag_list(self, repository):
+        listed = create_autospec(TagList, instance=True)
+        listed.starting_with = lambda prefix: [t for t in self.manifests if t.startswith(prefix)]
+        return listed
 
     def referrers(self, image):
         return None
@@ -211,7 +216,7 @@ def test_a_damaged_record_counts_as_a_failure_until_the_checks_pass_again(public
 
 def test_a_record_with_a_newer_schema_is_an_error(publication, registry):
     registry.manifests[f"record-{'d' * 64}-later-end"] = as_note('{"schema": 4}')
-    with pytest.raises(RegistryError, match="has schema 3"):
+    with pytest.raises(RegistryError, match="has schema 4"):
         promote(publication)
 
 
