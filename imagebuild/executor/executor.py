@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 from imagebuild.errors import ImagebuildError, Interrupted, Problem, expected, joined
@@ -14,6 +15,7 @@ from imagebuild.executor.planning import Plan
 from imagebuild.executor.rebuilding import Audit
 from imagebuild.executor.scheduling import Work
 from imagebuild.executor.step_builder import Outcome, StepBuilder
+from imagebuild.host.parallel import for_each
 from imagebuild.recipe.layout import FINAL
 from imagebuild.results.recipe_result import StepResult
 from imagebuild.services import Services
@@ -58,7 +60,7 @@ class Executor:
         for name, planned in plan.actions.items():
             keyed = plan.steps[name]
             if name in plan.to_pull:
-                pull = partial(self._attempt, planned, partial(self._pull, plan, keyed, tasks))
+                pull = partial(self._pull_once, plan, tasks, name)
                 self._work.setdefault(keyed.key, Work(pull, is_light=True))
             elif planned.action == "build":
                 self._work.setdefault(keyed.key, self._build_work(builder, keyed, to_upload))
@@ -105,8 +107,15 @@ class Executor:
         """Fetch the plan's sources, check its bases and the engine, and return its builder."""
         options = self._options
         lacking = [keyed for keyed in plan.to_build if keyed.key not in self._trees]
-        self._trees |= preparing.unpacked_sources(lacking, plan.pins, tasks, self._sources)
-        pip_files = preparing.pip_files(plan.to_build, plan.pins, tasks)
+        remote = [each for each in lacking if each.step.component and each.step.component.is_remote]
+        local = [each for each in lacking if each not in remote]
+        # Local sources come first, so that a missing file is reported before any download.
+        self._trees |= preparing.unpacked_sources(local, plan.pins, tasks, self._sources)
+        pulls = [partial(self._pull_once, plan, tasks, name) for name in plan.to_pull]
+        to_download = [] if options.offline else plan.to_build
+        with preparing.bases_downloading(plan.stack, to_download, tasks, meanwhile=pulls):
+            self._trees |= preparing.unpacked_sources(remote, plan.pins, tasks, self._sources)
+            pip_files = preparing.pip_files(plan.to_build, plan.pins, tasks)
         if plan.to_build:
             self._services.engine.require_builder(None)
         bases = preparing.surveyed_bases(plan.stack, plan.to_build, tasks, offline=options.offline)
@@ -124,17 +133,19 @@ class Executor:
         cache = self._options.cache
         if cache is None or cache.read_only:
             return []
-        to_upload = []
-        for name, planned in plan.actions.items():
-            keyed = plan.steps[name]
-            # After --rebuild, the next plan knows which result stands, and uploads that.
-            if name in plan.to_pull or name == plan.rebuild or not keyed.step.component:
-                continue
-            if planned.action == "build" or (
+
+        def is_new(keyed: KeyedStep) -> bool:
+            return plan.actions[keyed.name].action == "build" or (
                 planning.is_built(keyed, self._services.engine)
                 and not cache.find(keyed, plan.stack.base.platform)
-            ):
-                to_upload.append(keyed)
+            )
+
+        # After --rebuild, the next plan knows which result stands, and uploads that.
+        steps = (
+            plan.steps[name] for name in plan.actions if name not in (*plan.to_pull, plan.rebuild)
+        )
+        compiles = [keyed for keyed in steps if keyed.step.component]
+        to_upload = list(compress(compiles, for_each(is_new, compiles)))
         if to_upload:
             cache.require_push_access()
         return [keyed for keyed in to_upload if cache.accepts(keyed)]
@@ -156,6 +167,13 @@ class Executor:
             return Work(run, frozenset(after))
         spec = keyed.step.component.spec
         return Work(run, frozenset(after), spec.minutes, spec.memory_gb, spec.alone)
+
+    def _pull_once(self, plan: Plan, tasks: TaskLog, name: str) -> bool:
+        """Pull a step, unless that was tried while the base came. Return whether it succeeded."""
+        planned = plan.actions[name]
+        if earlier := self._outcomes.get(planned.key):
+            return earlier.error is None
+        return self._attempt(planned, partial(self._pull, plan, plan.steps[name], tasks))
 
     def _pull(self, plan: Plan, keyed: KeyedStep, tasks: TaskLog) -> Outcome:
         cache = self._options.cache

@@ -4,12 +4,14 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from imagebuild.engine.engine import Engine
 from imagebuild.engine.types import Image
 from imagebuild.errors import UsageError, suggestion
 from imagebuild.executor import rebuilds
 from imagebuild.executor.cache import Cache, Entry
+from imagebuild.host.parallel import for_each
 from imagebuild.oci.names import INPUTS_LABEL, KEY_LABEL
 from imagebuild.pin_types import Pins
 from imagebuild.recipe import layout
@@ -62,31 +64,41 @@ class Planner:
         goals: Iterable[str] | None = None,
         *,
         rebuild: str | None = None,
+        counted: Sequence[KeyedStep] | None = None,
     ) -> Plan:
         """Decide what to do for each step that `goals` need. The default goal is the last step.
 
         A needed step is looked for on this machine and then in the cache, and otherwise built.
+        `counted` is what `steps` has returned, if it has been called already.
         """
-        steps = {each.name: each for each in self.steps(stack, pins)}
+        steps = {each.name: each for each in counted or self.steps(stack, pins)}
         needed = {list(steps)[-1]} if goals is None else set(goals)
         if unknown := needed - steps.keys():
             name = min(unknown)
             raise UsageError(f"{stack.name} has no step '{name}'", remedy=suggestion(name, steps))
-        actions = {}
+        actions = {name: _planned(keyed, "cached", reasons.CACHED) for name, keyed in steps.items()}
         to_pull = {}
         to_build = []
-        for name, keyed in reversed(steps.items()):
-            if name == rebuild:
-                actions[name] = _planned(keyed, "build", reasons.REBUILD)
-                needed |= waits_for(stack, keyed)
-            elif name not in needed or is_built(keyed, self.engine):
-                actions[name] = _planned(keyed, "cached", reasons.CACHED)
-            elif entry := self._in_cache(keyed, stack):
-                actions[name] = _planned(keyed, "cached", reasons.IN_CACHE)
-                to_pull[name] = entry
-            else:
-                to_build.append(keyed)
-                needed |= waits_for(stack, keyed)
+        wave = set(needed)
+        while wave:  # The cache is asked about all the steps of a wave at once.
+            lacking = [
+                keyed
+                for name, keyed in steps.items()
+                if name in wave and (name == rebuild or not is_built(keyed, self.engine))
+            ]
+            entries = for_each(partial(self._in_cache, stack, rebuild), lacking)
+            wave = set()
+            for keyed, entry in zip(lacking, entries, strict=True):
+                if entry:
+                    actions[keyed.name] = _planned(keyed, "cached", reasons.IN_CACHE)
+                    to_pull[keyed.name] = entry
+                    continue
+                if keyed.name == rebuild:
+                    actions[rebuild] = _planned(keyed, "build", reasons.REBUILD)
+                else:
+                    to_build.append(keyed)
+                wave |= waits_for(stack, keyed) - needed
+            needed |= wave
         images = self.engine.images_in([keyed.repository() for keyed in to_build])
         for keyed in to_build:
             earlier = self._inputs_in(keyed, images[keyed.repository()])
@@ -108,8 +120,8 @@ class Planner:
                 if self.used_by_recipe(image.labels[KEY_LABEL]):
                     yield json.loads(image.labels[INPUTS_LABEL])
 
-    def _in_cache(self, keyed: KeyedStep, stack: Stack) -> Entry | None:
-        if self.cache and keyed.step.component:
+    def _in_cache(self, stack: Stack, rebuild: str | None, keyed: KeyedStep) -> Entry | None:
+        if self.cache and keyed.step.component and keyed.name != rebuild:
             return self.cache.find(keyed, stack.base.platform)
         return None
 

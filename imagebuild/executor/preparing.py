@@ -1,16 +1,18 @@
 """Fetching sources and inspecting bases before the first step, so that a build fails early."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from threading import Event
 
+from imagebuild.engine.threads import threads
 from imagebuild.engine.types import Image
 from imagebuild.errors import EngineError, RecipeError, UsageError
 from imagebuild.events import Noted, Warned
-from imagebuild.executor import survey
+from imagebuild.executor import scheduling, survey
 from imagebuild.pin_types import Pins
 from imagebuild.pins.naming import about
-from imagebuild.pins.pulling import pulled
+from imagebuild.pins.pulling import in_engine, pulled
 from imagebuild.recipe.stack import Base, Stack
 from imagebuild.steps import depth
 from imagebuild.steps.step import KeyedStep
@@ -34,8 +36,7 @@ def unpacked_sources(
             trees[keyed.key] = cleanup.enter_context(snapshot)
         elif keyed.step.component and keyed.step.component.source:
             components[keyed.key] = keyed.step.component
-    # Local sources come first, so that a missing file is reported before any download.
-    for key, component in sorted(components.items(), key=lambda pair: pair[1].is_remote):
+    for key, component in components.items():
         tasks.services.emit(Noted(f"{component.name}: preparing {component.source}"))
         with about(component):
             pin = pins.sources[component.name]
@@ -68,11 +69,43 @@ def require_secrets(keyed_steps: Iterable[KeyedStep], environ: Mapping[str, str]
                 )
 
 
+@contextmanager
+def bases_downloading(
+    stack: Stack,
+    keyed_steps: Iterable[KeyedStep],
+    tasks: TaskLog,
+    meanwhile: Iterable[Callable[[], object]],
+) -> Iterator[None]:
+    """Download the steps' missing bases while the block runs, and stop that if the block fails.
+
+    The calls in `meanwhile` are made for as long as that takes, so some or all may be left out.
+    """
+    engine = tasks.services.engine
+    missing = {}
+    with suppress(EngineError):  # `surveyed_bases` reports it, after any fault of a source.
+        wanted = _bases_of(stack, keyed_steps)
+        missing = {pin: base for pin, base in wanted.items() if not in_engine(base, pin, engine)}
+    given_up = Event()
+    with threads(engine, len(missing) + scheduling.TRANSFERS) as pool:
+        downloads = [
+            pool.submit(pulled, base, pin, tasks, offline=False, given_up=given_up)
+            for pin, base in missing.items()
+        ]
+        for call in meanwhile if missing else ():
+            pool.submit(call)
+        try:
+            yield
+            for download in downloads:
+                download.result()
+        finally:
+            given_up.set()
+
+
 def surveyed_bases(
     stack: Stack, keyed_steps: Iterable[KeyedStep], tasks: TaskLog, *, offline: bool
 ) -> dict[str, Image]:
     """Pull the steps' base images, check that they suit the stack, and return them by pin."""
-    wanted = {keyed.inputs["base"]: stack.start_of(keyed.step.component) for keyed in keyed_steps}
+    wanted = _bases_of(stack, keyed_steps)
     images = {pin: pulled(base, pin, tasks, offline=offline) for pin, base in wanted.items()}
     for pin, base in wanted.items():
         _survey(stack, base, images[pin], tasks)
@@ -103,6 +136,10 @@ def require_room_for_layers(
         base = stack.start_of(keyed.step.component)
         image = bases[keyed.inputs["base"]]
         depth.require_room(base, image.layers, keyed.name, added[keyed.name])
+
+
+def _bases_of(stack: Stack, keyed_steps: Iterable[KeyedStep]) -> dict[str, Base]:
+    return {keyed.inputs["base"]: stack.start_of(keyed.step.component) for keyed in keyed_steps}
 
 
 def _survey(stack: Stack, base: Base, image: Image, tasks: TaskLog) -> None:

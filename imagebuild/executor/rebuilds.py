@@ -5,7 +5,7 @@ result, and every image has a label with those numbers for all the compiles that
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,27 +14,31 @@ from imagebuild.engine.types import Image
 from imagebuild.errors import EngineError, Problem, RegistryError
 from imagebuild.events import Warned
 from imagebuild.executor.cache import Cache
+from imagebuild.host.parallel import for_each
 from imagebuild.oci.names import REBUILDS_LABEL
 from imagebuild.steps.step import KeyedStep
 
 
-def counted(steps: Iterable[KeyedStep], engine: Engine, cache: Cache | None) -> list[KeyedStep]:
+def counted(steps: Sequence[KeyedStep], engine: Engine, cache: Cache | None) -> list[KeyedStep]:
     """Return the steps with the rebuilds that the engine or the cache knows of."""
+    compiles = [keyed for keyed in steps if keyed.step.component]
+    here: dict[str, Image] = {}
+    with suppress(EngineError):  # An image that is in the registry already needs no engine.
+        here = {keyed.key: image for keyed in compiles if (image := engine.image(keyed.image()))}
+
+    def count_of(keyed: KeyedStep) -> tuple[str, int]:
+        image = here.get(keyed.key)
+        local = of_image(image).get(keyed.key, 0) if image else 0
+        return keyed.key, max(local, _in_cache(keyed, cache, is_here=bool(image)) if cache else 0)
+
+    counts = dict(for_each(count_of, compiles))
     found: dict[str, KeyedStep] = {}
-    has_engine = True
     for keyed in steps:
         rebuilds: dict[str, int] = {}
         for name in keyed.step.imports.values():
             rebuilds |= found[name].rebuilds
-        if keyed.step.component:
-            image = None
-            try:
-                image = engine.image(keyed.image()) if has_engine else None
-            except EngineError:  # An image that is in the registry already needs no engine.
-                has_engine = False
-            local = of_image(image).get(keyed.key, 0) if image else 0
-            if count := max(local, _in_cache(keyed, cache, is_here=bool(image)) if cache else 0):
-                rebuilds[keyed.key] = count
+        if count := counts.get(keyed.key):
+            rebuilds[keyed.key] = count
         found[keyed.name] = replace(keyed, rebuilds=rebuilds)
     return list(found.values())
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from imagebuild.engine.engine import Engine
 from imagebuild.engine.threads import threads
 
-_TRANSFERS = 3
+TRANSFERS = 3
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def run(work: Mapping[str, Work], parallel: int, memory_gb: float, engine: Engin
     waiting = dict.fromkeys(_longest_chain_first(work))
     unfinished = set(work)
     running: dict[Future[bool], str] = {}
-    with threads(engine, parallel + _TRANSFERS) as pool:
+    with threads(engine, parallel + TRANSFERS) as pool:
         while True:
             is_full = False
             ready = [key for key in waiting if unfinished.isdisjoint(work[key].after)]
@@ -39,7 +39,7 @@ def run(work: Mapping[str, Work], parallel: int, memory_gb: float, engine: Engin
                 active = [work[other] for other in running.values()]
                 together = [piece, *(each for each in active if each.is_light == piece.is_light)]
                 if piece.is_light:
-                    starts = len(together) <= _TRANSFERS
+                    starts = len(together) <= TRANSFERS
                 else:
                     # Once a step does not fit, no later one may start, or it might wait for ever.
                     is_full = is_full or not _fit(together, parallel, memory_gb)

@@ -16,6 +16,7 @@ from imagebuild.executor.planning import Plan
 from imagebuild.executor.routes import ReadyStep
 from imagebuild.executor.shared_layers import SharedLayer
 from imagebuild.host.local_path import LocalPath
+from imagebuild.host.parallel import for_each
 from imagebuild.oci import layers
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.names import CCACHE_REPOSITORY, CCACHE_STAGE, temporary_name
@@ -237,13 +238,17 @@ class StepBuilder:
 
     def _images_used(self) -> dict[str, dict[str, object]]:
         """Return each component's image id, and its digest if the cache has the same image."""
-        used: dict[str, dict[str, object]] = {}
-        for name, keyed in self.plan.steps.items():
-            if keyed.step.component and (image := self.tasks.services.engine.image(keyed.image())):
-                used[name] = {"image": image.id, "digest": self._cached_digest(keyed, image)}
+
+        def described(keyed: KeyedStep) -> tuple[str, dict[str, object]]:
+            used: dict[str, object] = {}
+            if image := self.tasks.services.engine.image(keyed.image()):
+                used = {"image": image.id, "digest": self._cached_digest(keyed, image)}
             if count := keyed.rebuilds.get(keyed.key):
-                used.setdefault(name, {})["rebuilds"] = count
-        return used
+                used["rebuilds"] = count
+            return keyed.name, used
+
+        compiles = [keyed for keyed in self.plan.steps.values() if keyed.step.component]
+        return dict(for_each(described, compiles))
 
     def _cached_digest(self, keyed: KeyedStep, image: Image) -> str | None:
         """Return the digest of the step's result in the cache, if that is the same as `image`."""

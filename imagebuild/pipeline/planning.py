@@ -57,7 +57,7 @@ class RecipePlanner:
         if found.candidate:
             return planning.of_published(stack, pins, steps), found.candidate
         planner = replace(self._planner, published=found.last_inputs)
-        plan = planner.plan(stack, pins, only or None)
+        plan = planner.plan(stack, pins, only or None, counted=steps)
         self.resolver.warn_of_moves(stack, pins)
         if self.refresher and APT in plan.steps:
             moved = refreshing.package_moves(pins.packages, planner.earlier_inputs(plan.steps[APT]))
