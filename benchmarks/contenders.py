@@ -14,6 +14,7 @@ from uuid import uuid4
 from benchmarks.lab import IMAGEBUILD, ROOT, Lab, timed
 from demo import debian
 from imagebuild.fetching.fetcher import Fetcher
+from imagebuild.host.content import whole
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.stack import Component, Stack
 from imagebuild.steps import environment
@@ -169,7 +170,7 @@ def _context(lab: Lab, recipe: Path) -> tuple[Stack, Path]:
             # Not install.sh: libtoolize would take its folder for the package's own.
             (context / name / f"{half}-script").write_text(getattr(component, half) or "")
         for file in component.files:
-            (context / name / file.name).write_bytes(file.content)
+            (context / name / file.name).write_bytes(whole(file.content))
     return stack, context
 
 

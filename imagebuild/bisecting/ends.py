@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from imagebuild.host.content import Content
 from imagebuild.oci.reference import Reference
 from imagebuild.pin_types import Lock, PinKey, Pins
 from imagebuild.recipe.catalog_types import Entry
@@ -33,7 +34,7 @@ class Setting:
 
     values: Mapping[KeyPath, Value] = field(default_factory=dict)
     pin: str | None = None
-    files: Mapping[Path, bytes] = field(default_factory=dict)
+    files: Mapping[Path, Content] = field(default_factory=dict)
     """The files that the values name, such as patches."""
 
     def means_the_same_as(self, other: "Setting") -> bool:
@@ -54,7 +55,7 @@ class End:
     """The recipe's files and `--set` values."""
     stack: Stack
     pins: Pins
-    files: Mapping[Path, bytes]
+    files: Mapping[Path, Content]
     """Every file that was read to resolve the recipe."""
     published: Reference | None = None
     """The image in a registry that has this end's key, if the end was named as one."""
@@ -88,7 +89,7 @@ class End:
         catalog = self.project.catalog
         return catalog.entry(name) if name in catalog.names else None
 
-    def files_named_by(self, *values: Value) -> dict[Path, bytes]:
+    def files_named_by(self, *values: Value) -> dict[Path, Content]:
         texts = (each for value in values for each in _texts(value))
         paths = (each.origin.path_to(each.text or "") for each in texts)
         return {path: self.files[path] for path in paths if path in self.files}

@@ -8,6 +8,7 @@ from pathlib import Path
 from imagebuild.bisecting import changes
 from imagebuild.bisecting.changes import Suspect
 from imagebuild.bisecting.ends import APT_PIN, ENTRY, SOURCE, End, KeyPath, Setting, pip_path
+from imagebuild.host.content import Content
 from imagebuild.pin_types import Lock, Pins
 from imagebuild.pins.pip import PipResolver
 from imagebuild.recipe import facts
@@ -38,7 +39,7 @@ class Mix:
     @cached_property
     def stack(self) -> Stack:
         """Return the stack. Raise RecipeError if the mix is not a valid recipe."""
-        resolver = Resolver(self._catalog(), self._files().read, LocalSource)
+        resolver = Resolver(self._catalog(), self._files().content, LocalSource)
         [stack] = resolver.stacks(self.bad.stack.name, [*self._left_out(), self._document()])
         in_ends = (*self.good.stack.components.values(), *self.bad.stack.components.values())
         private = {each.name for each in in_ends if each.is_private}
@@ -150,7 +151,7 @@ class Mix:
 
     def _files(self) -> Edited:
         """Return GOOD's files and those that BAD's settings name. A shipped file can be in both."""
-        from_bad: dict[Path, bytes] = {}
+        from_bad: dict[Path, Content] = {}
         for path, setting in self.bad.settings.items():
             if self._end_for(*path) is self.bad:
                 from_bad |= setting.files

@@ -1,6 +1,5 @@
 """Running a stack's checks in an image, as far as this machine allows."""
 
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -10,7 +9,7 @@ from imagebuild import resources
 from imagebuild.checks import definitions, gpus, launch, nics
 from imagebuild.checks.definitions import Check
 from imagebuild.checks.image import rounds
-from imagebuild.engine.job_command import as_command
+from imagebuild.engine.job_command import as_docker_run
 from imagebuild.engine.threads import threads
 from imagebuild.engine.types import Image
 from imagebuild.errors import Problem
@@ -156,8 +155,7 @@ class Checker:
 
     def _in_container(self, job: Job, image: str, task: Task) -> Exit:
         engine = self.tasks.services.engine
-        words = ["docker", "run", "--rm", *engine.options_for(job), "--entrypoint=", image]
-        _save_command(task, shlex.join([*words, *as_command(job)]))
+        _save_command(task, as_docker_run(job, engine.options_for(job), image))
         return engine.run(image, job, task.output)
 
     def _across_nodes(self, job: Job, image: str, task: Task) -> Exit:

@@ -3,15 +3,15 @@
 import json
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 
-from imagebuild import resources
-from imagebuild.checks import linkage, networks
+from imagebuild.checks import linkage, networks, reach
 from imagebuild.checks.image import rounds
 from imagebuild.checks.rccl_tests import hardware, verdict
+from imagebuild.host.content import Content, in_key
 from imagebuild.host.job import Exit, Job
 from imagebuild.recipe import conditions
 from imagebuild.recipe.facts import facts_of_stack
@@ -51,6 +51,8 @@ class Check:
     component: str | None = None
     expect: str | None = None
     judge: str | None = None
+    unsent: Mapping[str, Content] = field(default_factory=dict)
+    """The large files of its component that it cannot read. They count in its hash too."""
 
     @cached_property
     def hash(self) -> str:
@@ -63,7 +65,7 @@ class Check:
                 return sha256(json.dumps([_LINKAGE_HASH, *exceptions]).encode()).hexdigest()
             return _LINKAGE_HASH
         job = self.job
-        files = {name: resources.revision_of(content) for name, content in job.files.items()}
+        files = {name: in_key(content) for name, content in {**job.files, **self.unsent}.items()}
         options = {k: v for k, v in job.env.items() if k.startswith("OPTION_") or k == "EACH"}
         options |= networks.for_hash(job.env)
         parts = [
@@ -172,15 +174,17 @@ def _checks_of_spec(stack: Stack, component: Component | None, spec: CheckSpec) 
         env |= environment.for_script(stack, component)
         env |= environment.options(component)
         files = {file.name: file.content for file in component.files}
+    sent = reach.files_for(spec.run, files)
+    unsent = {name: content for name, content in files.items() if name not in sent}
     if spec.tier in CLUSTER_TIERS and spec.judge == "rccl-tests":
         env |= networks.variables(stack, env)
     owner = component.name if component else None
     words = env[environment.option_variable(spec.each)].split() if spec.each else [""]
     for word in words:
         job_env = env | {"EACH": word} if word else env
-        job = Job(spec.run.encode(), job_env, files, spec.timeout)
+        job = Job(spec.run.encode(), job_env, sent, spec.timeout)
         name = spec.name.replace("{each}", word)
-        yield Check(name, spec.tier, job, owner, spec.expect, spec.judge)
+        yield Check(name, spec.tier, job, owner, spec.expect, spec.judge, unsent)
 
 
 def _linkage(stack: Stack) -> Iterator[Check]:

@@ -5,19 +5,16 @@ import math
 from jinja2 import TemplateError
 
 from imagebuild import resources
-from imagebuild.engine.job_command import as_command
+from imagebuild.engine.job_command import MAX_FILE_BYTES, as_command, fits_a_command
 from imagebuild.errors import UsageError
 from imagebuild.host.job import Job
 from imagebuild.recipe.catalog_types import Script
 from imagebuild.text.quoting import Code, template
 
-MAX_FILE_BYTES = 256 << 10
-"""The limit on one check's files. Once escaped, they must fit in a command's 2 MiB of arguments."""
-
 
 def script(launcher: Script, job: Job, image: str) -> str:
     """Fill in the launcher's template, and return a bash script to run on this machine."""
-    if sum(map(len, job.files.values())) > MAX_FILE_BYTES:
+    if not fits_a_command(job):
         raise UsageError(
             f"the files of a fabric check are larger than the limit of {MAX_FILE_BYTES >> 10} KiB",
             remedy="Install the large ones into the image, in the component's `build`.",

@@ -18,6 +18,7 @@ from imagebuild.engine.container_settings import STACK_LIMIT, ContainerSettings
 from imagebuild.engine.types import FileTransfer
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
+from imagebuild.host.content import Content
 from imagebuild.host.job import Exit, Job
 from imagebuild.oci.names import CONTAINER_LABEL
 
@@ -88,7 +89,7 @@ def _prepared(
     image: str,
     job: Job,
     settings: ContainerSettings,
-    more_files: Mapping[str, bytes],
+    more_files: Mapping[str, Content],
 ) -> Iterator[str]:
     """Yield a container that has the job's files, and has not been started."""
     own = {"_run.sh": resources.script("_run.sh"), "check.sh": job.script, **job.files}
@@ -113,7 +114,7 @@ def _prepared(
         client.within(job.timeout + _SETUP),
         created(client, image, **config) as container,
     ):
-        client.put_archive(container, "/", b"".join(tar_stream.pack(files)))
+        client.put_archive(container, "/", tar_stream.pack(files))
         yield container
 
 

@@ -5,12 +5,13 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from imagebuild.host import disk, streams
+from imagebuild.host import content, disk, streams
+from imagebuild.host.content import Content
 
 _CHUNK = 1 << 20
 
 
-def pack(files: Mapping[str, bytes], paths: Iterable[tuple[str, Path]] = ()) -> Iterator[bytes]:
+def pack(files: Mapping[str, Content], paths: Iterable[tuple[str, Path]] = ()) -> Iterator[bytes]:
     """Yield a tar archive in chunks.
 
     Owners and modes are normalised, so that a build does not depend on the user or their umask.
@@ -24,11 +25,12 @@ def pack(files: Mapping[str, bytes], paths: Iterable[tuple[str, Path]] = ()) -> 
     yield bytes(pending) + bytes(2 * tarfile.BLOCKSIZE)
 
 
-def _pieces(files: Mapping[str, bytes], paths: Iterable[tuple[str, Path]]) -> Iterator[bytes]:
+def _pieces(files: Mapping[str, Content], paths: Iterable[tuple[str, Path]]) -> Iterator[bytes]:
     now = time.time()
-    for name, content in files.items():
-        yield _header(name, tarfile.REGTYPE, 0o644, now, len(content))
-        yield content + _padding(len(content))
+    for name, each in files.items():
+        yield _header(name, tarfile.REGTYPE, 0o644, now, len(each))
+        yield from content.chunks(each)
+        yield _padding(len(each))
     for name, path in paths:
         status = path.lstat()
         if path.is_symlink():

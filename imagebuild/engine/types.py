@@ -8,6 +8,7 @@ from typing import Literal
 
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
+from imagebuild.host.content import Content
 from imagebuild.host.local_path import LocalPath
 
 Route = Literal["append", "buildkit", "classic", "buildx", "podman"]
@@ -44,7 +45,7 @@ class Image:
 @dataclass(frozen=True)
 class Build:
     dockerfile: str
-    files: Mapping[str, bytes]
+    files: Mapping[str, Content]
     trees: Mapping[str, Path]
     """Folders and files of this machine, by their path in the context."""
     names: Mapping[str, str]
@@ -71,7 +72,7 @@ class NoSuchBuilder(EngineError):
 class FileTransfer:
     """The files that go into a container and come out of it."""
 
-    files: Mapping[str, bytes]
+    files: Mapping[str, Content]
     """By their path in the container."""
     archives: Sequence[Path]
     """Tar archives, which are unpacked at the container's root."""

@@ -10,6 +10,7 @@ from imagebuild import resources
 from imagebuild.engine.engine import Engine
 from imagebuild.engine.types import BuildFailure, FileTransfer
 from imagebuild.events import Output
+from imagebuild.host.content import Content
 from imagebuild.host.job import Job
 from imagebuild.oci import layers
 from imagebuild.oci.image_config import ImageConfig
@@ -31,7 +32,7 @@ class Scripts:
     """Commands that follow each other, with the files that they need and then delete."""
 
     runs: list[Run] = field(default_factory=list)
-    files: dict[str, bytes] = field(default_factory=dict)
+    files: dict[str, Content] = field(default_factory=dict)
     """By their path in the container."""
     archives: list[Path] = field(default_factory=list)
 

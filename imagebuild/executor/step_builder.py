@@ -15,6 +15,7 @@ from imagebuild.executor.cache import Cache
 from imagebuild.executor.planning import Plan
 from imagebuild.executor.routes import ReadyStep
 from imagebuild.executor.shared_layers import SharedLayer
+from imagebuild.host.content import Content, whole
 from imagebuild.host.local_path import LocalPath
 from imagebuild.host.parallel import for_each
 from imagebuild.oci import layers
@@ -119,10 +120,9 @@ class StepBuilder:
         start = replace(self._start(keyed), jobs=jobs)
         files = dict(keyed.step.files)
         if keyed.name == FINAL:
-            files["manifest.json"] = manifest.with_images(
-                files["manifest.json"], self._images_used()
-            )
-            start = replace(start, labels=manifest.as_label(files["manifest.json"]))
+            described = manifest.with_images(whole(files["manifest.json"]), self._images_used())
+            files["manifest.json"] = described
+            start = replace(start, labels=manifest.as_label(described))
         if keyed is self.plan.final:
             start = replace(start, labels={**keys.labels(self.plan.steps.values()), **start.labels})
         with self._ccache(keyed, task) as earlier, self._with_pinned_images(keyed) as to_build:
@@ -215,7 +215,7 @@ class StepBuilder:
         return StepSetup(base.id, base.user, stages, variables=FIXED_DATE)
 
     def _ready(
-        self, keyed: KeyedStep, start: StepSetup, files: Mapping[str, bytes], task: Task
+        self, keyed: KeyedStep, start: StepSetup, files: Mapping[str, Content], task: Task
     ) -> ReadyStep:
         job = Build("", files, {}, {}, notes=self.tasks.services.host.buildkit_notes)
         if keyed.step.own:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from imagebuild.errors import EngineError
+from imagebuild.host.content import Content
 from imagebuild.host.hardware import Access
 
 
@@ -11,7 +12,7 @@ from imagebuild.host.hardware import Access
 class Job:
     script: bytes
     env: Mapping[str, str] = field(default_factory=dict)
-    files: Mapping[str, bytes] = field(default_factory=dict)
+    files: Mapping[str, Content] = field(default_factory=dict)
     """Files for the script, by name. It finds them in the folder $FILES."""
     timeout: float = 300
     as_root: bool = False

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from imagebuild.bisecting.ends import End
 from imagebuild.errors import UsageError
+from imagebuild.host.content import Content, whole
 from imagebuild.pin_types import Pins
 from imagebuild.pins import stated
 from imagebuild.pins.locks import LockFile
@@ -95,11 +96,16 @@ class _Recording:
     """A view of `beneath` that keeps what is read, so that every mix gets the same contents."""
 
     beneath: Files
-    contents: dict[Path, bytes] = field(default_factory=dict)
+    contents: dict[Path, Content] = field(default_factory=dict)
 
     def read(self, path: Path, limit: int = -1) -> bytes:
         if path not in self.contents:
             self.contents[path] = self.beneath.read(path, limit)
+        return whole(self.contents[path])
+
+    def content(self, path: Path) -> Content:
+        if path not in self.contents:
+            self.contents[path] = self.beneath.content(path)
         return self.contents[path]
 
     def is_file(self, path: Path) -> bool:

@@ -6,6 +6,7 @@ from itertools import combinations
 from pathlib import PurePosixPath
 
 from imagebuild.errors import Problem, RecipeError
+from imagebuild.host.content import Content
 from imagebuild.recipe.stack import Component, File, Stack
 
 APT = "image.apt"
@@ -68,12 +69,12 @@ def scripts_of(component: Component) -> list[str | None]:
     return [component.build, component.install, component.spec.finish, *checks]
 
 
-def is_unclaimed(component: Component, file: File) -> bool:
+def is_unclaimed(component: Component, file: File[Content]) -> bool:
     """Return whether no script and no check of the component names the file."""
     return not any(names(script, file.name) for script in scripts_of(component))
 
 
-def gets_file(component: Component, script: str | None, file: File) -> bool:
+def gets_file(component: Component, script: str | None, file: File[Content]) -> bool:
     """Return whether `script` receives `file`, which then counts towards its key.
 
     A script receives the files that it names. If it mentions FILES, it also receives those that

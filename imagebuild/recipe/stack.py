@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Generic, TypeVar
 
 from imagebuild.errors import Problem
+from imagebuild.host.content import Content
 from imagebuild.oci.reference import Reference
 from imagebuild.pin_types import PinKey
 from imagebuild.recipe.apt_sources import AptSource
@@ -15,12 +17,13 @@ from imagebuild.sources.kinds.path import LocalSource
 from imagebuild.sources.source import Lockable, Source
 
 Option = bool | str | tuple[str, ...]
+_Held = TypeVar("_Held", bound=Content, covariant=True)
 
 
 @dataclass(frozen=True)
-class File:
+class File(Generic[_Held]):
     name: str
-    content: bytes
+    content: _Held
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,8 @@ class Component:
     """The name to show for its source: the version, tag, branch or commit."""
     source: Source | None
     subdir: str | None
-    patches: tuple[File, ...]
-    files: tuple[File, ...]
+    patches: tuple[File[bytes], ...]
+    files: tuple[File[Content], ...]
     prefix: str | None
     """None for a system component that is not from the base."""
     needs: tuple[str, ...]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from imagebuild.host.content import Content
 from imagebuild.pin_types import Pins
 from imagebuild.recipe import layout
 from imagebuild.recipe.layout import APT, FINAL
@@ -241,7 +242,7 @@ def _set_how_it_starts(settings: ImageSpec) -> Iterator[Operation]:
         yield SetCommand(settings.cmd or ())
 
 
-def _script_files(component: Component, which: Script) -> dict[str, bytes]:
+def _script_files(component: Component, which: Script) -> dict[str, Content]:
     """Return a component's script and the files that it gets, by their path in the context."""
     scripts = {
         "build": component.build,
@@ -249,7 +250,7 @@ def _script_files(component: Component, which: Script) -> dict[str, bytes]:
         "finish": component.spec.finish,
     }
     script = scripts[which] or ""
-    files = {f"{which}.sh": (script.rstrip("\n") + "\n").encode()}
+    files: dict[str, Content] = {f"{which}.sh": (script.rstrip("\n") + "\n").encode()}
     for file in component.files:
         if layout.gets_file(component, script, file):
             files[file.name if is_plain(file.name) else f"{which}.files/{file.name}"] = file.content

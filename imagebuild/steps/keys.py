@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from imagebuild import resources
+from imagebuild.host.content import in_key
 from imagebuild.oci.names import INPUTS_LABEL, STEP_LABEL
 from imagebuild.pin_types import Pins
 from imagebuild.recipe import layout
@@ -83,7 +84,7 @@ def recorded_inputs(labels: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
 
 def _own_inputs(stack: Stack, step: Step, pins: Pins) -> dict[str, str]:
     inputs = {"Dockerfile": _digest(step.fragment)}
-    inputs |= {path: resources.revision_of(content) for path, content in step.files.items()}
+    inputs |= {path: in_key(content) for path, content in step.files.items()}
     if not step.component and any(isinstance(op, Run | InstallPackages) for op in step.operations):
         for name in _CAPTURING:
             inputs[f"scripts/{name}"] = resources.revision_of(resources.script(name))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from imagebuild import resources
+from imagebuild.host.content import Content
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,8 @@ class AddFiles:
     """
 
     folder: str
-    files: Mapping[str, bytes]
-    unkeyed_files: Mapping[str, bytes] = field(default_factory=dict)
+    files: Mapping[str, Content]
+    unkeyed_files: Mapping[str, Content] = field(default_factory=dict)
     """Files added after the key was computed. They are written first, and are never wrapped."""
 
 
@@ -157,7 +158,7 @@ Operation = (
 
 
 def add_scripts(
-    folder: str, helpers: Iterable[str], others: Mapping[str, bytes] | None = None
+    folder: str, helpers: Iterable[str], others: Mapping[str, Content] | None = None
 ) -> AddFiles:
     """Return one operation that copies the named helper scripts and `others` into `folder`.
 
@@ -172,9 +173,9 @@ def is_plain(name: str) -> bool:
     return re.fullmatch(r"[\w.+/-]+", name, re.ASCII) is not None
 
 
-def files_of(operations: Iterable[Operation]) -> dict[str, bytes]:
+def files_of(operations: Iterable[Operation]) -> dict[str, Content]:
     """Return the files that the operations copy, by their path in the build context."""
-    files: dict[str, bytes] = {}
+    files: dict[str, Content] = {}
     for operation in operations:
         if isinstance(operation, AddFiles):
             files |= {**operation.unkeyed_files, **operation.files}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from imagebuild import resources
+from imagebuild.host.content import Content
 from imagebuild.host.local_path import LocalPath
 from imagebuild.pin_types import Pins
 from imagebuild.recipe.layout import FINAL
@@ -35,7 +36,7 @@ SOURCE_COPY = re.compile(r"(?s)(?P<folder>components/(?P<name>[^/]+)/source)(?P<
 
 _COPIED = "(`imagebuild render` copies it there)"
 
-Folder = Mapping[str, bytes | Path | LocalPath]
+Folder = Mapping[str, Content | Path | LocalPath]
 """Files by their relative path. Each value is the content, or a local path to copy."""
 
 
@@ -51,7 +52,7 @@ class SourceFiles:
 class LocalFiles:
     """Which of a stack's local files must stay where git ignores them."""
 
-    private: frozenset[bytes] = frozenset()
+    private: frozenset[Content] = frozenset()
     """The content of each private patch, and of each private entry of `files`."""
     sources: Mapping[str, SourceFiles] = field(default_factory=dict)
     """The local sources, by component. One that is not listed is public."""
@@ -65,7 +66,7 @@ def private_source(component: str) -> str:
 def render(stack: Stack, pins: Pins, local: LocalFiles | None = None) -> Folder:
     """Return a folder for plain `docker build`: every step, and stages that fetch the sources."""
     local = local or LocalFiles()
-    folder: dict[str, bytes | Path | LocalPath] = {}
+    folder: dict[str, Content | Path | LocalPath] = {}
     sections = []
     private = []
     labels = manifest.labels(stack, pins)
@@ -161,7 +162,7 @@ def _is_directory(component: Component) -> bool:
 def _kept_private(operations: Iterable[Operation], local: LocalFiles) -> Iterator[Operation]:
     """Yield the operations, changed so that they take each private file from private/."""
 
-    def place(path: str, content: bytes) -> str:
+    def place(path: str, content: Content) -> str:
         is_private = path.startswith("components/") and content in local.private
         return PRIVATE + path if is_private else path
 

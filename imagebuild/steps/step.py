@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from imagebuild.host.content import Content
 from imagebuild.oci.names import LOCAL_REGISTRY
 from imagebuild.recipe.layout import FINAL
 from imagebuild.recipe.pip import PipGroup
@@ -38,7 +39,7 @@ class Step:
         return rendering.render(self.operations)
 
     @cached_property
-    def files(self) -> Mapping[str, bytes]:
+    def files(self) -> Mapping[str, Content]:
         """The files that the step copies, by their path in the build context."""
         return files_of(self.operations)
 

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from imagebuild.errors import Problem, UsageError
 from imagebuild.host import disk
+from imagebuild.host.content import Content, chunks, read
 from imagebuild.host.local_path import LocalPath
 from imagebuild.pins import stated
 from imagebuild.pins.locks import LockFile
@@ -23,9 +24,9 @@ _ORDER = {IGNORE_FILE: -1, PRIVATE_LIST: 1, "Dockerfile": 1, LIST: 2}
 
 @dataclass(frozen=True)
 class _WantedFile:
-    """A file of a rendered folder: its bytes, or the path to copy it from."""
+    """A file of a rendered folder: its content, or the path to copy it from."""
 
-    content: bytes | Path
+    content: Content | Path
 
     def same_as(self, path: Path) -> bool:
         wanted = self.content
@@ -33,8 +34,8 @@ class _WantedFile:
             return path.is_symlink() and disk.link_target(wanted) == disk.link_target(path)
         if path.is_symlink() or not path.is_file():
             return False
-        if isinstance(wanted, bytes):
-            return not disk.is_executable(path) and path.read_bytes() == wanted
+        if not isinstance(wanted, Path):
+            return not disk.is_executable(path) and read(path) == wanted
         has_same_mode = disk.is_executable(wanted) == disk.is_executable(path)
         return has_same_mode and disk.sha256(wanted) == disk.sha256(path)
 
@@ -42,7 +43,8 @@ class _WantedFile:
         if isinstance(self.content, Path):
             shutil.copy2(self.content, path, follow_symlinks=False)
         else:
-            path.write_bytes(self.content)
+            with path.open("wb") as file:
+                file.writelines(chunks(self.content))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from imagebuild.checks.image import entry_point, hosts, loading, places
 from imagebuild.checks.image.hosts import Question
 from imagebuild.checks.image.survey import Survey
 from imagebuild.engine.types import Image
+from imagebuild.host.content import whole
 from imagebuild.host.job import Job
 from imagebuild.recipe import layout
 from imagebuild.recipe.stack import Stack
@@ -105,7 +106,7 @@ def _asking(
     command = [*map(shlex.quote, through[:-1]), *(_in_files(each) for each in through[-1:])]
     return replace(
         first,
-        script=first.files["survey-linkage.sh"],
+        script=whole(first.files["survey-linkage.sh"]),
         env={"THROUGH": " ".join(command)},
         files={**first.files, "questions": text.encode()},
         as_root=survey.is_earlier,

@@ -1,15 +1,19 @@
 """Searching a local source for words, within limits that keep loading a recipe quick."""
 
+import codecs
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from stat import S_ISREG
 
+from imagebuild.host.content import Content, unchecked_chunks
 from imagebuild.host.local_path import LocalPath, walk_source
 from imagebuild.recipe import layout
 
 MAX_FILES = 5000
 MAX_BYTES = 32 << 20
+_LONGEST_CHARACTER = 4
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,19 @@ def search(source: LocalPath, words: Collection[str]) -> Mentions:
     return Mentions(found, is_complete and bytes_left > 0)
 
 
-def in_content(content: bytes, words: Collection[str]) -> set[str]:
+def in_content(content: Content, words: Collection[str]) -> set[str]:
     """Return those of `words` that a file mentions."""
-    candidates = (word for word in words if word.encode() in content)
-    return {word for word in candidates if layout.names(content.decode(errors="replace"), word)}
+    # Windows overlap, so that one of them has each word with the character on either side of it.
+    overlap = max((len(word.encode()) for word in words), default=0) + 2 * _LONGEST_CHARACTER
+    found: set[str] = set()
+    window = b" "
+    for chunk in chain(unchecked_chunks(content), [b" "]):
+        window = window[-overlap:] + chunk
+        if candidates := [word for word in {*words} - found if word.encode() in window]:
+            text, _ = codecs.utf_8_decode(window, "replace")  # It leaves out a cut last character.
+            # The added letters keep a word at an edge from counting: what adjoins it is unknown.
+            found.update(word for word in candidates if layout.names(f"x{text}x", word))
+    return found
 
 
 def _read_unless_binary(path: Path, limit: int) -> bytes:

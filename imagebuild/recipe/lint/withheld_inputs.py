@@ -10,6 +10,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
+from imagebuild.host.content import Content
 from imagebuild.recipe import layout
 from imagebuild.recipe.document import Origin
 from imagebuild.recipe.lint import mentions
@@ -155,7 +156,7 @@ def _withheld_files(stack: Stack, component: Component, script: str | None) -> l
     return [file.name for file in component.files if not layout.gets_file(component, script, file)]
 
 
-def _search_files(files: Collection[File], words: Collection[str]) -> dict[str, set[str]]:
+def _search_files(files: Collection[File[Content]], words: Collection[str]) -> dict[str, set[str]]:
     return {file.name: mentions.in_content(file.content, words) for file in files}
 
 

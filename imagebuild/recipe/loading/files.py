@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import Protocol
 
 from imagebuild.errors import RecipeError
+from imagebuild.host.content import Content, read, whole
 from imagebuild.recipe.loading.text import MAX_BYTES, TextFile
 
 
 class Files(Protocol):
     def read(self, path: Path, limit: int = -1) -> bytes:
         """Return up to `limit` bytes of a file, or all of it by default. Raise OSError."""
+
+    def content(self, path: Path) -> Content:
+        """Return the content of a file that may be too large for the memory. Raise OSError."""
 
     def is_file(self, path: Path) -> bool: ...
 
@@ -23,6 +27,9 @@ class Disk:
     def read(self, path: Path, limit: int = -1) -> bytes:
         with path.open("rb") as file:
             return file.read(limit)
+
+    def content(self, path: Path) -> Content:
+        return read(path)
 
     def is_file(self, path: Path) -> bool:
         return path.is_file()
@@ -36,10 +43,13 @@ class Edited:
     """A view of `beneath` in which the files in `changes` have new contents."""
 
     beneath: Files
-    changes: Mapping[Path, bytes]
+    changes: Mapping[Path, Content]
 
     def read(self, path: Path, limit: int = -1) -> bytes:
-        return self.changes[path] if path in self.changes else self.beneath.read(path, limit)
+        return whole(self.changes[path]) if path in self.changes else self.beneath.read(path, limit)
+
+    def content(self, path: Path) -> Content:
+        return self.changes[path] if path in self.changes else self.beneath.content(path)
 
     def is_file(self, path: Path) -> bool:
         return path in self.changes or self.beneath.is_file(path)

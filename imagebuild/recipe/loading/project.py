@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from imagebuild import resources
@@ -136,7 +136,8 @@ class Project:
                 "the file name is not valid as an image tag", where=path, remedy=remedy
             )
         lineage = self.lineage(path)
-        resolver = Resolver(self.catalog, self.files.read, self._local_path, overrides)
+        content = cache(self.files.content)  # The variants of a matrix share their files.
+        resolver = Resolver(self.catalog, content, self._local_path, overrides)
         stacks = resolver.stacks(path.stem, [self.document(each) for each in reversed(lineage)])
         if missing := [problem for stack in stacks for problem in _missing_paths(stack)]:
             raise RecipeError.of(missing)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from imagebuild.host.content import Content
 from imagebuild.recipe.loading.files import Edited, Files
 from imagebuild.recipe.loading.project import SUFFIXES
 
@@ -14,11 +15,15 @@ class Watched:
 
     beneath: Files
     _contents: dict[tuple[Path, int], bytes] = field(default_factory=dict, init=False, repr=False)
+    _others: dict[Path, Content] = field(default_factory=dict, init=False, repr=False)
     _is_file: dict[Path, bool] = field(default_factory=dict, init=False, repr=False)
     _names: dict[Path, list[str]] = field(default_factory=dict, init=False, repr=False)
 
     def read(self, path: Path, limit: int = -1) -> bytes:
         return self._contents.setdefault((path, limit), self.beneath.read(path, limit))
+
+    def content(self, path: Path) -> Content:
+        return self._others.setdefault(path, self.beneath.content(path))
 
     def is_file(self, path: Path) -> bool:
         return self._is_file.setdefault(path, self.beneath.is_file(path))
@@ -29,7 +34,7 @@ class Watched:
     def paths(self) -> set[Path]:
         """Return the files that were read, and those that were looked for in vain."""
         absent = (path for path, was_file in self._is_file.items() if not was_file)
-        return {*absent, *(path for path, _ in self._contents)}
+        return {*absent, *self._others, *(path for path, _ in self._contents)}
 
     def changed(self) -> Path | None:
         """Return a file that changed since it was read, or a folder whose recipes did."""
@@ -38,6 +43,9 @@ class Watched:
                 return path
         for (path, limit), content in self._contents.items():
             if not self.beneath.is_file(path) or self.beneath.read(path, limit) != content:
+                return path
+        for path, other in self._others.items():
+            if not self.beneath.is_file(path) or self.beneath.content(path) != other:
                 return path
         for folder, names in self._names.items():
             if _recipes_among(self.beneath.names(folder)) != _recipes_among(names):
@@ -54,6 +62,9 @@ class Redirected:
 
     def read(self, path: Path, limit: int = -1) -> bytes:
         return self.beneath.read(self.there(path), limit)
+
+    def content(self, path: Path) -> Content:
+        return self.beneath.content(self.there(path))
 
     def is_file(self, path: Path) -> bool:
         return self.beneath.is_file(self.there(path))

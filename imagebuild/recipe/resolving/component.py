@@ -9,6 +9,7 @@ from jinja2 import TemplateError
 
 from imagebuild import resources
 from imagebuild.errors import Problem, RecipeError
+from imagebuild.host.content import Content, whole
 from imagebuild.recipe import facts, versions
 from imagebuild.recipe.document import Origin
 from imagebuild.recipe.loading.catalog import is_shipped
@@ -30,7 +31,7 @@ class Surroundings:
 
     names: frozenset[str]
     """The names of all the recipe's components."""
-    read: Callable[[Path], bytes]
+    read: Callable[[Path], Content]
     """Reads a file, or raises OSError."""
     local: Callable[[Path], LocalSource]
     sources: Mapping[str, Path]
@@ -71,7 +72,7 @@ def resolve(merged: MergedComponent, around: Surroundings) -> Component:
         release=merged.version or facts.release_of(spec),
         source=source,
         subdir=spec.subdir if source and not is_overridden else None,
-        patches=_read_files(merged, "patches", around) if is_built else (),
+        patches=_read_patches(merged, around) if is_built else (),
         files=_read_files(merged, "files", around),
         prefix=prefix,
         needs=needs,
@@ -281,7 +282,14 @@ def _resolve_source(merged: MergedComponent, around: Surroundings) -> Source | N
     return kinds[0].read(written) if kinds else None
 
 
-def _read_files(merged: MergedComponent, key: str, around: Surroundings) -> tuple[File, ...]:
+def _read_patches(merged: MergedComponent, around: Surroundings) -> tuple[File[bytes], ...]:
+    patches = _read_files(merged, "patches", around)
+    return tuple(File(each.name, whole(each.content)) for each in patches)
+
+
+def _read_files(
+    merged: MergedComponent, key: str, around: Surroundings
+) -> tuple[File[Content], ...]:
     """Read the files that the component lists under `key`."""
     files = []
     for index, typed in enumerate(getattr(merged.spec, key)):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from imagebuild.errors import Problem, RecipeError, UsageError, suggestion
+from imagebuild.host.content import Content, whole
 from imagebuild.oci.reference import parse_image
 from imagebuild.recipe import apt_sources, facts, layout, own_images
 from imagebuild.recipe.catalog_types import Catalog, has_script
@@ -57,7 +58,7 @@ class Resolver:
     """Turns the files of a recipe into stacks, with a catalogue and any overrides."""
 
     catalog: Catalog
-    read: Callable[[Path], bytes]
+    read: Callable[[Path], Content]
     local: Callable[[Path], LocalSource]
     overrides: Overrides = field(default_factory=Overrides)
 
@@ -170,7 +171,9 @@ class Resolver:
 
     def _apt_sources(self, spec: RecipeSpec, document: Value) -> tuple[apt_sources.AptSource, ...]:
         return tuple(
-            apt_sources.resolve(name, spec.apt_sources[name], value, self.read)
+            apt_sources.resolve(
+                name, spec.apt_sources[name], value, lambda path: whole(self.read(path))
+            )
             for name, value in sorted(document.entries_at("apt_sources").items())
         )
 
@@ -186,7 +189,7 @@ class Resolver:
         origin = document.origin_of("dockerfile")
         path = origin.path_to(spec.dockerfile)
         try:
-            content = self.read(path)
+            content = whole(self.read(path))
         except OSError as error:
             message = f"cannot read {path}: {error.strerror}"
             remedy = "Name the file, relative to the recipe."
