@@ -83,9 +83,7 @@ class Session:
     def keep_repository(self, case, repository):
         tags = self.registry.tags(repository)
         # The name of a run is random.
-        named = (
-            re.sub(r"^((?:record|history-\w+)-\w+)-[0-9a-f]{12}-", r"\1-<run>-", t) for t in tags
-        )
+        named = (re.sub(r"^((?:record|history)-.+)-[0-9a-f]{12}-", r"\1-<run>-", t) for t in tags)
         self.keep(case, "tags", sorted(re.sub("format-1-\\w+", "format-1", tag) for tag in named))
         for tag in tags:
             kind = tag.partition("-")[0]

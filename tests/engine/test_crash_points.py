@@ -17,13 +17,13 @@ from tests.support.crash_points import INTERLEAVED, SCENARIOS
 
 pytestmark = pytest.mark.xdist_group("releases")
 
-TAGS, REFERRERS = crash_points.REGISTRIES
+TAGS, STALE = crash_points.REGISTRIES
 
 
 @pytest.mark.parametrize("scenario", [*SCENARIOS, *INTERLEAVED])
 def test_the_promises_hold(campaign, scenario):
     seeded = random.Random(scenario)
-    cases = campaign.cases(seeded.choice([TAGS, REFERRERS]), scenario)
+    cases = campaign.cases(seeded.choice([TAGS, STALE]), scenario)
     writes = [case for case in cases if re.match("PUT .*/manifests/", case.request)]
     for case in (seeded.choice(cases), seeded.choice(writes or cases)):
         campaign.run(case)
@@ -66,7 +66,7 @@ def _every_pass_is_the_latest():
 WITHOUT_A_FIX = {
     "a run says that it starts": (
         lambda: mock.patch.object(Recording, "start"),
-        ("verify", r"PUT .*/record-\w+-\w+-[0-9a-f]{12}$", "cut before"),
+        ("verify", r"PUT .*/record-\w+-00000005$", "cut before"),
     ),
     "the candidate's tag comes after its records": (
         _candidate_tag_first,

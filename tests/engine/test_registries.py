@@ -15,13 +15,13 @@ from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
 from tests.support import docker, programs, registry
 from tests.support.images import image
+from tests.support.profiles import INDEX, Profile
 from tests.support.project import component
 from tests.support.registry import Repository
 from tests.support.servers import Proxy, self_signed
 from tests.support.sources import Repo, patch
 
 NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent"}
-INDEX = "application/vnd.oci.image.index.v1+json"
 
 
 class Minimal(Proxy):
@@ -37,29 +37,6 @@ class Minimal(Proxy):
             query = {k: v for k, [v] in parse_qs(urlsplit(request.path).query).items()}
             listed = sorted(t for t in json.loads(content)["tags"] if t > query.get("last", ""))
             content = json.dumps({"tags": listed[: int(query["n"])]}).encode()
-        return status, headers, content
-
-
-class WithReferrers(Proxy):
-    """It keeps the list of what refers to a manifest itself, as the spec has it from 1.1."""
-
-    def __init__(self, upstream):
-        super().__init__(upstream)
-        self.referrers = {}
-
-    def answer(self, request, body):
-        repository, _, digest = request.path.partition("?")[0].partition("/referrers/")
-        if digest:
-            listed = [*self.referrers.get((repository, digest), {}).values()]
-            index = {"schemaVersion": 2, "mediaType": INDEX, "manifests": listed}
-            return 200, {"Content-Type": INDEX}, json.dumps(index).encode()
-        status, headers, content = super().answer(request, body)
-        if status == 201 and "/manifests/" in request.path and b'"subject"' in body:
-            manifest, own = json.loads(body), headers["Docker-Content-Digest"]
-            place = (request.path.partition("/manifests/")[0], manifest["subject"]["digest"])
-            told = {k: v for k, v in manifest.items() if k.endswith(("Type", "annotations"))}
-            self.referrers.setdefault(place, {})[own] = {**told, "digest": own, "size": len(body)}
-            headers["OCI-Subject"] = place[1]
         return status, headers, content
 
 
@@ -206,7 +183,7 @@ def test_a_signature_the_sbom_and_the_provenance_follow_a_release(
         assert not guarded.count("PUT")
     assert not any("s3cret" in path.read_text() for path in project.home.glob("logs/**/*.*"))
 
-    with registry.started() as (address, _), WithReferrers(address) as modern:
+    with registry.started() as (address, _), Profile(address) as modern:
         last = Repository(repository.address, f"{repository.path}/last")
         for source, target in (
             (repository, f"{modern.address}/next"),

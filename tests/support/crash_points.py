@@ -21,8 +21,9 @@ from pathlib import Path
 from unittest import mock
 
 from tests.support import docker, registry
+from tests.support.profiles import Harbor, Quay
 from tests.support.releases import FABRIC, Releases
-from tests.support.servers import Immutable, Proxy, error
+from tests.support.servers import error
 
 FAULTS = ("cut before", "cut after", "401", "429", "500", "lost reply")
 
@@ -69,17 +70,17 @@ class _Breaking:
         return super().serve(request, body)
 
 
-class _Plain(_Breaking, Proxy):
+class _WriteOnce(_Breaking, Harbor):
     pass
 
 
-class _WriteOnce(_Breaking, Immutable):
+class _StaleLists(_Breaking, Quay):
     pass
 
 
 REGISTRIES = {
-    "write-once tags": partial(_WriteOnce, like="harbor", mutable="app|latest"),
-    "referrers": _Plain,
+    "write-once tags": partial(_WriteOnce, mutable="app|latest"),
+    "stale lists": _StaleLists,
 }
 
 
@@ -257,7 +258,7 @@ class Campaign:
     def __init__(self, releases):
         self.releases = releases
 
-    def cases(self, kind, scenario):
+    def cases(self, kind, scenario, *, only_writes=False):
         """Run the scenario once without a fault, and return a case for each way to break it."""
         made = self.releases[kind]
         command = (SCENARIOS | INTERLEAVED)[scenario][0]
@@ -266,7 +267,8 @@ class Campaign:
             command(site, made)
         faults = FAULTS if scenario in SCENARIOS else ("another run",)
         numbered = enumerate(site.proxy.lines)
-        if scenario.startswith("promote --"):  # It reads much as `promote` does.
+        # These read much as the others do, so only their writes are broken.
+        if scenario.startswith("promote --") or only_writes:
             numbered = [each for each in numbered if re.match("PUT .*/manifests/", each[1])]
         return [Case(kind, scenario, *each, fault) for each in numbered for fault in faults]
 
@@ -306,15 +308,9 @@ class Campaign:
 
 @contextmanager
 def campaign(distribution, folder):
-    """Yield a Campaign on the running registry `distribution`, and on one with referrers."""
-    with registry.with_referrers() as modern, docker.Bases() as bases:
-        base = bases.new()
-        addresses = dict(zip(REGISTRIES, (distribution, modern), strict=True))
-        yield Campaign({kind: Releases(each, base, folder) for kind, each in addresses.items()})
-
-
-_ON_BOTH_REGISTRIES = ("verify", "promote", "a passing verify during a failing verify")
-"""These read and write every kind of record, and so are enough to try the referrers API."""
+    """Yield a Campaign on the running registry `distribution`."""
+    with docker.Bases() as bases:
+        yield Campaign(dict.fromkeys(REGISTRIES, Releases(distribution, bases.new(), folder)))
 
 
 def _attempt(case):
@@ -336,8 +332,8 @@ if __name__ == "__main__":
         _CAMPAIGN = stack.enter_context(campaign(address, scratch))
         every = []
         for name in given.scenario or [*SCENARIOS, *INTERLEAVED]:
-            kinds = REGISTRIES if name in _ON_BOTH_REGISTRIES else ["write-once tags"]
-            every += (case for kind in kinds for case in _CAMPAIGN.cases(kind, name))
+            every += _CAMPAIGN.cases("stale lists", name)
+            every += _CAMPAIGN.cases("write-once tags", name, only_writes=True)
         random.Random(0).shuffle(every)  # The workers then do not all wait for the engine at once.
         print(f"{len(every)} cases", flush=True)
         counts = Counter()
