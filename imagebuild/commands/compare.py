@@ -1,5 +1,6 @@
 """`imagebuild compare`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
@@ -13,11 +14,13 @@ from imagebuild.commands.options import Argument, Option, Request, StrPath
 from imagebuild.errors import AnswerIsNo, Problem, UsageError
 from imagebuild.events import Warned
 from imagebuild.host import disk
+from imagebuild.oci.reference import Reference
 from imagebuild.report import measurements
 from imagebuild.results.measurement import Comparison, Point
 from imagebuild.text.units import size_text
 
 _BAR_WIDTH = 24
+_IMAGE = re.compile(r"\w[\w.:-]*/[\w./-]+[:@][\w.:@-]+(?<!\.log)(?<!\.json)(?<!\.csv)(?<!\.gz)")
 
 
 def _percent(typed: str) -> float:
@@ -29,12 +32,13 @@ def _percent(typed: str) -> float:
 
 @dataclass(frozen=True)
 class CompareRequest(Request):
-    """Each is an rccl-tests log or result file, an evidence folder, or the JSON of judge, build or
-    verify. - is standard input. A regression exits 1.
+    """Each is a published image, an rccl-tests log or result file, an evidence folder, or the JSON
+    of judge, build or verify. - is standard input. A regression exits 1.
 
     Examples:
       imagebuild compare rccl-7.1.0.log rccl-7.2.0.log
       imagebuild compare last-night/ tonight/ --min-size 1M --html compare.html
+      imagebuild compare registry.example.org/ml/primus:stable registry.example.org/ml/primus:rc
     """
 
     a: Annotated[StrPath, Argument("The earlier result.", "A")]
@@ -53,18 +57,54 @@ class CompareRequest(Request):
 
 
 def run(request: CompareRequest, caller: Caller) -> Answer[Comparison]:
-    a, b = Path(request.a), Path(request.b)
+    a, b = _image_or_path(request.a), _image_or_path(request.b)
+    min_size = values.size(request.min_size)
+    if isinstance(a, Path) and isinstance(b, Path):
+        found = _of_files(a, b, request.tolerance, min_size)
+    else:
+        from imagebuild.pipeline import comparing  # It is slow to import.
+
+        found = comparing.compare(a, b, request.tolerance, min_size, caller.emit)
+    for warning in found.warnings:
+        caller.emit(Warned(Problem(warning)))
+
+    judged = sum(point.judged for point in found.rows)
+    slower = sum(point.regressed for point in found.rows)
+    lacking = [f"{each.name}: {each.detail}" for each in found.checks if each.outcome == "missing"]
+    summary = f"{slower} of {judged} sizes are slower by more than {request.tolerance:g}%"
+    if found.reasons or lacking:
+        summary = f"B {'fails' if found.reasons else 'lacks a measurement'}, and {summary}"
+    if request.html:
+        from imagebuild.report.html import of_comparison  # It is slow to import.
+
+        notes = [*found.reasons, *lacking, *found.warnings]
+        page = of_comparison([str(a), str(b)], found.rows, summary, notes)
+        disk.write(Path(request.html), page.encode(errors="replace"))
+    text = [f"A: {a}", f"B: {b}", *_side_by_side(found.rows)]
+    if found.regression:
+        error = AnswerIsNo(f"regression: {summary}", details=[*found.reasons, *lacking])
+        return Answer(found, text, error)
+    return Answer(found, [*text, summary])
+
+
+def _image_or_path(typed: StrPath) -> Reference | Path:
+    """Take a name for an image's only if it cannot be meant as a file's."""
+    path = Path(typed)
+    if isinstance(typed, str) and _IMAGE.fullmatch(typed) and not path.parent.exists():
+        return values.published_image(typed)
+    return path
+
+
+def _of_files(a: Path, b: Path, tolerance: float, min_size: int) -> Comparison:
     before, after = measurements.read_both(a, b)
     for path, measured in ((a, before), (b, after)):
         if any(len(each.rows) >= MAX_ROWS for each in measured.values()):
             message = f"{path} has {MAX_ROWS:,} rows or more, and not all would be compared"
             raise UsageError(message, remedy="Split it.")
     old, new = comparison.all_curves(before), comparison.all_curves(after)
-    points = list(comparison.compare(old, new, request.tolerance, values.size(request.min_size)))
-    judged = sum(point.judged for point in points)
-    slower = sum(point.regressed for point in points)
+    points = list(comparison.compare(old, new, tolerance, min_size))
     failures = [reason for each in after.values() for reason in each.reasons]
-    if not old or not (failures or judged):
+    if not old or not (failures or any(point.judged for point in points)):
         message = (
             f"{a} and {b} have no measurement in common" if old else f"{a} holds no measurement"
         )
@@ -73,22 +113,9 @@ def run(request: CompareRequest, caller: Caller) -> Answer[Comparison]:
             details=[reason for each in before.values() for reason in each.reasons],
             remedy="Compare runs of one collective over the same sizes, from --min-size up.",
         )
-    for doubt in dict.fromkeys(comparison.doubts(before, after, points)):
-        caller.emit(Warned(Problem(doubt)))
-
-    summary = f"{slower} of {judged} sizes are slower by more than {request.tolerance:g}%"
-    if failures:
-        summary = f"B fails, and {summary}"
-    if request.html:
-        from imagebuild.report.html import of_comparison  # It is slow to import.
-
-        page = of_comparison([str(a), str(b)], points, summary)
-        disk.write(Path(request.html), page.encode(errors="replace"))
-    result = Comparison(bool(slower or failures), request.tolerance, failures, points)
-    text = [f"A: {a}", f"B: {b}", *_side_by_side(points)]
-    if result.regression:
-        return Answer(result, text, AnswerIsNo(f"regression: {summary}", details=failures))
-    return Answer(result, [*text, summary])
+    is_worse = bool(failures) or any(point.regressed for point in points)
+    doubts = list(dict.fromkeys(comparison.doubts(before, after, points)))
+    return Comparison(is_worse, tolerance, failures, points, warnings=doubts)
 
 
 def _side_by_side(points: Sequence[Point]) -> Iterator[str]:

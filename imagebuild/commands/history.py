@@ -1,11 +1,18 @@
 """`imagebuild history`."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Annotated
 
 from imagebuild.commands import requests
 from imagebuild.commands.command import Answer, Caller, Command
-from imagebuild.pipeline import wiring
-from imagebuild.release.history import ReleaseLog
+from imagebuild.commands.options import Option, StrPath, Texts, texts
+from imagebuild.errors import Problem
+from imagebuild.events import Warned
+from imagebuild.host import disk
+from imagebuild.pipeline import release_logs, wiring
+from imagebuild.release import timeline
 from imagebuild.report import records
 from imagebuild.results.published import History
 from imagebuild.text.table import table
@@ -13,23 +20,82 @@ from imagebuild.text.table import table
 
 @dataclass(frozen=True)
 class HistoryRequest(requests.InProject):
-    """
-    Example:
+    """With --repository, it needs no checkout of the recipes.
+
+    Examples:
       imagebuild history v25.11-ainic --repository registry.example.org/ml/primus
+      imagebuild history v25.11-ainic --tag '{recipe}-nightly' --last 30 --html nightly.html
+      imagebuild history --all --contains 'ucx<1.18'
     """
 
-    recipe: requests.OneRecipe
+    recipe: requests.Recipes = None
     _: KW_ONLY
+    all: Annotated[
+        bool, Option("Every recipe that has a release in the repository, or in the project's.")
+    ] = False
     repository: requests.Repository = None
+    tag: Annotated[
+        Texts, Option("Only releases with such a tag. * or a {field} stands for any text.", "TAG")
+    ] = None
+    last: Annotated[int | None, Option("Only the newest N releases of each recipe.", "N", 1)] = None
+    contains: Annotated[
+        Texts,
+        Option("Only those with this component or package, such as 'ucx<1.18'.", "NAME[<VERSION]"),
+    ] = None
+    html: Annotated[
+        StrPath | None, Option("Also write an HTML page that plots their bandwidth.", "FILE")
+    ] = None
 
 
 def run(request: HistoryRequest, caller: Caller) -> Answer[History]:
-    stack = request.load(caller, request.recipe).only_stack()
-    where = wiring.destination(request.repository, None, request.folder).repository_of(stack)
-    log = ReleaseLog(wiring.services(caller.emit).registry, where, stack.name)
-    found = records.history(stack.name, where, list(log.releases()), log.withdrawals())
-    none = f"{found.name} has no release in {found.repository}"
+    # The orders of versions and the templates are slow to import, so each waits for its option.
+    queries = []
+    if request.contains:
+        from imagebuild.release.searching import Query
+
+        queries = [Query.parse(each) for each in texts(request.contains)]
+    registry = wiring.services(caller.emit).registry
+    project = request.open_project(caller)
+    logs = release_logs.find(
+        registry, project, texts(request.recipe), request.all, request.repository
+    )
+    with_packages = bool(queries or request.html)
+    read = timeline.merged(
+        timeline.read(log, texts(request.tag), request.last, with_packages=with_packages)
+        for log in logs
+    )
+
+    chosen, releases, undecided = [], [], []
+    for each in read:
+        answers = [query.search(each.contents) for query in queries]
+        matches = [match for found, _ in answers for match in found]
+        doubts = [doubt for _, found in answers for doubt in found]
+        if matches or not queries:
+            chosen.append(each)
+            releases.append(records.listed(each, matches))
+        elif doubts:
+            undecided.append(records.listed(each, doubts=doubts))
+    if undecided:
+        message = f"{len(undecided)} of {len(read)} releases may or may not contain it"
+        caller.emit(Warned(Problem(message)))
+    if request.html:
+        from imagebuild.report.html import of_history
+
+        disk.write(Path(request.html), of_history(chosen).encode(errors="replace"))
+
+    names = list(dict.fromkeys(log.recipe for log in logs))
+    places = list(dict.fromkeys(log.repository.repository for log in logs))
+    found = History(_only(names), _only(places), releases, undecided)
+    if read:
+        none = f"none of {len(read)} releases contains {' or '.join(texts(request.contains))}"
+    else:
+        which = f" tagged {' or '.join(texts(request.tag))}" if request.tag else ""
+        none = f"{found.name or 'each recipe'} has no release{which} in {', '.join(places)}"
     return Answer(found, table(records.history_rows(found)) or [none])
+
+
+def _only(values: Sequence[str]) -> str | None:
+    return values[0] if len(values) == 1 else None
 
 
 history = Command(HistoryRequest, run)

@@ -38,25 +38,36 @@ def pack(measurement: Measurement | None) -> str:
     return packing.pack(json.dumps(stored, default=vars, separators=(",", ":")))
 
 
-def of_records(records: Iterable[Record]) -> Measured:
-    """Return the measurements that stand. A failed one does only for a check that never passed."""
-    entries = [
+def of_records(records: Sequence[Record]) -> Measured:
+    """Return the measurements that stand in the records of one image."""
+    return by_check(standing(records), records[0].digest) if records else {}
+
+
+def standing(records: Iterable[Record]) -> tuple[CheckEntry, ...]:
+    """Return the latest pass of each check on each kind of hardware, or else its latest failure."""
+    found = [
         (entry, record.digest)
         for record in _newest_first(records)
         for entry in record.checks
         if entry.measurement
     ]
-    passed = {(entry.component, entry.name) for entry, _ in entries if entry.result == "pass"}
-    owners = Counter(name for _, name in {(entry.component, entry.name) for entry, _ in entries})
-    found: Measured = {}
-    for entry, digest in entries:
+    passed = {(entry.component, entry.name) for entry, _ in found if entry.result == "pass"}
+    latest: dict[tuple[str | None, str, Hardware], CheckEntry] = {}
+    for entry, digest in found:
         if entry.result == "pass" or (entry.component, entry.name) not in passed:
-            is_ambiguous = owners[entry.name] > 1 and entry.component
-            name = f"{entry.component}: {entry.name}" if is_ambiguous else entry.name
-            newer = found.setdefault(name, [])
-            measurement = _unpack(entry, digest)
-            if Hardware.of(measurement) not in map(Hardware.of, newer):
-                newer.append(measurement)
+            hardware = Hardware.of(_unpack(entry, digest))
+            latest.setdefault((entry.component, entry.name, hardware), entry)
+    return tuple(latest.values())
+
+
+def by_check(entries: Sequence[CheckEntry], digest: str) -> Measured:
+    """Unpack the entries that stand. A name that two components use gets the component's too."""
+    owners = Counter(name for _, name in {(entry.component, entry.name) for entry in entries})
+    found: Measured = {}
+    for entry in entries:
+        is_ambiguous = owners[entry.name] > 1 and entry.component
+        name = f"{entry.component}: {entry.name}" if is_ambiguous else entry.name
+        found.setdefault(name, []).append(_unpack(entry, digest))
     return dict(sorted(found.items()))
 
 

@@ -11,7 +11,7 @@ from imagebuild.events import Noted, Warned
 from imagebuild.oci import signatures
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
-from imagebuild.release import ledger, overtaking, own_tags, rule, verdicts
+from imagebuild.release import contents, ledger, overtaking, own_tags, rule, verdicts
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.recording import Author
@@ -209,6 +209,7 @@ class Promotion:
             tags=tags,
             checkout=git.head(self.checkout) if self.checkout else None,
             allowed_skips=decision.skipped_tiers,
+            contents=contents.summed_up(Attachments(self._registry, self.target), records),
         )
         history.add(release)
 

@@ -11,6 +11,9 @@ from imagebuild.release import ledger, own_tags
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.records import Record, Verdict
 
+PLATFORM = "linux/amd64"
+"""It matters only for an index of several platforms, and imagebuild publishes none."""
+
 _DIGEST = re.compile(r"(?:.*@)?(?:sha256:)?([0-9a-f]{4,64})")
 _DOCUMENT_TAG = re.compile(rf"(?:{own_tags.SBOM}|{own_tags.VERDICT})-([0-9a-f]{{64}})")
 
@@ -42,6 +45,18 @@ def find(reference: Reference, platform: str, registry: Registry) -> Candidate |
     records = Attachments(registry, image).read_records()
     verdict = ledger.verdict(found.digest, records)
     return Candidate(image, info, verdict, records)
+
+
+def require(reference: Reference, registry: Registry) -> Candidate:
+    """Return the image that a user has named, or raise the reason why it has no records."""
+    if found := find(reference, PLATFORM, registry):
+        return found
+    if registry.digest(reference) is None:
+        raise no_such_image(reference)
+    raise UsageError(
+        f"imagebuild did not make {reference}, so it has no record of it",
+        remedy="Name a release or a candidate.",
+    )
 
 
 def digest_of(typed: str, repository: Reference, registry: Registry) -> str:

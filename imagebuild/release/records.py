@@ -57,6 +57,14 @@ class CheckEntry(_Stored):
     """What rccl-tests measured, as `bandwidth.pack` writes it."""
 
 
+class Contents(_Stored):
+    """What a release's record sums up of its image. `contents.py` packs and reads the texts."""
+
+    manifest: str | None = None
+    packages: str | None = None
+    measured: tuple[CheckEntry, ...] = ()
+
+
 class Record(_Stored):
     """One thing that happened to an image."""
 
@@ -84,6 +92,7 @@ class Record(_Stored):
     allowed_skips: tuple[Tier, ...] = ()
     replaced_by: str | None = None
     reason: str = ""
+    contents: Contents | None = None
 
     @property
     def revision(self) -> Revision:

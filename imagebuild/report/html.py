@@ -10,9 +10,11 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from imagebuild.checks.rccl_tests import comparison
+from imagebuild.release.timeline import Shipped
+from imagebuild.report import trends
 from imagebuild.results.measurement import Point
 from imagebuild.results.recipe_result import RecipeResult
-from imagebuild.text.units import duration, size_text
+from imagebuild.text.units import duration, short, size_text
 
 # The edges of the plot area in the template's SVG.
 _LEFT = 56
@@ -22,11 +24,13 @@ _BOTTOM = 232
 
 _MIN_LABEL_DISTANCE = 48
 _MAX_Y_INTERVALS = 5
+_MAX_DATES = 6
+_MIN_PERCENT_SPAN = 5
 
 
 @dataclass(frozen=True)
 class _Chart:
-    """Bandwidth against message size, in the coordinates of the template's SVG."""
+    """Lines of bandwidth, in the coordinates of a template's SVG."""
 
     lines: Mapping[str, Sequence[tuple[float, float, str]]]
     x_ticks: Sequence[tuple[float, str]]
@@ -49,7 +53,9 @@ def of_run(results: Sequence[RecipeResult], folder: Path) -> str:
     )
 
 
-def of_comparison(names: Sequence[str], points: Sequence[Point], summary: str) -> str:
+def of_comparison(
+    names: Sequence[str], points: Sequence[Point], summary: str, notes: Sequence[str]
+) -> str:
     """Return the report that compares two measurements, with one chart for each curve."""
     groups: dict[str, list[Point]] = {}
     for point in points:
@@ -60,7 +66,53 @@ def of_comparison(names: Sequence[str], points: Sequence[Point], summary: str) -
         b = {point.size: point.b for point in group if point.b is not None}
         charts[curve] = _chart({"A": a, "B": b})
     page = _environment().get_template("comparison.html")
-    return page.render(names=names, groups=groups, charts=charts, summary=summary)
+    return page.render(names=names, groups=groups, charts=charts, summary=summary, notes=notes)
+
+
+def of_history(releases: Sequence[Shipped]) -> str:
+    """Return the report on a line of releases, which are given newest first."""
+
+    def by_size(samples: Mapping[str, trends.Sample]) -> _Chart | None:
+        return _chart(comparison.all_curves({k: each.measurement for k, each in samples.items()}))
+
+    page = _environment().get_template("history.html")
+    return page.render(
+        releases=releases,
+        trends=trends.of_releases(releases),
+        changes=trends.changes,
+        over_time=_over_time,
+        by_size=by_size,
+    )
+
+
+def _over_time(trend: trends.Trend) -> _Chart:
+    """Lay out a trend's levels in percent, on an axis that spans no more than they need."""
+    percents = [100 * level for band in trend.levels.values() for level in band]
+    step = _round_levels(max(max(percents) - min(percents), _MIN_PERCENT_SPAN))[1]
+    low = math.floor(min(percents) / step)
+    high = max(math.ceil(max(percents) / step), low + 1)
+
+    def x(index: int) -> float:
+        return round(_LEFT + (_RIGHT - _LEFT) * index / (len(trend.samples) - 1), 1)
+
+    def y(percent: float) -> float:
+        return round(_BOTTOM - (_BOTTOM - _TOP) * (percent / step - low) / (high - low), 1)
+
+    records = [each.release.record for each in trend.samples]
+    tips = [
+        f"{', '.join(record.tags)}, {record.at}: peak {sample.peak:g} GB/s"
+        for record, sample in zip(records, trend.samples, strict=True)
+    ]
+    lines = {
+        band: [(x(index), y(100 * level), tips[index]) for index, level in enumerate(levels)]
+        for band, levels in trend.levels.items()
+    }
+    labelled = range(0, len(records), math.ceil(len(records) / _MAX_DATES))
+    return _Chart(
+        lines,
+        [(x(index), records[index].at[:10]) for index in labelled],
+        [(y(count * step), f"{count * step:g}%") for count in range(low, high + 1)],
+    )
 
 
 def _chart(curves: comparison.Curves) -> _Chart | None:
@@ -110,4 +162,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"duration": duration, "size": size_text, "chart": _chart}
+    environment.filters |= {"short": short, "percent": "{:+.1%}".format}
     return environment

@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from imagebuild.oci.reference import Reference
 from imagebuild.recipe.revision import Revision
-from imagebuild.release import ledger
+from imagebuild.release import contents, ledger
 from imagebuild.release.published import Candidate
 from imagebuild.release.records import Checked, Record
+from imagebuild.release.timeline import Shipped
 from imagebuild.results.published import (
     History,
+    ListedRelease,
+    Match,
     PublishedImage,
     Recorded,
     RecordedCheck,
@@ -22,13 +25,20 @@ from imagebuild.text.units import short
 Row = tuple[str, ...]
 
 
-def history(
-    recipe: str, repository: Reference, releases: Sequence[Record], withdrawals: Sequence[Record]
-) -> History:
-    listed = [
-        _release(each, repository, ledger.withdrawal_of(each, withdrawals)) for each in releases
-    ]
-    return History(recipe, repository.repository, listed)
+def listed(
+    shipped: Shipped, matches: Sequence[Match] = (), doubts: Sequence[str] = ()
+) -> ListedRelease:
+    manifest = contents.manifest(shipped.contents)
+    return ListedRelease(
+        **vars(_release(shipped.record, shipped.repository, shipped.withdrawal)),
+        recipe=shipped.recipe,
+        components=manifest
+        and {name: each["version"] for name, each in manifest["components"].items()},
+        measurements={name: latest[0] for name, latest in shipped.measured.items()},
+        deleted=shipped.is_deleted,
+        matches=list(dict.fromkeys(matches)),
+        doubts=list(dict.fromkeys(doubts)),
+    )
 
 
 def image(candidate: Candidate) -> PublishedImage:
@@ -58,17 +68,29 @@ def image(candidate: Candidate) -> PublishedImage:
 
 
 def history_rows(found: History) -> Iterator[Row]:
-    """Yield a row for each release."""
-    for release in found.releases:
-        notes = ["rollback"] if release.is_rollback else []
-        notes += (f"without {tier}" for tier in release.allowed_skips)
-        if withdrawn := release.withdrawn:
-            notes.append(f"withdrawn: {withdrawn.reason}")
-        notes += (f"with {option}" for option in release.overrides)
+    """Yield a row for each release. It names the recipe if there are several."""
+    for release in (*found.releases, *found.undecided):
         commit = Revision(release.commit, release.modified).short
+        recipe = () if found.name else (release.recipe,)
+        notes = "; ".join(_notes(release))
         yield _printable(
-            release.time, short(release.digest), commit, _names(release), "; ".join(notes)
+            release.time, short(release.digest), commit, *recipe, _names(release), notes
         )
+
+
+def _notes(release: ListedRelease) -> Iterator[str]:
+    if release.matches:
+        yield ", ".join(f"{each.name} {each.version or ''}".strip() for each in release.matches)
+    if release.doubts:
+        yield f"may contain it: {', '.join(release.doubts)}"
+    if release.deleted:
+        yield "deleted"
+    if release.is_rollback:
+        yield "rollback"
+    yield from (f"without {tier}" for tier in release.allowed_skips)
+    if withdrawn := release.withdrawn:
+        yield f"withdrawn: {withdrawn.reason}"
+    yield from (f"with {option}" for option in release.overrides)
 
 
 def image_rows(found: PublishedImage) -> Iterator[Row]:

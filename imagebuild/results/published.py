@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from imagebuild.results.measurement import Measurement
 from imagebuild.results.recipe_result import Outcome
 from imagebuild.results.tier import Tier
 
@@ -38,12 +39,36 @@ class Release(Recorded):
 
 
 @dataclass(frozen=True)
-class History:
-    """A recipe's releases in one repository, newest first."""
+class Match:
+    """What `history --contains` found. Its kind is "component", "deb", "rpm" or "pypi"."""
 
+    kind: str
     name: str
-    repository: str
-    releases: list[Release]
+    version: str | None
+
+
+@dataclass(frozen=True)
+class ListedRelease(Release):
+    """A release with what its image holds. `components` is None if that cannot be read."""
+
+    recipe: str
+    components: dict[str, str | None] | None
+    measurements: dict[str, Measurement]
+    deleted: bool
+    matches: list[Match]
+    doubts: list[str]
+    """Why it is not known whether it contains what was asked for."""
+
+
+@dataclass(frozen=True)
+class History:
+    """Releases, newest first. `name` and `repository` are None where there are several."""
+
+    name: str | None
+    repository: str | None
+    releases: list[ListedRelease]
+    undecided: list[ListedRelease]
+    """The other releases that may contain what was asked for."""
 
 
 @dataclass(frozen=True)

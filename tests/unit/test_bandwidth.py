@@ -70,7 +70,7 @@ def test_the_last_pass_on_each_hardware_stands_whatever_the_clocks_say(order):
         run("c", last, after=("a", "b")),
         run("d", replace(last, verdict="fail", reasons=["hung"]), after=("a", "b", "c")),
     ]
-    assert bandwidth.of_records(records[i] for i in order) == {"all-reduce": [last, other]}
+    assert bandwidth.of_records([records[i] for i in order]) == {"all-reduce": [last, other]}
 
 
 def test_checks_of_one_name_are_kept_apart():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from imagebuild.checks.rccl_tests.hardware import Hardware
 from imagebuild.results.measurement import Measurement, Point
 
 Curves = Mapping[str, Mapping[int, float]]
@@ -57,12 +58,10 @@ def doubts(
     for measurement in a.values():
         for reason in measurement.reasons:
             yield f"A fails: {reason}"
-    ranks_a, ranks_b = _rank_counts(a), _rank_counts(b)
-    if ranks_a and ranks_b and ranks_a != ranks_b:
-        yield f"A ran on {', '.join(ranks_a)} ranks, and B on {', '.join(ranks_b)}"
+    for name, before in a.items():
+        for after in [b[name]] if name in b else b.values():
+            old, new = Hardware.of(before), Hardware.of(after)
+            if not old.is_like(new):
+                yield f"the hardware differs: A ran on {old}, and B on {new}"
     if missing := sum(point.b is None for point in points):
         yield f"{missing} of A's {len(points)} sizes are not in B, and were not judged"
-
-
-def _rank_counts(measurements: Mapping[str, Measurement]) -> list[str]:
-    return sorted({str(run.ranks) for each in measurements.values() for run in each.runs})

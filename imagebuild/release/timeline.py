@@ -1,0 +1,62 @@
+"""The releases of some recipes, each with all that is known of its image."""
+
+import heapq
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from imagebuild.oci.reference import Reference
+from imagebuild.recipe import tags
+from imagebuild.release import attachments, bandwidth, contents, ledger
+from imagebuild.release.attachments import Attachments
+from imagebuild.release.bandwidth import Measured
+from imagebuild.release.history import ReleaseLog
+from imagebuild.release.records import Contents, Record
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """One release or rollback."""
+
+    recipe: str
+    repository: Reference
+    record: Record
+    is_deleted: bool
+    withdrawal: Record | None
+    contents: Contents
+
+    @cached_property
+    def measured(self) -> Measured:
+        return bandwidth.by_check(self.contents.measured, self.record.digest)
+
+
+def read(
+    log: ReleaseLog, patterns: Sequence[str], last: int | None, *, with_packages: bool
+) -> list[Shipped]:
+    """Return the `last` releases with a tag that matches one of the patterns, newest first."""
+
+    def is_wanted(record: Record) -> bool:
+        return not patterns or any(
+            tags.matches(tag, pattern, log.recipe) for tag in record.tags for pattern in patterns
+        )
+
+    releases = log.with_deletions(last or 1 << 30)
+    chosen = list(islice((pair for pair in releases if is_wanted(pair[0])), last))
+    withdrawals = log.withdrawals()
+
+    def described(pair: tuple[Record, bool]) -> Shipped:
+        record, is_deleted = pair
+        known = record.contents or Contents()
+        if not is_deleted:
+            image = Attachments(log.registry, log.repository.at(record.digest))
+            known = contents.completed(known, image, with_packages=with_packages)
+        withdrawal = ledger.withdrawal_of(record, withdrawals)
+        return Shipped(log.recipe, log.repository, record, is_deleted, withdrawal, known)
+
+    return attachments.for_each(described, chosen)
+
+
+def merged(lines: Iterable[Sequence[Shipped]]) -> list[Shipped]:
+    """Return the releases of several recipes by time. Each recipe's keep their order."""
+    return list(heapq.merge(*lines, key=lambda each: each.record.at, reverse=True))
