@@ -9,7 +9,7 @@ from benchmarks import containerd, lab, real, report, scaled, small_change, tool
 from benchmarks.contenders import CONTENDERS
 from demo import debian
 
-PARTS = ("tool", "base", "scaled", "real", "containerd")
+PARTS = ("tool", "years", "base", "scaled", "real", "containerd")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=PARTS, action="append", help="by default, all but containerd")
@@ -36,6 +36,8 @@ with lab.opened(given.folder.absolute(), minimal) as run:
     scale = run.measure("scale", lambda: given.scale)
     if "tool" in parts:
         tool.run(run, minimal, scale)
+    if "years" in parts:
+        tool.over_years(run, minimal, scale)
     if "base" in parts:
         small_change.on_a_larger_base(run, minimal, scale, given.rounds)
     if "scaled" in parts:

@@ -116,6 +116,7 @@ def log(peak: float, nodes: int = 1, gpu: str = "MI300X", latency_us: float = 25
             f"#  Rank {rank} Group 0 Pid 1 on node{rank // 8} device 0 [0:5:0] AMD Instinct {gpu}"
             for rank in range(ranks)
         ),
+        *(f"node{n // 8}:1:1 [{n % 8}] NCCL INFO Using network ROCM-IB" for n in range(ranks)),
         "# out-of-place in-place",
         "# size count type redop root" + " time algbw busbw #wrong" * 2,
     ]

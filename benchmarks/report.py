@@ -89,7 +89,12 @@ def _targets(figures: Figures) -> Iterator[_Target]:
 
     yield _Target("Unchanged `build --push`", figures.tool("unchanged push"), "at most", 0.4, "s")
     yield _Target("`plan` of 200 components", figures.tool("plan"), "at most", 2, "s")
-    yield _Target("`history` of 1,000 releases", figures.tool("history"), "at most", 10, "s")
+    for title, name, limit, unit in (
+        ("`history --last 30`, of 1,000 releases", "last", 1.5, "s"),
+        ("`history --contains` over 1,000 releases", "contains", 10, "s"),
+        ("`promote` beside 1,000 releases, against none", "promote", 1.5, _AS_LONG),
+    ):
+        yield _Target(title, figures.tool(f"years/{name}"), "at most", limit, unit)
     growth = ratio(figures.rounds("base", "large"), figures.rounds("base", "small"))
     yield _Target("Small change on a base ten times larger", growth, "at most", 2, _AS_LONG)
     for name, title in (("layer", "a large layer"), ("source", "a large source and log")):

@@ -5,18 +5,19 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import uuid
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from benchmarks import distance, nightlies
 from benchmarks.lab import IMAGEBUILD, Lab, timed
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
-from imagebuild.recipe.revision import Revision
 from imagebuild.release.history import ReleaseLog
-from imagebuild.release.recording import Author
 
 _OWNER = "tool"
+_IN_EVERY_NIGHTLY = "--contains=openssl<3.5"
 # A child starts with its parent's peak, so the parent has to be a small one.
 _PEAK_MEMORY = """\
 import resource, subprocess, sys
@@ -28,7 +29,6 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)
 def run(lab: Lab, debian: str, scale: float) -> None:
     base = lab.base(debian, _OWNER)
     lab.measure("tool/unchanged push", partial(_unchanged_push, lab, base))
-    lab.measure("tool/history", partial(_long_history, lab, base))
     lab.measure("tool/plan", partial(_plan, lab, base))
     lab.measure("tool/memory/source", partial(_with_a_large_source, lab, base, scale))
     lab.measure("tool/memory/layer", partial(_with_a_large_layer, lab, base, scale))
@@ -60,22 +60,49 @@ def _unchanged_push(lab: Lab, base: str) -> list[float]:
     return times
 
 
-def _long_history(lab: Lab, base: str) -> list[float]:
-    """`history` of 1,000 releases. One is built, and the others are more records of that image."""
-    recipe = _recipe(lab, base, {"a": {"build": 'touch "$PREFIX/a"'}})
-    repository = f"{lab.registry}/history"
-    options = (recipe, f"--repository={repository}", "--json")
-    [built] = json.loads(_timed(lab, *IMAGEBUILD, "build", *options, "--push")[1])["recipes"]
-    lab.forget(_OWNER)
+def over_years(lab: Lab, debian: str, scale: float) -> None:
+    """With 1,000 nightlies in the repository, and 20 ms added to each request."""
+    recipe = _recipe(lab, lab.base(debian, _OWNER), {"a": {"build": 'touch "$PREFIX/a"'}})
+    count = max(30, round(1000 * scale))
+    place = lab.measure("tool/years/made", partial(_nightlies, lab, recipe.stem, count))
 
-    history = ReleaseLog(Registry(print, lambda _: False), Reference.parse(repository), recipe.stem)
-    for number in range(999):
-        author = Author(recipe.stem, built["key"], "benchmark", (), Revision(None))
-        history.add(author.record("release", built["digest"], tags={f"v{number}": None}))
-    runs = [_timed(lab, *IMAGEBUILD, "history", *options) for _ in range(5)]
-    if any(len(json.loads(said)["releases"]) != 1000 for _, said in runs):
-        raise SystemExit("The history does not list 1,000 releases.")
-    return [seconds for seconds, _ in runs]
+    def listing(expected: int, *options: str) -> list[float]:
+        command = [*IMAGEBUILD, "history", f"--repository={far}/{place}", "--json", *options]
+        runs = [_timed(lab, *command) for _ in range(5)]
+        found = json.loads(runs[0][1])["releases"]
+        if len(found) != expected or not all(each["measurements"] for each in found):
+            raise SystemExit(f"{command} does not list {expected} measured releases.")
+        return [seconds for seconds, _ in runs]
+
+    def promoting() -> list[float]:
+        """Each round moves a new tag in both repositories, and gives the ratio of their times."""
+        # The same recipe, so that the release joins the long history.
+        places = [place, f"empty-{uuid.uuid4().hex[:8]}"]
+        for each in places:
+            where = f"--repository={lab.registry}/{each}"
+            _timed(lab, *IMAGEBUILD, "build", recipe, "--candidate", where)
+        lab.forget(_OWNER)
+        ratios = []
+        for _ in range(5):
+            command = [*IMAGEBUILD, "promote", recipe, f"--tag=v{uuid.uuid4().hex[:8]}"]
+            full, empty = (_timed(lab, *command, f"--repository={far}/{it}")[0] for it in places)
+            ratios.append(round(full / empty, 2))
+        return ratios
+
+    with distance.delayed(lab.registry) as far:
+        lab.measure("tool/years/last", partial(listing, 30, recipe.stem, "--last=30"))
+        lab.measure("tool/years/contains", partial(listing, count, "--all", _IN_EVERY_NIGHTLY))
+        lab.measure("tool/years/promote", promoting)
+
+
+def _nightlies(lab: Lab, recipe: str, count: int) -> str:
+    """Return the path of a new repository with that many releases."""
+    path = f"nightlies-{uuid.uuid4().hex[:8]}"
+    repository = Reference.parse(f"{lab.registry}/{path}")
+    history = ReleaseLog(Registry(print, lambda _: False), repository, recipe)
+    for number, night in enumerate(nightlies.years(count)):
+        nightlies.release(history, number, night)
+    return path
 
 
 def _plan(lab: Lab, base: str) -> list[float]:

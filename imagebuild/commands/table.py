@@ -87,7 +87,7 @@ JOBS = {
         Listing("show", "Print a recipe as it resolves, with the origin of each value.", "load"),
         Listing("outdated", "List newer versions, and the branches and tags that have moved."),
         Listing("diff", "Compare versions, pins and flags, and say what rebuilds."),
-        Listing("history", "List a recipe's releases, newest first."),
+        Listing("history", "List releases, search what they contain, or plot their bandwidth."),
         Listing("inspect", "Show what is in a published image, and what it has passed."),
         Listing("sbom", "Print a published image's bill of materials, in CycloneDX."),
         Listing("provenance", "Print what a published image was built from, as SLSA provenance."),
