@@ -12,7 +12,7 @@ from imagebuild.errors import Problem
 from imagebuild.events import Warned
 from imagebuild.host import disk
 from imagebuild.pipeline import release_logs, wiring
-from imagebuild.release import timeline
+from imagebuild.release import searching, timeline
 from imagebuild.report import records
 from imagebuild.results.published import History
 from imagebuild.text.table import table
@@ -48,12 +48,7 @@ class HistoryRequest(requests.InProject):
 
 
 def run(request: HistoryRequest, caller: Caller) -> Answer[History]:
-    # The orders of versions and the templates are slow to import, so each waits for its option.
-    queries = []
-    if request.contains:
-        from imagebuild.release.searching import Query
-
-        queries = [Query.parse(each) for each in texts(request.contains)]
+    queries = [searching.Query.parse(each) for each in texts(request.contains)]
     registry = wiring.services(caller.emit).registry
     project = request.open_project(caller)
     logs = release_logs.find(
@@ -64,33 +59,28 @@ def run(request: HistoryRequest, caller: Caller) -> Answer[History]:
         timeline.read(log, texts(request.tag), request.last, with_packages=with_packages)
         for log in logs
     )
-
-    chosen, releases, undecided = [], [], []
-    for each in read:
-        answers = [query.search(each.contents) for query in queries]
-        matches = [match for found, _ in answers for match in found]
-        doubts = [doubt for _, found in answers for doubt in found]
-        if matches or not queries:
-            chosen.append(each)
-            releases.append(records.listed(each, matches))
-        elif doubts:
-            undecided.append(records.listed(each, doubts=doubts))
-    if undecided:
-        message = f"{len(undecided)} of {len(read)} releases may or may not contain it"
-        caller.emit(Warned(Problem(message)))
+    chosen = searching.search(read, queries)
+    for warning in chosen.warnings:
+        caller.emit(Warned(Problem(warning)))
     if request.html:
-        from imagebuild.report.html import of_history
+        from imagebuild.report.html import of_history  # It is slow to import.
 
-        disk.write(Path(request.html), of_history(chosen).encode(errors="replace"))
+        page = of_history([release for release, _ in chosen.matching])
+        disk.write(Path(request.html), page.encode(errors="replace"))
 
     names = list(dict.fromkeys(log.recipe for log in logs))
     places = list(dict.fromkeys(log.repository.repository for log in logs))
-    found = History(_only(names), _only(places), releases, undecided)
+    found = History(
+        _only(names),
+        _only(places),
+        [records.listed(release, matches) for release, matches in chosen.matching],
+        [records.listed(release, doubts=doubts) for release, doubts in chosen.undecided],
+    )
     if read:
         none = f"none of {len(read)} releases contains {' or '.join(texts(request.contains))}"
     else:
-        which = f" tagged {' or '.join(texts(request.tag))}" if request.tag else ""
-        none = f"{found.name or 'each recipe'} has no release{which} in {', '.join(places)}"
+        tagged = f" tagged {' or '.join(texts(request.tag))}" if request.tag else ""
+        none = f"{' or '.join(names)} has no release{tagged} in {' or '.join(places)}"
     return Answer(found, table(records.history_rows(found)) or [none])
 
 

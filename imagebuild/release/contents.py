@@ -1,6 +1,7 @@
 """What a released image holds. Its record sums that up, so that one request answers for it."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from imagebuild.release.attachments import Attachments
 from imagebuild.release.records import Contents, Record
 
 _KINDS = ("deb", "rpm", "pypi")
+_OF_THE_SYSTEM = re.compile(r"^(deb|rpm)\t", re.MULTILINE)
+_WITH_SOURCE = re.compile(r"[^\t]\n")
 _LONGEST_LIST = 64 << 10
 """About 4,000 packages, when packed. More are read from the SBOM."""
 
@@ -62,6 +65,14 @@ def packages(contents: Contents, containing: str = "") -> list[Package] | None:
         rows = packing.unpack(contents.packages or "").splitlines()
         return [Package(*row.split("\t")) for row in rows if containing in row.lower()]
     return None
+
+
+def lacks_sources(contents: Contents) -> bool:
+    """Tell whether the SBOM was made before imagebuild named source packages."""
+    with suppress(ValueError):
+        rows = packing.unpack(contents.packages or "")
+        return bool(_OF_THE_SYSTEM.search(rows)) and not _WITH_SOURCE.search(rows)
+    return False
 
 
 def _packages_in(document: Any) -> Iterator[Package]:

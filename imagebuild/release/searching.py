@@ -2,19 +2,19 @@
 
 import operator
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
-from univers import debian, rpm
 
 from imagebuild.errors import UsageError
 from imagebuild.recipe import versions
 from imagebuild.release import contents
 from imagebuild.release.records import Contents
+from imagebuild.release.timeline import Shipped
 from imagebuild.results.published import Match
 
 _NAME = re.compile(r"\s*(\w[\w.+-]*)\s*(.*)", re.DOTALL | re.ASCII)
@@ -86,6 +86,37 @@ class Query:
         return False if False in answers else None if None in answers else True
 
 
+@dataclass(frozen=True)
+class Search:
+    """The releases that have a match, and those that may have one."""
+
+    matching: list[tuple[Shipped, list[Match]]]
+    undecided: list[tuple[Shipped, list[str]]]
+    warnings: list[str]
+
+
+def search(releases: Sequence[Shipped], queries: Sequence[Query]) -> Search:
+    """Find the releases that match any of the queries. With no query, all do."""
+    if not queries:
+        return Search([(release, []) for release in releases], [], [])
+    matching, undecided = [], []
+    without_sources = 0
+    for release in releases:
+        answers = [query.search(release.contents) for query in queries]
+        if matches := [match for found, _ in answers for match in found]:
+            matching.append((release, matches))
+        elif doubts := [doubt for _, found in answers for doubt in found]:
+            undecided.append((release, doubts))
+        else:
+            without_sources += contents.lacks_sources(release.contents)
+    counts = {
+        "may or may not contain it": len(undecided),
+        "have an older SBOM, in which a package cannot be found by its source": without_sources,
+    }
+    warnings = [f"{n} of {len(releases)} releases {what}" for what, n in counts.items() if n]
+    return Search(matching, undecided, warnings)
+
+
 def _is_meaningful(sign: str, limit: str) -> bool:
     """A ref or a wildcard can only be equal or not."""
     return sign in ("=", "!=") or ("*" not in limit and bool(re.search(r"\d", limit)))
@@ -126,6 +157,8 @@ def _compare(kind: str, version: str, limit: str) -> int:
         own, other = Version(version), Version(limit)
         own = own if other.local else Version(own.public)
         return (own > other) - (own < other)
+    from univers import debian, rpm  # It is slow to import.
+
     compare = debian.compare_versions if kind == "deb" else rpm.compare_rpm_versions
     return int(compare(_as_precise(version, limit), limit))
 

@@ -172,6 +172,12 @@ def test_a_deleted_release_is_marked_and_what_cannot_be_read_is_undecided(empty)
     assert [each.run for each in empty.log().releases() if "stable" in each.tags] == ["again"]
 
 
+def test_an_sbom_that_names_no_source_packages_gets_a_warning(line, empty):
+    empty.release([replace(LINE[0], packages=["deb\tlibssl3t64\t3.0.13-1\tamd64"])])
+    empty.history("app", "--contains=openssl").expect(0, "1 of 1 releases have an older SBOM")
+    assert not line.history("app", "--contains=zlib").expect(0).err
+
+
 def test_the_page_marks_each_step_down_with_what_changed_and_keeps_hardware_apart(line):
     line.history("app", "--html=page.html").expect(0)
     page = line.project.read("page.html")
