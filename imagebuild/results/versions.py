@@ -19,6 +19,8 @@ class Bump:
     """The recipes that extend it, and change with it."""
     files: list[str]
     dry_run: bool
+    groups: list[list[str]] = field(default_factory=list)
+    """The components that moved, in groups that had to move together."""
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, product
 
-from imagebuild.errors import ImagebuildError, Problem, RecipeError, UsageError
+from imagebuild.errors import ImagebuildError, Problem, UsageError
 from imagebuild.events import Noted, Warned
 from imagebuild.oci.names import LOCAL_REGISTRY
 from imagebuild.pin_types import Pins
@@ -13,67 +12,79 @@ from imagebuild.pins.naming import about
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
 from imagebuild.recipe.stack import Component, Stack
-from imagebuild.results.recipes import Diff
 from imagebuild.results.versions import NewerVersion, OutdatedComponent, UpstreamMove
 from imagebuild.services import Services
 from imagebuild.sources.git_ref import REF_KINDS, Refs
 from imagebuild.sources.kinds.git import GitSource
-from imagebuild.update import differences, upstream
+from imagebuild.update import latest, new_base, upstream
 from imagebuild.update.differences import Side
 from imagebuild.update.edit import Edit
 from imagebuild.update.upstream import BASE
 from imagebuild.update.workspace import Workspace
 
-_MAX_COMBINATIONS = 500
+VERSION_KEYS = ("version", *REF_KINDS, "image")
 
 
 @dataclass(frozen=True)
 class Bumped:
-    """The unsaved result of a bump, and how it changes the recipe and those that extend it."""
+    """The unsaved result of a bump."""
 
     workspace: Workspace
-    own: Sequence[Diff]
-    followers: Sequence[Diff]
-    unaffected: Sequence[str]
-    """The recipes that extend it but do not change, because they name their own version."""
+    moved: Sequence[str] = ()
+    """The components that have another version now, and maybe `base`."""
+    own: Sequence[tuple[Side, Side]] = ()
+    """Each stack of the recipe, before and after."""
+    children: Sequence[tuple[Side, Side]] = ()
+    """The same for the recipes that extend it."""
 
 
-def bump(workspace: Workspace, wanted: Mapping[str, str | None], resolver: PinResolver) -> Bumped:
-    """Edit the recipe to the `wanted` versions and pin them, without saving anything.
-
-    A version of None stands for the latest that the version rules allow.
-    """
-    services = resolver.services
+def edits_for(
+    workspace: Workspace, wanted: Mapping[str, str | None], services: Services
+) -> list[Edit]:
+    """Return the edits to the `wanted` versions. None is the latest that the rules allow."""
     stack = workspace.targets()[0].stack
     for name in wanted:
         upstream.require_subject(stack, name)
-        _require_not_in_matrix(stack, name)
-    edits = _edits_to_latest(
-        workspace, [name for name, typed in wanted.items() if typed is None], services
-    )
-    edits += [
+        if path := matrix_path(stack, name):
+            where = stack.document.entries_at("matrix")[path].origin
+            remedy = "Edit that list, and run `imagebuild lock`."
+            raise UsageError(
+                f"cannot bump {name}: the matrix sets {path}", where=where, remedy=remedy
+            )
+    choices = {}
+    for name in (name for name, typed in wanted.items() if typed is None):
+        newer = latest.newer_releases(stack, name, services)
+        if isinstance(newer, str):
+            message = f"cannot find the latest version of {name}: {newer}"
+            raise UsageError(message, remedy="Name the version.")
+        choices[name] = [latest.edit_for_listed(stack, name, version) for version in newer]
+    return latest.newest_allowed(workspace, choices, services.emit) + [
         _edit_for_typed(stack, name, typed, services) for name, typed in wanted.items() if typed
     ]
+
+
+def bump(workspace: Workspace, edits: Sequence[Edit], resolver: PinResolver) -> Bumped:
+    """Edit the recipe and pin its new versions, without saving anything."""
+    stack = workspace.targets()[0].stack
     edits = [edit for edit in edits if stack.document.text_at(*edit.path) != edit.value]
     if not edits:
-        return Bumped(workspace, (), (), ())
+        return Bumped(workspace)
 
     after = workspace.edited(edits)
     after = after.edited(list(_new_checksums(stack, after.targets()[0].stack, resolver)))
     before = {each.stack.name: each for each in (*workspace.targets(), *workspace.descendants())}
-    own = [
-        _pin_and_compare(before[target.stack.name], target, resolver) for target in after.targets()
-    ]
+    own = [_pin(before[target.stack.name], target, resolver) for target in after.targets()]
     children = [
-        _pin_and_compare(before[target.stack.name], target, resolver)
+        _pin(before[target.stack.name], target, resolver)
         for target in after.descendants()
         if target.stack.name in before
     ]
-    for warning in _follow_up_warnings(stack, edits):
-        services.emit(Warned(warning))
-    followers = [child for child in children if child.changes]
-    unaffected = [child.b for child in children if not child.changes]
-    return Bumped(after, own, followers, unaffected)
+    for warning in _warnings_of_commits(stack, edits):
+        resolver.services.emit(Warned(warning))
+    moved = [BASE if edit.path[0] == BASE else edit.path[1] for edit in edits]
+    if BASE in moved:
+        new_base.advise(after, *own[0], resolver.services)
+    return Bumped(after, moved, own, children)
 
 
 def outdated(workspace: Workspace, stack: Stack, services: Services) -> Iterator[OutdatedComponent]:
@@ -89,20 +100,15 @@ def outdated(workspace: Workspace, stack: Stack, services: Services) -> Iterator
             )
 
 
-def _follow_up_warnings(stack: Stack, edits: Sequence[Edit]) -> Iterator[Problem]:
-    """Yield a warning for each line that the user may still have to edit by hand."""
+def _warnings_of_commits(stack: Stack, edits: Sequence[Edit]) -> Iterator[Problem]:
     for edit in edits:
-        if edit.path[0] == BASE and stack.base.rocm:
-            where = str(stack.document.origin_of("base", "rocm"))
-            remedy = "If the new base has another ROCm, edit that line: a build compares the two."
-            yield Problem(f"base.rocm is still {stack.base.rocm}", where, remedy)
-        elif edit.path[-1] == "commit" and upstream.has_version(stack.components[edit.path[1]]):
+        if edit.path[-1] == "commit" and upstream.has_version(stack.components[edit.path[1]]):
             remedy = "Add `version` beside it, so that flags and rules know which release it is."
             yield Problem(f"{edit.path[1]} is now a commit of no stated version", remedy=remedy)
 
 
-def _pin_and_compare(before: Target, after: Target, resolver: PinResolver) -> Diff:
-    """Pin the new sources and images, try the patches on them, and return what changed."""
+def _pin(before: Target, after: Target, resolver: PinResolver) -> tuple[Side, Side]:
+    """Pin the new sources and images, try the patches on them, and return both sides."""
     old, new = before.stack, after.stack
     old_lock = before.locks.read()
     # Keep the pins that are still needed: a child may use one that its parent has just dropped.
@@ -120,9 +126,7 @@ def _pin_and_compare(before: Target, after: Target, resolver: PinResolver) -> Di
     for name, component in new.components.items():
         if name in pins.sources and component.source != old.components[name].source:
             _try_source(component, pins.sources[name], resolver.services)
-    return differences.between(
-        Side(old.name, old, stated.known(old, old_lock)), Side(new.name, new, pins)
-    )
+    return Side(old.name, old, stated.known(old, old_lock)), Side(new.name, new, pins)
 
 
 def _try_source(component: Component, pin: str, services: Services) -> None:
@@ -152,48 +156,22 @@ def _edit_for_typed(stack: Stack, name: str, typed: str, services: Services) -> 
         return upstream.edit_base(stack, typed)
     component = stack.components[name]
     names_ref = isinstance(component.source, GitSource) and not upstream.is_by_version(component)
-    refs = _upstream_refs(component, services) if names_ref else Refs()
+    refs = latest.upstream_refs(component, services) if names_ref else Refs()
     return upstream.edit_component(component, typed, refs)
-
-
-def _edits_to_latest(workspace: Workspace, names: Sequence[str], services: Services) -> list[Edit]:
-    """Return the edits to the newest releases that the rules allow together.
-
-    Where the rules force a choice, an earlier name in `names` gets the newer release.
-    """
-    stack = workspace.targets()[0].stack
-    choices: list[list[Edit | None]] = []
-    for name in names:
-        newer = _newer_releases(stack, name, services)
-        if isinstance(newer, str):
-            message = f"cannot find the latest version of {name}: {newer}"
-            raise UsageError(message, remedy="Name the version.")
-        newest_first = [_edit_for_listed(stack, name, version) for version in reversed(newer)]
-        choices.append([*newest_first, None])  # None keeps the current version.
-    for attempt, combination in enumerate(islice(product(*choices), _MAX_COMBINATIONS)):
-        edits = [edit for edit in combination if edit]
-        reason = _why_forbidden(workspace, edits) if edits else None
-        if not reason:
-            return edits
-        if attempt == 0:
-            newest = ", ".join(edit.value for edit in edits)
-            services.emit(Warned(Problem(f"passing over {newest}: {reason}")))
-    message = f"the version rules forbid the {_MAX_COMBINATIONS} newest combinations of versions"
-    raise UsageError(message, remedy="Name the versions.")
 
 
 def _check_for_newer(
     workspace: Workspace, stack: Stack, name: str, services: Services
 ) -> OutdatedComponent:
     current = upstream.current(stack, name)
-    newer = _newer_releases(stack, name, services)
+    newer = latest.newer_releases(stack, name, services)
     if isinstance(newer, str):
         return OutdatedComponent(name, current, note=newer)
-    judged = (
-        NewerVersion(version, _why_forbidden(workspace, [_edit_for_listed(stack, name, version)]))
-        for version in newer
-    )
-    return OutdatedComponent(name, current, list(judged))
+    judged = []
+    for version in newer:
+        reasons = latest.objections(workspace, [latest.edit_for_listed(stack, name, version)])
+        judged.append(NewerVersion(version, next(iter(reasons), None)))
+    return OutdatedComponent(name, current, judged)
 
 
 def _move_of(stack: Stack, name: str, pins: Pins, services: Services) -> UpstreamMove | None:
@@ -218,59 +196,10 @@ def _move_of(stack: Stack, name: str, pins: Pins, services: Services) -> Upstrea
     return UpstreamMove(what, locked, now) if now and now != locked else None
 
 
-def _edit_for_listed(stack: Stack, name: str, version: str) -> Edit:
-    """Return the edit for a version that upstream is known to have."""
-    if name == BASE:
-        return upstream.edit_base(stack, version)
-    return upstream.edit_component(stack.components[name], version, Refs(tags=[version]))
-
-
-def _why_forbidden(workspace: Workspace, edits: Sequence[Edit]) -> str | None:
-    """Return the first error that the recipe would have after `edits`, or None."""
-    try:
-        workspace.edited(edits).targets()
-    except RecipeError as error:
-        return error.problems[0].message
-    return None
-
-
-def _newer_releases(stack: Stack, name: str, services: Services) -> list[str] | str:
-    """Return the newer releases, oldest first, or a sentence on why they cannot be listed."""
-    if name == BASE:
-        if PinResolver(services).is_local(stack.base):
-            return "it is in no registry"
-        return upstream.newer_base_tags(stack, services.registry.tags(stack.base.image))
-    component = stack.components[name]
-    spec = component.spec
-    source = component.source
-    if component.from_base:
-        return "it comes with the base"
-    if not upstream.has_version(component):
-        return "it has no version to compare"
-    listed = source.listed(services.sources) if source else None
-    if isinstance(listed, str):
-        return listed
-    if listed is not None:
-        return upstream.newer_named(component, upstream.template_of(component), listed)
-    if source and spec.git:
-        return upstream.newer_tags(component, _upstream_refs(component, services).tags)
-    return "it names no git repository to list tags from"
-
-
-def _upstream_refs(component: Component, services: Services) -> Refs:
-    source = component.source
-    repository = (
-        source if isinstance(source, GitSource) else GitSource(component.spec.git or "", "tag", "")
-    )
-    with about(component):
-        return repository.refs(services.sources)
-
-
-def _require_not_in_matrix(stack: Stack, name: str) -> None:
-    """Raise UsageError if the matrix sets the version of `name`, since an edit would be lost."""
-    for path, values in stack.document.entries_at("matrix").items():
+def matrix_path(stack: Stack, name: str) -> str | None:
+    """Return the entry of the matrix that sets the version of `name`, and so overrides an edit."""
+    for path in stack.document.entries_at("matrix"):
         subject, _, key = path.removeprefix("components.").partition(".")
-        if subject == name and key in ("version", *REF_KINDS, "image"):
-            remedy = "Edit that list, and run `imagebuild lock`."
-            message = f"cannot bump {name}: the matrix sets {path}"
-            raise UsageError(message, where=values.origin, remedy=remedy)
+        if subject == name and key in VERSION_KEYS:
+            return path
+    return None
