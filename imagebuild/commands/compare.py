@@ -23,13 +23,6 @@ _BAR_WIDTH = 24
 _IMAGE = re.compile(r"\w[\w.:-]*/[\w./-]+[:@][\w.:@-]+(?<!\.log)(?<!\.json)(?<!\.csv)(?<!\.gz)")
 
 
-def _percent(typed: str) -> float:
-    value = float(str(typed).removesuffix("%"))
-    if not 0 <= value <= 100:
-        raise ValueError(typed)
-    return value
-
-
 @dataclass(frozen=True)
 class CompareRequest(Request):
     """Each is a published image, an rccl-tests log or result file, an evidence folder, or the JSON
@@ -47,7 +40,10 @@ class CompareRequest(Request):
     tolerance: Annotated[
         float,
         Option(
-            "How much slower B may be before it is a regression.", "PERCENT", 0, parser=_percent
+            "How much slower B may be before it is a regression.",
+            "PERCENT",
+            0,
+            parser=values.percent,
         ),
     ] = 5
     min_size: Annotated[

@@ -17,7 +17,7 @@ _BYTES = {"": 1, "K": 1024, "M": 1024**2, "G": 1024**3, "T": 1024**4}
 def at_most_one(**given: object) -> None:
     """Refuse two options that exclude each other."""
     if all(given.values()):
-        names = " and ".join(f"--{name}" for name in given)
+        names = " and ".join(f"--{name.rstrip('_')}" for name in given)
         raise UsageError(f"{names} cannot be used together; give one, not both")
 
 
@@ -41,6 +41,14 @@ def size(typed: str) -> int:
     if found := re.fullmatch(r"(\d{1,19}(?:\.\d+)?) ?([KMGT]?)I?B?", typed.upper()):
         return int(float(found[1]) * _BYTES[found[2]])
     raise UsageError(f"'{typed}' is not a size", remedy="Write it as 4096, 64K, 1M or 50G.")
+
+
+def percent(typed: str) -> float:
+    """Parse a percentage such as 5 or 5%. The command line reports a ValueError itself."""
+    value = float(str(typed).removesuffix("%"))
+    if not 0 <= value <= 100:
+        raise ValueError(typed)
+    return value
 
 
 def seconds(typed: str) -> float:
