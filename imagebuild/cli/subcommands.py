@@ -55,7 +55,7 @@ def _for_typer(parameter: Parameter) -> inspect.Parameter:
             metavar=declared.metavar, help=declared.help, autocompletion=complete
         )
     else:
-        flag = parameter.name.replace("_", "-")
+        flag = parameter.name.rstrip("_").replace("_", "-")  # `from` is a keyword in Python.
         flags = [f"--{flag}/--no-{flag}" if parameter.type == bool | None else f"--{flag}"]
         notes = ["Repeatable."] if kind == list[str] else []
         notes += [f"[env var: {parameter.variable}]"] if parameter.variable else []

@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
 from imagebuild.commands import answers, requests, values
+from imagebuild.commands.baselines import WithBaseline
 from imagebuild.commands.command import Answer, Caller, Command
 from imagebuild.commands.compiling import Compiling, OneBuild
 from imagebuild.commands.options import Option, Texts, text_or_none, texts
@@ -14,7 +15,7 @@ from imagebuild.results.recipe_result import RecipeResult
 
 
 @dataclass(frozen=True)
-class BuildRequest(Compiling, OneBuild):
+class BuildRequest(WithBaseline, Compiling, OneBuild):
     """
     Examples:
       imagebuild build v25.11-ainic --source-dir /mnt/bundles
@@ -72,6 +73,7 @@ def run(request: BuildRequest, caller: Caller) -> Answer[RecipeResult]:
             request.repository, texts(request.tag), request.folder, if_changed=request.refresh
         ),
         allow_skip=allowed,
+        baseline=request.read_baseline(services),
         check_options=check_options,
         build_options=request.build_options(services),
         only=tuple(texts(request.step)),
@@ -99,6 +101,11 @@ def _check(request: BuildRequest) -> None:
         raise UsageError(
             "--tag names a release, and this run publishes nothing",
             remedy="Add --push. To name the image only here, give its name to `docker tag`.",
+        )
+    if request.baseline is not None and not request.push:
+        raise UsageError(
+            "--baseline needs --push, because it stops only a release",
+            remedy="Add --push, or give --baseline to `imagebuild promote`.",
         )
     if request.sign is not None and not request.push:
         raise UsageError(

@@ -9,6 +9,7 @@ from imagebuild.commands import answers, requests, values
 from imagebuild.commands.command import Answer, Caller, Command
 from imagebuild.commands.compiling import Compiling, OneBuild
 from imagebuild.commands.options import Option, StrPath
+from imagebuild.errors import UsageError
 from imagebuild.exporting.writing import Exporter, Format
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pipeline import wiring
@@ -27,6 +28,7 @@ class ExportRequest(Compiling, OneBuild):
     Examples:
       imagebuild export v25.11-ainic --format sif --output primus.sif --allow-skip gpu
       imagebuild export v25.11-ainic --format sqsh --output primus.sqsh --digest "$DIGEST"
+      imagebuild export v25.11-ainic --format oci --output primus.tar --digest "$DIGEST"
     """
 
     recipe: requests.OneRecipe
@@ -42,12 +44,19 @@ class ExportRequest(Compiling, OneBuild):
             "Export this published image: its digest, the start of that, or a tag.", "SHA256|TAG"
         ),
     ] = None
+    since: Annotated[
+        str | None,
+        Option("Leave this published image's layers out of the archive of --digest.", "IMAGE"),
+    ] = None
     repository: requests.Repository = None
     allow_skip: requests.AllowSkip = None
 
 
 def run(request: ExportRequest, caller: Caller) -> Answer[RecipeResult]:
     values.at_most_one(digest=request.digest, offline=request.offline)
+    if request.since is not None and not (request.format == "oci" and request.digest):
+        raise UsageError("--since needs --format oci and --digest", remedy="Add them.")
+    since = None if request.since is None else values.published_image(request.since)
     allowed = values.skippable(request.allow_skip)
     loaded = request.load(caller, request.recipe)
     name, typed = loaded.only_stack().name, request.typed()
@@ -79,9 +88,12 @@ def run(request: ExportRequest, caller: Caller) -> Answer[RecipeResult]:
             candidate = releaser.by_digest(digest)
         elif request.repository and not request.offline:
             candidate = releaser.by_key(keys.keyed_steps(stack, resolver.complete(target))[-1].key)
-        image = finder.pulled(candidate) if candidate else finder.built(build_options)
-        with tasks.start("export", str(exporter.output)) as task:
-            exporter.write(image, name, task)
+        if candidate and request.format == "oci":
+            finder.archive(candidate, since, exporter.output)
+        else:
+            image = finder.pulled(candidate) if candidate else finder.built(build_options)
+            with tasks.start("export", str(exporter.output)) as task:
+                exporter.write(image, name, task)
         report.update(output=str(exporter.output))
     return answers.with_evidence(loaded, [report.result], services, output=report.result.output)
 

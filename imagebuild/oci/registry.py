@@ -127,17 +127,21 @@ class Registry:
         with suppress(RegistryError, KeyError):  # An upload that stays open expires.
             session.request("DELETE", _location(started), scopes, accept=range(400, 600))
 
-    def copy(self, image: Reference, target: Reference) -> None:
-        """Copy `image` to `target`, which may be in any repository. The digest stays the same."""
-        manifest = self.require_manifest(image)
-        if image.repository != target.repository:
+    def copy(self, image: Reference, target: Reference, holder: "Registry | None" = None) -> None:
+        """Copy `image` to `target`, which may be in any repository. The digest stays the same.
+
+        `holder` has the image, if this object does not, as when one of the two is an archive.
+        """
+        holder = holder or self
+        manifest = holder.require_manifest(image)
+        if holder is not self or image.repository != target.repository:
             with parsing(image):
                 parsed = manifest.parsed
                 for child in parsed.get("manifests", ()):
-                    self.copy(image.at(child["digest"]), target.at(child["digest"]))
+                    self.copy(image.at(child["digest"]), target.at(child["digest"]), holder)
                 if "config" in parsed:
                     for blob in (parsed["config"], *parsed["layers"]):
-                        self._copy_blob(blob["digest"], blob["size"], image, target)
+                        self._copy_blob(image.at(blob["digest"]), blob["size"], target, holder)
         self.put_manifest(manifest, target)
 
     def manifest(self, reference: Reference) -> Manifest | None:
@@ -201,15 +205,17 @@ class Registry:
             self._upload(blob, blob.target, body)
             self._uploaded.add(blob)
 
-    def _copy_blob(self, digest: str, size: int, source: Reference, target: Reference) -> None:
+    def _copy_blob(
+        self, source: Reference, size: int, target: Reference, holder: "Registry"
+    ) -> None:
         """Mount a blob within one registry, or else stream it through this machine."""
-        if source.registry == target.registry:
-            query = urlencode({"mount": digest, "from": source.path})
+        if holder is self and source.registry == target.registry:
+            query = urlencode({"mount": source.target, "from": source.path})
             url = f"{target.path}/blobs/uploads/?{query}"
             scopes = push_scopes(target) + pull_scopes(source)
             if self._session(target).request("POST", url, scopes).status_code == 201:
                 return
-        self.upload_blob(target.at(digest), lambda: self.stream_blob(source.at(digest), size))
+        self.upload_blob(target.at(source.target), lambda: holder.stream_blob(source, size))
 
     def _upload(self, repository: Reference, digest: str, body: Body) -> None:
         session = self._session(repository)

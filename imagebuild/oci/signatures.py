@@ -13,14 +13,14 @@ from imagebuild.oci.registry import OCI_INDEX, Manifest, Registry
 from imagebuild.oci.responses import parsing
 
 
-def copy(registry: Registry, image: Reference, target: Reference) -> None:
-    """Copy the signatures and attestations of `image` that its copy `target` lacks."""
+def copy(holder: Registry, image: Reference, registry: Registry, target: Reference) -> None:
+    """Copy the signatures and attestations of `image`, in `holder`, that `target` lacks."""
     for tag in cosign2_tags(image):
-        if registry.digest(image.tagged(tag)) and not registry.digest(target.tagged(tag)):
-            registry.copy(image.tagged(tag), target.tagged(tag))
-    if wanted := referrers(registry, image):
-        for digest in wanted.keys() - _listed(registry, target)[0].keys():
-            registry.copy(image.at(digest), target.at(digest))
+        if holder.digest(image.tagged(tag)) and not registry.digest(target.tagged(tag)):
+            registry.copy(image.tagged(tag), target.tagged(tag), holder)
+    if wanted := referrers(holder, image):
+        for digest in sorted(wanted.keys() - _listed(registry, target)[0].keys()):
+            registry.copy(image.at(digest), target.at(digest), holder)
         add_referrers(registry, target, wanted)
 
 

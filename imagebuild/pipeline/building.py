@@ -17,6 +17,7 @@ from imagebuild.pins.target import Target
 from imagebuild.pipeline.planning import InRegistry, RecipePlanner
 from imagebuild.recipe import tags
 from imagebuild.release import verdicts
+from imagebuild.release.baseline import Baseline
 from imagebuild.release.checkout import Checkout
 from imagebuild.release.publication import Publication
 from imagebuild.release.releaser import Releaser
@@ -33,6 +34,7 @@ class Goal:
     publish: Literal["candidate", "release"] | None = None
     destination: tags.Destination = field(default_factory=tags.Destination)
     allow_skip: tuple[Tier, ...] = ()
+    baseline: Baseline | None = None
     check_options: CheckOptions = field(default_factory=CheckOptions)
     build_options: BuildOptions = field(default_factory=BuildOptions)
     only: tuple[str, ...] = ()
@@ -101,7 +103,9 @@ class _RecipeBuild:
         self._publication: Publication | None = None
         if options.publish:
             checkout = options.checkouts.get(self._stack.name)
-            releaser = Releaser(self._stack, options.destination, self._tasks, checkout)
+            releaser = Releaser(
+                self._stack, options.destination, self._tasks, checkout, options.baseline
+            )
             is_release = options.publish == "release"
             self._publication = Publication(
                 self._checker, releaser, self.report, is_release, options.allow_skip

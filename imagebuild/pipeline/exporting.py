@@ -2,15 +2,20 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from imagebuild.checks.checker import Checker
 from imagebuild.engine.images import id_of
 from imagebuild.errors import CheckError
 from imagebuild.executor.executor import BuildOptions
+from imagebuild.host import disk
+from imagebuild.oci.reference import Reference
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
 from imagebuild.pipeline import building
-from imagebuild.release import candidate_checks, rule, verdicts
+from imagebuild.release import candidate_checks, carrying, rule, verdicts
+from imagebuild.release.attachments import Attachments
+from imagebuild.release.history import ReleaseLog
 from imagebuild.release.published import Candidate
 from imagebuild.results.tier import Tier
 from imagebuild.steps import keys
@@ -33,21 +38,40 @@ class ImageFinder:
     report: ResultBuilder
 
     def pulled(self, candidate: Candidate) -> str:
-        """Judge a published image by its records, as `promote` does, and pull it."""
+        """Judge a published image, and pull it."""
+        self._judge(candidate)
+        candidate_checks.pull(candidate.image, self.checker)
+        return id_of(str(candidate.image), self.resolver.services.engine)
+
+    def archive(self, candidate: Candidate, since: Reference | None, output: Path) -> None:
+        """Judge a published image, and copy it with its proof into an archive, with no engine."""
+        self._judge(candidate)
+        services, stack = self.resolver.services, self.target.stack
+        source = Attachments(services.registry, candidate.image)
+        with (
+            self.checker.tasks.start("export", str(output)),
+            disk.atomically(output) as partial,
+            partial.open("wb") as file,
+        ):
+            carrying.write_archive(source, stack, since, file, services.emit)
+
+    def _judge(self, candidate: Candidate) -> None:
+        """Raise CheckError unless the image's records would let `promote` release it."""
         image, checks = candidate.image, self.checker.checks
         self.report.update(key=candidate.subject.key, image=str(image), digest=image.digest)
         self.report.update(
             repository=image.repository, checks=verdicts.results(candidate.verdict, checks)
         )
         decision = rule.decide(checks, candidate.verdict, self.allowed)
-        if withdrawal := decision.withdrawal:
+        # Only the history has the withdrawal of another build of the same key.
+        history = ReleaseLog(self.resolver.services.registry, image, self.target.stack.name)
+        of_its_key = (each for each in history.withdrawals() if each.key == candidate.subject.key)
+        if withdrawal := decision.withdrawal or next(of_its_key, None):
             raise CheckError(
                 f"{image} was withdrawn at {withdrawal.at}: {withdrawal.reason}",
                 remedy="Choose another release from `imagebuild history`, with --digest.",
             )
         rule.enforce(decision, "Run `imagebuild verify` on a host that can run them.")
-        candidate_checks.pull(image, self.checker)
-        return id_of(str(image), self.resolver.services.engine)
 
     def built(self, build_options: BuildOptions) -> str:
         """Build what is missing of the image, and run its checks."""

@@ -8,6 +8,7 @@ from imagebuild.checks.checker import Checker, CheckOptions
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import CheckError, Problem, UsageError
 from imagebuild.events import Warned
+from imagebuild.oci.archive import Archive
 from imagebuild.oci.reference import Reference
 from imagebuild.pins import origins
 from imagebuild.pins.resolver import PinResolver
@@ -17,6 +18,7 @@ from imagebuild.pipeline.loading import Loaded
 from imagebuild.pipeline.typed_options import TypedOptions
 from imagebuild.recipe import tags
 from imagebuild.release import published, verdicts
+from imagebuild.release.baseline import Baseline
 from imagebuild.release.candidate_checks import check_candidate, run_on
 from imagebuild.release.checkout import Checkout
 from imagebuild.release.published import Candidate
@@ -37,9 +39,11 @@ class CandidateSelector:
     destination: tags.Destination
     checkout: Checkout
     digest: str | None = None
+    archive: Archive | None = None
 
-    def releaser(self, tasks: TaskLog) -> Releaser:
-        return Releaser(self.checkout.target.stack, self.destination, tasks, self.checkout)
+    def releaser(self, tasks: TaskLog, baseline: Baseline | None = None) -> Releaser:
+        stack = self.checkout.target.stack
+        return Releaser(stack, self.destination, tasks, self.checkout, baseline, self.archive)
 
 
 def selectors(
@@ -122,15 +126,20 @@ def promote_candidate(
     tasks: TaskLog,
     claimed_tags: dict[str, str],
     *,
+    baseline: Baseline | None = None,
     reinstate: bool = False,
 ) -> RecipeResult:
     """Move the release tags to the candidate, in its own repository or in `to`."""
     listed = definitions.of_stack(target.stack)
     report = ResultBuilder(target.stack.name)
     with report.guarded():
-        releaser = selector.releaser(tasks)
+        releaser = selector.releaser(tasks, baseline)
         selector.destination.claim(target.stack, claimed_tags)
         candidate = _find(target, selector, releaser, report)
+        if archive := selector.archive:
+            archive.require_base_in(tasks.services.registry, releaser.repository)
+            with tasks.start("read", str(archive.path)) as task:
+                archive.verify(task.say)
         report.update(checks=verdicts.results(candidate.verdict, listed))
         report.released(releaser.promote(candidate, listed, allowed, to, reinstate=reinstate))
         if to and not report.result.newer_commit:

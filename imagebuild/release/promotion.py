@@ -2,17 +2,20 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from imagebuild.checks.definitions import Check
 from imagebuild.errors import Problem, UsageError
 from imagebuild.events import Noted, Warned
-from imagebuild.oci import signatures
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
-from imagebuild.release import contents, ledger, overtaking, own_tags, rule, verdicts
+from imagebuild.recipe.stack import Stack
+from imagebuild.recipe.tags import is_write_once
+from imagebuild.release import carrying, contents, ledger, overtaking, own_tags, rule, verdicts
 from imagebuild.release.attachments import Attachments
+from imagebuild.release.baseline import Baseline
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.recording import Author
 from imagebuild.release.records import Record
@@ -32,19 +35,19 @@ _TO_VERIFY = (
 class Promotion:
     """The release of one candidate."""
 
-    source: Reference
-    """The candidate, by digest."""
+    stack: Stack
+    source: Attachments
+    """The candidate, in a registry or in an archive."""
     target: Reference
-    """The same digest in the repository to release into. It may equal `source`."""
+    """The same digest in the repository to release into. It may be the source itself."""
     tags: Sequence[Reference]
-    write_once: Collection[Reference]
-    """Those of the tags that may not leave a digest."""
     checks: Sequence[Check]
     allow_skip: Collection[Tier]
     author: Author
     tasks: TaskLog
     checkout: Path | None = None
     """The folder of the recipes. Tags that a later commit of them has released stay as they are."""
+    baseline: Baseline | None = None
     kind: Literal["release", "rollback"] = "release"
     reinstate: bool = False
     """Whether to lift any withdrawal of the image."""
@@ -61,13 +64,13 @@ class Promotion:
         before = {tag: self._registry.digest(tag) for tag in (*self.tags, immutable_tag)}
         to_move = [tag for tag, digest in before.items() if digest != self.target.digest]
         for tag in to_move:
-            if tag in self.write_once and before[tag]:
+            if before[tag] and tag in self.tags and is_write_once(tag.target, self.stack):
                 raise write_once_error(tag, before[tag])
 
-        is_copy = self.target != self.source
         history = ReleaseLog(self._registry, self.target, self.author.recipe)
         # A check may have failed on another machine since `known` was read.
-        records = self._read_again(history) if to_move or is_copy or self.reinstate else known
+        is_at_stake = to_move or self._origin or self.reinstate
+        records = self._read_again(history) if is_at_stake else known
         if self.kind == "release" and self.target.digest not in before.values():
             # Any release on its record was cut short before a tag moved, so it never shipped.
             records = [each for each in records if each.kind not in ledger.RELEASE_KINDS]
@@ -76,8 +79,10 @@ class Promotion:
         previous = {str(tag): before[tag] for tag in self.tags}
         if commit := self._newer_commit({tag: before[tag] for tag in to_move}, history):
             return ReleaseTags(previous=previous, newer_commit=commit)
-        if is_copy:
-            self._copy(with_image=bool(to_move))
+        emit = self.tasks.services.emit
+        baseline = self.baseline and self.baseline.enforce(records, self.stack, history, emit)
+        if self._origin:
+            self._copy(self._origin, history, with_image=bool(to_move))
         self._sign()
 
         for lift in lifts:
@@ -89,7 +94,7 @@ class Promotion:
         for tag in to_move:
             self._registry.copy(self.target, tag)
             was = f"; it was {before[tag]}" if before[tag] else ""
-            self.tasks.services.emit(Noted(f"{tag} is now {self.target.digest}{was}"))
+            emit(Noted(f"{tag} is now {self.target.digest}{was}"))
         return ReleaseTags(
             tags=list(map(str, self.tags)),
             immutable_tag=str(immutable_tag),
@@ -97,25 +102,34 @@ class Promotion:
             published=bool(to_move),
             previous=previous,
             withdrew=self.withdraw.digest if self.withdraw else None,
+            baseline=str(baseline) if baseline else None,
         )
 
     @property
     def _registry(self) -> Registry:
         return self.tasks.services.registry
 
+    @cached_property
+    def _origin(self) -> ReleaseLog | None:
+        """The history of the place that the candidate comes from, unless that is the target."""
+        source = self.source
+        if source.registry is self._registry and source.image == self.target:
+            return None
+        return ReleaseLog(source.registry, source.image, self.author.recipe)
+
     def _read_again(self, history: ReleaseLog) -> list[Record]:
-        """Return the records that the release must answer to, from both repositories."""
+        """Return the records that the release must answer to, from both places."""
         records = list(Attachments(self._registry, self.target).read_records())
-        withdrawals = history.withdrawals()
-        if self.target != self.source:
+        entries = history.entries(*carrying.WITHDRAWAL_KINDS)
+        if self._origin:
             # A release in another repository is no release in this one.
-            at_source = Attachments(self._registry, self.source).read_records()
+            at_source = self.source.read_records()
             records += (each for each in at_source if each.kind not in ledger.RELEASE_KINDS)
-            withdrawals += ReleaseLog(self._registry, self.source, self.author.recipe).withdrawals()
+            entries += self._origin.entries(*carrying.WITHDRAWAL_KINDS)
         # Building the same key again may give another digest, and is still the same image.
         own = [
             each
-            for each in withdrawals
+            for each in ledger.withdrawals(entries)
             if each.key == self.author.key or each.digest == self.target.digest
         ]
         # A reinstatement that was cut short may be beside the image and not yet in the history.
@@ -165,21 +179,13 @@ class Promotion:
             emit(Warned(Problem(message, remedy=remedy)))
         return commit
 
-    def _copy(self, *, with_image: bool) -> None:
-        """Give the target what it lacks: the image, its results, its documents and signatures."""
-        source = Attachments(self._registry, self.source)
-        target = Attachments(self._registry, self.target)
-        if with_image:
-            self._registry.copy(self.source, self.target)
-        present = set(map(Record.render, target.read_records()))
-        # The upload goes last. Until it is there, the target knows that records are missing.
-        for record in sorted(source.read_records(), key=lambda each: each.kind == "upload"):
-            if record.kind in ledger.RUN_KINDS and record.render() not in present:
-                target.add_record(record)
-        for kind in (own_tags.SBOM, own_tags.PROVENANCE):
-            if not target.has_document(kind) and (content := source.read_document(kind)):
-                target.add_document(kind, content)
-        signatures.copy(self._registry, self.source, self.target)
+    def _copy(self, origin: ReleaseLog, history: ReleaseLog, *, with_image: bool) -> None:
+        """Give the target what it lacks of the image and its proof."""
+        with self.tasks.start("copy", self.target.repository):
+            if with_image:
+                self._registry.copy(self.source.image, self.target, self.source.registry)
+            carrying.carry_proof(self.source, Attachments(self._registry, self.target))
+            carrying.carry_withdrawals(origin, history)
 
     def _sign(self) -> None:
         if signer := self.tasks.services.signer:

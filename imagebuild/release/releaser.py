@@ -9,6 +9,7 @@ from imagebuild.checks import definitions
 from imagebuild.checks.definitions import Check
 from imagebuild.engine.images import id_of
 from imagebuild.errors import CheckError, RecipeError, RegistryError, UsageError
+from imagebuild.oci.archive import Archive
 from imagebuild.oci.names import KEY_LABEL
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.refusals import ImmutableTag
@@ -19,6 +20,7 @@ from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import Destination, ImageInfo, is_write_once
 from imagebuild.release import own_tags, provenance, published, revisions, sbom
 from imagebuild.release.attachments import Attachments
+from imagebuild.release.baseline import Baseline
 from imagebuild.release.checkout import Checkout
 from imagebuild.release.promotion import Promotion, write_once_error
 from imagebuild.release.published import Candidate
@@ -39,6 +41,9 @@ class Releaser:
     tasks: TaskLog
     checkout: Checkout | None = None
     """The files and options that the stack comes from."""
+    baseline: Baseline | None = None
+    archive: Archive | None = None
+    """Holds the candidate, if the repository does not."""
 
     @cached_property
     def repository(self) -> Reference:
@@ -66,8 +71,9 @@ class Releaser:
                 remedy="Take the digest from the output of `imagebuild build --candidate`.",
             )
         if found.subject.recipe != self.stack.name:
+            what = self.archive.path if self.archive else image
             raise UsageError(
-                f"{image} is an image of {found.subject.recipe}, not of {self.stack.name}"
+                f"{what} is an image of {found.subject.recipe}, not of {self.stack.name}"
             )
         return found
 
@@ -176,7 +182,7 @@ class Releaser:
         checkout = self.checkout
         if checkout and (found := checkout.revision_of(candidate.subject.key)):
             return found
-        return revisions.on_record(candidate.records, Attachments(self._registry, candidate.image))
+        return revisions.on_record(candidate.records, Attachments(self._holder, candidate.image))
 
     def recording(self, candidate: Candidate) -> Recording:
         """Return a new run of checks on the candidate. Nothing is stored yet."""
@@ -211,7 +217,9 @@ class Releaser:
                 tags = latest
         checks = [*checks, *self._taken_away(checks, candidate)]
         promotion = self.promotion(candidate, target, tags, checks, allowed)
-        return replace(promotion, reinstate=reinstate).run(candidate.records)
+        return replace(promotion, baseline=self.baseline, reinstate=reinstate).run(
+            candidate.records
+        )
 
     def promotion(
         self,
@@ -222,16 +230,20 @@ class Releaser:
         allowed: Collection[Tier],
     ) -> Promotion:
         """Return the release of the candidate as `target`, under exactly these tags."""
-        write_once = [tag for tag in tags if is_write_once(tag.target, self.stack)]
+        source = Attachments(self._holder, candidate.image)
         author = replace(self.author(candidate), revision=self.revision_of(candidate))
         folder = self.checkout.project.folder if self.checkout else None
         return Promotion(
-            candidate.image, target, tags, write_once, checks, allowed, author, self.tasks, folder
+            self.stack, source, target, tags, checks, allowed, author, self.tasks, folder
         )
 
     @property
     def _registry(self) -> Registry:
         return self.tasks.services.registry
+
+    @property
+    def _holder(self) -> Registry:
+        return self.archive or self._registry
 
     @property
     def _checkout_with_options(self) -> Checkout | None:
@@ -263,4 +275,4 @@ class Releaser:
         return tag.tagged(self.destination.latest_like(tag.target, self._registry.tags(tag)))
 
     def _find(self, reference: Reference) -> Candidate | None:
-        return published.find(reference, self.stack.base.platform, self._registry)
+        return published.find(reference, self.stack.base.platform, self._holder)

@@ -39,6 +39,7 @@ def facts(result: RecipeResult) -> list[tuple[str, str]]:
             was = result.previous.get(tag)
             has_moved = was and was != result.digest
             rows.append(("tag", f"{tag} (was {was})" if has_moved else tag))
+        rows.append(("baseline", result.baseline or ""))
         rows.append(("withdrew", result.withdrew or ""))
         rows += [("note", f"released with --allow-skip {tier}") for tier in result.allowed_skips]
         if not result.published:

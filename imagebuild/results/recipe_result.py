@@ -62,6 +62,8 @@ class ReleaseTags:
     """The digest that each tag named before, or None for a new tag."""
     withdrew: str | None = None
     """The digest that a rollback left."""
+    baseline: str | None = None
+    """The image whose bandwidth this one was found to keep up with."""
     newer_commit: str | None = None
     """The commit of the present release, if the tags stayed because the checkout is older."""
 

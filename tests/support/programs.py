@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-NAMES = ("actionlint", "apptainer", "cosign", "git-lfs")
+NAMES = ("actionlint", "apptainer", "cosign", "git-lfs", "skopeo")
 FOLDER = Path(__file__).parents[2] / ".cache/programs"
 ADVICE = "Install it, or micromamba or conda, with which `make test` takes it from conda-forge."
 
