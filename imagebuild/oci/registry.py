@@ -41,6 +41,8 @@ class RemoteImage:
     """The total size of the compressed layers, in bytes."""
     layers: tuple[str, ...] = ()
     """The digest of each compressed layer."""
+    sized_layers: tuple[tuple[str, int], ...] = ()
+    """The same digests, each with the layer's size."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ class Registry:
                 labels,
                 sum(layer["size"] for layer in image["layers"]),
                 tuple(layer["digest"] for layer in image["layers"]),
+                tuple((layer["digest"], layer["size"]) for layer in image["layers"]),
             )
 
     def has_blob(self, blob: Reference) -> bool:

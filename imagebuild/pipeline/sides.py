@@ -142,6 +142,7 @@ def _of_image(emit: Emit, typed: str) -> Side:
 
     reference = parse_image(typed, None)
     services = wiring.services(emit)
+    published = None
     if reference.registry == LOCAL_REGISTRY:
         local = services.engine.image(typed)
         labels = local.labels if local else None
@@ -155,4 +156,4 @@ def _of_image(emit: Emit, typed: str) -> Side:
             f"imagebuild did not make {reference}, so it has no list of components to compare",
             remedy="Name a recipe, or an image that imagebuild built.",
         )
-    return Side(typed, labels=labels)
+    return Side(typed, labels=labels, layers=published.sized_layers if published else ())

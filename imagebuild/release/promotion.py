@@ -1,14 +1,16 @@
 """Promoting an image: applying the release rule, signing the image, and moving tags to it."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from imagebuild.checks.definitions import Check
-from imagebuild.errors import Problem, UsageError
+from imagebuild.errors import Problem, RegistryError, UsageError
 from imagebuild.events import Noted, Warned
+from imagebuild.oci.downloads import pull_bytes
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
 from imagebuild.recipe.stack import Stack
@@ -67,6 +69,7 @@ class Promotion:
             if before[tag] and tag in self.tags and is_write_once(tag.target, self.stack):
                 raise write_once_error(tag, before[tag])
 
+        download = self._pull_bytes([before[tag] for tag in to_move])
         history = ReleaseLog(self._registry, self.target, self.author.recipe)
         # A check may have failed on another machine since `known` was read.
         is_at_stake = to_move or self._origin or self.reinstate
@@ -101,6 +104,7 @@ class Promotion:
             allowed_skips=list(decision.skipped_tiers),
             published=bool(to_move),
             previous=previous,
+            pull_bytes=download,
             withdrew=self.withdraw.digest if self.withdraw else None,
             baseline=str(baseline) if baseline else None,
         )
@@ -116,6 +120,16 @@ class Promotion:
         if source.registry is self._registry and source.image == self.target:
             return None
         return ReleaseLog(source.registry, source.image, self.author.recipe)
+
+    def _pull_bytes(self, left: Sequence[str | None]) -> int | None:
+        """Return what a node must download that has the first digest which the tags leave."""
+        with suppress(RegistryError):  # It is only for the summary.
+            if digest := next(filter(None, left), None):
+                has = self._registry.inspect(self.target.at(digest), self.stack.base.platform)
+                wants = self.source.registry.inspect(self.source.image, self.stack.base.platform)
+                if has and wants:
+                    return pull_bytes(has.sized_layers, wants.sized_layers)
+        return None
 
     def _read_again(self, history: ReleaseLog) -> list[Record]:
         """Return the records that the release must answer to, from both places."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from imagebuild.report.markdown import cell, code, row
 from imagebuild.results.recipes import Diff
 from imagebuild.text.table import table
+from imagebuild.text.units import size_text
 
 
 def lines(difference: Diff) -> Iterator[str]:
@@ -16,12 +17,14 @@ def lines(difference: Diff) -> Iterator[str]:
         kind = {"downgrade": " (downgrade)", "upgrade": " (upgrade)"}.get(change.kind, "")
         rows.append((change.subject, change.field, values + kind))
     yield from table(rows, "  ")
-    if not (rows or difference.rebuilds):
+    if not (rows or difference.rebuilds or difference.pull_bytes):
         yield "  no difference"
         return
     yield from table((("rebuilds", each.name, each.reason) for each in difference.rebuilds), "  ")
     if difference.reused:
         yield f"  reuses    {', '.join(difference.reused)}"
+    if difference.pull_bytes is not None:
+        yield f"  pull      {download(difference.pull_bytes, difference.a)}"
     yield from (f"  warning   {warning}" for warning in difference.warnings)
 
 
@@ -29,7 +32,7 @@ def markdown(difference: Diff) -> Iterator[str]:
     """Yield the difference as lines of Markdown, for a pull request."""
     yield f"### {code(difference.a)} → {code(difference.b)}"
     yield ""
-    if not (difference.changes or difference.rebuilds):
+    if not (difference.changes or difference.rebuilds or difference.pull_bytes):
         yield "No difference."
         return
     if difference.changes:
@@ -46,6 +49,14 @@ def markdown(difference: Diff) -> Iterator[str]:
         yield f"- {code(each.name)}: {code(each.reason)}"
     if difference.reused:
         yield f"\nReused: {', '.join(map(code, difference.reused))}."
+    if difference.pull_bytes is not None:
+        yield f"\nTo pull: {download(difference.pull_bytes, code(difference.a))}."
+
+
+def download(size: int, has: str) -> str:
+    """Say how much a node must download, if it has the image that `has` describes."""
+    amount = size_text(size) if size >= 1024 else f"{size} bytes"
+    return f"{amount} for a node that has {has}"
 
 
 def shortened(value: str | None) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from imagebuild.report.difference import shortened
+from imagebuild.report.difference import download, shortened
 from imagebuild.report.markdown import cell, code, row
 from imagebuild.results.recipe_result import RecipeResult
 from imagebuild.text.excerpt import printable
@@ -40,6 +40,8 @@ def facts(result: RecipeResult) -> list[tuple[str, str]]:
             has_moved = was and was != result.digest
             rows.append(("tag", f"{tag} (was {was})" if has_moved else tag))
         rows.append(("baseline", result.baseline or ""))
+        if result.pull_bytes is not None:
+            rows.append(("pull", download(result.pull_bytes, "the previous release")))
         rows.append(("withdrew", result.withdrew or ""))
         rows += [("note", f"released with --allow-skip {tier}") for tier in result.allowed_skips]
         if not result.published:

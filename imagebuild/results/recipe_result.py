@@ -60,6 +60,8 @@ class ReleaseTags:
     """Whether any tag moved."""
     previous: dict[str, str | None] = field(default_factory=dict)
     """The digest that each tag named before, or None for a new tag."""
+    pull_bytes: int | None = None
+    """What a node that has the first of those digests must download, if a tag has left it."""
     withdrew: str | None = None
     """The digest that a rollback left."""
     baseline: str | None = None

@@ -112,3 +112,5 @@ class Diff:
     reused: list[str]
     warnings: list[str]
     """The warnings about B, such as those of the version rules."""
+    pull_bytes: int | None = field(default=None, kw_only=True)
+    """What a node that has A must download for B. It is known only for two published images."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from imagebuild.checks import definitions
+from imagebuild.oci.downloads import SizedLayers, pull_bytes
 from imagebuild.oci.names import MANIFEST_LABEL
 from imagebuild.pin_types import Pins
 from imagebuild.recipe import versions
@@ -35,6 +36,8 @@ class Side:
     stack: Stack | None = None
     pins: Pins = field(default_factory=lambda: Pins(None, {}))
     labels: Mapping[str, str] = field(default_factory=dict)
+    layers: SizedLayers = ()
+    """Only a published image has these."""
 
     @property
     def manifest(self) -> dict[str, Any]:
@@ -54,7 +57,9 @@ def between(a: Side, b: Side) -> Diff:
     reused = [step for step in new if step not in rebuilds]
     warnings = [each.message for each in b.stack.warnings] if b.stack else []
     rebuilt = [Rebuild(step, reason) for step, reason in rebuilds.items()]
-    return Diff(a.name, b.name, list(_changes(a, b)), rebuilt, reused, warnings)
+    download = pull_bytes(a.layers, b.layers) if a.layers and b.layers else None
+    changes = list(_changes(a, b))
+    return Diff(a.name, b.name, changes, rebuilt, reused, warnings, pull_bytes=download)
 
 
 def _changes(a: Side, b: Side) -> Iterator[Change]:

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import docker
 from tests.support.project import component
+from tests.support.registry import Repository
 from tests.support.servers import Proxy
 from tests.support.sources import apt_repository, archive
 from tests.support.wheels import Index, python_base
@@ -57,6 +58,22 @@ def test_a_fresh_runner_costs_a_node_no_more_than_a_warm_one(
     assert (fresh.built, fresh.step("app")["reason"]) == (set(), "from the cache")
     assert fresh.recipe["digest"] == warm.recipe["digest"] != first.recipe["digest"]
     docker.run(fresh.recipe["image"], "test -s /app; test ! -e /etc/passwd")
+
+    def since_first(release, *options):
+        images = ("{repository}@{digest}".format(**each.recipe) for each in (first, release))
+        return project.run("diff", *images, *options).expect(0)
+
+    def pull_bytes(release):
+        return since_first(release, "--json").json["diffs"][0]["pull_bytes"]
+
+    *_, top = (
+        Repository(repository.address, f"{repository.path}-fresh")
+        .get("manifests/1")
+        .json()["layers"]
+    )
+    assert pull_bytes(fresh) == pull_bytes(warm) == warm.recipe["pull_bytes"] == top["size"] < 9999
+    assert (first.recipe["pull_bytes"], pull_bytes(first)) == (None, 0)
+    assert "for a node that has" in since_first(fresh).out
 
 
 def test_apts_layer_is_shared_until_refresh_finds_a_newer_package(
