@@ -1,6 +1,7 @@
 """Matching a host's GPUs to what a stack was built for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from imagebuild.host.hardware import Access, Gpu, Hardware
 
@@ -31,3 +32,12 @@ def access(hardware: Hardware, targets: Sequence[str], *, privileged: bool) -> A
         env["ROCR_VISIBLE_DEVICES"] = ",".join(str(hardware.gpus.index(gpu)) for gpu in gpus)
     devices = (hardware.kfd, *(gpu.device for gpu in gpus))
     return Access(devices, env, hardware.has_cdi and all_of_them, privileged)
+
+
+def with_nics(hardware: Hardware, targets: Sequence[str], *, privileged: bool) -> Access | None:
+    """Return the access to whichever matching GPUs and NICs the host has, if it has any."""
+    if usable(hardware, targets):
+        return replace(access(hardware, targets, privileged=privileged), nics=hardware.nic_devices)
+    if hardware.nic_devices or privileged:
+        return Access((), {}, privileged=privileged, nics=hardware.nic_devices)
+    return None

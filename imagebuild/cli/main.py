@@ -112,8 +112,10 @@ def main() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit code."""
-    debug = "--debug" in arguments
-    words = _normalised(arguments) or ["--help"]
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    own, passed_on = arguments[:end], arguments[end:]
+    debug = "--debug" in own
+    words = [*_normalised(own), *passed_on] or ["--help"]
     command = typer.main.get_command(app)
     error: ImagebuildError
     try:
@@ -131,7 +133,7 @@ def run(arguments: Sequence[str]) -> int:
             error = InternalError(f"{type(raised).__name__}: {raised}", remedy=remedy)
     with suppress(typer.Exit):
         answer = Answer(None, error=error, document={"recipes": []})
-        output.reply(answer, as_document="--json" in words)
+        output.reply(answer, as_document="--json" in own)
     return error.exit_code
 
 

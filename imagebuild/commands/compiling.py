@@ -15,6 +15,8 @@ from imagebuild.pipeline.loading import Loaded, require_one_variant
 from imagebuild.pipeline.typed_options import TypedOptions
 from imagebuild.services import Services
 
+Jobs = Annotated[int | None, Option("Compile jobs in each step ($JOBS).", "N", 1)]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Planning(requests.InProject):
@@ -64,7 +66,7 @@ class Compiling(Planning):
     locked: requests.Locked = False
     network: requests.Network = None
     parallel: Annotated[int | None, Option("How many steps to build at once.", "N", 1)] = None
-    jobs: Annotated[int | None, Option("Compile jobs in each step ($JOBS).", "N", 1)] = None
+    jobs: Jobs = None
     builder: Annotated[
         Builder | None,
         Option(

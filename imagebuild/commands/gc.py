@@ -8,6 +8,7 @@ from typing import Annotated
 from imagebuild.commands import requests, values
 from imagebuild.commands.command import Answer, Caller, Command
 from imagebuild.commands.options import Option, Request
+from imagebuild.developing import tree
 from imagebuild.errors import EngineError, Problem
 from imagebuild.events import Warned
 from imagebuild.oci.names import TEMPORARY_REPOSITORY
@@ -67,7 +68,7 @@ def choose(
     used = services.host.used()
     now = time.time()
     images = []
-    for image in services.engine.kept():
+    for image in (*tree.kept(services), *services.engine.kept()):
         tag = image.name.rpartition(":")[2]
         if tag in used or any_home or _is_left_over(image, now):
             images.append(replace(image, used=max(image.used, used.get(tag, 0))))
@@ -93,11 +94,13 @@ def _is_left_over(image: StoredItem, now: float) -> bool:
 
 
 def remove(chosen: Sequence[StoredItem], services: Services) -> Iterator[StoredItem]:
-    """Remove the items, and yield each that is gone. An image that is in use stays."""
+    """Remove the items, and yield each that is gone. An image or a tree that is in use stays."""
     for each in (each for each in chosen if each.kind != "buildkit"):
         try:
             if each.kind == "image":
                 services.engine.collect(each)
+            elif each.kind == "tree":
+                services.engine.kept_container(each.name).remove()
             else:
                 services.host.remove(each)
         except EngineError as error:

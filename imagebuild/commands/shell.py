@@ -1,7 +1,9 @@
 """`imagebuild shell`."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Annotated
 
 from imagebuild.commands import requests
@@ -10,15 +12,18 @@ from imagebuild.commands.compiling import OneBuild
 from imagebuild.commands.options import Argument, Option
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pipeline import step_shell, wiring
+from imagebuild.recipe.layout import FINAL
 
 
 @dataclass(frozen=True)
 class ShellRequest(OneBuild):
     """The shell has the step's source, its needs and its variables, and gives its own exit status.
+    The step `image` is the finished image, with the host's GPUs and NICs.
 
     Examples:
       imagebuild shell v25.11-ainic anp
       imagebuild shell v25.11-ainic ucx -c './configure --help'
+      imagebuild shell v25.11-ainic image
     """
 
     recipe: requests.OneRecipe
@@ -40,13 +45,14 @@ def run(request: ShellRequest, caller: Caller) -> Answer[Callable[[], int]]:
     )
     [target] = wiring.targets(loaded.project, loaded.recipes, writable=False, pins=typed.pins)
     resolver = PinResolver(services, locked=bool(typed.pins), offline=request.offline)
+    cache, arguments = request.shared_cache(services), typed.for_shell(loaded, services.host)
+    if request.step == FINAL:
+        image = step_shell.finished_image(target, cache, resolver, arguments[stack.name])
+        script = shlex.join(["exec", "bash", *(["-c", request.command] if request.command else [])])
+        job = step_shell.with_devices(script, stack, services, privileged=False)
+        return Answer(partial(services.engine.interact, image, job))
     image, job = step_shell.prepare(
-        target,
-        request.step,
-        request.command,
-        request.shared_cache(services),
-        resolver,
-        typed.for_shell(loaded, services.host)[stack.name],
+        target, request.step, request.command, cache, resolver, arguments[stack.name]
     )
 
     def run_shell() -> int:

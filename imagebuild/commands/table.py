@@ -73,9 +73,10 @@ JOBS = {
     "Build": (
         Listing("plan", "Show what would be built or reused, and why."),
         Listing("build", "Build images and check them. Only what has changed is compiled."),
+        Listing("dev", "Compile your edits of a component, and run them.", is_interactive=True),
         Listing("fetch", "Bring the sources and the base to this machine, for `build --offline`."),
         Listing("export", "Write a checked image as a file: for Apptainer, enroot, or as OCI."),
-        Listing("gc", "Remove the images, build cache, sources and logs that imagebuild made."),
+        Listing("gc", "Remove the images, caches, trees, sources and logs that imagebuild made."),
     ),
     "Release": (
         Listing("verify", "Run a candidate's checks on this machine, and store the results."),
@@ -94,7 +95,7 @@ JOBS = {
     ),
     "Diagnose": (
         Listing("doctor", "Say whether this host can build and test."),
-        Listing("shell", "Open a shell where a step's script runs.", is_interactive=True),
+        Listing("shell", "Open a shell in a step, or in the finished image.", is_interactive=True),
         Listing("judge", "Give the verdict on an rccl-tests log or result file."),
         Listing("compare", "Compare the bandwidth of two results, size by size."),
         Listing("bisect", "Find the change that makes a check fail or costs bandwidth."),

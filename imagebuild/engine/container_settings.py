@@ -1,14 +1,14 @@
 """How a job's container is set up: its network, its user and its access to GPUs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from docker.types import DeviceRequest, Ulimit
 
 from imagebuild.host.job import Job
 
-STACK_LIMIT = 64 << 20
+_STACK_LIMIT = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -32,18 +32,27 @@ class ContainerSettings:
             is_standard = network in (None, "bridge", "default", "host", "none")
             return cls(network, user, without_network=is_standard and not job.needs_network)
         by_cdi = access.by_cdi and engine_has_cdi
-        devices = tuple(f"{each.source}:{each.path}" for each in access.devices)
+        by_path = access.nics if by_cdi else (*access.devices, *access.nics)
         return cls(
-            network,
+            # RoCE takes its addresses from the host's interfaces.
+            network or ("host" if access.nics else None),
             user,
-            devices=() if by_cdi else devices,
+            devices=tuple(f"{each.source}:{each.path}" for each in by_path),
             cdi_device="amd.com/gpu=all" if by_cdi else None,
             # Groups go by number: a name would be looked up in the image, which may lack `render`.
-            groups=tuple(sorted({str(each.group) for each in access.devices})),
-            ulimits={"memlock": -1, "stack": STACK_LIMIT},
+            groups=tuple(sorted({str(each.group) for each in (*access.devices, *access.nics)})),
+            ulimits={"memlock": -1, "stack": _STACK_LIMIT},
             for_gpus=True,
             privileged=access.privileged,
         )
+
+    def after_refusal(self, error: str, say: Callable[[str], object]) -> "ContainerSettings | None":
+        """Return settings to try instead, if the error with which a start failed suggests any."""
+        # A rootless or nested engine cannot raise memlock. GPUs within one node do not need it.
+        if "memlock" not in self.ulimits or "rlimit" not in error:
+            return None
+        say("warning: the engine is not allowed to lift the limit on locked memory\n")
+        return replace(self, ulimits={"stack": _STACK_LIMIT})
 
     def for_host_config(self) -> dict[str, Any]:
         """Return the settings as arguments for the SDK's `create_host_config`."""

@@ -6,15 +6,14 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from tarfile import TarFile
 from typing import Any
 
 from imagebuild import resources
 from imagebuild.engine import tar_stream
 from imagebuild.engine.connection import FAULTS, Client
-from imagebuild.engine.container_settings import STACK_LIMIT, ContainerSettings
+from imagebuild.engine.container_settings import ContainerSettings
 from imagebuild.engine.types import FileTransfer
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
@@ -45,12 +44,9 @@ def run(client: Client, image: str, job: Job, settings: ContainerSettings, outpu
     try:
         return _run(client, image, job, settings, output)
     except EngineError as error:
-        # A rootless or nested engine cannot raise memlock. GPUs within one node do not need it.
-        if "memlock" not in settings.ulimits or "rlimit" not in str(error):
-            raise
-        output("warning: the engine is not allowed to lift the limit on locked memory\n")
-        settings = replace(settings, ulimits={"stack": STACK_LIMIT})
-        return _run(client, image, job, settings, output)
+        if modest := settings.after_refusal(str(error), output):
+            return _run(client, image, job, modest, output)
+        raise
 
 
 def run_for_files(
@@ -66,21 +62,23 @@ def run_for_files(
         for archive in files.archives:
             with archive.open("rb") as content:
                 client.put_archive(container, "/", content)
-        ended = _follow(client, container, job.timeout, output)
+        ended = follow(client, container, job.timeout, output)
         if ended.status == 0:
-            with (
-                files.result.open("wb") as result,
-                client.download(_ARCHIVE, container, path=files.folder) as chunks,
-            ):
-                for chunk in chunks:
-                    client.require_running()
-                    result.write(chunk)
+            save_folder(client, container, files.folder, files.result)
         return ended
+
+
+def save_folder(client: Client, container: str, folder: str, archive: Path) -> None:
+    """Write a folder of a container as a tar archive."""
+    with archive.open("wb") as file, client.download(_ARCHIVE, container, path=folder) as chunks:
+        for chunk in chunks:
+            client.require_running()
+            file.write(chunk)
 
 
 def _run(client: Client, image: str, job: Job, settings: ContainerSettings, output: Output) -> Exit:
     with _prepared(client, image, job, settings, {}) as container:
-        return _follow(client, container, job.timeout, output)
+        return follow(client, container, job.timeout, output)
 
 
 @contextmanager
@@ -95,20 +93,9 @@ def _prepared(
     own = {"_run.sh": resources.script("_run.sh"), "check.sh": job.script, **job.files}
     own["_gpu-targets.sh"] = b""  # _run.sh reads it, and a job keeps the variables it is given.
     files = {f"{_FILES}/{name}": content for name, content in own.items()} | dict(more_files)
-    config = {
-        # The image's own entry point could swallow the command, and exit 0.
-        "entrypoint": ["bash", "-c", _WITH_WATCHDOG, str(job.timeout + _GRACE)],
-        "command": [f"{_FILES}/_run.sh", f"{_FILES}/check.sh"],
-        "environment": {**job.env, "FILES": _FILES},
-        "stdin_open": True,
-        "user": settings.user,
-        "healthcheck": {"test": ["NONE"]},
-        "host_config": client.create_host_config(**settings.for_host_config()),
-        # RCCL prints the host name right after a number, so it must not start with a digit.
-        "hostname": "imagebuild",
-        "network_disabled": settings.without_network,
-        "use_config_proxy": job.with_proxies,
-    }
+    config = configuration(client, job, settings)
+    config["command"] = [f"{_FILES}/_run.sh", f"{_FILES}/check.sh"]
+    config["environment"] = {**job.env, "FILES": _FILES}
     with (
         client.doing("run a container"),
         client.within(job.timeout + _SETUP),
@@ -118,7 +105,23 @@ def _prepared(
         yield container
 
 
-def _follow(client: Client, container: str, timeout: float, output: Output) -> Exit:
+def configuration(client: Client, job: Job, settings: ContainerSettings) -> dict[str, Any]:
+    """Return the settings of a container for `follow`. Its command is a script for bash."""
+    return {
+        # The image's own entry point could swallow the command, and exit 0.
+        "entrypoint": ["bash", "-c", _WITH_WATCHDOG, str(job.timeout + _GRACE)],
+        "stdin_open": True,
+        "user": settings.user,
+        "healthcheck": {"test": ["NONE"]},
+        "host_config": client.create_host_config(**settings.for_host_config()),
+        # RCCL prints the host name right after a number, so it must not start with a digit.
+        "hostname": "imagebuild",
+        "network_disabled": settings.without_network,
+        "use_config_proxy": job.with_proxies,
+    }
+
+
+def follow(client: Client, container: str, timeout: float, output: Output) -> Exit:
     """Start the container, and pass its output on until it ends or its time is up."""
     expired = threading.Event()
 

@@ -1,7 +1,5 @@
 """The engine: Docker, or Podman through its Docker API. It is connected to on first use."""
 
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -17,7 +15,9 @@ from imagebuild.engine import (
     containers,
     insecure,
     inventory,
+    kept_containers,
     streaming,
+    terminal,
     transfers,
 )
 from imagebuild.engine.builders import buildkit, buildx, classic, podman
@@ -25,7 +25,7 @@ from imagebuild.engine.builders.choice import Builder as Builder
 from imagebuild.engine.builders.choice import EngineTraits, StepTraits, choose
 from imagebuild.engine.connection import FAULTS, Client, connect, is_remote
 from imagebuild.engine.container_settings import ContainerSettings
-from imagebuild.engine.job_command import as_command
+from imagebuild.engine.kept_containers import KeptContainer
 from imagebuild.engine.types import (
     Build,
     BuildFailure,
@@ -177,17 +177,17 @@ class Engine:
         """Run the job in a temporary container, bypassing the image's entry point."""
         return containers.run(self._client, image, job, self._settings(job), output)
 
-    def interact(self, image: str, job: Job) -> int:
-        """Run the job with the docker command, which can attach a terminal to it."""
-        options = ["--rm", "--interactive"]
-        if sys.stdin.isatty():
-            options.append("--tty")
-        options += self.options_for(job)
-        command = ["docker", "run", *options, "--entrypoint=", image, *as_command(job)]
-        try:
-            return subprocess.call(command)
-        except FileNotFoundError:
-            raise EngineError("a shell needs the docker command", remedy="Install it.") from None
+    def interact(self, image: str, job: Job, volumes: Mapping[str, str] | None = None) -> int:
+        """Run the job on the user's terminal, with each volume read-only at its folder."""
+        return terminal.run(self._client, image, job, self._settings(job), volumes or {})
+
+    def kept_container(self, name: str) -> KeptContainer:
+        """Return the container of this name that stays between runs, whether or not it exists."""
+        return KeptContainer(self._client, self._network, name)
+
+    def kept_containers(self) -> Mapping[str, float]:
+        """Return the name of each such container, with the time at which it was first created."""
+        return kept_containers.listed(self._client)
 
     def name(self, image: str, name: str) -> None:
         """Give an image another name, of the form REPOSITORY:TAG."""

@@ -96,3 +96,8 @@ class EngineFacts:
     memory_gb: float
     root: Path | None
     """The engine's data folder, or None if the engine is on another machine."""
+
+    @property
+    def jobs(self) -> int:
+        """How many compilers a step should run at once: one for each core that has a GB."""
+        return max(1, min(self.cores, int(self.memory_gb)))

@@ -11,7 +11,7 @@ from imagebuild.engine.engine import Engine
 from imagebuild.engine.types import BuildFailure, FileTransfer
 from imagebuild.events import Output
 from imagebuild.host.content import Content
-from imagebuild.host.job import Job
+from imagebuild.host.job import NO_DEADLINE, Job
 from imagebuild.oci import layers
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer
@@ -19,7 +19,6 @@ from imagebuild.steps import inventory
 from imagebuild.steps.operations import Run
 
 _DEFAULT_SHELL = ("/bin/sh", "-c")
-_NO_DEADLINE = 7 * 24 * 3600
 
 # capture-changes.sh explains these.
 _CHANGES = "imagebuild-changes"
@@ -53,7 +52,7 @@ class Scripts:
             resources.script("capture-changes.sh"),
             env,
             {"command.sh": "\n".join(self._lines(config)).encode()},
-            timeout=_NO_DEADLINE,
+            timeout=NO_DEADLINE,
             as_root=True,
             with_proxies=True,
             needs_network=not only_finishes,

@@ -22,8 +22,6 @@ from imagebuild.services import Services
 from imagebuild.steps.step import KeyedStep
 from imagebuild.tasks import TaskLog
 
-_GB_PER_JOB = 1
-
 
 @dataclass(frozen=True)
 class BuildOptions:
@@ -48,8 +46,7 @@ class Executor:
 
     def add(self, plan: Plan, tasks: TaskLog) -> None:
         """Queue a plan's work. Its sources and bases are checked now, before anything compiles."""
-        for keyed in plan.steps.values():
-            self._services.host.mark_used([keyed.key, planning.use_mark(plan.stack, keyed.key)])
+        self._services.host.mark_used(planning.use_marks(plan))
         for name, step in plan.actions.items():
             if step.action == "cached" and name not in plan.to_pull:
                 self._services.emit(Ended(tasks.name_of(name), step))
@@ -154,8 +151,7 @@ class Executor:
         self, builder: StepBuilder, keyed: KeyedStep, to_upload: list[KeyedStep]
     ) -> Work:
         plan = builder.plan
-        engine = self._services.engine.describe()
-        jobs = self._options.jobs or max(1, min(engine.cores, int(engine.memory_gb / _GB_PER_JOB)))
+        jobs = self._options.jobs or self._services.engine.describe().jobs
         after = {plan.steps[name].key for name in planning.waits_for(plan.stack, keyed)}
         if keyed.name == FINAL:  # Its manifest records the digests of the uploads.
             after |= {f"upload {each.key}" for each in to_upload}

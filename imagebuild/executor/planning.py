@@ -144,6 +144,12 @@ def use_mark(stack: Stack, key: str) -> str:
     return f"{key}-of-{stack.name[:100]}"
 
 
+def use_marks(plan: Plan) -> Iterator[str]:
+    """Yield the names under which this machine notes that the plan's steps were used."""
+    for keyed in plan.steps.values():
+        yield from (keyed.key, use_mark(plan.stack, keyed.key))
+
+
 def of_published(stack: Stack, pins: Pins, keyed: Sequence[KeyedStep]) -> Plan:
     """Return the plan for an image that the registry already has, which builds nothing."""
     actions = {each.name: _planned(each, "cached", reasons.PUBLISHED) for each in keyed}

@@ -37,6 +37,7 @@ class Hardware:
     why_no_gpu: str = "no AMD GPU on this host"
     modules: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The version of each loaded kernel module that states one."""
+    nic_devices: tuple[Device, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,3 +48,4 @@ class Access:
     env: Mapping[str, str]
     by_cdi: bool = False
     privileged: bool = False
+    nics: tuple[Device, ...] = ()

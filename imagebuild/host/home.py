@@ -1,8 +1,10 @@
 """imagebuild's own folder on this machine, IMAGEBUILD_HOME: its scratch space and its locks."""
 
+import fcntl
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -57,6 +59,25 @@ def locked(home: Path, name: str, waiting: Callable[[], None] | None = None) -> 
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def shared(home: Path, name: str) -> Iterator[None]:
+    """Hold the lock `name`, together with any others who hold it in this way."""
+    with (home / "locks" / name).open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
+
+
+def first_unshared(home: Path, names: Sequence[str], waiting: Callable[[], None]) -> str:
+    """Return the first of the locks that nobody holds. Until there is one, call `waiting`."""
+    while True:
+        for name in names:
+            with (home / "locks" / name).open("a") as file, suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return name
+        waiting()
+        time.sleep(0.5)
 
 
 def remove_idle_locks(home: Path) -> None:

@@ -7,6 +7,8 @@ from imagebuild.errors import EngineError
 from imagebuild.host.content import Content
 from imagebuild.host.hardware import Access
 
+NO_DEADLINE = 7 * 24 * 3600
+
 
 @dataclass(frozen=True)
 class Job:

@@ -13,6 +13,7 @@ from pathlib import Path
 from imagebuild.host.hardware import Device, Gpu, Hardware, Nic
 
 _UNKNOWN = "an unknown version"
+_NIC_NODES = ("dev/infiniband/*", "dev/cxi*")
 
 
 def root() -> Path:
@@ -22,7 +23,9 @@ def root() -> Path:
 
 def find(root: Path) -> Hardware:
     """Return the GPUs and NICs under `root`, or the reason why no GPU can be used."""
-    without_gpus = Hardware(nics=tuple(_nics(root)), modules=_module_versions(root))
+    without_gpus = Hardware(
+        nics=tuple(_nics(root)), modules=_module_versions(root), nic_devices=_nic_devices(root)
+    )
     listed = list(_topology(root))
     if not listed:
         return without_gpus
@@ -39,7 +42,7 @@ def find(root: Path) -> Hardware:
 def describe(root: Path, *, with_smi: bool) -> str:
     """List the device nodes and NICs for the evidence, with rocm-smi's output if `with_smi`."""
     lines = []
-    for pattern in ("dev/kfd", "dev/dri/*", "dev/infiniband/*", "dev/cxi*"):
+    for pattern in ("dev/kfd", "dev/dri/*", *_NIC_NODES):
         for path in sorted(root.glob(pattern)):
             with suppress(OSError):
                 status = path.stat()
@@ -73,6 +76,11 @@ def _device(root: Path, path: str) -> Device | None:
     if not found.exists():
         return None
     return Device(path, str(found.resolve()) if found.is_symlink() else path, found.stat().st_gid)
+
+
+def _nic_devices(root: Path) -> tuple[Device, ...]:
+    nodes = sorted(path for each in _NIC_NODES for path in root.glob(each) if path.is_char_device())
+    return tuple(filter(None, (_device(root, f"/{path.relative_to(root)}") for path in nodes)))
 
 
 def _has_cdi(root: Path) -> bool:

@@ -1,6 +1,6 @@
 """Finding the pins of a stack's images and sources: in the lock, or else upstream."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -35,6 +35,8 @@ class PinResolver:
     _is_local: dict[Reference, bool] = field(default_factory=dict)
     may_pull: bool = True
     """Whether to pull a base to pin Python packages on it. If not, those stay unpinned."""
+    given: Mapping[str, str] = field(default_factory=dict)
+    """Pins to take for local sources, by component, in place of reading those."""
 
     @cached_property
     def pip(self) -> PipResolver:
@@ -112,6 +114,8 @@ class PinResolver:
         """Return the commit id or sha256 that the component's source has now."""
         source = component.source
         assert source is not None
+        if component.name in self.given:
+            return self.given[component.name]
         with about(component):
             if not isinstance(source, Lockable):
                 return self.services.sources.pin(source)

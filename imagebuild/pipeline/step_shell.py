@@ -1,17 +1,22 @@
-"""`shell`: a step's container as it is just before the step's script runs."""
+"""`shell`: a step's container as it is just before the step's script runs, or the image."""
 
+import os
 from contextlib import ExitStack
 
 from imagebuild import resources
+from imagebuild.checks import gpus
 from imagebuild.errors import UsageError, suggestion
-from imagebuild.executor import planning, preparing
+from imagebuild.events import Noted
+from imagebuild.executor import for_a_shell, planning, preparing
 from imagebuild.executor.cache import Cache
-from imagebuild.executor.executor import BuildOptions, Executor
+from imagebuild.executor.executor import BuildOptions
 from imagebuild.executor.planning import Plan, Planner
-from imagebuild.executor.step_builder import StepBuilder
 from imagebuild.host.job import Job
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
+from imagebuild.recipe.layout import FINAL
+from imagebuild.recipe.stack import Stack
+from imagebuild.services import Services
 from imagebuild.steps import environment
 from imagebuild.steps.step import KeyedStep
 from imagebuild.tasks import TaskLog
@@ -36,17 +41,11 @@ def prepare(
     planner = Planner(services.engine, cache)
     keyed = _choose_step(planner.plan(stack, pins), name)
     plan = planner.plan(stack, pins, planning.waits_for(stack, keyed))
+    preparing.require_secrets([keyed], services.host.environ)
     with ExitStack() as sources:
-        executor = Executor(services, BuildOptions(cache=cache, offline=resolver.offline), sources)
-        executor.add(plan, tasks)
-        executor.run()
-        executor.require_built(plan)
-        preparing.require_secrets([keyed], services.host.environ)
         trees = preparing.unpacked_sources([keyed], pins, tasks, sources)
-        bases = preparing.surveyed_bases(stack, [keyed], tasks, offline=resolver.offline)
-        pip_files = preparing.pip_files([keyed], pins, tasks)
-        builder = StepBuilder(plan, tasks, bases, trees, pip_files=pip_files)
-        image = builder.build_until_script(keyed)
+        options = BuildOptions(cache=cache, offline=resolver.offline)
+        image = for_a_shell.build_until_script(keyed, plan, trees, options, tasks)
     step = keyed.step
     subdir = step.component.subdir if step.component else None
     env = {
@@ -57,6 +56,26 @@ def prepare(
         "SUBDIR": subdir or "",
     }
     return image, Job(resources.script("shell.sh"), env)
+
+
+def finished_image(
+    target: Target, cache: Cache | None, resolver: PinResolver, shell_arguments: tuple[str, ...]
+) -> str:
+    """Return the name of the recipe's image, and build it first if need be."""
+    stack, services = target.stack, resolver.services
+    plan = Planner(services.engine, cache).plan(stack, resolver.complete(target))
+    tasks = TaskLog(services, stack.name, shell_arguments=shell_arguments)
+    for_a_shell.build(plan, BuildOptions(cache=cache, offline=resolver.offline), tasks)
+    return plan.final.image()
+
+
+def with_devices(script: str, stack: Stack, services: Services, *, privileged: bool) -> Job:
+    """Return a job for a finished image, with the host's GPUs and NICs."""
+    hardware = services.host.hardware()
+    if stack.gpu_targets and (why := gpus.why_none(hardware, stack.gpu_targets)):
+        services.emit(Noted(f"running without GPUs: {why}"))
+    access = gpus.with_nics(hardware, stack.gpu_targets, privileged=privileged)
+    return Job(os.fsencode(script), access.env if access else {}, access=access)
 
 
 def _choose_step(plan: Plan, name: str | None) -> KeyedStep:
@@ -76,5 +95,7 @@ def _choose_step(plan: Plan, name: str | None) -> KeyedStep:
             )
         name = ready[0]
     if name not in scripted:
-        raise UsageError(f"no step called '{name}' has a script", remedy=suggestion(name, scripted))
+        raise UsageError(
+            f"no step called '{name}' has a script", remedy=suggestion(name, [*scripted, FINAL])
+        )
     return scripted[name]

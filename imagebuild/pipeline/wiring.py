@@ -79,16 +79,22 @@ def targets(
         stack = stand_ins.without_exact_copies(stack, project, recipe)
         return privacy.marked(project, stack) if for_cache else stack
 
-    def locks(recipe: Recipe, stack: str) -> Locks:
-        if pins is None:
-            return LockFile(project, recipe, writable)
-        return KeptPins(project, pins / stack / KEPT if pins.is_dir() else pins)
-
     return [
-        Target(as_built(each, stack), locks(each, stack.name))
+        Target(
+            as_built(each, stack), locks_of(project, each, stack.name, writable=writable, pins=pins)
+        )
         for each in recipes
         for stack in each.stacks
     ]
+
+
+def locks_of(
+    project: Project, recipe: Recipe, stack: str, *, writable: bool, pins: Path | None
+) -> Locks:
+    """Return the recipe's lock, or the pins of one of its stacks that --pins names."""
+    if pins is None:
+        return LockFile(project, recipe, writable)
+    return KeptPins(project, pins / stack / KEPT if pins.is_dir() else pins)
 
 
 def variants(

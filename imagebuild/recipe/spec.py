@@ -147,6 +147,7 @@ class ComponentSpec(Spec):
     pip: Requirements = Field((), description="Python packages for the final image.")
     prepare: str | None = Field(None, description="Bash, run before `build` in the same shell.")
     build: str | None = Field(None, description="Bash, run as root in the source directory.")
+    rebuild: str | None = Field(None, description="Bash, run by `dev` in a tree that is built.")
     install: str | None = Field(None, description="Bash, run on the image with $OUT from `build`.")
     finish: str | None = Field(None, description="Bash, run on the image after every `install`.")
     secrets: Annotated[tuple[Variable, ...], Words] = Field(

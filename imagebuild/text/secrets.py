@@ -1,6 +1,7 @@
 """Taking credentials and other secrets out of text that is shown or stored."""
 
 import re
+from collections.abc import Iterable
 
 _SECRET_PARAMETER = re.compile(
     r"(?i)([?&][\w-]{0,40}(?:token|jwt|sig|key|pass|secret|cred|auth|session)[\w-]{0,40}=)[^&\s'\"\\]*"
@@ -26,3 +27,10 @@ def needs_login(address: str) -> bool:
 def without_secrets(text: str) -> str:
     """Remove credentials and whole queries from the URLs in `text`, so it can be shown."""
     return re.sub(r"(\w://[^\s?]*)\?[^\s'\")\\]+", r"\1?...", without_credentials(text))
+
+
+def starred(line: str, secrets: Iterable[str]) -> str:
+    """Return a line of output with stars in the place of each line of the secrets."""
+    for part in (part for secret in secrets for part in secret.splitlines() if part.strip()):
+        line = line.replace(part, "***")
+    return line

@@ -25,6 +25,11 @@ IN_NO_KEY = {
         "with-ccache.sh",
         "with-log.sh",
     ],
+    "They compile in a kept tree, whose results have no key.": [
+        "dev-files.sh",
+        "dev-prepared.sh",
+        "dev.sh",
+    ],
     "Only a rendered Dockerfile runs them, and its builder hashes them itself.": [
         "_fetch.sh",
         "_pip-download.sh",

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs a component's build.sh in its source (or in the folder $1 of it), and gathers the result.
+# `imagebuild dev` names another script in $KEPT_TREE_SCRIPT, and then everything stays where it is.
 set -euo pipefail
 
 FILES=$(dirname "$0")
@@ -14,14 +15,14 @@ export HOSTNAME=localhost
 
 mkdir -p "$FILES/source" "$OUT" /imagebuild/result
 if [[ -n $PREFIX ]]; then
-    bash "$FILES/_claim-prefix.sh" "$PREFIX"
+    [[ -v KEPT_TREE_SCRIPT ]] || bash "$FILES/_claim-prefix.sh" "$PREFIX"
     mkdir -p "$PREFIX"
 else
     unset PREFIX
 fi
 
 cd "$FILES/source/${1:-}"
-bash "$FILES/_run.sh" "$FILES/build.sh"
+bash "$FILES/_run.sh" "${KEPT_TREE_SCRIPT:-$FILES/build.sh}"
 cd /
 
 kept=("$OUT" ${PREFIX:+"$PREFIX"})
@@ -48,8 +49,10 @@ if [[ -v PREFIX ]]; then
     done
     # A cluster runs the image as a user who is not root.
     find "$PREFIX" -uid 0 ! -type l '(' ! -perm -444 -o -perm -100 ! -perm -111 ')' -exec chmod a+rX {} +
-    # With its parents, so that they keep the owner and the mode that they have in the base.
-    cp --archive --parents "$PREFIX" /imagebuild/result
 fi
+[[ ! -v KEPT_TREE_SCRIPT ]] || exit 0
+
+# With its parents, so that they keep the owner and the mode that they have in the base.
+[[ ! -v PREFIX ]] || cp --archive --parents "$PREFIX" /imagebuild/result
 # The engine would otherwise save the whole build tree, only to throw it away.
 rm -rf "$FILES/source"

@@ -57,6 +57,10 @@ rules:
     reason: Nobody is known to have run ANP {anp} with RCCL {rccl}.
     remedy: ANP v1.3.0 is known to work with RCCL rocm-7.1.0 to rocm-7.2.0.
 
+rebuild: |
+  rm -rf build "$PREFIX"/*
+  source "$FILES/build.sh"
+
 # Launchers put ROCm's lib first, and that is where a base has its own plugin.
 finish: |
   #!/usr/bin/env bash

@@ -47,6 +47,11 @@ rules:
     reason: aws-ofi-nccl and ANP each set NCCL_NET_PLUGIN, so RCCL would load only one of them.
     remedy: Build an image for each network, or set NCCL_NET_PLUGIN in the recipe's `env`.
 
+rebuild: |
+  make -j"$JOBS"
+  make install
+  bash "$FILES/plugin.sh"
+
 # Launchers put ROCm's lib first, and that is where a base has its own plugin.
 finish: |
   #!/usr/bin/env bash

@@ -48,6 +48,10 @@ rules:
       {rdma-core} cannot load it.
     remedy: Use rdma-core 56 or the base's, or leave bnxt out and use rdma-core's own provider.
 
+rebuild: |
+  make -j"$JOBS"
+  make install DESTDIR="$OUT"
+
 files: [provider.sh]
 checks:
   - name: provider

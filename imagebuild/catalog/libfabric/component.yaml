@@ -39,6 +39,10 @@ rules:
     reason: libfabric {libfabric} has no CXI provider, which came in 1.21. Only HPE's own builds had it before.
     remedy: Use libfabric 1.22.0 or later, or take HPE's with `from_base`.
 
+rebuild: |
+  make -j"$JOBS"
+  make install
+
 files: [features.sh, ping-pong.sh, under-openmpi.sh, ../loads-from.sh]
 checks:
   - name: features

@@ -52,6 +52,10 @@ rules:
     reason: With Broadcom's release {bnxt}, mori's kernels cannot drive the NIC (IBGDA).
     remedy: Its makers recommend 235.2.86 or 237.1.137, on the hosts and in the image.
 
+rebuild: |
+  rm -rf build/lib* build/bdist* "$OUT"/*
+  source "$FILES/build.sh"
+
 files: [loads.sh]
 checks:
   - name: loads

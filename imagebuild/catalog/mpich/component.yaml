@@ -50,6 +50,11 @@ rules:
     reason: The recipe has neither libfabric nor UCX, so MPICH may use only TCP between nodes.
     remedy: Add libfabric or ucx, with a version or with `from_base`.
 
+rebuild: |
+  make -j"$JOBS"
+  make install
+  "$PREFIX/bin/mpicc" -O2 -o "$PREFIX/libexec/imagebuild/exchange" "$FILES/exchange.c"
+
 files: [../openmpi/exchange.c, exchange.sh, ../loads-from.sh]
 checks:
   - name: two-rank exchange

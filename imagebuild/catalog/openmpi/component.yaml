@@ -32,6 +32,11 @@ rules:
     reason: The recipe has no UCX, so Open MPI will not use RDMA through it.
     remedy: Add ucx or libfabric, with a version or with `from_base`.
 
+rebuild: |
+  make -j"$JOBS"
+  make install
+  "$PREFIX/bin/mpicc" -O2 -o "$PREFIX/libexec/imagebuild/exchange" "$FILES/exchange.c"
+
 files: [exchange.c, exchange.sh, uses-ucx.sh]
 checks:
   - name: uses our UCX

@@ -25,6 +25,10 @@ rules:
     reason: perftest's `dmabuf` is for ROCm memory, and `rocm` is off.
     remedy: Switch `rocm` on, or `dmabuf` off.
 
+rebuild: |
+  make -j"$JOBS"
+  make install
+
 files: [has-flag.sh, write-bandwidth.sh, ../loads-from.sh]
 checks:
   - name: runs

@@ -34,6 +34,10 @@ rules:
     reason: rccl-tests needs MPI to run across nodes.
     remedy: Add openmpi or mpich, with a version or with `from_base`.
 
+rebuild: |
+  rm -rf "$PREFIX"/*
+  source "$FILES/build.sh"
+
 files: [links.sh, run.sh]
 checks:
   - name: links

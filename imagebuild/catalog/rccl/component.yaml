@@ -34,6 +34,11 @@ cases:
   - when: {rccl: ">=7.0|unknown"}
     build_apt: [g++, make, cmake, git, perl, python3, libfmt-dev]
 
+rebuild: |
+  cmake --build build/release --parallel "$JOBS"
+  cmake --install build/release
+  ln -sfr "$PREFIX/include" "$PREFIX"/lib/librccl.so* "$PREFIX/build/release"
+
 finish: |
   #!/usr/bin/env bash
   bash "$FILES/copies.sh" --replace

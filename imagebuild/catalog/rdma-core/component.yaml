@@ -30,6 +30,10 @@ rules:
       for the provider interface of rdma-core 34 to 56.
     remedy: Use rdma-core 56.1, or leave it out and keep the base's.
 
+rebuild: |
+  rm -rf staged "$PREFIX"/*
+  source "$FILES/build.sh"
+
 finish: |
   #!/usr/bin/env bash
   bash "$FILES/adopt-providers.sh"

@@ -53,6 +53,10 @@ rules:
     reason: The backend ro needs an Open MPI that knows ROCm, and {openmpi} does so only through UCX.
     remedy: Use Open MPI 5.0.6 or later.
 
+rebuild: |
+  cmake --build build --parallel "$JOBS"
+  cmake --install build
+
 files: [features.sh]
 checks:
   - name: backends and GPU code

@@ -40,6 +40,10 @@ rules:
     reason: Open MPI {openmpi} cannot use UCC, which came in 4.1.4.
     remedy: Use Open MPI 4.1.4 or later.
 
+rebuild: |
+  make -j"$JOBS"
+  make install
+
 files: [modules.sh, under-openmpi.sh]
 checks:
   - name: runs

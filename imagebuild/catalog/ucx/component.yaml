@@ -20,6 +20,10 @@ cases:
   - when: {nixl: built, nixl.threaded_ucx: "true"}
     args+: [--enable-mt, --enable-devel-headers]
 
+rebuild: |
+  make -j"$JOBS"
+  make install
+
 files: [require-module.sh]
 checks:
   - name: runs

@@ -20,6 +20,7 @@ from imagebuild.errors import EngineError, Interrupted
 from imagebuild.events import Output
 from imagebuild.host import programs
 from imagebuild.text import dockerfile
+from imagebuild.text.secrets import starred
 
 Process: TypeAlias = "subprocess.Popen[bytes]"
 
@@ -121,15 +122,11 @@ def _send_context(process: Process, chunks: Iterator[bytes]) -> None:
 def _follow(process: Process, job: Build, output: Output) -> str:
     """Pass on buildx's output with secrets masked, and return its last error message."""
     assert process.stdout is not None
-    secrets = [
-        line for name in job.secrets for line in os.environ[name].splitlines() if line.strip()
-    ]
+    secrets = [os.environ[name] for name in job.secrets]
     last_error = "buildx failed"
     is_summary = False
     for raw in process.stdout:
-        line = raw.decode(errors="replace")
-        for secret in secrets:
-            line = line.replace(secret, "***")
+        line = starred(raw.decode(errors="replace"), secrets)
         if line.startswith(("ERROR: ", "error: ")):
             last_error = line.partition(" ")[2].strip()
         if line.startswith("------"):  # The summary only repeats the step's last lines.

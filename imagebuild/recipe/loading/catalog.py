@@ -40,9 +40,14 @@ def load(files: Files, own: Path) -> Catalog:
         if yields(name) and (_read_scripts(files, last.parent) or has_script(description(last))):
             paths = [last]
         scripts: dict[str, Script] = {}
+        layers: list[Value] = []
         for path in paths:
-            scripts |= _read_scripts(files, path.parent)
-        return Entry(merge_component([description(path) for path in paths]), scripts)
+            own_scripts = _read_scripts(files, path.parent)
+            if "build" in own_scripts:  # The shipped `rebuild` is for the shipped script's tree.
+                layers = [layer.without(["rebuild"]) for layer in layers]
+            scripts |= own_scripts
+            layers.append(description(path))
+        return Entry(merge_component(layers), scripts)
 
     rules = documents.read(read_text(files, SHIPPED / "rules.yaml")).items
     rule_specs = tuple(validate(RuleSpec, rule) for rule in rules)

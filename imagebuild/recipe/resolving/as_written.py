@@ -10,7 +10,7 @@ from imagebuild.recipe.document import Value
 
 _PREFERENCES = (
     *("prefix", "needs", "optional_needs", "build_apt", "run_apt", "build_pip", "pip", "prepare"),
-    *("build", "build_output", "finish", "args", "env", "gpu", "checks"),
+    *("build", "rebuild", "build_output", "finish", "args", "env", "gpu", "checks"),
 )
 _HELPER = resources.DATA / "catalog" / "changes.sh"
 

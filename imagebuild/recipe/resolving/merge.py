@@ -92,7 +92,7 @@ def _source_templates(component: Value) -> dict[str, Value]:
 
 
 def _superseded_keys(lower: Value, upper: Value) -> set[str]:
-    """Return the keys of `lower` that no longer apply once `upper` changes the source."""
+    """Return the keys of `lower` that no longer apply if `upper` changes the source or `build`."""
     changed = {
         key
         for key, value in upper.entries.items()
@@ -111,6 +111,8 @@ def _superseded_keys(lower: Value, upper: Value) -> set[str]:
             superseded.add("version")
     if "version" in changed:
         superseded.add("sha256")
+    if "build" in changed:
+        superseded.add("rebuild")
     return superseded
 
 
