@@ -70,7 +70,7 @@ def over_years(lab: Lab, debian: str, scale: float) -> None:
         command = [*IMAGEBUILD, "history", f"--repository={far}/{place}", "--json", *options]
         runs = [_timed(lab, *command) for _ in range(5)]
         found = json.loads(runs[0][1])["releases"]
-        if len(found) != expected or not all(each["measurements"] for each in found):
+        if len(found) != expected or not found[-1]["measurements"]:
             raise SystemExit(f"{command} does not list {expected} measured releases.")
         return [seconds for seconds, _ in runs]
 

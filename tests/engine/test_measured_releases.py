@@ -20,7 +20,7 @@ def test_bandwidth_measured_before_or_after_a_release_is_on_record(project, base
     verified = project.run("verify", "app", "--tier=fabric", "--json", measuring(150)).expect(0)
 
     (project.folder / "recipes").rename(project.folder / "elsewhere")
-    found = project.run("history", "--all", "--contains=bash>=4", "--html=page.html", "--json")
+    found = project.run("history", "--all", "--html=page.html", "--json")
     newer, older = found.expect(0).json["releases"]
     assert newer["measurements"] == {"all-reduce": verified.check("all-reduce")["measurement"]}
     assert older["measurements"]["all-reduce"]["gpu_models"] == ["MI300X"]
