@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from graphlib import TopologicalSorter
 
 from pydantic import TypeAdapter
 
 from imagebuild.checks.rccl_tests.hardware import Hardware
 from imagebuild.errors import RegistryError
-from imagebuild.release import packing
+from imagebuild.release import ledger, packing
 from imagebuild.release.records import CheckEntry, Record
 from imagebuild.results.measurement import Measurement
 from imagebuild.text.secrets import without_secrets
@@ -73,9 +74,12 @@ def by_check(entries: Sequence[CheckEntry], digest: str) -> Measured:
 
 def _newest_first(records: Iterable[Record]) -> Sequence[Record]:
     """Clocks may differ, so a run that another had read when it began is older than that one."""
-    measuring = [each for each in records if any(entry.measurement for entry in each.checks)]
-    readers = Counter(run for each in measuring for run in each.after)
-    return sorted(measuring, key=lambda each: (-readers[each.run], each.at, each.run), reverse=True)
+    runs = [each for each in records if each.kind in ledger.RUN_KINDS]
+    read_by = {each.run: each.after for each in runs}
+    depth: dict[str, int] = {}
+    for run in TopologicalSorter(read_by).static_order():
+        depth[run] = 1 + max((depth[earlier] for earlier in read_by.get(run, ())), default=0)
+    return sorted(runs, key=lambda each: (depth[each.run], each.at, each.run), reverse=True)
 
 
 def _unpack(entry: CheckEntry, digest: str) -> Measurement:

@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from imagebuild.errors import RegistryError
+from imagebuild.oci.refusals import Refusal
 from imagebuild.recipe.tags import ImageInfo
 from imagebuild.release import bandwidth, own_tags, packing, published, sbom
 from imagebuild.release.attachments import Attachments
@@ -30,8 +31,9 @@ class Package(NamedTuple):
 
 def summed_up(image: Attachments, records: Sequence[Record]) -> Contents:
     """Return what a release's record says of the image. What cannot be read is left out."""
-    found = Contents(measured=bandwidth.standing(records))
+    found = Contents()
     with suppress(RegistryError):  # A damaged SBOM must not stop a rollback.
+        found = Contents(measured=bandwidth.standing(records))
         found = completed(found, image, with_packages=True)
     is_too_long = len(found.packages or "") > _LONGEST_LIST
     return found.model_copy(update={"packages": None}) if is_too_long else found
@@ -41,13 +43,13 @@ def completed(known: Contents, image: Attachments, *, with_packages: bool) -> Co
     """Read what is not known from the image's labels and its SBOM, as far as they exist."""
     more = {}
     if known.manifest is None:
-        remote = image.registry.inspect(image.image, published.PLATFORM)
-        if info := remote and ImageInfo.of_labels(remote.labels):
-            more["manifest"] = packing.pack(json.dumps(info.manifest, separators=(",", ":")))
+        with _unless_unreadable():
+            remote = image.registry.inspect(image.image, published.PLATFORM)
+            if info := remote and ImageInfo.of_labels(remote.labels):
+                more["manifest"] = packing.pack(json.dumps(info.manifest, separators=(",", ":")))
     if with_packages and known.packages is None:
-        document = image.read_document(own_tags.SBOM) or b""
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
-            rows = sorted(_packages_in(json.loads(document)))
+        with _unless_unreadable():
+            rows = sorted(_packages_in(json.loads(image.read_document(own_tags.SBOM) or b"")))
             more["packages"] = packing.pack("".join("\t".join(row) + "\n" for row in rows))
     return known.model_copy(update=more)
 
@@ -73,6 +75,17 @@ def lacks_sources(contents: Contents) -> bool:
         rows = packing.unpack(contents.packages or "")
         return bool(_OF_THE_SYSTEM.search(rows)) and not _WITH_SOURCE.search(rows)
     return False
+
+
+@contextmanager
+def _unless_unreadable() -> Iterator[None]:
+    """Pass over what is damaged, gone, or held back by a policy, as Harbor does after a scan."""
+    try:
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            yield
+    except Refusal as refusal:
+        if refusal.status not in (403, 404, 412):
+            raise
 
 
 def _packages_in(document: Any) -> Iterator[Package]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from imagebuild.checks.rccl_tests.hardware import Hardware
 from imagebuild.oci.reference import Reference
 from imagebuild.recipe.revision import Revision
-from imagebuild.release import contents, ledger
+from imagebuild.release import bandwidth, contents, ledger
 from imagebuild.release.published import Candidate
 from imagebuild.release.records import Checked, Record
 from imagebuild.release.timeline import Shipped
+from imagebuild.results.measurement import Measurement
 from imagebuild.results.published import (
     History,
     ListedRelease,
@@ -34,7 +36,7 @@ def listed(
         recipe=shipped.recipe,
         components=manifest
         and {name: each["version"] for name, each in manifest["components"].items()},
-        measurements={name: latest[0] for name, latest in shipped.measured.items()},
+        measurements=_latest(shipped.measured),
         deleted=shipped.is_deleted,
         matches=list(dict.fromkeys(matches)),
         doubts=list(dict.fromkeys(doubts)),
@@ -60,6 +62,7 @@ def image(candidate: Candidate) -> PublishedImage:
         gpu_targets=manifest.get("gpu_targets", []),
         components=manifest["components"],
         checks=[_check(check_hash, check) for check_hash, check in checks],
+        measurements=_latest(bandwidth.of_records(candidate.records)),
         unfinished_runs=[_origin(each) for each in ledger.unfinished_runs(candidate.records)],
         records_missing=bool(verdict.doubt),
         releases=[_release(each, candidate.image, verdict.withdrawal) for each in releases],
@@ -113,6 +116,8 @@ def image_rows(found: PublishedImage) -> Iterator[Row]:
         where = f" on {check.host}" if check.host else ""
         result = "in doubt" if check.in_doubt else check.result
         yield _printable(result, f"{title} ({check.tier}), {check.time}{where}: {check.detail}")
+    for name, measurement in found.measurements.items():
+        yield _printable("measured", f"{name} on {Hardware.of(measurement)}")
     for run in found.unfinished_runs:
         yield _printable("note", f"a run that began at {run.time} on {run.host} has not ended")
     if found.records_missing:
@@ -121,6 +126,10 @@ def image_rows(found: PublishedImage) -> Iterator[Row]:
         yield _printable("released", f"{release.time} as {_names(release)}")
     if withdrawn := found.withdrawn:
         yield _printable("withdrawn", f"{withdrawn.time}: {withdrawn.reason}")
+
+
+def _latest(measured: bandwidth.Measured) -> dict[str, Measurement]:
+    return {name: newest_first[0] for name, newest_first in measured.items()}
 
 
 def _built_rows(built: Recorded) -> Iterator[Row]:

@@ -97,6 +97,7 @@ class PublishedImage:
     gpu_targets: list[str]
     components: dict[str, dict[str, Any]]
     checks: list[RecordedCheck]
+    measurements: dict[str, Measurement]
     unfinished_runs: list[Recorded]
     records_missing: bool
     releases: list[Release]

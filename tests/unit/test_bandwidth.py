@@ -67,8 +67,8 @@ def test_the_last_pass_on_each_hardware_stands_whatever_the_clocks_say(order):
     records = [
         run("a", measured(), at="2030-01-01"),
         run("b", other, after=("a",)),
-        run("c", last, after=("a", "b")),
-        run("d", replace(last, verdict="fail", reasons=["hung"]), after=("a", "b", "c")),
+        run("c", last, at="2020-01-01", after=("b",)),
+        run("d", replace(last, verdict="fail", reasons=["hung"]), after=("c",)),
     ]
     assert bandwidth.of_records([records[i] for i in order]) == {"all-reduce": [last, other]}
 

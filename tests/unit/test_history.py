@@ -87,6 +87,9 @@ def test_each_release_has_its_recipe_components_and_measurements(line):
     assert oldest["components"] == {"ucx": "1.15.0", "rccl": "develop"}
     line.project.write("stable.log", LINE[1].logs["all-reduce"])
     judged = line.project.run("judge", "stable.log", "--json").expect(0).json
+    inspected = line.project.run("inspect", line.images[1], "--json").expect(0).json
+    assert inspected["measurements"] == stable["measurements"]
+    assert "8 MI300X GPUs in 1 node" in line.project.run("inspect", line.images[1]).out
     assert {"schema": 1, **stable["measurements"]["all-reduce"]} == judged
 
 
@@ -125,6 +128,12 @@ def test_a_checkout_gives_the_repository_and_a_broken_recipe_hides_nothing(line,
     assert len(listed.expect(0).json["releases"]) == 6
 
 
+def test_a_matrix_gives_the_releases_of_all_its_variants(empty):
+    empty.images = [empty.release(LINE[1:2], name)[0] for name in ("app-1", "app-2")]
+    empty.project.recipe(matrix={"env.A": ["1", "2"]})
+    assert (empty.nights("app"), empty.nights("app-2")) == ([0, 1], [1])
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
@@ -149,6 +158,16 @@ def test_one_request_answers_for_a_release(line):
         assert [each.matches[0].name for each in found.releases] == ["libssl3t64"] * 4
         assert proxy.count("GET .*/manifests/history-.*-release") == 4
         assert proxy.count("sha256:|sbom-") == 0
+
+
+@pytest.mark.parametrize(("status", "code", "words"), [(412, 0, "may or may not"), (500, 6, "500")])
+def test_an_image_that_is_held_back_is_undecided_but_an_outage_is_an_error(
+    line, status, code, words
+):
+    with Proxy(line.server.address) as proxy:
+        proxy.fail("GET .*/manifests/sha256:", status, times=100)
+        place = f"--repository={proxy.address}/{line.path}"
+        line.project.run("history", "app", place, "--contains=ucx<1.16").expect(code, words)
 
 
 def test_a_deleted_release_is_marked_and_what_cannot_be_read_is_undecided(empty):

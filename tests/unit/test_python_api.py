@@ -236,7 +236,7 @@ def test_variables_give_defaults_and_keywords_override_them(session, monkeypatch
     assert ("first" in said, "second" in said, "first:second" in said) == (True, True, False)
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", [each for each in FUNCTIONS if each != "history"])
 def test_a_matrix_is_refused_with_the_names_of_its_variants(session, name):
     session.project.recipe(extends="plain", matrix={"env.A": ["1", "2"]})
     arguments = ["plain", "app"] if name == "diff" else ["app"]

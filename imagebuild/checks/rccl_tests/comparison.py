@@ -1,6 +1,7 @@
 """Comparing the bandwidth of two results, size by size."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 
 from imagebuild.checks.rccl_tests.hardware import Hardware
 from imagebuild.results.measurement import Measurement, Point
@@ -58,10 +59,10 @@ def doubts(
     for measurement in a.values():
         for reason in measurement.reasons:
             yield f"A fails: {reason}"
-    for name, before in a.items():
-        for after in [b[name]] if name in b else b.values():
-            old, new = Hardware.of(before), Hardware.of(after)
-            if not old.is_like(new):
-                yield f"the hardware differs: A ran on {old}, and B on {new}"
+    for (name, before), (other_name, after) in product(a.items(), b.items()):
+        old, new = Hardware.of(before), Hardware.of(after)
+        is_pair = name == other_name or "" in (name, other_name)  # A log has no name.
+        if is_pair and not old.is_like(new):
+            yield f"the hardware differs: A ran on {old}, and B on {new}"
     if missing := sum(point.b is None for point in points):
         yield f"{missing} of A's {len(points)} sizes are not in B, and were not judged"
