@@ -48,21 +48,23 @@ class Series:
 
     def read(self, name: str) -> str | None:
         """Return a note, or None if there is none. A damaged one is empty."""
-        if name in self._texts:
-            return self._texts[name]
+        if text := self._texts.get(name):
+            return text
         note = notes.read(self._registry, self._tag(name))
         return note.text if note else None
 
     def add(self, label: str, text: str, earlier: Callable[[], Mapping[str, str]] = dict) -> str:
         """Store a note under the next number, and return its name.
 
-        Every so often, a note encloses copies of the `earlier` ones, which are given by name.
+        Every so often, a note encloses the names of all before it, and the texts from `earlier`.
         """
         number = 0
         while True:
             number = max(number, self._last_number()) + 1
             name = f"{number:08}-{label}"
-            enclosed = {} if number % _ENCLOSE_EVERY else earlier()
+            enclosed = {}
+            if number % _ENCLOSE_EVERY == 0:
+                enclosed = {**dict.fromkeys(self.names(with_enclosed=True), ""), **earlier()}
             note = notes.Note(text, title=self._prefix + name)
             manifest = notes.manifest(self._registry, self._repository, note, enclosed)
             # The number goes first, since readers could not get past one that was left out.

@@ -67,7 +67,7 @@ class TestAResult:
         assert [each["name"] for each in shown["checks"] if each["in_doubt"]] == ["new"]
 
     def test_that_could_not_be_stored_leaves_no_older_pass_standing(self, site, made):
-        site.proxy.fail(r"PUT .*/record-\w+-(?!00000004)", 403, times=99)
+        site.proxy.fail(r"PUT .*/record-\w+-(?!00000003)", 403, times=99)
         site.verify(made.candidate, "fail").expect(6, "'across nodes' is not stored yet")
         site.proxy.faults.clear()
         site.promote(made.candidate, "--allow-skip=fabric").expect(5, "has not reported")

@@ -237,3 +237,29 @@ def test_a_withdrawal_stands_until_a_reinstatement_names_it():
     for lifted, allowed in ((["1"], False), (["1", "2"], True)):
         verdict = ledger.verdict(DIGEST, [*records, record("reinstatement", "3", after=lifted)])
         assert rule.decide([], verdict, ()).allows_release == allowed
+
+
+def test_what_a_run_has_read_does_not_grow_with_the_runs_before_it():
+    records = [record("upload", "0")]
+    for night in range(1, 100):
+        outcome = "fail" if night % 10 == 0 else "pass"
+        after = ledger.what_was_read(records)
+        records.append(record("end", str(night), (GPU, outcome), after=after))
+    assert max(len(each.after) for each in records) == 3
+    assert ledger.verdict(DIGEST, records).checks[GPU.hash].result == "pass"
+
+
+@settings(max_examples=200)
+@given(st.data(), st.lists(st.tuples(st.sampled_from([CPU, GPU]), st.booleans()), max_size=8))
+def test_no_failure_is_lost_with_records_that_a_later_run_has_read(data, history):
+    records = [record("upload", "0")]
+    for number, (check, passes) in enumerate([*history, (FABRIC, True)], 1):
+        result = (check, "pass" if passes else "fail")
+        records.append(record("end", str(number), result, after=ledger.what_was_read(records)))
+    kept = [each for each in records[:-1] if data.draw(st.booleans())] + records[-1:]
+    for check in (CPU, GPU):
+        whole, partial = (
+            rule.decide([check], ledger.verdict(DIGEST, some), ["gpu"]) for some in (records, kept)
+        )
+        if any(each.result.name == check.name for each in whole.failed):
+            assert not partial.allows_release
