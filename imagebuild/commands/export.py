@@ -10,6 +10,7 @@ from imagebuild.commands.command import Answer, Caller, Command
 from imagebuild.commands.compiling import Compiling, OneBuild
 from imagebuild.commands.options import Option, StrPath
 from imagebuild.errors import UsageError
+from imagebuild.exporting import upper_files
 from imagebuild.exporting.writing import Exporter, Format
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pipeline import wiring
@@ -48,6 +49,9 @@ class ExportRequest(Compiling, OneBuild):
         str | None,
         Option("Leave this published image's layers out of the archive of --digest.", "IMAGE"),
     ] = None
+    layered: Annotated[
+        bool, Option("Write a sif as its base, which is converted once and kept, and an overlay.")
+    ] = False
     repository: requests.Repository = None
     allow_skip: requests.AllowSkip = None
 
@@ -57,6 +61,8 @@ def run(request: ExportRequest, caller: Caller) -> Answer[RecipeResult]:
     if request.since is not None and not (request.format == "oci" and request.digest):
         raise UsageError("--since needs --format oci and --digest", remedy="Add them.")
     since = None if request.since is None else values.published_image(request.since)
+    if request.layered and request.format != "sif":
+        raise UsageError("--layered needs --format sif", remedy="Only Apptainer mounts an overlay.")
     allowed = values.skippable(request.allow_skip)
     loaded = request.load(caller, request.recipe)
     name, typed = loaded.only_stack().name, request.typed()
@@ -92,8 +98,11 @@ def run(request: ExportRequest, caller: Caller) -> Answer[RecipeResult]:
             finder.archive(candidate, since, exporter.output)
         else:
             image = finder.pulled(candidate) if candidate else finder.built(build_options)
+            base = None
+            if request.layered:
+                base = upper_files.base_of(image, stack, tasks, offline=request.offline)
             with tasks.start("export", str(exporter.output)) as task:
-                exporter.write(image, name, task)
+                exporter.write(image, name, task, base)
         report.update(output=str(exporter.output))
     return answers.with_evidence(loaded, [report.result], services, output=report.result.output)
 

@@ -24,10 +24,14 @@ class Additions:
     folders: tuple[str, ...]
     """Folders to create if the image lacks them."""
 
+    @property
+    def all_folders(self) -> set[str]:
+        return {*self.folders, *(str(PurePosixPath(path).parent) for path in self.files)}
+
 
 def with_additions(members: Iterable[Member], additions: Additions) -> Iterator[bytes]:
     """Yield a tar archive of the members and the additions, in chunks."""
-    missing = {*additions.folders, *(str(PurePosixPath(path).parent) for path in additions.files)}
+    missing = additions.all_folders
     for member, content in members:
         if member.name not in _MADE_BY_THE_ENGINE:
             missing.discard(member.name)

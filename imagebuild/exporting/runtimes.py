@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from imagebuild import resources
 from imagebuild.exporting.root_filesystem import Additions
@@ -16,6 +17,10 @@ _CHANGED_BY_ENROOT = re.compile(r"""^ENROOT_|^\w+=["'].*["']\s*$|\$\{\w+\}|\n"""
 _APPTAINER_VARIABLES = ".singularity.d/env/10-docker2singularity.sh"
 _APPTAINER_RUN = ".singularity.d/runscript"
 _MOUNT_POINTS = ("dev", "home", "proc", "sys", "tmp", "var", "var/tmp")
+_WITHOUT_OVERLAY = """#!/bin/sh
+echo "error: this SIF's overlay was not mounted. Export the image without --layered." >&2
+exit 1
+"""
 
 
 def for_enroot(config: ImageConfig) -> Additions:
@@ -52,6 +57,15 @@ def for_apptainer(config: ImageConfig) -> Additions:
         ),
     }
     return Additions(files, (*_MOUNT_POINTS, ".singularity.d/libs"))
+
+
+def for_apptainer_base() -> Additions:
+    """Return what the base of a layered SIF gets. The overlay replaces each of these files.
+
+    Where Apptainer unpacks a SIF it drops the overlay, and a job must not run on the bare base.
+    """
+    additions = for_apptainer(ImageConfig({}))
+    return replace(additions, files={**additions.files, _APPTAINER_VARIABLES: _WITHOUT_OVERLAY})
 
 
 def for_apptainer_inspect(config: ImageConfig) -> str:

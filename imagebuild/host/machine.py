@@ -23,11 +23,12 @@ from imagebuild.host.home import locked, remove_idle_locks, scratch_folder
 from imagebuild.host.job import Exit
 from imagebuild.results.machine import StoredItem
 
-_STORED: dict[Literal["source", "logs", "scratch", "state"], str] = {
+_STORED: dict[Literal["source", "logs", "scratch", "state", "squashfs"], str] = {
     "source": "sources/*/*",
     "logs": "logs/*",
     "scratch": "scratch/*",
     "state": "reminders/*",
+    "squashfs": "bases/*",
 }
 """Where each kind of stored item lies in imagebuild's home."""
 
@@ -60,6 +61,11 @@ class Machine:
     def buildkit_notes(self) -> Path:
         """Return the folder in which builds note what they leave in BuildKit's cache."""
         return self.home / "buildkit"
+
+    @property
+    def converted_bases(self) -> Path:
+        """Return the folder in which `export --layered` keeps each base as a squashfs."""
+        return self.home / "bases"
 
     def hardware(self) -> Hardware:
         """Return the GPUs and NICs that a container can use."""
@@ -132,7 +138,7 @@ class Machine:
         return {mark.name: mark.stat().st_mtime for mark in self.home.glob("used/*")}
 
     def kept(self) -> Iterator[StoredItem]:
-        """List the sources, logs, scratch folders and state files in imagebuild's home."""
+        """List the sources, logs, scratch folders, state files and converted bases in the home."""
         for kind, pattern in _STORED.items():
             for path in self.home.glob(pattern):
                 with suppress(FileNotFoundError):  # A running build has just removed it.

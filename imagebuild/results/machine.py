@@ -15,7 +15,7 @@ class Diagnosis:
 class StoredItem:
     """An image, source or folder that imagebuild stored, and that `gc` may remove."""
 
-    kind: Literal["image", "source", "logs", "scratch", "state", "buildkit", "tree"]
+    kind: Literal["image", "source", "logs", "scratch", "state", "squashfs", "buildkit", "tree"]
     name: str
     size: int
     used: float

@@ -40,7 +40,9 @@ IN_NO_KEY = {
         "survey-python.sh",
     ],
     "They run in a container that is thrown away, or start one.": [
+        "gather-files.sh",
         "gpu-state.sh",
+        "list-files.sh",
         "shell.sh",
         "slurm-job.sh",
         "survey-additions.sh",
