@@ -4,6 +4,7 @@ Each function takes images by digest.
 """
 
 import json
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,8 @@ from imagebuild.oci import notes
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import OCI_INDEX, Manifest, Registry
 from imagebuild.oci.responses import parsing
+
+_SECONDS_OF_A_STALE_LIST = 65
 
 
 def copy(holder: Registry, image: Reference, registry: Registry, target: Reference) -> None:
@@ -22,6 +25,17 @@ def copy(holder: Registry, image: Reference, registry: Registry, target: Referen
         for digest in sorted(wanted.keys() - _listed(registry, target)[0].keys()):
             registry.copy(image.at(digest), target.at(digest), holder)
         add_referrers(registry, target, wanted)
+
+
+def wait_until_listed(registry: Registry, image: Reference) -> None:
+    """Wait until the registry lists a signature of an image that was signed, or it has had time to.
+
+    cosign asks for the referrers before it signs, and Quay keeps that empty answer for a minute.
+    """
+    deadline = time.monotonic() + _SECONDS_OF_A_STALE_LIST
+    if not registry.digest(image.tagged(cosign2_tags(image)[0])):
+        while registry.referrers(image) == [] and time.monotonic() < deadline:
+            time.sleep(1)
 
 
 def cosign2_tags(image: Reference) -> tuple[str, str]:

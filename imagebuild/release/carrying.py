@@ -21,13 +21,16 @@ def carry_proof(
 ) -> None:
     """Give the target what it lacks of the records of these kinds, the documents and signatures."""
     present = set(map(Record.render, target.read_records()))
+    records = source.read_records()
     # The upload goes last. Until it is there, the target knows that records are missing.
-    for record in sorted(source.read_records(), key=lambda each: each.kind == "upload"):
+    for record in sorted(records, key=lambda each: each.kind == "upload"):
         if record.kind in kinds and record.render() not in present:
             target.add_record(record)
     for kind in (own_tags.SBOM, own_tags.PROVENANCE):
         if not target.has_document(kind) and (content := source.read_document(kind)):
             target.add_document(kind, content)
+    if any(each.signed for each in records):
+        signatures.wait_until_listed(source.registry, source.image)
     signatures.copy(source.registry, source.image, target.registry, target.image)
 
 

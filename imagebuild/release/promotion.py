@@ -229,6 +229,7 @@ class Promotion:
             tags=tags,
             checkout=git.head(self.checkout) if self.checkout else None,
             allowed_skips=decision.skipped_tiers,
+            signed=bool(self.tasks.services.signer),
             contents=contents.summed_up(Attachments(self._registry, self.target), records),
         )
         history.add(release)

@@ -90,6 +90,7 @@ class Record(_Stored):
     tags: dict[str, str | None] = {}
     """The tags of a release, each with the digest that it named before."""
     allowed_skips: tuple[Tier, ...] = ()
+    signed: bool = False
     replaced_by: str | None = None
     reason: str = ""
     contents: Contents | None = None

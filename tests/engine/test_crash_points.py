@@ -70,7 +70,7 @@ WITHOUT_A_FIX = {
     ),
     "the candidate's tag comes after its records": (
         _candidate_tag_first,
-        ("build --candidate", "PUT .*-upload$", "cut before"),
+        ("build --candidate", r"PUT .*/record-\w+-00000001$", "cut before"),
     ),
     "a write-once tag may hold what a lost reply stored": (
         lambda: mock.patch(

@@ -1,5 +1,6 @@
 """Releases on the registries that companies run, each imitated by a proxy."""
 
+import subprocess
 from functools import partial
 
 import pytest
@@ -8,6 +9,7 @@ from imagebuild.errors import RegistryError
 from imagebuild.oci import notes
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
+from tests.support import programs
 from tests.support.profiles import PROFILES, Quay, Zot
 from tests.support.releases import FABRIC, RUNS, TAGS
 
@@ -93,3 +95,22 @@ def test_a_list_that_cannot_be_read_is_not_empty(made, page):
         site.run("history").expect(6, "404")
         site.promote(made.candidate).expect(6, "404")
         assert site.released() == [made.second] * 2
+
+
+def test_a_signature_is_carried_although_the_list_of_referrers_was_cached_before_it(made):
+    with made.copy(Quay) as site:
+        site.project.env |= {"PATH": programs.path(), "COSIGN_PASSWORD": "s3cret"}
+        command, env = (
+            [programs.required("cosign"), "generate-key-pair"],
+            site.project.environment(),
+        )
+        subprocess.run(command, cwd=site.project.folder, env=env, check=True)
+        site.promote(made.candidate, "--sign=cosign.key").expect(0)
+
+        # The list stays empty for a few more requests than a promotion that did not wait makes.
+        site.proxy.cache.clear()
+        listing = f"{site.repository.path}/referrers/"
+        site.proxy.fail(listing, 200, body=b'{"manifests": []}', times=5)
+        site.promote(made.candidate, f"--to={site.name}/production").expect(0)
+        [original, copy] = site.proxy.referrers.values()
+        assert copy.keys() == original.keys()

@@ -267,7 +267,7 @@ class Campaign:
             command(site, made)
         faults = FAULTS if scenario in SCENARIOS else ("another run",)
         numbered = enumerate(site.proxy.lines)
-        # These read much as the others do, so only their writes are broken.
+        # `promote` with these options reads much as it does without them.
         if scenario.startswith("promote --") or only_writes:
             numbered = [each for each in numbered if re.match("PUT .*/manifests/", each[1])]
         return [Case(kind, scenario, *each, fault) for each in numbered for fault in faults]
@@ -325,6 +325,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenario", choices=[*SCENARIOS, *INTERLEAVED], action="append")
     parser.add_argument("--workers", type=int, default=4)
+    parser.add_argument("--only-writes", action="store_true")
     given = parser.parse_args()
     with ExitStack() as stack:
         address, _ = stack.enter_context(registry.started())
@@ -332,7 +333,7 @@ if __name__ == "__main__":
         _CAMPAIGN = stack.enter_context(campaign(address, scratch))
         every = []
         for name in given.scenario or [*SCENARIOS, *INTERLEAVED]:
-            every += _CAMPAIGN.cases("stale lists", name)
+            every += _CAMPAIGN.cases("stale lists", name, only_writes=given.only_writes)
             every += _CAMPAIGN.cases("write-once tags", name, only_writes=True)
         random.Random(0).shuffle(every)  # The workers then do not all wait for the engine at once.
         print(f"{len(every)} cases", flush=True)
@@ -340,7 +341,7 @@ if __name__ == "__main__":
         with get_context("fork").Pool(given.workers) as pool:
             for done, failure in pool.imap_unordered(_attempt, every):
                 counts[done.scenario, "failed" if failure else "held"] += 1
-                if counts.total() % 100 == 0:
+                if counts.total() % 25 == 0:
                     print(f"{counts.total()} done", flush=True)
                 if failure:
                     print(done, failure, sep="\n", flush=True)
