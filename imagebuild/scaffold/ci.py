@@ -12,7 +12,7 @@ from imagebuild.scaffold import ci_package
 SYSTEMS = {"github": "GitHub", "gitlab": "GitLab"}
 
 _TEMPLATES = resources.DATA / "ci"
-_SCRIPTS = ("audit.sh", "install.sh")
+_SCRIPTS = ("audit.sh", "install.sh", "propose.sh")
 _ACTIONLINT_FILE = Path(".github/actionlint.yaml")
 _GITLAB_FILE = Path(".gitlab-ci.yml")
 _GITLAB_INCLUDED = Path(".gitlab/imagebuild/pipeline.yml")
@@ -78,7 +78,8 @@ def _warnings_if_not_found(files: dict[Path, bytes]) -> Iterator[Problem]:
         yield Problem(
             "the project has a pipeline of its own, which was left as it is",
             str(_GITLAB_FILE),
-            f"Add `include: {_GITLAB_INCLUDED}` to it, and keep the stages build, test and deploy.",
+            f"Add `include: {_GITLAB_INCLUDED}` to it, and keep the stages build, test and deploy."
+            " To roll back or bump, declare its inputs there too, and pass them on.",
         )
     here = Path.cwd()
     top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)

@@ -1,8 +1,10 @@
 """Releases that must keep up with the bandwidth of an earlier one."""
 
+import json
+
 import pytest
 
-from tests.support import logs
+from tests.support import actions, gitlab, logs
 from tests.support.crash_points import REGISTRIES
 from tests.support.releases import FABRIC, RUNS
 
@@ -103,3 +105,23 @@ def test_a_build_that_is_slower_stays_a_candidate(site, made):
     site.project.build("--push", *options).expect(5, "is slower")
     assert site.released() == [made.second] * 2
     assert site.project.build("--push", *options, "--tolerance=20").expect(0).recipe["published"]
+
+
+@pytest.mark.parametrize("system", ["github", "gitlab"])
+def test_the_nightly_templates_compare_with_the_stable_release(site, made, system):
+    site.project.run("init", f"--ci={system}").expect(0)
+    runner = actions.Runner(site.project) if system == "github" else gitlab.Runner(site.project)
+
+    def promote(tag):
+        if system == "github":
+            given = {"RECIPE": "app", "DIGEST": made.candidate, "IMAGEBUILD_REPOSITORY": site.name}
+            return runner.run("pipeline", "promote", NIGHTLY="yes", TAGS=tag, **given)
+        built = {"recipes": [{"name": "app", "status": "ok", "digest": made.candidate}]}
+        site.project.write(runner.artifacts / "imagebuild-build/result.json", json.dumps(built))
+        return runner.run("promote", NIGHTLY="yes", RELEASE_TAGS=tag)
+
+    measure(site, made.candidate, 0.9)
+    promote("first").expect(0, "without a baseline")
+    measure(site, made.second, 1.0)
+    promote("second").expect(5, "'bandwidth' is slower")
+    assert [site.repository.digest(tag) for tag in ("first", "second")] == [made.candidate, None]

@@ -89,9 +89,9 @@ def test_a_blank_project_is_released_on_gitlab_and_rolled_back_on_both(
     assert (runner.artifacts / "imagebuild-verify/app/junit.xml").exists()
 
     reason = """--it's "slow"; $(touch ran) *"""
-    asked = {"ROLLBACK_RECIPE": "app", "ROLLBACK_REASON": reason}
-    assert first[7:19] in runner.run("rollback", **asked).expect(2, "set ROLLBACK_TO").out
-    runner.run("rollback", ROLLBACK_TO=first, **asked).expect(0)
+    asked = {"rollback_recipe": "app", "rollback_reason": reason}
+    assert first[7:19] in runner.run("rollback", asked).expect(2, "as rollback_to").out
+    runner.run("rollback", asked | {"rollback_to": first}).expect(0)
     assert repository.digest("app") == first
     assert reason in project.run("history", "app", **shared).out
 

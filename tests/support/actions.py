@@ -11,6 +11,7 @@ from tests.support.project import ROOT, Result
 
 TEMPLATES = ROOT / "imagebuild/ci"
 WORKFLOWS = {path.stem: path for path in sorted(TEMPLATES.glob("github/workflows/*.yml"))}
+ACTIONS = {path.parent.name: path for path in TEMPLATES.glob("github/actions/*/action.yml")}
 
 
 class Runner:
@@ -20,15 +21,19 @@ class Runner:
         self.project, self._steps = project, count()
         self.temp = project.home.with_name("runner")
         (self.temp / "bin").mkdir(parents=True)
-        (self.temp / "bin/gh").write_text(f'#!/bin/bash\necho "$*" >>{self.temp}/gh.log\n{gh}\n')
-        (self.temp / "bin/gh").chmod(0o755)
+        self.install("gh", f'echo "$*" >>{self.temp}/gh.log\n{gh}')
+
+    def install(self, program, script):
+        (self.temp / "bin" / program).write_text(f"#!/bin/bash\n{script}\n")
+        (self.temp / "bin" / program).chmod(0o755)
 
     def run(self, workflow, step_id, **env):
         """The step's own variables are empty unless they are given, as unset ones are there."""
-        document = yaml.safe_load(WORKFLOWS[workflow].read_text())
+        document = yaml.safe_load((WORKFLOWS | ACTIONS)[workflow].read_text())
+        jobs = document["jobs"].values() if "jobs" in document else [document["runs"]]
         [(job, step)] = [
             (job, step)
-            for job in document["jobs"].values()
+            for job in jobs
             for step in job.get("steps", ())
             if step.get("id") == step_id
         ]
@@ -41,6 +46,7 @@ class Runner:
             "GITHUB_ACTIONS": "true",
             "GITHUB_RUN_ATTEMPT": "1",
             "GITHUB_REPOSITORY": "org/images",
+            "GITHUB_ENV": str(self.files / "env"),
             "GITHUB_OUTPUT": str(self.files / "output"),
             "GITHUB_STEP_SUMMARY": str(self.files / "summary"),
             "RUNNER_TEMP": str(self.temp),
@@ -59,6 +65,11 @@ class Runner:
         lines = (self.files / "output").read_text().splitlines()
         text = dict(line.split("=", 1) for line in lines)[name]
         return json.loads(text) if text.startswith("[") else text
+
+    @property
+    def exported(self):
+        """The variables that the last step has set for those that follow."""
+        return dict(line.split("=", 1) for line in (self.files / "env").read_text().splitlines())
 
     @property
     def summary(self):

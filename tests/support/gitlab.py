@@ -1,5 +1,6 @@
 """The jobs of a project's .gitlab-ci.yml, run here as a runner with the shell executor would."""
 
+import re
 import shutil
 import subprocess
 
@@ -22,7 +23,7 @@ _Loader.add_constructor("!reference", lambda self, node: Reference(self.construc
 
 def jobs(text):
     """Each job, with what it extends and refers to."""
-    document = yaml.load(text, _Loader)
+    _, document = yaml.load_all(text, _Loader)
 
     def resolved(name):
         own = document[name]
@@ -35,6 +36,39 @@ def jobs(text):
     return {name: resolved(name) for name in document if name.startswith("imagebuild-")}
 
 
+def variables_of(text, **inputs):
+    """The pipeline's own variables, with its inputs filled in."""
+    header, document = yaml.load_all(text, _Loader)
+    defaults = {name: each["default"] for name, each in header["spec"]["inputs"].items()}
+    assert defaults.keys() >= inputs.keys()
+    return {
+        name: (defaults | inputs)[re.fullmatch(r"\$\[\[ inputs\.(\w+) \]\]", each["value"])[1]]
+        for name, each in document["variables"].items()
+    }
+
+
+def rule_for(job, variables):
+    """The rule that adds the job to a pipeline, or None."""
+
+    def value(word):
+        return variables.get(word[1:]) if word[0] == "$" else yaml.safe_load(word)
+
+    def holds(term):
+        match term.split():
+            case [name]:
+                return bool(value(name))
+            case [left, "==", right]:
+                return value(left) == value(right)
+            case [left, "=~", pattern]:
+                return re.search(pattern.strip("/"), value(left) or "")
+        raise NotImplementedError(term)
+
+    for rule in job["rules"]:
+        if any(all(map(holds, part.split("&&"))) for part in rule["if"].split("||")):
+            return None if rule.get("when") == "never" else rule
+    return None
+
+
 class Runner:
     """It skips the installation, and runs the imagebuild that is being tested."""
 
@@ -44,7 +78,8 @@ class Runner:
         self.artifacts = project.home.with_name("artifacts")
         project.write(".gitlab/imagebuild/install.sh", "")
 
-    def run(self, name, **variables):
+    def run(self, name, inputs=None, **variables):
+        variables = variables_of(self.project.read(".gitlab-ci.yml"), **inputs or {}) | variables
         job, folder = self.jobs[f"imagebuild-{name}"], self.project.folder
         [kept] = job["artifacts"]["paths"]
         for need in job["needs"]:

@@ -1,4 +1,3 @@
-import json
 import re
 from unittest import mock
 
@@ -8,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imagebuild.cli import github
-from tests.support import logs
 from tests.support.actions import WORKFLOWS, Runner
 from tests.support.project import component
 from tests.support.sources import Repo
@@ -21,7 +19,7 @@ def test_no_script_has_an_expression_pasted_into_it_and_evidence_is_always_kept(
     for job in yaml.safe_load(WORKFLOWS[name].read_text())["jobs"].values():
         scripts = "".join(step.get("run", "") for step in job.get("steps", ()))
         assert "${{" not in scripts
-        if re.search(r"imagebuild (build|verify|promote|rollback|compare|bump)", scripts):
+        if re.search(r"imagebuild (build|verify|promote|rollback)", scripts):
             assert job["steps"][-1]["if"] == "always()"
             assert job["steps"][-1]["uses"].startswith("actions/upload-artifact")
 
@@ -34,7 +32,7 @@ def test_each_job_has_a_timeout(name):
 
 def test_a_pull_request_gets_no_secret():
     text = WORKFLOWS["pull-request"].read_text()
-    assert not re.search(r"secrets[.:]|environment:|pull_request_target", text)
+    assert not re.search(r"secrets[.:]|environment:|pull_request_target|id-token|packages", text)
 
 
 @pytest.mark.parametrize(
@@ -74,37 +72,52 @@ def test_a_pull_request_is_shown_its_diff_and_its_mistakes(project):
     assert command.startswith("::error file=recipes/app.yaml,line=2::")
 
 
-def test_the_scheduled_bump_proposes_what_is_newer(project, tmp_path):
-    upstream, origin = Repo(tmp_path / "upstream"), Repo(tmp_path / "origin")
-    upstream.commit(tag="v1.0")
-    source = component(git=str(upstream), tag="v{version}", version="1.0")
-    project.recipe("imagebuild.local/base:1", components={"a": source})
-    project.run("lock", "app").expect(0)
-    repo, runner = Repo(project.folder), Runner(project, "[[ $2 != list ]] || echo 0")
-    repo.commit()
-    repo.git("remote", "add", "origin", origin)
-    runner.run("bump", "propose", RECIPE="app").expect(0)
-    assert not runner.asked
-
-    upstream.commit(tag="v1.1")
-    runner.run("bump", "bump", RECIPE="app").expect(0)
-    assert "| `1.0` | `1.1` | upgrade |" in (runner.temp / "evidence/changes.md").read_text()
-    runner.run("bump", "propose", RECIPE="app").expect(0)
-    assert "1.1" in origin.git("show", "bump/app:recipes/app.yaml")
-    assert "pr create --head bump/app" in runner.asked
+ECR = "123456789012.dkr.ecr.eu-west-1.amazonaws.com"
 
 
-@pytest.mark.parametrize(("speed", "code"), [(1.0, 0), (0.8, 1)])
-def test_a_night_is_compared_with_the_last_that_measured(project, speed, code):
-    for run, pace in (("3", speed), ("1", 1.0)):
-        log = project.write(f"{run}.log", logs.log(speed=pace))
-        check = {"name": "all-reduce", "measurement": project.run("judge", log, "--json").json}
-        project.write(
-            f"{run}/result.json", json.dumps({"recipes": [{"name": "app", "checks": [check]}]})
-        )
-    runner = Runner(project, 'if [[ $2 == list ]]; then echo 2 1; else cp -r "$3" "$7"; fi')
-    runner.run("nightly", "compare", GITHUB_RUN_ID="3").expect(code)
-    assert (runner.temp / "evidence/compare.html").exists()
+@pytest.mark.parametrize(
+    ("settings", "password", "account"),
+    [
+        ({"REPOSITORY": f"{ECR}/ml", "ROLE": "arn"}, "", [ECR, "AWS", "for eu-west-1"]),
+        ({"REPOSITORY": "ghcr.io/org/ml"}, "", ["ghcr.io", "actor", "job's"]),
+        ({"REPOSITORY": "ghcr.io/org/ml"}, "own", ["ghcr.io", "me", "own"]),
+        ({"REPOSITORY": "ghcr.io.example.org/ml"}, "", ["ghcr.io.example.org", "", ""]),
+        (
+            {"REPOSITORY": "org/ml", "REGISTRY": "docker.io"},
+            "$a %s\r\n",
+            ["docker.io", "me", "$a %s"],
+        ),
+    ],
+)
+def test_each_kind_of_registry_gets_its_account(project, settings, password, account):
+    runner = Runner(project)
+    runner.install("aws", '[[ $* == "ecr get-login-password --region "* ]] && echo "for $4"')
+    runner.run("login", "registry", **settings).expect(0)
+    region = runner.output("region") if "ROLE" in settings else ""
+    given = {"HOST": runner.output("host"), "REGION": region, "TOKEN": "job's"}
+    given |= {"USERNAME": password and "me", "PASSWORD": password, "GITHUB_ACTOR": "actor"}
+    said = runner.run("login", "account", **given).expect(0).out
+    names = (f"IMAGEBUILD_PUSH_{part}" for part in ("REGISTRY", "USERNAME", "PASSWORD"))
+    assert runner.exported == dict(zip(names, account, strict=True))
+    assert said == (f"::add-mask::{account[2]}\n" if region else "")
+
+
+def test_a_login_that_cannot_work_fails_at_once(project):
+    runner = Runner(project)
+    runner.install("aws", "exit 254")
+    runner.run("login", "account", HOST=ECR, REGION="eu-west-1").expect(254)
+    assert "is not ACCOUNT" in runner.run("login", "registry", REGISTRY="a", ROLE="b").expect(2).out
+    assert "on one line" in runner.run("login", "account", PASSWORD="a\nb=c").expect(2).out
+
+
+@pytest.mark.parametrize("name", sorted(WORKFLOWS.keys() - {"pull-request"}))
+def test_each_job_of_the_release_may_log_in_and_does(name):
+    workflow = yaml.safe_load(WORKFLOWS[name].read_text())
+    rights = {"id-token": "write", "packages": "read" if name == "bump" else "write"}
+    assert workflow["permissions"] == {"contents": "read", **rights}
+    for job in workflow["jobs"].values():
+        uses = [step.get("uses") for step in job.get("steps", ())]
+        assert ("./.github/actions/login" in uses) == ("environment" in job)
 
 
 @given(st.lists(st.sampled_from(["::", ":", "#", "##[", " ", "\t", "\n", "\r", "\xa0", "error"])))

@@ -172,12 +172,20 @@ def test_githubs_workflows_pass_actionlint(project):
     project.run("init", "--base=debian", "--ci=github").expect(0)
     Repo(project.folder)
     passes(project, programs.required("actionlint"))
+    actions = list(project.folder.glob(".github/actions/*/action.yml"))
+    passes(project, "check-jsonschema", "--builtin-schema=vendor.github-actions", *actions)
+    steps = [step for path in actions for step in yaml.safe_load(path.read_text())["runs"]["steps"]]
+    texts = (step["run"] for step in steps if "run" in step)
+    scripts = [project.write(f"{number}.sh", text) for number, text in enumerate(texts)]
+    passes(project, "shellcheck", "--shell=bash", *scripts)
 
 
 def test_gitlabs_pipeline_passes_its_schema_and_shellcheck(project):
     project.run("init", "--base=debian", "--ci=gitlab").expect(0)
     schema = ["--builtin-schema=vendor.gitlab-ci", "--data-transform=gitlab-ci"]
-    passes(project, "check-jsonschema", *schema, "--regex-variant=nonunicode", ".gitlab-ci.yml")
+    parts = enumerate(project.read(".gitlab-ci.yml").split("\n---\n"))
+    documents = [project.write(f"{number}.yml", text) for number, text in parts]
+    passes(project, "check-jsonschema", *schema, "--regex-variant=nonunicode", *documents)
     scripts = [
         project.write(name, "\n".join(job["before_script"] + job["script"]))
         for name, job in gitlab.jobs(project.read(".gitlab-ci.yml")).items()
@@ -190,6 +198,25 @@ def test_gitlabs_jobs_for_a_merge_request_are_kept_from_the_release(project):
         is_untrusted = "merge_request_event" in str(job["rules"])
         assert is_untrusted == (name in ("imagebuild-review", "imagebuild-gpu"))
         assert is_untrusted == (job["tags"] == ["rocm-untrusted"]) == ("environment" not in job)
+
+
+@pytest.mark.parametrize(
+    ("source", "inputs", "started"),
+    [
+        ("push", {}, "build verify promote"),
+        ("schedule", {}, "build verify promote audit"),
+        ("schedule", {"bump": "--all"}, "bump"),
+        ("web", {"rollback_recipe": "app"}, "rollback"),
+    ],
+)
+def test_the_inputs_of_a_gitlab_pipeline_choose_its_jobs(source, inputs, started):
+    text = (TEMPLATES / "gitlab/pipeline.yml").read_text()
+    variables = gitlab.variables_of(text, **inputs) | {"CI_PIPELINE_SOURCE": source}
+    variables |= {"CI_COMMIT_BRANCH": "a", "CI_DEFAULT_BRANCH": "a", "IMAGEBUILD_REPOSITORY": "b"}
+    jobs = gitlab.jobs(text)
+    chosen = [name for name, job in jobs.items() if gitlab.rule_for(job, variables)]
+    assert chosen == [f"imagebuild-{name}" for name in started.split()]
+    assert "$[[" not in str(jobs)
 
 
 def test_this_repository_has_the_workflows_that_init_writes(project):

@@ -2,23 +2,31 @@
 # Set IMAGEBUILD_REPOSITORY, or nothing is released. The credentials are IMAGEBUILD_PUSH_REGISTRY,
 # _USERNAME and _PASSWORD: protect them, and limit them to the environment `release`.
 
+spec:
+  inputs:
+    bump:
+      default: ""
+      description: To propose newer versions instead of releasing, a recipe or --all.
+    rollback_recipe:
+      default: ""
+      description: To roll back instead of releasing, the recipe whose release tags move back.
+    rollback_to:
+      default: ""
+      description: The digest to go back to. Without it, the job only lists the releases.
+    rollback_reason:
+      default: ""
+      description: Why the present release is withdrawn.
+    rollback_tags:
+      default: ""
+      description: The tags to move, such as {recipe}-nightly. By default, those of the present release.
+---
+# Scripts get the inputs as variables, so that no input is run as code.
 variables:
-  ROLLBACK_RECIPE:
-    value: ""
-    description: To roll back instead of releasing, the recipe whose release tags move back.
-    expand: false
-  ROLLBACK_TO:
-    value: ""
-    description: The digest to go back to. Without it, the job only lists the releases.
-    expand: false
-  ROLLBACK_REASON:
-    value: ""
-    description: Why the present release is withdrawn.
-    expand: false
-  ROLLBACK_TAGS:
-    value: ""
-    description: The tags to move, such as {recipe}-nightly. By default, those of the present release.
-    expand: false
+  BUMP_RECIPE: {value: "$[[ inputs.bump ]]", expand: false}
+  ROLLBACK_RECIPE: {value: "$[[ inputs.rollback_recipe ]]", expand: false}
+  ROLLBACK_TO: {value: "$[[ inputs.rollback_to ]]", expand: false}
+  ROLLBACK_REASON: {value: "$[[ inputs.rollback_reason ]]", expand: false}
+  ROLLBACK_TAGS: {value: "$[[ inputs.rollback_tags ]]", expand: false}
 
 # A job works beside the checkout, because the checkout may be a source or a Dockerfile's context.
 .imagebuild:
@@ -77,7 +85,7 @@ imagebuild-gpu:
   environment: {name: release, action: access}
   interruptible: true # The next pipeline finishes its work.
   rules:
-    - if: $IMAGEBUILD_REPOSITORY == null || $IMAGEBUILD_REPOSITORY == "" || $ROLLBACK_RECIPE
+    - if: $IMAGEBUILD_REPOSITORY == null || $IMAGEBUILD_REPOSITORY == "" || $ROLLBACK_RECIPE || $BUMP_RECIPE
       when: never
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE == "schedule"
       when: always
@@ -131,10 +139,14 @@ imagebuild-promote:
     - imagebuild-build
     - {job: imagebuild-verify, artifacts: false}
   timeout: 1h
+  variables:
+    GIT_DEPTH: "0" # to tell whether a newer commit is released already
   script:
     - !reference [.imagebuild-for-each-candidate, script]
     - read -ra tags <<<"$RELEASE_TAGS"
-    - for_each_candidate promote "${tags[@]/#/--tag=}" ${NIGHTLY:+--if-changed} ${COSIGN_PRIVATE_KEY:+--sign=env://COSIGN_PRIVATE_KEY}
+    - |
+      for_each_candidate promote "${tags[@]/#/--tag=}" ${NIGHTLY:+--if-changed --baseline=stable} \
+        ${COSIGN_PRIVATE_KEY:+--sign=env://COSIGN_PRIVATE_KEY}
 
 imagebuild-audit:
   extends: .imagebuild-release
@@ -143,11 +155,27 @@ imagebuild-audit:
     - {job: imagebuild-build, artifacts: false}
   timeout: 12h
   rules:
+    - if: $ROLLBACK_RECIPE || $BUMP_RECIPE
+      when: never
     - if: $IMAGEBUILD_REPOSITORY && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE == "schedule"
       when: always
   script:
     - read -ra recipes <<<"${IMAGEBUILD_RECIPES:---all}"
     - bash .gitlab/imagebuild/audit.sh "${recipes[@]}"
+
+imagebuild-bump:
+  extends: .imagebuild
+  stage: build
+  needs: []
+  tags: [builder] # where the bundles are
+  environment: {name: release, action: access}
+  resource_group: imagebuild-bump
+  timeout: 1h
+  rules:
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $BUMP_RECIPE
+  script:
+    # With no user in the URL, a runner may put in the job's token, which cannot open a merge request.
+    - bash .gitlab/imagebuild/propose.sh gitlab "${CI_PROJECT_URL/:\/\//://x-access-token@}.git" "$BUMP_RECIPE"
 
 imagebuild-rollback:
   extends: .imagebuild
@@ -164,7 +192,7 @@ imagebuild-rollback:
     - |
       if [[ -z $ROLLBACK_TO ]]; then
         imagebuild history -- "$ROLLBACK_RECIPE"
-        echo "error: set ROLLBACK_TO to one of these digests, and run this job again" >&2
+        echo "error: start a new pipeline, with one of these digests as rollback_to" >&2
         exit 2
       fi
     - read -ra tags <<<"$ROLLBACK_TAGS"

@@ -10,16 +10,14 @@ on:
         type: string
         default: ""
       nightly:
-        description: Follow branches, base tags and apt, and measure images that are verified already too.
+        description: Follow branches, base tags and apt, measure every image, and compare it with the last stable release.
         type: boolean
         default: false
-    outputs:
-      images:
-        description: The candidates, as a matrix.
-        value: ${{ jobs.build.outputs.images }}
 
 permissions:
   contents: read
+  id-token: write # for Amazon ECR
+  packages: write # for GHCR
 
 defaults:
   run:
@@ -27,7 +25,6 @@ defaults:
 
 env:
   IMAGEBUILD_REPOSITORY: ${{ vars.IMAGEBUILD_REPOSITORY }}
-  IMAGEBUILD_PUSH_REGISTRY: ${{ vars.IMAGEBUILD_REGISTRY }}
   IMAGEBUILD_NETWORK: ${{ vars.IMAGEBUILD_NETWORK }}
   TAGS: ${{ inputs.tags }}
   NIGHTLY: ${{ inputs.nightly && 'yes' || '' }}
@@ -46,13 +43,15 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
+      - uses: ./.github/actions/login
+        with:
+          variables: ${{ toJSON(vars) }}
+          password: ${{ secrets.REGISTRY_PASSWORD }}
       - id: build
         env:
           RECIPES: ${{ vars.IMAGEBUILD_RECIPES || '--all' }}
           IMAGEBUILD_CACHE: ${{ vars.IMAGEBUILD_CACHE }}
           IMAGEBUILD_SOURCE_DIR: ${{ vars.IMAGEBUILD_SOURCE_DIR }}
-          IMAGEBUILD_PUSH_USERNAME: ${{ vars.IMAGEBUILD_USERNAME }}
-          IMAGEBUILD_PUSH_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
         run: |
           read -ra recipes <<<"$RECIPES"
           read -ra tags <<<"$TAGS"
@@ -89,13 +88,15 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
+      - uses: ./.github/actions/login
+        with:
+          variables: ${{ toJSON(vars) }}
+          password: ${{ secrets.REGISTRY_PASSWORD }}
       - id: verify
         env:
           RECIPE: ${{ matrix.recipe }}
           DIGEST: ${{ matrix.digest }}
           IMAGEBUILD_LAUNCHER: ${{ vars.IMAGEBUILD_LAUNCHER }}
-          IMAGEBUILD_PUSH_USERNAME: ${{ vars.IMAGEBUILD_USERNAME }}
-          IMAGEBUILD_PUSH_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
         run: exec imagebuild verify "$RECIPE" --digest "$DIGEST"
       - uses: actions/upload-artifact@v6
         if: always()
@@ -119,19 +120,22 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+          fetch-depth: 0 # to tell whether a newer commit is released already
       - uses: ./.github/actions/setup
+      - uses: ./.github/actions/login
+        with:
+          variables: ${{ toJSON(vars) }}
+          password: ${{ secrets.REGISTRY_PASSWORD }}
       - id: promote
         env:
           RECIPE: ${{ matrix.recipe }}
           DIGEST: ${{ matrix.digest }}
           COSIGN_PRIVATE_KEY: ${{ secrets.COSIGN_PRIVATE_KEY }}
           COSIGN_PASSWORD: ${{ secrets.COSIGN_PASSWORD }}
-          IMAGEBUILD_PUSH_USERNAME: ${{ vars.IMAGEBUILD_USERNAME }}
-          IMAGEBUILD_PUSH_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
         run: |
           read -ra tags <<<"$TAGS"
           exec imagebuild promote "$RECIPE" --digest "$DIGEST" "${tags[@]/#/--tag=}" \
-            ${NIGHTLY:+--if-changed} ${COSIGN_PRIVATE_KEY:+--sign=env://COSIGN_PRIVATE_KEY}
+            ${NIGHTLY:+--if-changed --baseline=stable} ${COSIGN_PRIVATE_KEY:+--sign=env://COSIGN_PRIVATE_KEY}
       - uses: actions/upload-artifact@v6
         if: always()
         with:

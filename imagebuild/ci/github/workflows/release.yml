@@ -8,6 +8,8 @@ on:
 
 permissions:
   contents: read
+  id-token: write # for Amazon ECR
+  packages: write # for GHCR
 
 # A run may be cut off anywhere: the next one finishes its work.
 concurrency:

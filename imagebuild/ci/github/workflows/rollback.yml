@@ -20,6 +20,8 @@ on:
 
 permissions:
   contents: read
+  id-token: write # for Amazon ECR
+  packages: write # for GHCR
 
 concurrency: rollback-${{ inputs.recipe }}
 
@@ -37,6 +39,10 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
+      - uses: ./.github/actions/login
+        with:
+          variables: ${{ toJSON(vars) }}
+          password: ${{ secrets.REGISTRY_PASSWORD }}
       - id: rollback
         env:
           RECIPE: ${{ inputs.recipe }}
@@ -46,9 +52,6 @@ jobs:
           COSIGN_PRIVATE_KEY: ${{ secrets.COSIGN_PRIVATE_KEY }}
           COSIGN_PASSWORD: ${{ secrets.COSIGN_PASSWORD }}
           IMAGEBUILD_REPOSITORY: ${{ vars.IMAGEBUILD_REPOSITORY }}
-          IMAGEBUILD_PUSH_REGISTRY: ${{ vars.IMAGEBUILD_REGISTRY }}
-          IMAGEBUILD_PUSH_USERNAME: ${{ vars.IMAGEBUILD_USERNAME }}
-          IMAGEBUILD_PUSH_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
         run: |
           if [[ -z $TO && $GITHUB_RUN_ATTEMPT != 1 ]]; then
             imagebuild history -- "$RECIPE"
