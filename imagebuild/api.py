@@ -14,6 +14,7 @@ from imagebuild.results.bisection import *  # noqa: F403
 from imagebuild.results.machine import *  # noqa: F403
 from imagebuild.results.measurement import *  # noqa: F403
 from imagebuild.results.measurement import RcclRun
+from imagebuild.results.pruning import Pruning as Pruning
 from imagebuild.results.published import *  # noqa: F403
 from imagebuild.results.published import PublishedImage
 from imagebuild.results.recipe_result import CheckResult, RecipeResult, StepResult

@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # This is how editors and mypy see the functions of the API.
     from imagebuild.commands.plan import plan as plan
     from imagebuild.commands.promote import promote as promote
     from imagebuild.commands.provenance import provenance as provenance
+    from imagebuild.commands.prune import prune as prune
     from imagebuild.commands.render import render as render
     from imagebuild.commands.rollback import rollback as rollback
     from imagebuild.commands.sbom import sbom as sbom
@@ -82,6 +83,7 @@ JOBS = {
         Listing("verify", "Run a candidate's checks on this machine, and store the results."),
         Listing("promote", "Move the release tags to a verified candidate, without pulling it."),
         Listing("rollback", "Move the release tags back, and withdraw the present release."),
+        Listing("prune", "Delete old releases from the registry, or unused entries of the cache."),
     ),
     "Look up": (
         Listing("list", "List the project's recipes and the shipped ones.", "list_recipes"),

@@ -102,7 +102,7 @@ class Destination:
             if not TAG.fullmatch(tag):
                 remedy = "Use up to 128 letters, digits and . _ -, and do not begin with . or -"
                 raise RecipeError(f"'{tag}' is not a valid tag", where=where, remedy=remedy)
-            if _RESERVED.fullmatch(tag):
+            if is_reserved(tag):
                 message = f"tags like '{tag}' are reserved for imagebuild itself"
                 raise RecipeError(message, where=where, remedy="Choose another tag.")
         return tags
@@ -146,6 +146,11 @@ class Destination:
                 f"there is no value for {{{name}}} in a tag", where=where, remedy=remedy
             )
         return value
+
+
+def is_reserved(tag: str) -> bool:
+    """Tell whether the tag is of a kind that only imagebuild itself writes."""
+    return bool(_RESERVED.fullmatch(tag))
 
 
 def is_write_once(tag: str, stack: Stack) -> bool:

@@ -135,6 +135,7 @@ class ReleaseLog:
         tags = _tags_if_format_1(self.registry.tag_list(self.repository))
         prefix = own_tags.immutable_prefix(self.recipe)
         released = {tag.removeprefix(prefix) for tag in tags if tag.startswith(prefix)}
+        released |= {name.split("-")[1] for name in self._names_of(["deletion"])}
         digests = []
         for tag in tags:
             kind, _, hexadecimal = tag.partition("-")

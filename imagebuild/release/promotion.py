@@ -15,7 +15,16 @@ from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
 from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import is_write_once
-from imagebuild.release import carrying, contents, ledger, overtaking, own_tags, rule, verdicts
+from imagebuild.release import (
+    carrying,
+    contents,
+    ledger,
+    overtaking,
+    own_tags,
+    pruned,
+    rule,
+    verdicts,
+)
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.baseline import Baseline
 from imagebuild.release.history import ReleaseLog
@@ -136,6 +145,7 @@ class Promotion:
         records = list(Attachments(self._registry, self.target).read_records())
         entries = history.entries(*carrying.WITHDRAWAL_KINDS)
         if self._origin:
+            records += pruned.of_deleted_copy(history, self.target)
             # A release in another repository is no release in this one.
             at_source = self.source.read_records()
             records += (each for each in at_source if each.kind not in ledger.RELEASE_KINDS)

@@ -10,10 +10,10 @@ from imagebuild.engine.images import id_of
 from imagebuild.errors import ImagebuildError, RecipeError, UsageError
 from imagebuild.events import Warned
 from imagebuild.pin_types import Pins
-from imagebuild.release import rule, verdicts
+from imagebuild.release import ledger, rule, verdicts
 from imagebuild.release.candidate_checks import check_candidate
 from imagebuild.release.published import Candidate
-from imagebuild.release.records import CheckEntry, Verdict
+from imagebuild.release.records import CheckEntry, Record, Verdict
 from imagebuild.release.releaser import Releaser
 from imagebuild.results.recipe_result import CheckResult
 from imagebuild.results.tier import CLUSTER_TIERS, Tier
@@ -43,6 +43,8 @@ class Publication:
     """The checks that failed on an earlier build of this key, and that this host cannot rerun."""
     _replaced: Candidate | None = None
     """The earlier build of this key that a new one replaces."""
+    _pruned: list[Record] = field(default_factory=list)
+    """What stood against the builds of this key that `prune` has deleted."""
     _by_key: dict[str, Candidate | None] = field(default_factory=dict, init=False)
 
     def claim_tags(self, claimed: dict[str, str]) -> None:
@@ -101,11 +103,14 @@ class Publication:
                 self.report.update(image=str(found.image))
                 return found
             self._replaced = found
-            self._standing = [
-                (check, result) for check, result in failures if self.checker.why_skipped(check)
-            ]
-            if self.is_release:
-                verdicts.require_no_failure(result for _, result in self._standing)
+        else:
+            self._pruned = self.releaser.pruned_failures(key)
+            failures = verdicts.failures(ledger.verdict("", self._pruned), checks)
+        self._standing = [
+            (check, result) for check, result in failures if self.checker.why_skipped(check)
+        ]
+        if self.is_release:
+            verdicts.require_no_failure(result for _, result in self._standing)
         self.releaser.tasks.services.registry.require_push_access(self.releaser.repository)
         return None
 
@@ -121,7 +126,7 @@ class Publication:
         verdicts.require_no_failure(results)
 
         # The key leads to the image only once its documents and its records are all there.
-        uploaded = self.releaser.upload(image, final.key)
+        uploaded = self.releaser.upload(image, final.key, self._pruned)
         self.releaser.store_sbom(uploaded, image)
         self.releaser.store_provenance(uploaded, pins)
         recording = self.releaser.recording(uploaded)

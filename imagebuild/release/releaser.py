@@ -18,13 +18,15 @@ from imagebuild.pin_types import Pins
 from imagebuild.recipe.revision import Revision
 from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import Destination, ImageInfo, is_write_once
-from imagebuild.release import own_tags, provenance, published, revisions, sbom
+from imagebuild.release import own_tags, provenance, pruned, published, revisions, sbom
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.baseline import Baseline
 from imagebuild.release.checkout import Checkout
+from imagebuild.release.history import ReleaseLog
 from imagebuild.release.promotion import Promotion, write_once_error
 from imagebuild.release.published import Candidate
 from imagebuild.release.recording import Author, Recording, timestamp
+from imagebuild.release.records import Record
 from imagebuild.results.recipe_result import ReleaseTags
 from imagebuild.results.tier import Tier
 from imagebuild.steps import keys
@@ -103,8 +105,12 @@ class Releaser:
                 if found and found.labels.get(KEY_LABEL) != key:
                     raise write_once_error(tag, found.digest)
 
-    def upload(self, image: str, key: str) -> Candidate:
-        """Push the image. Its key does not lead to it until `make_candidate`."""
+    def pruned_failures(self, key: str) -> list[Record]:
+        """Return what stood against the builds of this key that `prune` has deleted."""
+        return pruned.failures(ReleaseLog(self._registry, self.repository, self.stack.name), key)
+
+    def upload(self, image: str, key: str, failures: Sequence[Record] = ()) -> Candidate:
+        """Push the image, which answers for `failures`. `make_candidate` leads its key to it."""
         engine = self.tasks.services.engine
         tag = own_tags.staging(self.repository, key, id_of(image, engine))
         with (
@@ -115,6 +121,7 @@ class Releaser:
                 digest = self._registry.digest(tag) or engine.push(image, tag, task.output)
             except ImmutableTag:  # Another run, or an attempt whose reply was lost, has pushed it.
                 digest = published.digest_of(tag.target, tag, self._registry)
+        pruned.hand_over(failures, Attachments(self._registry, self.repository.at(digest)))
         return self.by_digest(digest)
 
     def make_candidate(self, candidate: Candidate, replaced: Candidate | None = None) -> None:

@@ -1,0 +1,75 @@
+"""Which releases of a line `prune` may delete. It is pure."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from imagebuild.errors import UsageError, suggestion
+from imagebuild.recipe import tags
+from imagebuild.release.records import Record
+from imagebuild.release.rollback import release_before
+
+_FIELD = re.compile(r"\{([^{}]*)\}")
+# With these, {recipe}-{date} takes in neither mine-stable nor mine-1.2.
+_SHAPES = {"date": "[0-9]" * 8, "key": "[0-9a-f]" * 12, "commit": "[0-9a-f]" * 7 + "*"}
+
+
+@dataclass(frozen=True)
+class Line:
+    """The releases that have a tag like one of the templates, of which the newest are kept."""
+
+    templates: Sequence[str]
+    keep: int
+
+    def __post_init__(self) -> None:
+        known = ["recipe", *_SHAPES]
+        for name in (name for each in self.templates for name in _FIELD.findall(each)):
+            if name not in known and not re.fullmatch(r"env\..+|.+\.version", name):
+                remedy = suggestion(name, [*known, "env.NAME", "NAME.version"])
+                raise UsageError(f"a tag has no field {{{name}}}", where="--tag", remedy=remedy)
+
+    def has(self, tag: str, recipe: str) -> bool:
+        """Tell whether one of the templates could have been filled in to give the tag."""
+        patterns = (_FIELD.sub(lambda f: _SHAPES.get(f[1], f[0]), each) for each in self.templates)
+        return any(tags.matches(tag, each, recipe) for each in patterns)
+
+    def digests(self, releases: Sequence[Record], recipe: str) -> list[str]:
+        """Return each image of the line once. Both it and `releases` are newest first."""
+        own = (each for each in releases if any(self.has(tag, recipe) for tag in each.tags))
+        return list(dict.fromkeys(each.digest for each in own))
+
+
+def reasons_to_keep(
+    old: Collection[str],
+    releases: Sequence[Record],
+    withdrawals: Sequence[Record],
+    named: Mapping[str, str],
+    line_tags: Collection[str],
+) -> dict[str, str]:
+    """Return why images must stay, by digest, although they may be among the `old` of the line.
+
+    `releases` are all the recipe's, newest first. `named` has the digest that each tag names now.
+    """
+    by_tag: dict[str, list[Record]] = defaultdict(list)
+    for release in releases:
+        for tag in release.tags:
+            by_tag[tag].append(release)
+
+    # The newest release may be under way: it is on the record before its tags move.
+    reasons = {each.digest: "it is the newest release" for each in releases[:1]}
+    for tag, digest in sorted(named.items()):
+        goes_with_it = tag in line_tags and by_tag[tag][0].digest == digest
+        if not goes_with_it:
+            reasons[digest] = f"the tag {tag} names it"
+
+    leaving = set(old) - reasons.keys()
+    for tag, had_it in by_tag.items():
+        now = named.get(tag, had_it[0].digest)
+        if tag in line_tags and now in leaving:
+            continue
+        if now != had_it[0].digest:
+            reasons.setdefault(had_it[0].digest, f"the tag {tag} is about to move to it")
+        if target := release_before(now, tag, had_it, withdrawals):
+            reasons.setdefault(target.digest, f"a rollback of {tag} would go to it")
+    return reasons
