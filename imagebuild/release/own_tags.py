@@ -28,7 +28,7 @@ def beside(image: Reference, kind: str) -> Reference:
 
 
 def record_prefix(image: Reference) -> str:
-    """Return how the tags of an image's records start, in a registry without referrers."""
+    """Return how the tags of an image's records start."""
     return f"{beside(image, 'record').target}-"
 
 

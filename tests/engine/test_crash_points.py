@@ -66,7 +66,7 @@ def _every_pass_is_the_latest():
 WITHOUT_A_FIX = {
     "a run says that it starts": (
         lambda: mock.patch.object(Recording, "start"),
-        ("verify", r"PUT .*/record-\w+-00000004$", "cut before"),
+        ("verify", r"PUT .*/record-\w+-00000003$", "cut before"),
     ),
     "the candidate's tag comes after its records": (
         _candidate_tag_first,

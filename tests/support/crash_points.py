@@ -224,6 +224,8 @@ def _promote_older(site, made):
 
 def _after_two_releases(site, made, outer, seen):
     assert set(site.released()) <= {made.first, made.candidate}
+    if isinstance(site.proxy, Quay):  # If both took one number, only a current list shows both.
+        site.proxy.cache.clear()
     assert sorted(site.history()[:2]) == sorted([made.first, made.candidate])
 
 
