@@ -30,7 +30,9 @@ def of_component(component: Component) -> dict[str, Content]:
         build = build.replace(f"{prepare}\n\n", "", 1)
         prepare += f"\nbash {FOLDER}/dev-prepared.sh\n"
         files[f"{FOLDER}/prepares"] = b""
-    files[f"{home}/build.sh"] = build.encode()  # A `rebuild` may call it.
+    # A `rebuild` may call these two.
+    files[f"{home}/build.sh"] = build.encode()
+    files[f"{home}/_remake.sh"] = resources.script("dev-remake.sh")
     files[f"{home}/.build.sh"] = f"{prepare}{build}".encode()
     files[f"{home}/.rebuild.sh"] = f"{prepare}{spec.rebuild or ''}".encode()
     named = (file for file in component.files if layout.names(spec.rebuild, file.name))

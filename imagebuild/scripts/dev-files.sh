@@ -55,6 +55,7 @@ linked_after() {
 
 # Makes the folder $2 equal to $1. The file $3 lists what $2 held, if that is known.
 mirror() {
+    # shellcheck disable=SC2034  # it is passed by name
     local names
     exact_listing "$1" >"$DEV/wanted"
     if [[ -e $3 ]]; then
@@ -63,7 +64,7 @@ mirror() {
         (cd "$2" && for_names names rm -rf)
         # A new folder is copied whole, and its files once more.
         read_names names < <(only_in "$DEV/wanted" "$DEV/held")
-        (cd "$1" && for_names names cp --archive --parents --remove-destination --target-directory "$2" 2>&1)
+        (cd "$1" && for_names names cp --archive --parents --remove-destination --target-directory "$2")
     else
         find "$2" -mindepth 1 -delete
         cp --archive "$1/." "$2"

@@ -8,6 +8,7 @@
 #   unfinished   The last run did not end well.
 #   editing      It stopped while the tree was being changed.
 #   unprepared   It stopped in `prepare`.
+# shellcheck disable=SC2034  # arrays are passed by name
 set -euo pipefail
 shopt -s nullglob extglob
 # shellcheck source=imagebuild/scripts/dev-files.sh
@@ -39,12 +40,11 @@ restore() {
 
 # `prepare` runs each time, on the source as it was sent.
 undo_prepare() {
-    local made taken path
+    local made taken rewritten path
     rm -rf "$DEV/undone"
     [[ -e $DEV/made ]] || return 0
-    if only_in "$DEV/made" <(exact_listing "$tree") | grep -qa .; then
-        touch "$DEV/needs-build" # which has changed a prepared file again
-    fi
+    read_names rewritten < <(only_in "$DEV/made" <(exact_listing "$tree"))
+    ((${#rewritten[@]} == 0)) || touch "$DEV/needs-build" # which has changed a prepared file again
     read_names made <"$DEV/made"
     for path in "${made[@]}"; do
         if exists "$tree/$path"; then

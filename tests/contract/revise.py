@@ -28,6 +28,7 @@ IN_NO_KEY = {
     "They compile in a kept tree, whose results have no key.": [
         "dev-files.sh",
         "dev-prepared.sh",
+        "dev-remake.sh",
         "dev.sh",
     ],
     "Only a rendered Dockerfile runs them, and its builder hashes them itself.": [

@@ -18,6 +18,30 @@ word.h: word.txt
 """
 MAIN = '#include <stdio.h>\n#include "word.h"\nint main(void) { puts(WORD); }\n'
 COPIES = 'cp -a . "$PREFIX"'
+SHOW = "#include <stdio.h>\nconst char *word(void);\nint main(void) { puts(word()); }"
+LIBTOOL_PROJECT = {
+    "configure.ac": """
+        AC_INIT([low], [1])
+        AC_CONFIG_AUX_DIR([.])
+        AM_INIT_AUTOMAKE([foreign])
+        LT_INIT
+        AC_CONFIG_FILES([Makefile low/Makefile low/part/Makefile top/Makefile])
+        AC_OUTPUT
+    """,
+    "Makefile.am": "SUBDIRS = low top\n",
+    "low/Makefile.am": """
+        SUBDIRS = part
+        lib_LTLIBRARIES = liblow.la
+        liblow_la_SOURCES =
+        liblow_la_LIBADD = part/libpart.la
+        include_HEADERS = low.h
+    """,
+    "low/low.h": "",
+    "low/part/Makefile.am": "noinst_LTLIBRARIES = libpart.la\nlibpart_la_SOURCES = part.c\n",
+    "low/part/part.c": 'const char *word(void) { return "one"; }',
+    "top/Makefile.am": "bin_PROGRAMS = show\nshow_LDADD = ../low/liblow.la\n",
+    "top/show.c": SHOW,
+}
 
 
 def part(word):
@@ -52,6 +76,27 @@ def test_make_gives_what_a_clean_build_would(developer, bases):
 
     developer.dev("true", "--fresh").expect(0, "in a new tree, since --fresh")
     assert developer.log().count(" -c ") == 2
+
+
+def test_with_libtool_only_an_edited_library_is_linked_unless_its_symbols_change(developer, bases):
+    build = 'autoreconf -i && ./configure --prefix="$PREFIX" --disable-static && make install'
+    lib = component(build, path="../lib", rebuild='bash "$FILES/_remake.sh"')
+    developer.project.recipe(bases.new(parent="toolchain"), components={"lib": lib})
+    developer.write(LIBTOOL_PROJECT)
+    assert developer.sees("show") == ["one"]
+
+    for word in ("two", "three"):
+        developer.write({"low/part/part.c": f'const char *word(void) {{ return "{word}"; }}'})
+        assert developer.sees("show") == [word]
+        assert "-o show" not in developer.log()
+    developer.write({"top/show.c": SHOW.replace("puts(word())", 'puts(word()); puts("too")')})
+    assert developer.sees("show") == ["three", "too"]
+    assert "-o liblow.la" not in developer.log()
+
+    developer.write({"low/low.h": "/*edited*/"})
+    assert developer.sees("cat /opt/lib/include/low.h") == ["/*edited*/"]
+    developer.write({"low/part/part.c": "int renamed;"})
+    developer.dev("show").expect(4, "undefined reference")
 
 
 def test_what_build_changes_in_the_source_is_changed_once(developer, base):

@@ -48,8 +48,7 @@ rules:
     remedy: Build an image for each network, or set NCCL_NET_PLUGIN in the recipe's `env`.
 
 rebuild: |
-  make -j"$JOBS"
-  make install
+  bash "$FILES/_remake.sh"
   bash "$FILES/plugin.sh"
 
 # Launchers put ROCm's lib first, and that is where a base has its own plugin.

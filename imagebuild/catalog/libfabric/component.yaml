@@ -40,8 +40,7 @@ rules:
     remedy: Use libfabric 1.22.0 or later, or take HPE's with `from_base`.
 
 rebuild: |
-  make -j"$JOBS"
-  make install
+  bash "$FILES/_remake.sh"
 
 files: [features.sh, ping-pong.sh, under-openmpi.sh, ../loads-from.sh]
 checks:

@@ -51,8 +51,7 @@ rules:
     remedy: Add libfabric or ucx, with a version or with `from_base`.
 
 rebuild: |
-  make -j"$JOBS"
-  make install
+  bash "$FILES/_remake.sh"
   "$PREFIX/bin/mpicc" -O2 -o "$PREFIX/libexec/imagebuild/exchange" "$FILES/exchange.c"
 
 files: [../openmpi/exchange.c, exchange.sh, ../loads-from.sh]

@@ -33,8 +33,7 @@ rules:
     remedy: Add ucx or libfabric, with a version or with `from_base`.
 
 rebuild: |
-  make -j"$JOBS"
-  make install
+  bash "$FILES/_remake.sh"
   "$PREFIX/bin/mpicc" -O2 -o "$PREFIX/libexec/imagebuild/exchange" "$FILES/exchange.c"
 
 files: [exchange.c, exchange.sh, uses-ucx.sh]

@@ -41,8 +41,7 @@ rules:
     remedy: Use Open MPI 4.1.4 or later.
 
 rebuild: |
-  make -j"$JOBS"
-  make install
+  bash "$FILES/_remake.sh"
 
 files: [modules.sh, under-openmpi.sh]
 checks:

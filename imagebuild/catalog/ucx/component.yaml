@@ -21,8 +21,7 @@ cases:
     args+: [--enable-mt, --enable-devel-headers]
 
 rebuild: |
-  make -j"$JOBS"
-  make install
+  bash "$FILES/_remake.sh"
 
 files: [require-module.sh]
 checks:
