@@ -5,16 +5,16 @@ import compileall
 import subprocess
 from pathlib import Path
 
-from benchmarks import containerd, lab, real, report, scaled, small_change, tool
+from benchmarks import containerd, edit_loop, lab, real, report, scaled, small_change, tool
 from benchmarks.contenders import CONTENDERS
 from demo import debian
 
-PARTS = ("tool", "years", "base", "scaled", "real", "containerd")
+PARTS = ("tool", "years", "base", "scaled", "real", "dev", "edit", "containerd")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=PARTS, action="append", help="by default, all but containerd")
 parser.add_argument(
-    "--contender", choices=CONTENDERS, action="append", help="only these, in scaled and real"
+    "--contender", choices=CONTENDERS, action="append", help="only these, in scaled, real and edit"
 )
 parser.add_argument("--rounds", type=int, default=3, help="counting those of earlier sittings")
 parser.add_argument(
@@ -26,7 +26,10 @@ given = parser.parse_args()
 parts = given.only or PARTS[:-1]
 on_scaled = given.contender or ["imagebuild", "linear", "multi-stage"]
 on_real = given.contender or ["linear", "imagebuild"]
-entered = {*(on_scaled if "scaled" in parts else ()), *(on_real if "real" in parts else ())}
+entered = {
+    *(on_scaled if {"scaled", "edit"} & {*parts} else ()),
+    *(on_real if "real" in parts else ()),
+}
 if entered & {"multi-stage", "buildx"} and subprocess.call(["docker", "buildx", "version"]):
     raise SystemExit("A contender needs buildx. Install it, or choose others with --contender.")
 compileall.compile_dir(lab.ROOT / "imagebuild", quiet=1)  # as an installed package is
@@ -44,6 +47,10 @@ with lab.opened(given.folder.absolute(), minimal) as run:
         scaled.run(run, on_scaled, minimal, scale, given.rounds)
     if "real" in parts:
         real.run(run, on_real)
+    if "dev" in parts:
+        edit_loop.own_time(run, minimal, scale, given.rounds)
+    if "edit" in parts:
+        edit_loop.real(run, given.rounds, with_peer="multi-stage" in on_scaled)
     if "containerd" in parts:
         run.measure("containerd", lambda: containerd.figures(run, minimal, given.rounds))
 print(*report.lines(run.figures), sep="\n")

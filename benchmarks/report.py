@@ -87,6 +87,14 @@ def _targets(figures: Figures) -> Iterator[_Target]:
     share = ratio(figures.real("imagebuild/cold"), figures.real("linear/cold"))
     yield _Target("Cold build of the real stack, against linear", share, "at most", 0.9, _AS_LONG)
 
+    for name, title, limit in (("ucx", "UCX", 20), ("openmpi", "Open MPI", 5)):
+        gain = ratio(*(figures.rounds("edit", f"{name}/{way}") for way in ("multi-stage", "dev")))
+        title = f"One line of the real {title} under `dev`, against multi-stage"
+        yield _Target(title, gain, "at least", limit, _FASTER)
+    for name, title in (("small", "40"), ("large", "50,000")):
+        title = f"Own time of `dev`, with {title} files"
+        yield _Target(title, figures.rounds("dev", name), "at most", 2, "s")
+
     yield _Target("Unchanged `build --push`", figures.tool("unchanged push"), "at most", 0.4, "s")
     yield _Target("`plan` of 200 components", figures.tool("plan"), "at most", 2, "s")
     for title, name, limit, unit in (
