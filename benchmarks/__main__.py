@@ -5,11 +5,21 @@ import compileall
 import subprocess
 from pathlib import Path
 
-from benchmarks import containerd, edit_loop, lab, real, report, scaled, small_change, tool
+from benchmarks import (
+    air_gap,
+    containerd,
+    edit_loop,
+    lab,
+    real,
+    report,
+    scaled,
+    small_change,
+    tool,
+)
 from benchmarks.contenders import CONTENDERS
 from demo import debian
 
-PARTS = ("tool", "years", "base", "scaled", "real", "dev", "edit", "containerd")
+PARTS = ("tool", "years", "air-gap", "base", "scaled", "real", "dev", "edit", "containerd")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=PARTS, action="append", help="by default, all but containerd")
@@ -41,6 +51,8 @@ with lab.opened(given.folder.absolute(), minimal) as run:
         tool.run(run, minimal, scale)
     if "years" in parts:
         tool.over_years(run, minimal, scale)
+    if "air-gap" in parts:
+        air_gap.run(run, scale)
     if "base" in parts:
         small_change.on_a_larger_base(run, minimal, scale, given.rounds)
     if "scaled" in parts:

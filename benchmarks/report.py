@@ -105,7 +105,8 @@ def _targets(figures: Figures) -> Iterator[_Target]:
         yield _Target(title, figures.tool(f"years/{name}"), "at most", limit, unit)
     growth = ratio(figures.rounds("base", "large"), figures.rounds("base", "small"))
     yield _Target("Small change on a base ten times larger", growth, "at most", 2, _AS_LONG)
-    for name, title in (("layer", "a large layer"), ("source", "a large source and log")):
+    loads = {"layer": "a large layer", "source": "a large source and log", "archive": "an archive"}
+    for name, title in loads.items():
         yield _Target(f"Memory with {title}", figures.tool(f"memory/{name}"), "at most", 100, "MB")
 
 

@@ -19,7 +19,7 @@ from imagebuild.release.history import ReleaseLog
 _OWNER = "tool"
 _IN_EVERY_NIGHTLY = "--contains=openssl<3.5"
 # A child starts with its parent's peak, so the parent has to be a small one.
-_PEAK_MEMORY = """\
+PEAK_MEMORY = """\
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)
@@ -138,6 +138,6 @@ def _with_a_large_layer(lab: Lab, base: str, scale: float) -> int:
 
 
 def _peak(lab: Lab, *arguments: object) -> int:
-    _, said = _timed(lab, sys.executable, "-c", _PEAK_MEMORY, *IMAGEBUILD, "build", *arguments)
+    _, said = _timed(lab, sys.executable, "-c", PEAK_MEMORY, *IMAGEBUILD, "build", *arguments)
     lab.forget(_OWNER)
     return int(said)
