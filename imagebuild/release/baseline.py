@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from imagebuild.errors import CheckError, Problem
+from imagebuild.errors import CheckError, Problem, UsageError
 from imagebuild.events import Emit, Noted, Warned
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
@@ -67,6 +67,11 @@ class Baseline:
             return None
 
         comparison = self._compare(baseline.measured, candidate)
+        if comparison.rows and all(each.size < self.min_size for each in comparison.rows):
+            raise UsageError(
+                f"the baseline {baseline.image} has no measurement from --min-size up",
+                remedy="Give a smaller --min-size.",
+            )
         for warning in comparison.warnings:
             emit(Warned(Problem(warning)))
         problems = []

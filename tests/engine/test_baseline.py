@@ -55,6 +55,8 @@ def test_small_losses_pass_night_to_night_and_are_stopped_by_the_stable_release(
     before = site.repository.digests()
     for stable in ("stable", f"{site.name}:app"):
         nightly(site, made.candidate, stable).expect(5, "'bandwidth' is slower", made.second)
+    nightly(site, made.candidate, "stable", "--min-size=1M").expect(5, "of 4 sizes")
+    nightly(site, made.candidate, "stable", "--min-size=1T").expect(2, "smaller --min-size")
     assert site.repository.digests() == before
     nightly(site, made.candidate, f"{site.name}:nightly").expect(0)
     nightly(site, made.candidate, "stable", "--tolerance=10%").expect(0)
