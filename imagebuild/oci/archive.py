@@ -138,7 +138,8 @@ class Archive(_InAFile):
         digest = self.contents.image
         if typed and not digest.startswith(f"sha256:{typed.rpartition(':')[2]}"):
             remedy = "Check that this is the right archive."
-            raise UsageError(f"it holds {digest}, not {typed}", where=self.path, remedy=remedy)
+            message = f"the archive holds {digest}, not {typed}"
+            raise UsageError(message, where=self.path, remedy=remedy)
         return digest
 
     def verify(self, say: Output) -> None:

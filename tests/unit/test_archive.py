@@ -16,6 +16,8 @@ from imagebuild.oci.layout import LayoutWriter
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import OCI_MANIFEST, Manifest, RemoteImage
 from imagebuild.oci.responses import digest_of
+from imagebuild.release.attachments import Attachments
+from imagebuild.release.records import Record
 
 HERE = Reference.parse("example.invalid/app")
 CONFIG, LAYER = b"{}", bytes(range(256)) * 4
@@ -23,13 +25,15 @@ IMAGE = Manifest(b'{"schemaVersion": 2}', OCI_MANIFEST)
 WHOLE = (IMAGE, LAYER, "a failure")
 
 
-def written(layer=LAYER, **contents):
+def written(layer=LAYER, records=(), **contents):
     file = io.BytesIO()
     writer = ArchiveWriter(file, Contents(image=IMAGE.digest, **contents), lambda event: None)
     writer.upload_blob(HERE.at(digest_of(CONFIG)), CONFIG)
     writer.upload_blob(HERE.at(digest_of(LAYER)), layer)
     writer.put_manifest(IMAGE, HERE.at(IMAGE.digest))
     notes.write(writer, HERE.tagged("note"), "a failure")
+    for record in records:
+        Attachments(writer, HERE.at(IMAGE.digest)).add_record(record)
     writer.finish("app", RemoteImage(IMAGE.digest, digest_of(CONFIG), {}, 0, (digest_of(LAYER),)))
     return file.getvalue()
 
@@ -62,6 +66,13 @@ def repacked(without=None):
 
 def test_it_gives_back_what_was_put_in_however_it_is_packed(opened):
     assert opened(written()) == opened(repacked()) == WHOLE
+
+
+def test_it_holds_the_records_of_many_runs(tmp_path):
+    records = [Record(kind="end", run=f"run{n}", digest=IMAGE.digest, at="") for n in range(70)]
+    (tmp_path / "app.tar").write_bytes(written(records=records))
+    found = Attachments(Archive(tmp_path / "app.tar"), HERE.at(IMAGE.digest)).read_records()
+    assert list(found) == records
 
 
 @settings(max_examples=300)

@@ -65,7 +65,8 @@ def test_keywords_are_the_commands_options(name):
         if option.param_type_name == "option"
     }
     parameters = inspect.signature(function).parameters.values()
-    keywords = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+    named = (each for each in parameters if each.kind is each.KEYWORD_ONLY)
+    keywords = {each.name.rstrip("_"): each.default for each in named}
     assert keywords.pop("on_event") is None
     defaults = {key: Parameter.empty if o.required else o.default for key, o in options.items()}
     formats = {"json", "markdown", "matrix"}
