@@ -9,7 +9,7 @@ from imagebuild.commands import requests
 from imagebuild.commands.command import Answer, Caller, Command
 from imagebuild.commands.options import Option, Texts, texts
 from imagebuild.errors import ImagebuildError, Problem, UsageError, expected
-from imagebuild.events import Warned
+from imagebuild.events import Noted, Warned
 from imagebuild.oci import deleting
 from imagebuild.oci.reference import Reference, parse_repository
 from imagebuild.pipeline import expiring, release_logs, wiring
@@ -105,6 +105,8 @@ def _prune(history: ReleaseLog, line: Line, services: Services, result: Pruning)
     yield from (("keep", short(digest), why) for digest, why in pruner.plan.kept.items())
     for each in chain(*pruner.plan.by_key) if result.dry_run else pruner.run():
         result.deleted.append(each.digest)
+        if not result.dry_run:
+            services.emit(Noted(f"deleted {history.repository.at(each.digest)}"))
         tags = " ".join(each.release.tags) if each.release else "a candidate"
         yield "delete", short(each.digest), tags
 

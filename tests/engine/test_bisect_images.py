@@ -72,9 +72,8 @@ def test_an_image_of_an_earlier_imagebuild_works_or_is_refused(
     upstream = Repo(tmp_path / "upstream")
     upstream.commit({"state": "fine"})
     library = bisecting.library(upstream, branch="main")
-    project.recipe(
-        published_base, components={"lib": library}, publish={"repository": str(repository)}
-    )
+    publish = {"publish": {"repository": str(repository)}}
+    project.recipe(published_base, components={"lib": library}, **publish)
     project.run("lock", "app").expect(0)
     Repo(project.folder).commit()
     with mock.patch("imagebuild.release.provenance.asdict", return_value=None):  # It had no pins.
@@ -83,3 +82,18 @@ def test_an_image_of_an_earlier_imagebuild_works_or_is_refused(
         refreshed = nightly(project, "monday")
     project.run("bisect", release, "app").expect(2, "build the same image")
     project.run("bisect", release, refreshed).expect(2, "source commit changed", "stored no pins")
+
+    # Another version has other keys, so its image is made again from its commit and its pins.
+    with (
+        mock.patch("imagebuild.release.provenance.__version__", "0.0.1"),
+        mock.patch("imagebuild.steps.keys.KEY_FORMAT", "0"),
+    ):
+        guilty = upstream.commit({"state": "faulty"})
+        project.recipe(published_base, components={"lib": library | {"checks": []}}, **publish)
+        Repo(project.folder).commit()
+        other = nightly(project, "tuesday")
+    check = f"--set=lib.checks={json.dumps([bisecting.WORKS])}"
+    result = project.run("bisect", release, other, check, "--json").expect(
+        0, "imagebuild 0.0.1 made"
+    )
+    assert result.json["culprit"]["commit"] == guilty
