@@ -21,7 +21,7 @@ def test_only_a_check_that_ran_has_a_result(project, base, slurm, monkeypatch):
     said = []
 
     def run(script, image=base, nodes="2", timeout=120):
-        job = Job(script.encode(), {"OPTION_NODES": nodes})
+        job = Job(script.encode(), {"OPTION_NODES": nodes}, timeout=timeout)
         path = project.write("launch.sh", launch.script(launchers.find("slurm"), job, image))
         return launcher.run(path, timeout, said.append)
 
@@ -46,10 +46,10 @@ def test_only_a_check_that_ran_has_a_result(project, base, slurm, monkeypatch):
         docker.wait_for(lambda: "".join(said).count(": asleep") == 2)
         job = slurm_command("squeue", "--noheader", "--states=running", "--format=%A").strip()
         record = slurm_command("scontrol", "show", "job", job)
-        assert "TimeLimit=00:32:00 TimeMin=N/A" in record  # Backfill cannot shorten the pull.
         slurm_command("scancel", "--signal=KILL", f"{job}.0")
         with pytest.raises(SiteFault):
             killed.result()
+    assert "TimeLimit=00:32:00 TimeMin=N/A" in record  # Backfill cannot shorten the pull.
     docker.wait_for(lambda: not docker.client().api.containers(filters={"ancestor": base}))
 
     # The job is queued behind another: the limit on waiting ends it, and not its own deadline.
