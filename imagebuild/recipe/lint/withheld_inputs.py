@@ -48,7 +48,7 @@ def with_targets_where_read(stack: Stack, merged: Iterable[MergedComponent]) -> 
 
 
 def _may_read_targets(component: Component, merged: MergedComponent) -> bool:
-    seen = _search_build_inputs(component, {_TARGETS})
+    seen = _search_build_inputs(component, component.files, {_TARGETS})
     if _file_mentioning(seen, _TARGETS):
         return True
     # A shipped script is known to name all that its source reads.
@@ -79,23 +79,31 @@ def _check_build(stack: Stack, component: Component) -> Iterator[Finding]:
     withheld = {*outputs, *files}
     if not withheld:
         return
-    seen = _search_build_inputs(component, {*withheld, "FILES"})
+    seen = _search_build_inputs(component, _small_files(component), {*withheld, "FILES"})
     yield from _output_warnings(component, outputs, seen)
     yield from _file_warnings(component, "build", files, seen)
 
 
 def _check_install(stack: Stack, component: Component) -> Iterator[Finding]:
     files = _withheld_files(stack, component, component.install)
-    helpers = [f for f in component.files if layout.gets_file(component, component.install, f)]
+    small = _small_files(component)
+    helpers = [file for file in small if layout.gets_file(component, component.install, file)]
     seen = Mentions(_search_files(helpers, {*files, "FILES"}), is_complete=True)
     yield from _file_warnings(component, "install", files, seen)
 
 
-def _search_build_inputs(component: Component, words: Collection[str]) -> Mentions:
-    """Search the component's patches, helper files and local source for `words`."""
+def _small_files(component: Component) -> list[File[Content]]:
+    """Return the files to search for a warning. A large one is data, and slow to search."""
+    return [file for file in component.files if isinstance(file.content, bytes)]
+
+
+def _search_build_inputs(
+    component: Component, files: Iterable[File[Content]], words: Collection[str]
+) -> Mentions:
+    """Search the component's patches, its helpers among `files` and its local source."""
     helpers = [
         file
-        for file in component.files
+        for file in files
         if layout.names(component.build, file.name) or layout.is_unclaimed(component, file)
     ]
     found = _search_files([*component.patches, *helpers], words)
