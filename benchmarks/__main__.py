@@ -10,6 +10,7 @@ from benchmarks import (
     containerd,
     edit_loop,
     lab,
+    large_inputs,
     real,
     report,
     scaled,
@@ -19,7 +20,19 @@ from benchmarks import (
 from benchmarks.contenders import CONTENDERS
 from demo import debian
 
-PARTS = ("tool", "years", "air-gap", "base", "scaled", "real", "dev", "edit", "containerd")
+PARTS = (
+    "tool",
+    "years",
+    "air-gap",
+    "base",
+    "files",
+    "export",
+    "scaled",
+    "real",
+    "dev",
+    "edit",
+    "containerd",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=PARTS, action="append", help="by default, all but containerd")
@@ -55,6 +68,10 @@ with lab.opened(given.folder.absolute(), minimal) as run:
         air_gap.run(run, scale)
     if "base" in parts:
         small_change.on_a_larger_base(run, minimal, scale, given.rounds)
+    if "files" in parts:
+        large_inputs.files(run, minimal, scale, given.rounds)
+    if "export" in parts:
+        large_inputs.exports(run, minimal, scale, given.rounds)
     if "scaled" in parts:
         scaled.run(run, on_scaled, minimal, scale, given.rounds)
     if "real" in parts:

@@ -103,11 +103,25 @@ def _targets(figures: Figures) -> Iterator[_Target]:
         ("`promote` beside 1,000 releases, against none", "promote", 1.5, _AS_LONG),
     ):
         yield _Target(title, figures.tool(f"years/{name}"), "at most", limit, unit)
+    yield from _large_input_targets(figures)
     growth = ratio(figures.rounds("base", "large"), figures.rounds("base", "small"))
     yield _Target("Small change on a base ten times larger", growth, "at most", 2, _AS_LONG)
     loads = {"layer": "a large layer", "source": "a large source and log", "archive": "an archive"}
     for name, title in loads.items():
         yield _Target(f"Memory with {title}", figures.tool(f"memory/{name}"), "at most", 100, "MB")
+
+
+def _large_input_targets(figures: Figures) -> Iterator[_Target]:
+    for name, limit in (("layered", 10), ("sif", 2), ("sqsh", 2)):
+        title = f"Export, {name}, against `apptainer build`"
+        gain = ratio(*(figures.rounds("export", each) for each in ("apptainer", name)))
+        yield _Target(title, gain, "at least", limit, _FASTER)
+        size = ratio(*(figures.rounds("export", each, "bytes") for each in (name, "apptainer")))
+        yield _Target(f"{title}: size", size, "at most", 1.2, "times as large")
+    title = "Unchanged build with 300 MB in `files`"
+    more = combined(sub, figures.rounds("files", "large"), figures.rounds("files", "small"))
+    yield _Target(f"{title}, beyond one without", more, "at most", 2, "s")
+    yield _Target(f"{title}: memory", figures.rounds("files", "large", "MB"), "at most", 100, "MB")
 
 
 def _times(figures: Figures) -> Iterator[tuple[str, Mapping[str, Series]]]:
