@@ -11,10 +11,12 @@ from imagebuild.commands.command import Answer, Caller, Command
 from imagebuild.commands.compiling import Jobs, OneBuild
 from imagebuild.commands.options import Argument, Option, Texts, texts
 from imagebuild.developing.loop import EditLoop
+from imagebuild.developing.notes import LockAndMemory
 from imagebuild.errors import RecipeError, UsageError, suggestion
 from imagebuild.executor.executor import BuildOptions
+from imagebuild.pins.locks import KeptPins
 from imagebuild.pins.resolver import PinResolver
-from imagebuild.pins.target import Target
+from imagebuild.pins.target import Locks, Target
 from imagebuild.pipeline import step_shell, wiring
 from imagebuild.pipeline.loading import Loaded
 from imagebuild.recipe.stack import Stack
@@ -51,7 +53,10 @@ def run(request: DevRequest, caller: Caller) -> Answer[Callable[[], int]]:
     )
     written = _as_written(request, loaded)
     [recipe] = loaded.recipes
-    locks = wiring.locks_of(loaded.project, recipe, stack.name, writable=False, pins=typed.pins)
+    memory = services.host.state_file(f"pins of {recipe.path.resolve()}")
+    locks: Locks = LockAndMemory(loaded.project, recipe, memory=memory)
+    if typed.pins:
+        locks = KeptPins.of(loaded.project, typed.pins, stack.name)
     loop = EditLoop(
         request.component,
         source,

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from imagebuild.developing.notes import Stored
 from imagebuild.errors import SourceError
 from imagebuild.host.local_path import LocalPath, describe, entries
 from imagebuild.recipe.stack import Component
@@ -21,13 +22,13 @@ _PATCH_HEADER = re.compile(rb"(?m)^(?:diff |Index: |--- |\+\+\+ |\*\*\* |rename 
 
 
 @dataclass(frozen=True)
-class Scan:
+class Scan(Stored):
     """A source as its build gets it, with its patches applied. Files go by their relative names."""
 
     contents: Mapping[str, str]
     """What `describe` says of each file, link and folder."""
-    statuses: Mapping[str, str]
-    """The times and size of each, as long as it keeps which it need not be read again."""
+    statuses: Mapping[str, int]
+    """The `_status` of each. While a file keeps that, it need not be read again."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,7 @@ class Scanner:
                 contents[name] = _FOLDER
                 continue
             found = entry.stat(follow_symlinks=False)
-            # An edit can keep or lower the time of modification, but not the ctime.
-            status = f"{found.st_ctime_ns} {found.st_mtime_ns} {found.st_size} {found.st_ino}"
+            status = _status(found)
             is_same = earlier.statuses.get(name) == status
             contents[name] = earlier.contents[name] if is_same else describe(Path(entry))
             if is_same or found.st_ctime_ns < settled:
@@ -63,8 +63,8 @@ class Scanner:
     def require_unchanged(self, scan: Scan, names: Iterable[str]) -> None:
         """Raise SourceError if one of the files was saved again since the scan."""
         for name, path in self.paths(names):
-            if status := scan.statuses.get(name):
-                is_same = status.startswith(f"{path.lstat().st_ctime_ns} ")
+            if name in scan.statuses:
+                is_same = scan.statuses[name] == _status(path.lstat())
             else:
                 is_same = describe(path) == scan.contents[name]
             if not is_same:
@@ -121,6 +121,11 @@ class Scanner:
             and content != _FOLDER
             and name.removeprefix(subdir) in headers
         }
+
+
+def _status(found: os.stat_result) -> int:
+    """An edit can keep or lower a file's time of modification, but not its ctime."""
+    return hash((found.st_ctime_ns, found.st_mtime_ns, found.st_size, found.st_ino))
 
 
 def differences(earlier: Scan, later: Scan) -> set[str]:

@@ -6,20 +6,22 @@ import re
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
 from imagebuild.developing import scanning, scripts
+from imagebuild.developing.notes import Note
 from imagebuild.developing.scanning import Scan, Scanner
 from imagebuild.engine import tar_stream
 from imagebuild.engine.kept_containers import KeptContainer
 from imagebuild.engine.types import BuildFailure
 from imagebuild.events import Noted
 from imagebuild.executor import preparing, step_log
-from imagebuild.host import disk, home, streams
+from imagebuild.host import home, streams
 from imagebuild.host.content import Content
 from imagebuild.host.local_path import LocalPath
 from imagebuild.pins.naming import about
@@ -37,31 +39,6 @@ _SLOTS = [f"/imagebuild-results/{number}" for number in range(4)]
 """Each is a volume with a copy of a result. No compile writes to one that a command is using."""
 _SIZE = re.compile(r"imagebuild: size: (\d+)")
 _NOT_REPEATABLE = re.compile(r"File exists|already exists|Directory not empty|previously applied")
-
-
-@dataclass(frozen=True)
-class _Note:
-    """What a tree's container holds."""
-
-    container: str
-    contents: dict[str, str] = field(default_factory=dict)
-    statuses: dict[str, str] = field(default_factory=dict)
-    """These two are the scan of the last compile that succeeded."""
-    pending: list[str] = field(default_factory=list)
-    """What was sent since. It is sent again, so that make redoes all that a failed run began."""
-    scripts: str = ""
-    """The digest of the scripts that made the result. It is empty while a compile is unfinished."""
-    slot: int = 0
-    size: int = 0
-
-    @classmethod
-    def read(cls, path: Path) -> "_Note | None":
-        with suppress(FileNotFoundError, ValueError, TypeError):
-            return cls(**json.loads(path.read_bytes()))
-        return None
-
-    def write(self, path: Path) -> None:
-        disk.write(path, json.dumps(vars(self)).encode())
 
 
 class _StartOver(Exception):
@@ -101,15 +78,15 @@ class Tree:
         services, name = self.tasks.services, self._container.name
         services.host.mark_used([name])
         with self.tasks.start(self.keyed.name) as task, self.tasks.exclusively(name, task):
-            note = None if fresh else _Note.read(self._note_file)
+            note, scan = Note.read(self._note_file), Scan.read(self._scan_file)
             try:
-                if note is None or note.container != self._container.id():
+                if fresh or not (note and scan and note.container == self._container.id()):
                     raise _StartOver("--fresh asks for it" if fresh else "")
-                note = self._compile(note, task)
+                note = self._compile(note, scan, task)
             except _StartOver as why:
                 because = f", since {why}" if str(why) else ""
                 services.emit(Noted(f"{task.name}: compiling all of it in a new tree{because}"))
-                note = self._compile(self._create(), task)
+                note = self._compile(self._create(), Scan({}, {}), task)
             cleanup.enter_context(home.shared(services.host.home, f"{name}-{note.slot}"))
         return Result(self._container, note.slot)
 
@@ -126,7 +103,11 @@ class Tree:
     def _note_file(self) -> Path:
         return self.tasks.services.host.state_file(self._container.name)
 
-    def _create(self) -> _Note:
+    @cached_property
+    def _scan_file(self) -> Path:
+        return self.tasks.services.host.state_file(f"scan of {self._container.name}")
+
+    def _create(self) -> Note:
         engine, container = self.tasks.services.engine, self._container
         self._note_file.unlink(missing_ok=True)
         with about(self.component):
@@ -137,34 +118,43 @@ class Tree:
                 image = self.make_image()
                 cleanup.callback(engine.discard, image)
             env = {**environment.FIXED_DATE, **self.keyed.step.variables}
-            return _Note(container.create(image, scripts.MAIN, env, scripts.WORK, _SLOTS))
+            env["JOBS"] = str(engine.describe().jobs)
+            return Note(container.create(image, scripts.MAIN, env, scripts.WORK, _SLOTS))
 
-    def _compile(self, note: _Note, task: Task) -> _Note:
+    def _compile(self, note: Note, earlier: Scan, task: Task) -> Note:
         """Bring the tree up to date, and return its new note."""
         files = scripts.of_component(self.component)
-        digest = scripts.digest(files)
+        done = replace(note, pending=[], scripts=scripts.digest(files))
         is_new = not self._note_file.exists()
-        with self.tasks.services.host.scratch_folder() as scratch, about(self.component):
-            (scratch / "patched").mkdir()
-            scanner = Scanner(self.component, self.source, scratch / "patched")
-            earlier = Scan(note.contents, note.statuses)
-            scan = scanner.scan(earlier)
-            changed = scanning.differences(earlier, scan).union(note.pending)
-            done = replace(note, **vars(scan), pending=[], scripts=digest)
-            if changed or digest != note.scripts:
+        with self.tasks.services.host.scratch_folder() as scratch:
+            with about(self.component):
+                (scratch / "patched").mkdir()
+                scanner = Scanner(self.component, self.source, scratch / "patched")
+                scan = scanner.scan(earlier)
+                changed = scanning.differences(earlier, scan).union(note.pending)
+                if not changed and done == note:
+                    self._keep(scan, earlier)
+                    self._note_file.touch()
+                    return note
                 changed |= scanner.behind_links(scan, changed)
                 done = replace(done, slot=self._free_slot(note.slot, task))
                 self._pack(scanner, scan, changed, files, done.slot, scratch / "edits.tar")
-                if not is_new:  # A first compile that fails leaves no note, and so is not resumed.
-                    replace(note, pending=sorted(changed), scripts="").write(self._note_file)
-                why = "in a new tree" if is_new else _summary(changed)
+            if not is_new:  # A first compile that fails leaves no note, and so is not resumed.
+                replace(note, pending=sorted(changed), scripts="").write(self._note_file)
+            why = "in a new tree" if is_new else _summary(changed)
+            with ThreadPoolExecutor(1) as pool:
+                keeping = pool.submit(self._keep, scan, earlier)
                 size = self._run(scratch / "edits.tar", why, task, is_new=is_new)
-                done = replace(done, size=size or note.size)
-        if done == note:
-            self._note_file.touch()
-        else:
-            done.write(self._note_file)
+            keeping.result()
+        done = replace(done, size=size or note.size)
+        done.write(self._note_file)
         return done
+
+    def _keep(self, scan: Scan, earlier: Scan) -> None:
+        if scan == earlier and scan.contents:
+            self._scan_file.touch()  # or gc would take it
+        else:
+            scan.write(self._scan_file)
 
     def _pack(
         self,
@@ -187,8 +177,9 @@ class Tree:
             "START_OVER": scripts.START_OVER,
             "REBUILDS": json.dumps(bool(spec.rebuild and spec.rebuild.strip())),
             "REINSTALLS": json.dumps(scripts.may_uninstall(changed, scan.contents)),
-            "export JOBS": self.jobs or services.engine.describe().jobs,
         }
+        if self.jobs:
+            values["export JOBS"] = self.jobs
         files = files | scripts.settings(values)
         files[f"{incoming}/changed"] = os.fsencode("".join(f"./{n}\0" for n in sorted(changed)))
         for name in spec.secrets:
@@ -242,5 +233,5 @@ def _summary(changed: set[str]) -> str:
 def kept(services: Services) -> Iterator[StoredItem]:
     """List the trees on the engine. Only one that this machine has a note of has a size."""
     for name, created in services.engine.kept_containers().items():
-        note = _Note.read(services.host.state_file(name))
+        note = Note.read(services.host.state_file(name))
         yield StoredItem("tree", name, note.size if note else 0, created)

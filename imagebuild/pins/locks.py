@@ -124,6 +124,11 @@ class KeptPins:
     project: Project
     path: Path
 
+    @classmethod
+    def of(cls, project: Project, given: Path, stack: str) -> "KeptPins":
+        """Return a stack's pins from what --pins names: their file, or an evidence folder."""
+        return cls(project, given / stack / KEPT if given.is_dir() else given)
+
     def read(self) -> Lock:
         if not self.project.files.is_file(self.path):
             remedy = f"Give --pins the evidence folder of a `build --refresh`, or its {KEPT}."

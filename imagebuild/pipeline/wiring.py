@@ -16,7 +16,7 @@ from imagebuild.host.home import default_home, variable_for
 from imagebuild.host.machine import Machine
 from imagebuild.oci.cosign import Cosign
 from imagebuild.oci.registry import Registry
-from imagebuild.pins.locks import KEPT, KeptPins, LockFile
+from imagebuild.pins.locks import KeptPins, LockFile
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Locks, Target
 from imagebuild.pipeline import stand_ins
@@ -79,22 +79,14 @@ def targets(
         stack = stand_ins.without_exact_copies(stack, project, recipe)
         return privacy.marked(project, stack) if for_cache else stack
 
+    def locks(recipe: Recipe, stack: str) -> Locks:
+        return KeptPins.of(project, pins, stack) if pins else LockFile(project, recipe, writable)
+
     return [
-        Target(
-            as_built(each, stack), locks_of(project, each, stack.name, writable=writable, pins=pins)
-        )
+        Target(as_built(each, stack), locks(each, stack.name))
         for each in recipes
         for stack in each.stacks
     ]
-
-
-def locks_of(
-    project: Project, recipe: Recipe, stack: str, *, writable: bool, pins: Path | None
-) -> Locks:
-    """Return the recipe's lock, or the pins of one of its stacks that --pins names."""
-    if pins is None:
-        return LockFile(project, recipe, writable)
-    return KeptPins(project, pins / stack / KEPT if pins.is_dir() else pins)
 
 
 def variants(

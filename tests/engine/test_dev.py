@@ -37,7 +37,9 @@ def test_only_the_edits_are_compiled_and_nothing_of_it_is_kept_elsewhere(
     options = ("--source=lib=lib", f"--cache={cache}")
     reads = "cat /opt/lib/a.out /opt/user/a.out; echo $OF_RECIPE"
     assert developer.sees(reads, *options) == ["first", "released", "set"]
+    assert developer.run("shell", "app", "image", "-c", reads).out == "released\nreleased\nset\n"
     images = {each["Id"] for each in bases.made()}
+    (web.folder / "lib.tar.gz").unlink()  # No lock has its pin, and yet it is not needed again.
 
     # The size is the same, and so is the time.
     times = developer.path("a.in").stat()
@@ -54,10 +56,10 @@ def test_only_the_edits_are_compiled_and_nothing_of_it_is_kept_elsewhere(
     ]
 
     assert project.files() == files
+    assert not list(project.folder.rglob("*.lock"))
     assert {each["Id"] for each in bases.made()} == images
     assert not cache.tags()
     assert project.run("plan", "app", "--source=lib=lib", "--json").built == {"lib", "user"}
-    assert developer.run("shell", "app", "image", "-c", reads).out == "released\nreleased\nset\n"
 
     idle = developer.run("dev", "app", "lib", *options, "--", "echo", "--debug", "$x y")
     assert (idle.out, "built" in idle.err) == ("--debug $x y\n", False)

@@ -1,14 +1,14 @@
 """Searching a local source for words, within limits that keep loading a recipe quick."""
 
 import codecs
+import io
+import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
-from stat import S_ISREG
 
 from imagebuild.host.content import Content, unchecked_chunks
-from imagebuild.host.local_path import LocalPath, walk_source
+from imagebuild.host.local_path import LocalPath, entries
 from imagebuild.recipe import layout
 
 MAX_FILES = 5000
@@ -33,16 +33,17 @@ def search(source: LocalPath, words: Collection[str]) -> Mentions:
     found: dict[str, set[str]] = {}
     bytes_left = MAX_BYTES
     is_complete = True
-    for count, (name, path) in enumerate(_regular_files(source)):
+    for count, (name, entry) in enumerate(_regular_files(source)):
         if count >= MAX_FILES or bytes_left <= 0:
             return Mentions(found, is_complete=False)
         try:
-            content = _read_unless_binary(path, bytes_left)
+            content = _read_unless_binary(entry, bytes_left)
         except OSError:
             is_complete = False
             continue
         bytes_left -= len(content)
-        if mentioned := in_content(content, words):
+        is_likely = any(word.encode() in content for word in words)
+        if is_likely and (mentioned := in_content(content, words)):
             found[name] = mentioned
     return Mentions(found, is_complete and bytes_left > 0)
 
@@ -62,13 +63,13 @@ def in_content(content: Content, words: Collection[str]) -> set[str]:
     return found
 
 
-def _read_unless_binary(path: Path, limit: int) -> bytes:
+def _read_unless_binary(entry: os.DirEntry[str], limit: int) -> bytes:
     """Return about `limit` bytes of a text file, or no bytes if the file is binary."""
-    with path.open("rb") as file:
+    with io.FileIO(entry) as file:
         start = file.read(4096)
-        return b"" if b"\0" in start else start + file.read(limit)
+        return b"" if b"\0" in start else start + file.read(min(limit, entry.stat().st_size))
 
 
-def _regular_files(source: LocalPath) -> Iterator[tuple[str, Path]]:
+def _regular_files(source: LocalPath) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Yield only what the source's pin covers, since the answer may change a key."""
-    return ((name, path) for name, path in walk_source(source) if S_ISREG(path.lstat().st_mode))
+    return ((name, each) for name, each in entries(source) if each.is_file(follow_symlinks=False))
