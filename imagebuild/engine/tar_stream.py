@@ -1,9 +1,9 @@
 """Writing and reading tar archives as streams, so that none is ever whole in memory."""
 
+import os
 import tarfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 
 from imagebuild.host import content, disk, streams
 from imagebuild.host.content import Content
@@ -11,7 +11,9 @@ from imagebuild.host.content import Content
 _CHUNK = 1 << 20
 
 
-def pack(files: Mapping[str, Content], paths: Iterable[tuple[str, Path]] = ()) -> Iterator[bytes]:
+def pack(
+    files: Mapping[str, Content], paths: Iterable[tuple[str, disk.AnyPath]] = ()
+) -> Iterator[bytes]:
     """Yield a tar archive in chunks.
 
     Owners and modes are normalised, so that a build does not depend on the user or their umask.
@@ -25,14 +27,16 @@ def pack(files: Mapping[str, Content], paths: Iterable[tuple[str, Path]] = ()) -
     yield bytes(pending) + bytes(2 * tarfile.BLOCKSIZE)
 
 
-def _pieces(files: Mapping[str, Content], paths: Iterable[tuple[str, Path]]) -> Iterator[bytes]:
+def _pieces(
+    files: Mapping[str, Content], paths: Iterable[tuple[str, disk.AnyPath]]
+) -> Iterator[bytes]:
     now = time.time()
     for name, each in files.items():
         yield _header(name, tarfile.REGTYPE, 0o644, now, len(each))
         yield from content.chunks(each)
         yield _padding(len(each))
     for name, path in paths:
-        status = path.lstat()
+        status = os.lstat(path)
         if path.is_symlink():
             target = disk.link_target(path)
             yield _header(name, tarfile.SYMTYPE, 0o777, status.st_mtime, target=target)
@@ -41,9 +45,7 @@ def _pieces(files: Mapping[str, Content], paths: Iterable[tuple[str, Path]]) -> 
         else:
             mode = 0o755 if disk.is_executable(path) else 0o644
             yield _header(name, tarfile.REGTYPE, mode, status.st_mtime, status.st_size)
-            with path.open("rb") as file:
-                while chunk := file.read(_CHUNK):
-                    yield chunk
+            yield from disk.chunks(path)
             yield _padding(status.st_size)
 
 

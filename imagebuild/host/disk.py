@@ -7,10 +7,16 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from operator import attrgetter
 from pathlib import Path
 
 from imagebuild.errors import writing_to
 from imagebuild.host.home import default_home, locked
+
+AnyPath = Path | os.DirEntry[str]
+"""Making a Path for each entry of a large tree takes about as long as reading its files."""
+
+_CHUNK = 1 << 16
 
 
 @contextmanager
@@ -87,28 +93,45 @@ def exclusively(path: Path) -> Iterator[None]:
         yield
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def sha256(path: AnyPath) -> str:
+    checksum = hashlib.sha256()
+    for chunk in chunks(path):
+        checksum.update(chunk)
+    return checksum.hexdigest()
 
 
-def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def chunks(path: AnyPath) -> Iterator[bytes]:
+    """Yield a file's content. For a small file, a file object costs more than the reading."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        while chunk := os.read(descriptor, _CHUNK):
+            yield chunk
+    finally:
+        os.close(descriptor)
+
+
+def walk(root: Path) -> Iterator[Path]:
     """Yield everything under `root`, in a fixed order, each folder before its contents.
 
     Links are not followed. Sockets and devices are left out.
     """
-    for path in sorted(root.iterdir()):
-        if path.is_symlink() or path.is_file():
-            yield path
-        elif path.is_dir() and path not in skip:
-            yield path
-            yield from walk(path, skip)
+    return (Path(entry) for _, entry in entries(root, ""))
 
 
-def link_target(path: Path) -> str:
+def entries(root: AnyPath, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Yield what `walk` does, each with its relative name after `prefix`. This is much quicker."""
+    for entry in sorted(os.scandir(root), key=attrgetter("name")):
+        if entry.is_symlink() or entry.is_file():
+            yield prefix + entry.name, entry
+        elif entry.is_dir():
+            yield prefix + entry.name, entry
+            yield from entries(entry, f"{prefix}{entry.name}/")
+
+
+def link_target(path: AnyPath) -> str:
     """Return a link's exact target. `Path.readlink` would make `f/` and `./f` into `f`."""
     return os.readlink(path)  # noqa: PTH115
 
 
-def is_executable(path: Path) -> bool:
+def is_executable(path: AnyPath) -> bool:
     return bool(path.stat().st_mode & 0o100)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 
-from imagebuild.host.disk import is_executable, link_target, sha256
+from imagebuild.host.disk import AnyPath, is_executable, link_target, sha256
 from imagebuild.text import dockerignore
 
 
@@ -77,12 +77,12 @@ def digest(source: LocalPath) -> str:
     if source.is_archive:
         return sha256(source.path)
     checksum = hashlib.sha256()
-    for name, path in walk_source(source):
-        checksum.update(os.fsencode(f"{name}\0{describe(path)}\0"))
+    for name, entry in entries(source):
+        checksum.update(os.fsencode(f"{name}\0{describe(entry)}\0"))
     return checksum.hexdigest()
 
 
-def describe(path: Path) -> str:
+def describe(path: AnyPath) -> str:
     """Return all that a folder's digest takes from one of its entries, apart from the name."""
     if path.is_symlink():
         return f"link {link_target(path)}"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from imagebuild.errors import SourceError
 from imagebuild.host import disk
-from imagebuild.host.local_path import LocalPath, walk_source
+from imagebuild.host.local_path import LocalPath, entries
 from imagebuild.host.retrying import Transient
 from imagebuild.sources import git_process
 from imagebuild.sources.git_process import Git
@@ -73,8 +73,8 @@ def copy_from(earlier: Path, git: Git, repository: Path, root: Path) -> None:
 
 def refuse_in_folder(source: LocalPath) -> None:
     """Raise SourceError for a pointer in a local folder, unless git tracks it as plain text."""
-    for name, path in walk_source(source):
-        if _pointer_sha256(path) and not _is_tracked_as_text(path):
+    for name, entry in entries(source):
+        if _pointer_sha256(entry) and not _is_tracked_as_text(Path(entry)):
             raise SourceError(
                 f"{source.path / name} is a Git LFS pointer, not the file that it stands for",
                 remedy="Install git-lfs, and run `git lfs pull` in the repository that it is from.",
@@ -93,11 +93,11 @@ def refuse_in_export(root: Path, folder: Path) -> None:
             )
 
 
-def _pointer_sha256(path: Path) -> str | None:
+def _pointer_sha256(path: disk.AnyPath) -> str | None:
     """Return the sha256 that the file stands for, or None if it is not a pointer."""
     if path.is_symlink() or not path.is_file() or path.stat().st_size > _LARGEST_POINTER:
         return None
-    found = _POINTER.fullmatch(path.read_bytes())
+    found = _POINTER.fullmatch(b"".join(disk.chunks(path)))
     return found[1].decode() if found else None
 
 

@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import stat
 import subprocess
 from pathlib import Path
 
 from imagebuild.errors import SourceError
 from imagebuild.host import disk
-from imagebuild.host.local_path import LocalPath, digest, walk_source
+from imagebuild.host.local_path import LocalPath, digest, entries
 from imagebuild.sources import archives
 
 _PATCH = ("patch", "-p1", "--batch", "--forward", "--fuzz=0", "--no-backup-if-mismatch")
@@ -57,11 +58,16 @@ def _copy_folder(source: LocalPath, root: Path) -> None:
     """Copy the folder with plain modes, since a pin covers only the executable bit."""
     root.mkdir()
     root.chmod(0o755)
-    for name, path in walk_source(source):
-        copy = root / name
-        if path.is_dir() and not path.is_symlink():
-            copy.mkdir()
+    for name, entry in entries(source):
+        copy = f"{root}/{name}"
+        status = entry.stat(follow_symlinks=False)
+        if entry.is_symlink():
+            os.symlink(disk.link_target(entry), copy)  # noqa: PTH211
+        elif entry.is_dir():
+            Path(copy).mkdir()
+            Path(copy).chmod(0o755)
         else:
-            shutil.copy2(path, copy, follow_symlinks=False)
-        if not copy.is_symlink():
-            copy.chmod(0o755 if copy.is_dir() or disk.is_executable(copy) else 0o644)
+            with open(copy, "wb") as file:  # noqa: PTH123 - see disk.AnyPath
+                file.writelines(disk.chunks(entry))
+                os.fchmod(file.fileno(), 0o755 if status.st_mode & stat.S_IXUSR else 0o644)
+        os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)

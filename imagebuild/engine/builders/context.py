@@ -1,13 +1,12 @@
 """A build's context, as a stream."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from imagebuild.engine import tar_stream
 from imagebuild.engine.connection import Client
 from imagebuild.engine.types import Build
 from imagebuild.host import disk
-from imagebuild.host.local_path import walk_source
+from imagebuild.host.local_path import entries
 
 
 def chunks(client: Client, job: Build, dockerfile: str) -> Iterator[bytes]:
@@ -19,10 +18,10 @@ def chunks(client: Client, job: Build, dockerfile: str) -> Iterator[bytes]:
         yield chunk
 
 
-def _paths(job: Build) -> Iterator[tuple[str, Path]]:
+def _paths(job: Build) -> Iterator[tuple[str, disk.AnyPath]]:
     for top, root in job.trees.items():
         yield top, root
-        for path in disk.walk(root) if root.is_dir() else ():
-            yield f"{top}/{path.relative_to(root).as_posix()}", path
+        if root.is_dir():
+            yield from disk.entries(root, f"{top}/")
     if job.folder:
-        yield from walk_source(job.folder)
+        yield from entries(job.folder)
