@@ -11,6 +11,7 @@ from benchmarks import (
     edit_loop,
     lab,
     large_inputs,
+    many_files,
     real,
     report,
     scaled,
@@ -27,6 +28,7 @@ PARTS = (
     "base",
     "files",
     "export",
+    "many",
     "scaled",
     "real",
     "dev",
@@ -52,6 +54,7 @@ on_real = given.contender or ["linear", "imagebuild"]
 entered = {
     *(on_scaled if {"scaled", "edit"} & {*parts} else ()),
     *(on_real if "real" in parts else ()),
+    *(["multi-stage"] if "many" in parts else ()),
 }
 if entered & {"multi-stage", "buildx"} and subprocess.call(["docker", "buildx", "version"]):
     raise SystemExit("A contender needs buildx. Install it, or choose others with --contender.")
@@ -72,6 +75,8 @@ with lab.opened(given.folder.absolute(), minimal) as run:
         large_inputs.files(run, minimal, scale, given.rounds)
     if "export" in parts:
         large_inputs.exports(run, minimal, scale, given.rounds)
+    if "many" in parts:
+        many_files.run(run, minimal, scale, given.rounds)
     if "scaled" in parts:
         scaled.run(run, on_scaled, minimal, scale, given.rounds)
     if "real" in parts:

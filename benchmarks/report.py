@@ -104,6 +104,12 @@ def _targets(figures: Figures) -> Iterator[_Target]:
     ):
         yield _Target(title, figures.tool(f"years/{name}"), "at most", limit, unit)
     yield from _large_input_targets(figures)
+    for case in ("source", "prefix"):
+        both = (figures.rounds("many", f"{name}/{case}") for name in ("imagebuild", "multi-stage"))
+        title = f"A {case} of 50,000 files, against `COPY` under buildx"
+        yield _Target(title, ratio(*both), "at most", 1, _AS_LONG)
+    share = ratio(*(figures.rounds("containerd", name) for name in ("imagebuild", "linear")))
+    yield _Target("Small change, containerd store, against linear", share, "at most", 1.2, _AS_LONG)
     growth = ratio(figures.rounds("base", "large"), figures.rounds("base", "small"))
     yield _Target("Small change on a base ten times larger", growth, "at most", 2, _AS_LONG)
     loads = {"layer": "a large layer", "source": "a large source and log", "archive": "an archive"}
