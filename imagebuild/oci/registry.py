@@ -37,12 +37,16 @@ class RemoteImage:
     id: str
     """The digest of the image's configuration, which most engines use as its id."""
     labels: Mapping[str, str]
-    size: int
-    """The total size of the compressed layers, in bytes."""
-    layers: tuple[str, ...] = ()
-    """The digest of each compressed layer."""
     sized_layers: tuple[tuple[str, int], ...] = ()
-    """The same digests, each with the layer's size."""
+    """The digest and the size of each compressed layer. An image may have one layer twice."""
+
+    @property
+    def layers(self) -> tuple[str, ...]:
+        return tuple(digest for digest, _ in self.sized_layers)
+
+    @property
+    def size(self) -> int:
+        return sum(size for _, size in self.sized_layers)
 
 
 @dataclass(frozen=True)
@@ -94,8 +98,6 @@ class Registry:
                 top.digest,
                 image["config"]["digest"],
                 labels,
-                sum(layer["size"] for layer in image["layers"]),
-                tuple(layer["digest"] for layer in image["layers"]),
                 tuple((layer["digest"], layer["size"]) for layer in image["layers"]),
             )
 

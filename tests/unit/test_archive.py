@@ -34,7 +34,9 @@ def written(layer=LAYER, records=(), **contents):
     notes.write(writer, HERE.tagged("note"), "a failure")
     for record in records:
         Attachments(writer, HERE.at(IMAGE.digest)).add_record(record)
-    writer.finish("app", RemoteImage(IMAGE.digest, digest_of(CONFIG), {}, 0, (digest_of(LAYER),)))
+    writer.finish(
+        "app", RemoteImage(IMAGE.digest, digest_of(CONFIG), {}, ((digest_of(LAYER), len(LAYER)),))
+    )
     return file.getvalue()
 
 

@@ -55,7 +55,7 @@ class MemoryRegistry:
         if self.digest(reference) != DIGEST:
             return None
         labels = {KEY_LABEL: KEY, MANIFEST_LABEL: json.dumps({"recipe": "app", "components": {}})}
-        return RemoteImage(DIGEST, DIGEST, labels, 0)
+        return RemoteImage(DIGEST, DIGEST, labels)
 
     def require_push_access(self, repository):
         """Let anyone push."""
