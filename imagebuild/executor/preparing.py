@@ -5,11 +5,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import Event
 
+from imagebuild.engine.engine import Engine
 from imagebuild.engine.threads import threads
 from imagebuild.engine.types import Image
 from imagebuild.errors import EngineError, RecipeError, UsageError
 from imagebuild.events import Noted, Warned
 from imagebuild.executor import scheduling, survey
+from imagebuild.host import disk
+from imagebuild.host.job import Job
 from imagebuild.pin_types import Pins
 from imagebuild.pins.naming import about
 from imagebuild.pins.pulling import in_engine, pulled
@@ -146,9 +149,22 @@ def _survey(stack: Stack, base: Base, image: Image, tasks: TaskLog) -> None:
     if image.platform != base.platform:
         message = f"the base is for {image.platform}, but the recipe is for {base.platform}"
         raise RecipeError(message, where=base.origin, remedy="Set base.platform.")
+    job, engine = survey.job(stack), tasks.services.engine
+    # An image with one id never changes, and the job looks at nothing else.
+    kept = tasks.services.host.state_file(repr((image.id, job, engine.options_for(job))))
+    try:
+        found = kept.read_text("utf-8")
+    except FileNotFoundError:
+        found = _findings(job, base, image, engine)
+        disk.write(kept, found.encode())
+    for warning in survey.judge(stack, found):
+        tasks.services.emit(Warned(warning))
+
+
+def _findings(job: Job, base: Base, image: Image, engine: Engine) -> str:
     found: list[str] = []
     try:
-        status = tasks.services.engine.run(image.id, survey.job(stack), found.append).status
+        status = engine.run(image.id, job, found.append).status
     except EngineError as error:
         remedy = "A base needs bash, find and the GNU core utilities."
         if "network" in str(error):
@@ -157,5 +173,4 @@ def _survey(stack: Stack, base: Base, image: Image, tasks: TaskLog) -> None:
     if status != 0:
         details = excerpt.of_failure("".join(found).splitlines())
         raise EngineError("cannot run a script in the base", where=base.origin, details=details)
-    for warning in survey.judge(stack, "".join(found)):
-        tasks.services.emit(Warned(warning))
+    return "".join(found)

@@ -120,7 +120,7 @@ def test_gc_removes_only_what_this_home_made(project, bases, base, engine):
     assert project.run("gc", "--max-size=1K", "--json").json["removed"] == []
 
     listed = project.run("gc", "--older-than=0", "--dry-run", "--json").expect(0).json["removed"]
-    assert sorted(each["kind"] for each in listed) == ["image", "image", "logs"]
+    assert sorted(each["kind"] for each in listed) == ["image", "image", "logs", "state"]
     assert len(bases.made()) == 3
     engine.api.tag(image, "imagebuild.local/test-kept", bases.mark)
     project.run("gc", "--older-than=0").expect(0)
