@@ -85,7 +85,10 @@ def test_runners_that_share_a_cache_push_the_same_digest_and_no_layer_twice(
     def layers(name, target):
         return Repository(repository.address, f"{repository.path}/{name}").layers(target)
 
+    cached = Repository(repository.address, f"{repository.path}/cache").tags()
+    [installed] = (tag for tag in cached if tag.startswith("app.install-"))
     held = {*layers("base", base_digest), *layers("cache", f"lib-{one.step('lib')['key']}")}
+    held.update(layers("cache", installed))
     in_image = set(layers("one", one.recipe["digest"]))
     assert held < in_image
 

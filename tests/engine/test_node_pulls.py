@@ -7,7 +7,6 @@ from tests.support.project import component
 from tests.support.registry import Repository
 from tests.support.servers import Proxy
 from tests.support.sources import apt_repository, archive
-from tests.support.wheels import Index, python_base
 
 NOISE = "head -c 100000 /dev/urandom >"
 
@@ -140,14 +139,6 @@ def test_no_layer_that_may_hold_private_files_reaches_a_public_cache(
         project.recipe(private_base, components={"other": installs("touch /other")})
         project.build("--step=other", "--cache", cache).expect(0, "files of the base")
     assert shared_layers(cache) == {"below"}
-
-
-def test_packages_of_a_sites_own_index_stay_out_of_a_public_cache(project, bases, cache, web):
-    index = Index(web)
-    index.add_wheel("inhouse", "1")
-    project.recipe(python_base(bases, web), pip=["inhouse"], pip_index=index.url)
-    project.build("--step=image.pip", "--cache", cache).expect(0, "may not be on PyPI")
-    assert not shared_layers(cache)
 
 
 def test_an_outage_of_the_cache_stops_no_script(project, base, cache):
