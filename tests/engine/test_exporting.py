@@ -106,7 +106,7 @@ def test_a_published_image_is_exported_unchanged(project, engine, repository):
     assert image["Config"] == f"blobs/{published['config']['digest'].replace(':', '/')}"
     [loaded] = engine.images.load((project.folder / "app.oci").read_bytes())
     engine.api.remove_image("localhost/imagebuild:app")
-    assert loaded.id == engine.images.get(result.recipe["image"]).id
+    assert loaded.id == published["config"]["digest"]
 
     # The recipe now has a check that the published image has not passed.
     more = "--set=checks=[{name: new, run: 'true'}]"
