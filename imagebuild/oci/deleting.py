@@ -23,6 +23,9 @@ def delete(registry: Registry, manifest: Reference, tags: Sequence[str] = ()) ->
     """Delete the manifest, which is given by digest. `tags` are all those that name it."""
     try:
         registry.delete(manifest)
+        for tag, digest in digests_of(registry, manifest, tags).items():
+            if digest == manifest.digest:  # go-containerregistry's still serves it by its tags.
+                registry.delete(manifest.tagged(tag))
     except Refusal as refusal:
         if refusal.status is None or is_transient(refusal.status):
             raise

@@ -72,10 +72,10 @@ class Pruner:
         old = in_line[self.line.keep :][::-1]
         if not old:
             return Plan(in_line=len(in_line))
-        gone = self._gone(old)
         # The list of tags may be out of date. The history is not.
         recorded = {tag for each in releases for tag in each.tags}
         named = self._named([*recorded, *(tag for tag in self._tags if not is_reserved(tag))])
+        gone = self._gone(old).difference(named.values())
         present = [each for each in releases if each.digest not in gone]
         line_tags = {tag for each in present for tag in each.tags if self.line.has(tag, recipe)}
         withdrawals = self.history.withdrawals()

@@ -9,6 +9,8 @@ import pytest
 
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Manifest
+from imagebuild.release import pruned
+from imagebuild.release.history import ReleaseLog
 from tests.support import docker, registry
 from tests.support.nightlies import Breaking, Nightlies, client, cut_and_finish, prune, traces
 from tests.support.profiles import PROFILES
@@ -57,7 +59,8 @@ def test_releases_of_earlier_formats(commit, project, published_base, stored, tm
     with Breaking(stored.address) as proxy:
         there = f"--repository={proxy.address}/{stored.path}"
         made = (finished(project.start(*release(number), env=earlier)) for number in "1234")
-        digests = [each.expect(0).recipe["digest"] for each in made]
+        built = [each.expect(0).recipe for each in made]
+        digests = [each["digest"] for each in built]
         verify = ["verify", "app", f"--digest={digests[0]}", "--launcher=fail.sh", there]
         finished(project.start(*verify, env=earlier)).expect(5)
 
@@ -71,7 +74,10 @@ def test_releases_of_earlier_formats(commit, project, published_base, stored, tm
         assert [deleted[each] for each in digests] == [True, True, False, False]
         assert [bool(stored.digest(each)) for each in digests] == [False, False, True, True]
         assert f"sbom-{digests[0][7:]}" not in stored.digests()
-        project.run(*release("1")).expect(5, "'across nodes' failed")
+        # No build of today need have that key, so ask for it.
+        history = ReleaseLog(client(), Reference.parse(str(stored)), "app")
+        [failure] = pruned.failures(history, built[0]["key"])
+        assert [(each.name, each.result) for each in failure.checks] == [("across nodes", "fail")]
         project.run("rollback", "app", "--tag=latest", there).expect(0)
         assert stored.digest("latest") == digests[2]
 
