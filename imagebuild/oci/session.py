@@ -150,10 +150,13 @@ class Session:
         def attempt() -> Response:
             known = self._authorizations.get(scopes)
             response = self._send_on_either_scheme(send)
-            if response.status_code == 401:
+            has_logged_in = False
+            while response.status_code == 401 and not has_logged_in:
                 with self._logging_in:
-                    if self._authorizations.get(scopes) is known:  # Else another thread has.
+                    if self._authorizations.get(scopes) is known:  # Else try another thread's.
                         self._authorize(response, scopes, action)
+                        has_logged_in = True
+                    known = self._authorizations.get(scopes)
                 response = send(self._scheme)
             if response.ok or response.status_code in accept:
                 return response

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from imagebuild.errors import RegistryError
 from imagebuild.host.tls import CONNECTIONS
 from imagebuild.oci import refusals
 from imagebuild.oci.refusals import ImmutableTag, Refusal
@@ -70,10 +71,10 @@ def test_a_denial_by_a_rule_is_not_blamed_on_the_password(words, kind, remedy):
 class Crowded(Server):
     """Takes only its newest token, and answers only when every thread is waiting."""
 
-    def __init__(self):
+    def __init__(self, threads=CONNECTIONS):
         super().__init__()
         self._server.socket.listen(CONNECTIONS)
-        self.token, self.peers, self.everyone = None, set(), threading.Barrier(CONNECTIONS)
+        self.token, self.peers, self.everyone = None, set(), threading.Barrier(threads)
 
     def answer(self, request, body):
         self.peers.add(request.client_address)
@@ -95,3 +96,25 @@ def test_threads_share_their_connections_and_each_token(tmp_path, monkeypatch):
             assert all(answer.ok for answer in answers)
             assert (server.count("/token"), len(server.peers)) == (tokens, CONNECTIONS)
             server.token = "expired"
+
+
+def test_a_slow_request_gets_a_token_if_another_threads_has_expired_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    with Crowded(threads=1) as server:
+        session = Session(server.address, print, lambda _: False)
+
+        def meanwhile():
+            session.request("GET", "quick", SCOPES)
+            server.token = "expired"
+
+        server.fail("slow", before=meanwhile)
+        assert session.request("GET", "slow", SCOPES).ok
+
+
+def test_a_registry_is_reached_through_the_proxy_of_the_environment(monkeypatch):
+    with Server() as proxy:  # It knows no CONNECT, and says so.
+        monkeypatch.setenv("https_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "other.test")
+        monkeypatch.setenv("IMAGEBUILD_RETRY_WAIT", "0")
+        with pytest.raises(RegistryError, match="Tunnel connection failed: 501"):
+            Session("registry.test", print, lambda _: False).request("GET", "", SCOPES)
