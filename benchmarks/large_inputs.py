@@ -41,9 +41,7 @@ def _large_base(lab: Lab, debian: str, scale: float) -> str:
     small = lab.base(debian, "export")
     large = f"{small}-distinct"
     if not engine.has(large):
-        # One more than fits, since a copy holds only /usr.
-        copies = round(_BASE_BYTES * scale / _size_of(small)) + (scale >= 1)
-        engine.build(BASES / "distinct", large, PARENT=small, COPIES=str(copies))
+        engine.build(BASES / "distinct", large, PARENT=small, BYTES=str(int(_BASE_BYTES * scale)))
     return large
 
 
