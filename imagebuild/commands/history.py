@@ -35,7 +35,7 @@ class HistoryRequest(requests.InProject):
     ] = False
     repository: requests.Repository = None
     tag: Annotated[
-        Texts, Option("Only releases with such a tag. * or a {field} stands for any text.", "TAG")
+        Texts, Option("Only releases with a tag like this template. * is any text.", "TAG")
     ] = None
     last: Annotated[int | None, Option("Only the newest N releases of each recipe.", "N", 1)] = None
     contains: Annotated[

@@ -16,6 +16,7 @@ from imagebuild.recipe.stack import Stack
 from imagebuild.text.units import short
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+_SHAPES = {"date": "[0-9]" * 8, "key": "[0-9a-f]" * 12, "commit": "[0-9a-f]" * 7}
 _RESERVED = re.compile(
     r"(candidate|record|verdict|releases|sbom|provenance|sha256)-[0-9a-f]{64}.*"
     r"|history-[0-9a-f]{16}-.*|.*-sha256-[0-9a-f]{12}"
@@ -155,10 +156,10 @@ def is_reserved(tag: str) -> bool:
 
 def is_write_once(tag: str, stack: Stack) -> bool:
     """Tell whether `publish.write_once` covers the tag."""
-    return any(matches(tag, each, stack.name) for each in stack.write_once)
+    return any(_matches(tag, each, stack.name) for each in stack.write_once)
 
 
-def matches(tag: str, pattern: str, recipe: str) -> bool:
+def _matches(tag: str, pattern: str, recipe: str) -> bool:
     """Tell whether the tag fits a pattern. A field other than {recipe} stands for any value."""
 
     def as_wildcard(placeholder: re.Match[str]) -> str:
@@ -167,22 +168,28 @@ def matches(tag: str, pattern: str, recipe: str) -> bool:
     return fnmatchcase(tag, _PLACEHOLDER.sub(as_wildcard, pattern))
 
 
+def fits(tag: str, template: str, recipe: str) -> bool:
+    """Tell whether the template could have been filled in to give the tag. * is any text."""
+
+    def as_pattern(text: str) -> str:
+        return _PLACEHOLDER.sub(lambda each: _SHAPES.get(each[1], each[0]), text)
+
+    forms = (template, template.replace("{commit}", "{commit}" + MODIFIED))
+    return any(_matches(tag, as_pattern(each), recipe) for each in forms)
+
+
 def fits_a_template(tag: str, stack: Stack) -> bool:
     """Tell whether one of the recipe's tags could have been filled in to give this one."""
-    known = {
-        "recipe": re.escape(stack.name),
-        "date": r"\d{8}",
-        "key": r"[0-9a-f]{12}",
-        "commit": rf"[0-9a-f]{{7}}({MODIFIED})?",
-    }
-    for template in stack.tags:
-        parts = _PLACEHOLDER.split(template)  # Every second part is a field's name.
-        pattern = "".join(
-            known.get(part, ".+") if i % 2 else re.escape(part) for i, part in enumerate(parts)
-        )
-        if re.fullmatch(pattern, tag):
-            return True
-    return False
+    return any(fits(tag, template, stack.name) for template in stack.tags)
+
+
+def require_known_fields(templates: Iterable[str]) -> None:
+    """Raise UsageError if a template of --tag has a field that no recipe could fill in."""
+    known = ["recipe", *_SHAPES]
+    for name in (name for each in templates for name in _PLACEHOLDER.findall(each)):
+        if name not in known and not re.fullmatch(r"env\..+|.+\.version", name):
+            remedy = suggestion(name, [*known, "env.NAME", "NAME.version"])
+            raise UsageError(f"a tag has no field {{{name}}}", where="--tag", remedy=remedy)
 
 
 def check(stack: Stack) -> None:

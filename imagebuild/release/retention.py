@@ -1,18 +1,12 @@
 """Which releases of a line `prune` may delete. It is pure."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from imagebuild.errors import UsageError, suggestion
 from imagebuild.recipe import tags
 from imagebuild.release.records import Record
 from imagebuild.release.rollback import release_before
-
-_FIELD = re.compile(r"\{([^{}]*)\}")
-# With these, {recipe}-{date} takes in neither mine-stable nor mine-1.2.
-_SHAPES = {"date": "[0-9]" * 8, "key": "[0-9a-f]" * 12, "commit": "[0-9a-f]" * 7 + "*"}
 
 
 @dataclass(frozen=True)
@@ -23,16 +17,11 @@ class Line:
     keep: int
 
     def __post_init__(self) -> None:
-        known = ["recipe", *_SHAPES]
-        for name in (name for each in self.templates for name in _FIELD.findall(each)):
-            if name not in known and not re.fullmatch(r"env\..+|.+\.version", name):
-                remedy = suggestion(name, [*known, "env.NAME", "NAME.version"])
-                raise UsageError(f"a tag has no field {{{name}}}", where="--tag", remedy=remedy)
+        tags.require_known_fields(self.templates)
 
     def has(self, tag: str, recipe: str) -> bool:
         """Tell whether one of the templates could have been filled in to give the tag."""
-        patterns = (_FIELD.sub(lambda f: _SHAPES.get(f[1], f[0]), each) for each in self.templates)
-        return any(tags.matches(tag, each, recipe) for each in patterns)
+        return any(tags.fits(tag, each, recipe) for each in self.templates)
 
     def digests(self, releases: Sequence[Record], recipe: str) -> list[str]:
         """Return each image of the line once. Both it and `releases` are newest first."""
@@ -63,6 +52,7 @@ def reasons_to_keep(
         if not goes_with_it:
             reasons[digest] = f"the tag {tag} names it"
 
+    reasons = _of_other_lines(releases, line_tags) | reasons
     leaving = set(old) - reasons.keys()
     for tag, had_it in by_tag.items():
         now = named.get(tag, had_it[0].digest)
@@ -73,3 +63,14 @@ def reasons_to_keep(
         if target := release_before(now, tag, had_it, withdrawals):
             reasons.setdefault(target.digest, f"a rollback of {tag} would go to it")
     return reasons
+
+
+def _of_other_lines(releases: Sequence[Record], line_tags: Collection[str]) -> dict[str, str]:
+    """A night without changes gives the stable image one more tag. Nodes may run it by digest."""
+    in_line = (each for each in releases if not each.tags.keys().isdisjoint(line_tags))
+    with_the_line = {tag for each in in_line for tag in each.tags}
+    return {
+        each.digest: f"it was also released as {' '.join(each.tags)}"
+        for each in releases
+        if with_the_line.isdisjoint(each.tags)
+    }

@@ -39,10 +39,11 @@ def read(
     log: ReleaseLog, patterns: Sequence[str], last: int | None, *, with_packages: bool
 ) -> list[Shipped]:
     """Return the `last` releases with a tag that matches one of the patterns, newest first."""
+    tags.require_known_fields(patterns)
 
     def is_wanted(record: Record) -> bool:
         return not patterns or any(
-            tags.matches(tag, pattern, log.recipe) for tag in record.tags for pattern in patterns
+            tags.fits(tag, pattern, log.recipe) for tag in record.tags for pattern in patterns
         )
 
     releases = log.with_deletions(last or 1 << 30)

@@ -99,6 +99,7 @@ def test_each_release_has_its_recipe_components_and_measurements(line):
         ("app --last 2", [5, 4]),
         ("app --tag stable --last 1", [1]),
         ("app --tag {recipe}-{date}", [5, 4, 3, 2, 0]),
+        ("app --tag {date}", []),
         ("--all --last 1", [5, 6]),
         ("other app --contains ucx<1.18", [1, 6, 0]),
         ("app --contains openssl<3.5", [2, 1, 0]),
