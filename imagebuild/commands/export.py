@@ -93,7 +93,9 @@ def run(request: ExportRequest, caller: Caller) -> Answer[RecipeResult]:
             digest = published.digest_of(request.digest, releaser.repository, services.registry)
             candidate = releaser.by_digest(digest)
         elif request.repository and not request.offline:
-            candidate = releaser.by_key(keys.keyed_steps(stack, resolver.complete(target))[-1].key)
+            key = keys.keyed_steps(stack, resolver.complete(target))[-1].key
+            if (candidate := releaser.by_key(key)) is None:
+                finder.require_clean_key(releaser.repository, key)
         if candidate and request.format == "oci":
             finder.archive(candidate, since, exporter.output)
         else:

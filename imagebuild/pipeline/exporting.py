@@ -1,6 +1,6 @@
 """Finding the image to export, which must have passed all that a release must pass."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,10 +13,11 @@ from imagebuild.oci.reference import Reference
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
 from imagebuild.pipeline import building
-from imagebuild.release import candidate_checks, carrying, rule, verdicts
+from imagebuild.release import candidate_checks, carrying, ledger, pruned, rule, verdicts
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.published import Candidate
+from imagebuild.release.records import Record
 from imagebuild.results.tier import Tier
 from imagebuild.steps import keys
 from imagebuild.tasks import ResultBuilder
@@ -64,14 +65,26 @@ class ImageFinder:
         )
         decision = rule.decide(checks, candidate.verdict, self.allowed)
         # Only the history has the withdrawal of another build of the same key.
-        history = ReleaseLog(self.resolver.services.registry, image, self.target.stack.name)
-        of_its_key = (each for each in history.withdrawals() if each.key == candidate.subject.key)
-        if withdrawal := decision.withdrawal or next(of_its_key, None):
-            raise CheckError(
-                f"{image} was withdrawn at {withdrawal.at}: {withdrawal.reason}",
-                remedy="Choose another release from `imagebuild history`, with --digest.",
-            )
+        listed = self._history(image).withdrawals()
+        covering = ledger.covering(listed, image.digest, candidate.subject.key)
+        _require_not_withdrawn(str(image), [*filter(None, [decision.withdrawal]), *covering])
         rule.enforce(decision, "Run `imagebuild verify` on a host that can run them.")
+
+    def require_clean_key(self, repository: Reference, key: str) -> None:
+        """Raise CheckError if the key was withdrawn or had failed when `prune` deleted it."""
+        history = self._history(repository)
+        _require_not_withdrawn("this image", ledger.covering(history.withdrawals(), None, key))
+        verdict = ledger.verdict("", pruned.failures(history, key))
+        failures = verdicts.failures(verdict, self.checker.checks)
+        # A check that can run here will, and then its result counts.
+        verdicts.require_no_failure(
+            result
+            for check, result in failures
+            if self.checker.why_skipped(check, in_registry=False)
+        )
+
+    def _history(self, repository: Reference) -> ReleaseLog:
+        return ReleaseLog(self.resolver.services.registry, repository, self.target.stack.name)
 
     def built(self, build_options: BuildOptions) -> str:
         """Build what is missing of the image, and run its checks."""
@@ -103,3 +116,11 @@ class ImageFinder:
         ]
         self.report.update(checks=tuple(skips))
         verdicts.require_sufficient(skips, self.allowed, _TO_RUN_THEM)
+
+
+def _require_not_withdrawn(image: str, withdrawals: Sequence[Record]) -> None:
+    if withdrawals:
+        raise CheckError(
+            f"{image} was withdrawn at {withdrawals[0].at}: {withdrawals[0].reason}",
+            remedy="Choose another release from `imagebuild history`, with --digest.",
+        )

@@ -13,8 +13,6 @@ from imagebuild.release.attachments import Attachments
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.records import Record
 
-WITHDRAWAL_KINDS = ("withdrawal", "reinstatement")
-
 
 def carry_proof(
     source: Attachments, target: Attachments, kinds: Collection[str] = ledger.RUN_KINDS
@@ -39,8 +37,8 @@ def carry_withdrawals(source: ReleaseLog, target: ReleaseLog) -> None:
 
     Otherwise a rollback there, or an earlier archive, could release one that is known to be bad.
     """
-    present = {each.run for each in target.entries(*WITHDRAWAL_KINDS)}
-    for record in reversed(source.entries(*WITHDRAWAL_KINDS)):
+    present = {each.run for each in target.entries(*ledger.WITHDRAWAL_KINDS)}
+    for record in reversed(source.entries(*ledger.WITHDRAWAL_KINDS)):
         if record.run not in present:
             has_image = target.registry.digest(target.repository.at(record.digest))
             (target.add if has_image else target.append)(record)

@@ -80,7 +80,7 @@ class ReleaseLog:
 
     def withdrawals(self) -> list[Record]:
         """Return the withdrawals that nobody has lifted."""
-        return ledger.withdrawals(self.entries("withdrawal", "reinstatement"))
+        return ledger.withdrawals(self.entries(*ledger.WITHDRAWAL_KINDS))
 
     def entries(self, *kinds: str) -> list[Record]:
         """Return the entries of these kinds, newest first. Format 1 has none."""

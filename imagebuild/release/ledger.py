@@ -16,6 +16,7 @@ DAMAGED = "damaged"
 """The run of a record that stands in for one that cannot be read."""
 RUN_KINDS = ("upload", "start", "result", "end")
 RELEASE_KINDS = ("release", "rollback")
+WITHDRAWAL_KINDS = ("withdrawal", "reinstatement")
 
 _UPLOAD = "upload"
 """Stands for the record of the upload, which every image must have."""
@@ -89,10 +90,12 @@ def withdrawals(records: Iterable[Record]) -> list[Record]:
 
 def withdrawal_of(release: Record, standing: Iterable[Record]) -> Record | None:
     """Return the withdrawal that covers a release: of its digest, or of its key."""
-    for withdrawal in standing:
-        if withdrawal.digest == release.digest or (release.key and withdrawal.key == release.key):
-            return withdrawal
-    return None
+    return next(iter(covering(standing, release.digest, release.key)), None)
+
+
+def covering(standing: Iterable[Record], digest: str | None, key: str) -> list[Record]:
+    """Return the withdrawals of an image. Another build of its key is still the same image."""
+    return [each for each in standing if each.digest == digest or (key and each.key == key)]
 
 
 def unfinished_runs(records: Sequence[Record]) -> list[Record]:

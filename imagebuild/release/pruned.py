@@ -20,7 +20,11 @@ def of_deleted_copy(history: ReleaseLog, image: Reference) -> list[Record]:
     """Return what stood against an image that is about to be copied here once more."""
     found = [each for each in history.entries("result") if each.digest == image.digest]
     # If it could not be deleted after all, its own records still count.
-    return found if found and history.registry.digest(image) is None else []
+    if found and history.registry.digest(image):
+        records = Attachments(history.registry, image).read_records()
+        if any(each.kind == "upload" for each in records):  # A copy by another tool has none.
+            return []
+    return found
 
 
 def hand_over(records: Sequence[Record], heir: Attachments) -> None:

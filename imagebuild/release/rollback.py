@@ -158,6 +158,8 @@ def _choose(
         target = release_before(leaves, tags[0], history.releases(), history.withdrawals())
     if target is None:
         what = f"{to} is no release" if to else "there is no earlier release"
+        if to and any(each.digest == to for each, _ in history.with_deletions()):
+            what = f"`prune` has deleted the release {to}"
         raise UsageError(
             f"{what} of {history.recipe} in {history.repository}",
             remedy=f"`imagebuild history {history.recipe}` lists the releases.",

@@ -100,6 +100,26 @@ def test_a_pruned_key_still_answers_for_its_failure_and_its_withdrawal(nightlies
         assert site.run("history").expect(0).json["releases"][0]["deleted"] is False
 
 
+def test_what_is_pruned_is_neither_exported_nor_rolled_back_to(nightlies):
+    with nightlies.copy() as site:
+        prune(site).expect(0)
+        for number, why in ((1, "'across nodes' failed"), (2, "it hangs")):
+            site.recipe(number)
+            options = ("--format=oci", "--output=app.tar", "--allow-skip=fabric")
+            site.project.run("export", "app", *options).expect(5, why)
+        gone = site.run("rollback", "--tag=app-nightly", f"--to={nightlies.digests[0]}")
+        gone.expect(2, "`prune` has deleted")
+
+
+def test_a_failure_counts_for_a_pruned_image_that_another_tool_has_put_back(nightlies):
+    first = nightlies.digests[0]
+    with nightlies.copy() as site, nightlies.copy() as home:
+        home.verify(first, "pass").expect(0)
+        prune(site).expect(0)
+        client().copy(*(Reference.parse(f"{each.name}@{first}") for each in (home, site)))
+        home.promote(first, f"--to={site.name}").expect(5, "'across nodes' failed")
+
+
 def test_a_run_that_is_cut_is_finished_by_the_next(nightlies):
     def sample(cases, requests):
         writes = [case for case in cases if re.match("PUT|DELETE", requests[case[0]])]
