@@ -1,6 +1,7 @@
 """Whether a pipeline has been overtaken: a later commit of the recipes has released its tags."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from imagebuild.errors import Problem, SourceError
@@ -34,6 +35,17 @@ def newer_commit(
             remedy = "Fetch the whole history of the recipes before a release."
             emit(Warned(Problem(message, details=[str(error)], remedy=remedy)))
     return None
+
+
+def is_revert(checkout: Path, present: Mapping[Reference, str], history: ReleaseLog) -> bool:
+    """Tell whether a commit has been undone since the tags were last released.
+
+    The pipeline of that commit may still be compiling. Only a record of this one stops it.
+    """
+    commits = set(_commits(present, history)) if git.head(checkout) else set()
+    with suppress(SourceError):
+        return bool(commits) and all(ancestry.has_reverted_since(checkout, it) for it in commits)
+    return False
 
 
 def _commits(present: Mapping[Reference, str], history: ReleaseLog) -> Iterator[str]:

@@ -99,9 +99,10 @@ class Promotion:
 
         for lift in lifts:
             history.add(lift)
-        if to_move:
-            if self.withdraw:
-                history.add(self.withdraw)
+        if to_move and self.withdraw:
+            history.add(self.withdraw)
+        is_news = not self._is_on_record(history) if to_move else self._is_revert(history)
+        if is_news:
             self._record(history, records, decision, before)
         for tag in to_move:
             self._registry.copy(self.target, tag)
@@ -143,19 +144,14 @@ class Promotion:
     def _read_again(self, history: ReleaseLog) -> list[Record]:
         """Return the records that the release must answer to, from both places."""
         records = list(Attachments(self._registry, self.target).read_records())
-        entries = history.entries(*carrying.WITHDRAWAL_KINDS)
+        entries = history.entries(*ledger.WITHDRAWAL_KINDS)
         if self._origin:
             records += pruned.of_deleted_copy(history, self.target)
             # A release in another repository is no release in this one.
             at_source = self.source.read_records()
             records += (each for each in at_source if each.kind not in ledger.RELEASE_KINDS)
-            entries += self._origin.entries(*carrying.WITHDRAWAL_KINDS)
-        # Building the same key again may give another digest, and is still the same image.
-        own = [
-            each
-            for each in ledger.withdrawals(entries)
-            if each.key == self.author.key or each.digest == self.target.digest
-        ]
+            entries += self._origin.entries(*ledger.WITHDRAWAL_KINDS)
+        own = ledger.covering(ledger.withdrawals(entries), self.target.digest, self.author.key)
         # A reinstatement that was cut short may be beside the image and not yet in the history.
         still_listed = {each.run for each in own}
         records = [
@@ -203,6 +199,12 @@ class Promotion:
             emit(Warned(Problem(message, remedy=remedy)))
         return commit
 
+    def _is_revert(self, history: ReleaseLog) -> bool:
+        if self.kind == "rollback" or self.checkout is None:
+            return False
+        present = dict.fromkeys(self.tags, self.target.target)
+        return overtaking.is_revert(self.checkout, present, history)
+
     def _copy(self, origin: ReleaseLog, history: ReleaseLog, *, with_image: bool) -> None:
         """Give the target what it lacks of the image and its proof."""
         with self.tasks.start("copy", self.target.repository):
@@ -219,6 +221,12 @@ class Promotion:
             with self.tasks.start("sign", str(self.target)) as task:
                 signer.sign(self.target, sbom, task.output, provenance)
 
+    def _is_on_record(self, history: ReleaseLog) -> bool:
+        """Tell whether a run that was cut short has recorded this release."""
+        newest = history.newest_release()
+        tags = {tag.target for tag in self.tags}
+        return bool(newest and newest.digest == self.target.digest and newest.tags.keys() == tags)
+
     def _record(
         self,
         history: ReleaseLog,
@@ -226,17 +234,12 @@ class Promotion:
         decision: Decision,
         before: Mapping[Reference, str | None],
     ) -> None:
-        """Put the release on the record, unless a run that was cut short has done so."""
-        tags = {tag.target: before[tag] for tag in self.tags}
-        newest = history.newest_release()
-        if newest and newest.digest == self.target.digest and newest.tags.keys() == tags.keys():
-            return
         release = self.author.record(
             self.kind,
             self.target.target,
             after=ledger.what_was_read(records),
             checks=decision.answers_for,
-            tags=tags,
+            tags={tag.target: before[tag] for tag in self.tags},
             checkout=git.head(self.checkout) if self.checkout else None,
             allowed_skips=decision.skipped_tiers,
             signed=bool(self.tasks.services.signer),

@@ -8,6 +8,7 @@ from imagebuild.errors import SourceError
 from imagebuild.host.retrying import Transient
 from imagebuild.sources import git, git_process
 
+_COMMIT = re.compile(r"[0-9a-f]{40,64}")
 _FETCH_TIMEOUT = 60
 
 
@@ -18,7 +19,7 @@ def is_behind(folder: Path, commit: str) -> bool:
     asked, and the checkout is left as it is. Raise SourceError if that cannot tell either.
     """
     head = git.head(folder)
-    if head is None or not re.fullmatch(r"[0-9a-f]{40,64}", commit):
+    if head is None or not _COMMIT.fullmatch(commit):
         return False
     top = git.top_of(folder)
     if _leads_to(commit, head, top):
@@ -31,6 +32,17 @@ def is_behind(folder: Path, commit: str) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         _fetch_from_origin(top, commit, Path(scratch))
         return _leads_to(head, commit, Path(scratch))
+
+
+def has_reverted_since(folder: Path, commit: str) -> bool:
+    """Tell whether a file was changed after `commit`, an ancestor of HEAD, and changed back."""
+    if not (_COMMIT.fullmatch(commit) and _leads_to(commit, "HEAD", folder)):
+        return False
+
+    def files(*arguments: str) -> set[bytes]:
+        return set(git.run(*arguments, "--name-only", "--no-renames", "--", cwd=folder).split())
+
+    return not files("log", "--format=", f"{commit}..HEAD") <= files("diff", commit, "HEAD")
 
 
 def _leads_to(earlier: str, later: str, repository: Path) -> bool:

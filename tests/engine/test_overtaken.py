@@ -40,6 +40,26 @@ def test_an_older_pipeline_leaves_the_tags_and_a_revert_moves_them(overtaken):
     assert site.released() == [made.first] * 2
 
 
+def test_a_revert_overtakes_the_pipeline_of_the_commit_that_it_undoes(overtaken):
+    """The revert has nothing to compile, and its image has the tags already."""
+    site, made, repo = overtaken
+    repo.git("switch", "--quiet", "main")
+    site.recipe(2)
+    repo.commit(tag="bad")
+    repo.git("revert", "--no-edit", "HEAD")
+    assert not site.promote(made.candidate).expect(0).recipe["published"]
+    repo.commit({"notes.txt": "A commit that undoes nothing needs no record."})
+    before = site.repository.tags()
+    site.promote(made.candidate).expect(0)
+    assert site.repository.tags() == before
+
+    repo.git("switch", "--quiet", "--detach", "bad")
+    site.promote(made.second).expect(0, "newer than this checkout")
+    assert site.released() == [made.candidate] * 2
+    site.run("rollback").expect(0)
+    assert site.released() == [made.second] * 2
+
+
 def test_the_same_commit_releases_another_image_and_any_commit_rolls_back(overtaken):
     site, made, repo = overtaken
     site.run("rollback").expect(0)
