@@ -1,6 +1,6 @@
 """The release that a candidate must keep up with, so that small losses cannot add up."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from imagebuild.errors import CheckError, Problem, UsageError
@@ -13,7 +13,7 @@ from imagebuild.release import bandwidth, drift, ledger, published
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.bandwidth import Measured
 from imagebuild.release.history import ReleaseLog
-from imagebuild.release.records import Record
+from imagebuild.release.records import CheckEntry, Record
 from imagebuild.results.measurement import Comparison
 
 
@@ -23,22 +23,18 @@ class MeasuredImage:
     """The image, by digest."""
     measured: Measured
 
-    @classmethod
-    def read(cls, image: Reference, registry: Registry) -> "MeasuredImage":
-        return cls(image, bandwidth.of_records(Attachments(registry, image).read_records()))
-
 
 def named(image: Reference, registry: Registry) -> MeasuredImage:
     """Return the baseline that the user has named. Raise an error if it could stop nothing."""
     if (digest := registry.digest(image)) is None:
         raise published.no_such_image(image)
-    found = MeasuredImage.read(image.at(digest), registry)
-    if not found.measured:
+    measured = bandwidth.of_records(Attachments(registry, image.at(digest)).read_records())
+    if not measured:
         raise CheckError(
             f"the baseline {image} has no measurement on record",
             remedy="Measure it with `imagebuild verify --digest`, or name another.",
         )
-    return found
+    return MeasuredImage(image.at(digest), measured)
 
 
 @dataclass(frozen=True)
@@ -99,14 +95,28 @@ class Baseline:
             is_unlike = any(check.outcome == "unlike" for check in comparison.checks)
             return bool(measured) and (bool(comparison.rows) or not is_unlike)
 
-        for age, release in enumerate(_stable_releases(stack, history)):
+        kept = None
+        for release in _stable_releases(stack, history):
             # The newest may have been measured since its release. To ask that of all takes long.
             at_release = release.contents.measured if release.contents else ()
-            if age == 0 or is_comparable(bandwidth.by_check(at_release, release.digest)):
-                found = MeasuredImage.read(history.repository.at(release.digest), history.registry)
-                if is_comparable(found.measured):
-                    return found
+            if kept is None or is_comparable(_of_checks(at_release, kept, release.digest)):
+                image = history.repository.at(release.digest)
+                records = Attachments(history.registry, image).read_records()
+                if kept is None:
+                    # An earlier release may have measured a check that has since been dropped.
+                    kept = {(each.component, each.name) for it in records for each in it.checks}
+                measured = _of_checks(bandwidth.standing(records), kept, release.digest)
+                if is_comparable(measured):
+                    return MeasuredImage(image, measured)
         return None
+
+
+def _of_checks(
+    entries: Sequence[CheckEntry], names: Collection[tuple[str | None, str]], digest: str
+) -> Measured:
+    """Return the measurements of the checks with these components and names."""
+    wanted = [each for each in entries if (each.component, each.name) in names]
+    return bandwidth.by_check(wanted, digest)
 
 
 _FINDINGS = {

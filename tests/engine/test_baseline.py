@@ -97,6 +97,15 @@ def test_the_stable_baseline_is_the_last_that_stands_and_was_measured_alike(site
     nightly(site, made.candidate, "stable").expect(0)
 
 
+def test_a_check_that_the_last_stable_release_has_dropped_stops_no_nightly(site, made):
+    measure(site, made.second, 1.0)
+    site.promote(made.second, "--tag=app", "--tag=app-2").expect(0)
+    site.recipe(3)
+    nightly(site, made.candidate, "stable").expect(5, "lacks a measurement")
+    site.promote(made.first).expect(0)
+    nightly(site, made.candidate, "stable").expect(0, "without a baseline")
+
+
 def test_a_build_that_is_slower_stays_a_candidate(site, made):
     measure(site, made.second, 1.0)
     site.recipe(4, CHECKS)
