@@ -22,8 +22,6 @@ from imagebuild.release.published import Candidate
 from imagebuild.steps import keys, reasons
 from imagebuild.text.units import short
 
-_PLATFORM = "linux/amd64"
-
 
 def load(loader: EndLoader, typed: str) -> End:
     """Load a published image, NAME or NAME@REVISION."""
@@ -33,16 +31,7 @@ def load(loader: EndLoader, typed: str) -> End:
         return loader.load(typed)
 
     services = loader.resolver.services
-    reference = parse_image(typed, None)
-    remote = services.registry.inspect(reference, _PLATFORM)
-    if remote is None:
-        raise published.no_such_image(reference)
-    found = published.find(reference.at(remote.digest), _PLATFORM, services.registry)
-    if found is None:
-        raise UsageError(
-            f"imagebuild did not make {reference}, so it cannot be taken apart",
-            remedy="Name a recipe, or an image that imagebuild published.",
-        )
+    found = published.require(parse_image(typed, None), services.registry)
     statement = Attachments(services.registry, found.image).read_document(own_tags.PROVENANCE)
     made_from = provenance.revision_in(statement)
     pins = provenance.pins_in(statement)
@@ -64,7 +53,8 @@ def load(loader: EndLoader, typed: str) -> End:
         steps = keys.keyed_steps(end.stack, end.pins)
         if steps[-1].key == found.subject.key:
             return replace(end, published=found.image)
-        inputs = keys.recorded_inputs(remote.labels)
+        remote = services.registry.inspect(found.image, published.PLATFORM)
+        inputs = keys.recorded_inputs(remote.labels if remote else {})
         step = next((each for each in steps if each.inputs != inputs.get(each.name)), steps[-1])
         why = reasons.reason_to_build(step.inputs, filter(None, [inputs.get(step.name)]))
         misses.append(f"{place}: {step.name}: {why}")
@@ -115,7 +105,7 @@ def _has_value(option: str) -> bool:
 
 def _remedy(made_from: Revision, *, has_pins: bool) -> str:
     options = made_from.overrides
-    if not has_pins and {"--refresh", "--pins"} & {*options}:
+    if not has_pins and made_from.is_refreshed:
         return "An earlier imagebuild made it, and stored no pins. Name a later image, or a recipe."
     if any(each.startswith("--source ") for each in options):
         return "It was built with --source, from files that are on no record. Name a recipe."

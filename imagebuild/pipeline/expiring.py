@@ -2,22 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from imagebuild.errors import UsageError
+from imagebuild.errors import RecipeError, UsageError
 from imagebuild.host.parallel import for_each
 from imagebuild.oci import deleting
 from imagebuild.oci.names import INPUTS_LABEL
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
 from imagebuild.pins.resolver import PinResolver
+from imagebuild.pins.target import Target
 from imagebuild.pipeline import loading, wiring
 from imagebuild.recipe.loading.project import Project
 from imagebuild.recipe.stack import Stack
 from imagebuild.recipe.tags import Destination, is_reserved
 from imagebuild.release.history import ReleaseLog
+from imagebuild.release.published import PLATFORM
 from imagebuild.services import Services
 from imagebuild.steps import compiler_cache, keys
 from imagebuild.steps.reasons import Inputs
@@ -52,7 +54,8 @@ def in_use(project: Project, destination: Destination, services: Services) -> In
         raise loaded.error
     resolver = PinResolver(services, locked=True)
     used = InUse()
-    for target in wiring.targets(project, loaded.recipes, writable=False):
+    own = wiring.targets(project, loaded.recipes, writable=False)
+    for target in (*own, *_locked_as_shipped(project, project.available().keys() - names)):
         for keyed in keys.keyed_steps(target.stack, resolver.complete(target)):
             used.inputs.add(keys.canonical(keyed.inputs))
             used.compiler_caches.update(compiler_cache.tags(keyed, target.stack.name))
@@ -70,9 +73,11 @@ def unused(registry: Registry, cache: Reference, used: InUse) -> dict[str, list[
     compiler_caches = used.compiler_caches | {tag[:88] for tag in used.compiler_caches}
 
     def is_unused(tag: str) -> bool:
+        if is_reserved(tag):
+            return False
         if not _STEP.fullmatch(tag):
             return tag.startswith("ccache-") and re.sub(_SUCCESSOR, "", tag) not in compiler_caches
-        image = None if is_reserved(tag) else registry.inspect(cache.tagged(tag), "linux/amd64")
+        image = registry.inspect(cache.tagged(tag), PLATFORM)
         with suppress(KeyError, ValueError, TypeError):
             inputs = dict(json.loads(image.labels[INPUTS_LABEL])) if image else {}
             inputs.pop("layers", None)  # A step's layer also has those that it was made on.
@@ -85,12 +90,21 @@ def unused(registry: Registry, cache: Reference, used: InUse) -> dict[str, list[
     return {digest: tags for digest, tags in by_digest if all(verdicts[tag] for tag in tags)}
 
 
+def _locked_as_shipped(project: Project, names: Iterable[str]) -> Iterator[Target]:
+    """Yield the shipped recipes that `--locked` builds with no lock in the project."""
+    for name in names:
+        with suppress(RecipeError):  # The project's own components may not suit it.
+            for target in wiring.targets(project, [project.load(name)], writable=False):
+                if target.locks.read().keys() >= {*target.stack.requests}:
+                    yield target
+
+
 def _of_last_nightly(
     stack: Stack, destination: Destination, registry: Registry
 ) -> Iterator[Inputs]:
     """Yield each step's inputs in the newest release with `--refresh`. No lock has them."""
     repository = destination.repository_of(stack)
     releases = ReleaseLog(registry, repository, stack.name).releases()
-    nightly = next((each for each in releases if {"--refresh", "--pins"} & {*each.overrides}), None)
+    nightly = next((each for each in releases if each.revision.is_refreshed), None)
     if image := nightly and registry.inspect(repository.at(nightly.digest), stack.base.platform):
         yield from keys.recorded_inputs(image.labels).values()

@@ -14,6 +14,11 @@ class Revision:
     """The options that make it another image than the one that the recipe and its lock describe."""
 
     @property
+    def is_refreshed(self) -> bool:
+        """Tell whether the image's pins may be in no lock."""
+        return bool({"--refresh", "--pins"} & {*self.overrides})
+
+    @property
     def short(self) -> str:
         """Return the name that a tag and `history` show. It is empty if there is no commit."""
         if self.commit is None:

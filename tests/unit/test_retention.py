@@ -4,6 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from imagebuild.pipeline import expiring, wiring
+from imagebuild.recipe.loading.project import Project
+from imagebuild.recipe.tags import Destination
 from imagebuild.release.records import Record
 from imagebuild.release.retention import Line, reasons_to_keep
 from imagebuild.release.rollback import release_before
@@ -15,7 +18,7 @@ MOVING = ("nightly", "stable")
     ("template", "inside", "outside"),
     [
         ("{recipe}-{date}", "app-20270101", ["app-nightly", "app-1.2", "app-big-20270101"]),
-        ("{recipe}-{commit}", "app-0123abc-modified", ["app-stable"]),
+        ("{recipe}-{commit}", "app-0123abc-modified", ["app-stable", "app-20270101"]),
         ("n-{env.RUN}", "n-anything", ["m-1"]),
         ("ucx-{ucx.version}-*", "ucx-1.18-a", ["ucx-1.18"]),
     ],
@@ -46,6 +49,19 @@ def record(kind, digest, **fields):
     return Record(kind=kind, run=f"{kind} {digest}", digest=digest, at="", **fields)
 
 
+def test_a_nightly_that_was_also_a_stable_release_stays():
+    """A night in which nothing has changed gives the stable image one more tag."""
+    tags = ["1 app", "1 night-1 nightly", "2 night-2 nightly", "2 nightly", "3 app", "4 app"]
+    tags += ["5 night-5 nightly", "6 night-6 nightly"]
+    releases, named = [], {}
+    for digest, *own in map(str.split, tags):
+        releases.insert(0, record("release", digest, tags={tag: named.get(tag) for tag in own}))
+        named |= dict.fromkeys(own, digest)
+    line_tags = {tag for tag in named if tag.startswith("night-")}
+    reasons = reasons_to_keep(["1", "2"], releases, [], named, line_tags)
+    assert (reasons.get("1"), reasons.get("2")) == ("it was also released as app", None)
+
+
 @given(
     st.lists(st.tuples(st.sets(st.sampled_from(MOVING)), st.booleans(), st.booleans()), max_size=9),
     st.integers(1, 3),
@@ -69,3 +85,11 @@ def test_no_other_tag_loses_its_image_or_its_way_back(nights, keep):
         needed |= {present, had_it[0]} if tag in named else set()
         needed |= {before.digest} if before else set()
     assert deleted == set(old) - needed
+
+
+def test_the_cache_keeps_what_a_shipped_recipe_uses_beside_the_projects_own(project):
+    """It is built from the lock that ships with it, so the project shows no sign of it."""
+    project.recipe(f"registry.example.org/base@sha256:{'1' * 64}")
+    recipes = Project(project.folder / "recipes")
+    used = expiring.in_use(recipes, Destination(), wiring.services(print))
+    assert any(tag.endswith("-of-v26.5-ainic") for tag in used.compiler_caches)
