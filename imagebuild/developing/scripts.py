@@ -18,6 +18,7 @@ START_OVER = 211
 """The exit status with which dev.sh asks for a new tree. Its last line says why."""
 
 _BUILD_FILE = re.compile(r"(?i)makefile[^/]*$|CMakeLists\.txt$|meson\.build$|\.(mk|am|cmake)$")
+_OF_AN_EDITOR = re.compile(r"(^|/)(\.[^/]+\.sw[a-p]|\.?#[^/]+|[^/]+~)$")
 
 
 def of_component(component: Component) -> dict[str, Content]:
@@ -51,4 +52,5 @@ def settings(values: Mapping[str, object]) -> dict[str, bytes]:
 
 def may_uninstall(changed: Iterable[str], present: Mapping[str, str]) -> bool:
     """Tell whether these edits could end the installation of a file, which must then go."""
-    return any(name not in present or _BUILD_FILE.search(name) for name in changed)
+    names = (name for name in changed if not _OF_AN_EDITOR.search(name))
+    return any(name not in present or _BUILD_FILE.search(name) for name in names)

@@ -36,7 +36,7 @@ remade_folders() {
     local path
     while IFS= read -r -d '' path; do
         exists "$DEV/pristine/$SUBDIR/$path" && continue
-        until [[ -e $path/Makefile || $path == . ]]; do
+        until [[ $path == . ]] || grep -qs '^install-am:' "$path/Makefile"; do
             path=${path%/*}
         done
         printf '%s\0' "$path"
@@ -54,8 +54,10 @@ date_links_alike() {
     for_names linked touch --reference "$DEV/now"
 }
 
+# Hidden files and backups are an editor's.
 only_code_was_edited() {
-    [[ -z $(find "$DEV/pristine" ! -type d -newer "$DEV/installed" ! -regex '.*\.\(c\|cc\|cpp\|cu\|hip\)' -print -quit) ]]
+    [[ -z $(cd "$DEV/pristine" && find . ! -type d -newer "$DEV/installed" ! -path '*/.*' ! -name '*[~#]' \
+        ! -regex '.*\.\(c\|cc\|cpp\|cu\|hip\)' -print -quit) ]]
 }
 
 if (($#)); then
@@ -65,14 +67,15 @@ fi
 
 if [[ -e libtool ]]; then
     make -j"$JOBS" LIBTOOL="bash $0 \$(top_builddir)/libtool"
-    mapfile -d '' -t folders < <(remade_folders)
-    date_links_alike
     if [[ $REINSTALLS == false && ! -e $DEV/other-interface ]] && only_code_was_edited; then
+        mapfile -d '' -t folders < <(remade_folders)
+        date_links_alike
         for folder in "${folders[@]}"; do
             make -C "$folder" install-am
         done
         exit
     fi
+    date_links_alike
 else
     make -j"$JOBS"
 fi

@@ -88,10 +88,12 @@ def test_with_libtool_only_an_edited_library_is_linked_unless_its_symbols_change
     for word in ("two", "three"):
         developer.write({"low/part/part.c": f'const char *word(void) {{ return "{word}"; }}'})
         assert developer.sees("show") == [word]
+        assert "liblow.la '/opt/lib/lib'" in developer.log()
         assert "-o show" not in developer.log()
     developer.write({"top/show.c": SHOW.replace("puts(word())", 'puts(word()); puts("too")')})
+    developer.write({"top/.show.c.swp": ""})
     assert developer.sees("show") == ["three", "too"]
-    assert "-o liblow.la" not in developer.log()
+    assert "liblow.la '/opt/lib/lib'" not in developer.log()
 
     developer.write({"low/low.h": "/*edited*/"})
     assert developer.sees("cat /opt/lib/include/low.h") == ["/*edited*/"]

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imagebuild.checks import gpus
-from imagebuild.developing import scanning
+from imagebuild.developing import scanning, scripts
 from imagebuild.developing.scanning import Scan, Scanner
 from imagebuild.engine.container_settings import ContainerSettings
 from imagebuild.errors import SourceError
@@ -125,6 +125,13 @@ def test_a_new_link_makes_what_it_leads_to_new(project, tmp_path):
     found = scanner(project.folder, tmp_path)
     assert found.behind_links(found.scan(NOTHING), ["include"]) == {"v1", "v1/a.h"}
     assert found.behind_links(found.scan(NOTHING), ["loop"]) == {"loop"}
+
+
+def test_only_a_deletion_or_a_build_file_has_everything_installed_anew():
+    present = dict.fromkeys(["a.c", "src/Makefile.am", "CMakeLists.txt", "Makefile~"], "file")
+    names = [*present, "gone.c", "src/.a.c.swp", ".#a.c"]
+    found = [name for name in names if scripts.may_uninstall([name], present)]
+    assert found == ["src/Makefile.am", "CMakeLists.txt", "gone.c"]
 
 
 def test_rebuild_is_in_no_key(project):
