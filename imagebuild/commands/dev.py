@@ -36,11 +36,11 @@ class DevRequest(OneBuild):
 
     recipe: requests.OneRecipe
     component: Annotated[str, Argument("The component that you are editing.", "COMPONENT")]
-    command: Annotated[Texts, Argument("After --. By default, a shell.", "[-- COMMAND...]")] = None
+    command: Annotated[Texts, Argument("After --. By default, a shell.", "COMMAND")] = None
     _: KW_ONLY
     fresh: Annotated[bool, Option("Compile all of it again, in a new tree.")] = False
     jobs: Jobs = None
-    privileged: requests.Privileged = False
+    privileged: Annotated[bool, Option("Run the command in a privileged container.")] = False
 
 
 def run(request: DevRequest, caller: Caller) -> Answer[Callable[[], int]]:

@@ -2,6 +2,7 @@
 
 import os
 
+from imagebuild.recipe.loading.project import Project
 from tests.support import docker, remote
 from tests.support.developing import developer as developer
 from tests.support.project import component
@@ -187,6 +188,7 @@ def test_the_catalogues_scripts_rebuild_the_stand_ins(developer, bases, tmp_path
     options = standins.options(bases.new(parent="vendor"), rccl_tests="1", **versions)
     developer.project.recipe(extends="v25.11-ainic")
     developer.project.build(*options).expect(0)
+    [stack] = Project(developer.project.folder / "recipes").load("app").stacks
     for name, version, file, installed in [
         ("ucx", "1.15.0", "ucp.c", "lib/libucp.so.0"),
         ("openmpi", "4.1.6", "mpi.c", "lib/libmpi.so.40"),
@@ -197,6 +199,6 @@ def test_the_catalogues_scripts_rebuild_the_stand_ins(developer, bases, tmp_path
         developer.sees("true", *options, name=name)
         with (standins.tree(name, version) / file).open("a") as source:
             source.write('__attribute__((used)) const char mark[] = "was-edited";\n')
-        prefix = f"$(echo /opt/{name.replace('openmpi', '*mpi')}*/{installed})"
-        assert developer.sees(f"grep -c was-edited {prefix}", *options, name=name) == ["1"]
+        reads = f"grep -c was-edited {stack.components[name].prefix}/{installed}"
+        assert developer.sees(reads, *options, name=name) == ["1"]
         assert developer.scripts_run(name) == ["rebuild"]
