@@ -2,7 +2,7 @@
 
 An image goes in four steps, so that a second run can go on from any point:
 
-1. What must outlast it is stored in the history: its failures, and any withdrawal.
+1. What must outlast it is stored in the history: its failures, any withdrawal, and its contents.
 2. The image is deleted. If the registry forbids that, nothing is lost and the history stays true.
 3. The history marks it as deleted.
 4. Its records, documents and signatures are deleted.
@@ -19,7 +19,7 @@ from imagebuild.oci.names import KEY_LABEL
 from imagebuild.oci.reference import Reference
 from imagebuild.recipe.revision import Revision
 from imagebuild.recipe.tags import is_reserved
-from imagebuild.release import ledger, own_tags, retention, verdicts
+from imagebuild.release import contents, ledger, own_tags, retention, verdicts
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.recording import Author
@@ -144,8 +144,9 @@ class Pruner:
         return image.labels.get(KEY_LABEL, "") if image else ""  # Format 1 did not record it.
 
     def _remember(self, doomed: Doomed, builds: set[str]) -> None:
-        """Store in the history what stands against the image."""
-        records = Attachments(self.history.registry, self._image(doomed.digest)).read_records()
+        """Store in the history what stands against the image, and what it holds."""
+        image = Attachments(self.history.registry, self._image(doomed.digest))
+        records = image.read_records()
         if withdrawals := ledger.withdrawals(records):  # A rollback may have been cut short.
             known = {each.run for each in self.history.entries("withdrawal")}
             for withdrawal in (each for each in withdrawals if each.run not in known):
@@ -160,10 +161,13 @@ class Pruner:
             against = ["fail"]  # Records that went with the image leave every check in doubt.
         failures = tuple(each for each in entries if each.result in against)
         # Even with no failure, the entry leads a second run to an image that has no other.
-        has_entry = doomed.release and not doomed.release.run.startswith(ledger.FORMAT_1)
+        # Before format 3, a release's own record did not say what the image holds.
+        has_entry = doomed.release and doomed.release.contents
         stored = [set(each.checks) for each in self._remembered if each.digest == doomed.digest]
         if (failures or not has_entry) and not any(set(failures) <= each for each in stored):
-            record = self._author(doomed.key).record("result", doomed.digest, checks=failures)
+            held = contents.summed_up(image, records) if doomed.release and not has_entry else None
+            author = self._author(doomed.key)
+            record = author.record("result", doomed.digest, checks=failures, contents=held)
             self.history.append(record)
             self._remembered.append(record)
 

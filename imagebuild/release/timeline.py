@@ -52,10 +52,14 @@ def read(
     # What a release went without may have been measured since.
     has_skips = any(record.allowed_skips for record, _ in chosen)
     verified_since = _verified_since_release(log) if has_skips else set()
+    # `prune` sums up a release of an earlier format before it deletes it.
+    lacks_some = any(is_deleted and not record.contents for record, is_deleted in chosen)
+    kept = log.entries("result") if lacks_some else []
+    summed_up = {each.digest: each.contents for each in kept if each.contents}
 
     def described(pair: tuple[Record, bool]) -> Shipped:
         record, is_deleted = pair
-        known = record.contents or Contents()
+        known = record.contents or summed_up.get(record.digest) or Contents()
         if not is_deleted:
             image = Attachments(log.registry, log.repository.at(record.digest))
             known = contents.completed(known, image, with_packages=with_packages)

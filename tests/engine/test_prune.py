@@ -7,11 +7,14 @@ from functools import partial
 
 import pytest
 
+from benchmarks.nightlies import Night
+from benchmarks.nightlies import release as store_release
 from imagebuild.oci import notes, signatures
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Manifest
+from imagebuild.release.history import ReleaseLog
 from tests.support import docker
-from tests.support.nightlies import Nightlies, client, cut_and_finish, prune, release, traces
+from tests.support.nightlies import LINE, Nightlies, client, cut_and_finish, prune, release, traces
 from tests.support.profiles import PROFILES
 from tests.support.project import component
 from tests.support.releases import NO_ENGINE
@@ -153,6 +156,17 @@ def test_it_needs_no_recipes_and_warns_of_an_empty_line(nightlies):
         (site.project.folder / "recipes/app.yaml").unlink()
         site.run("prune", "--tag=weekly-*", "--keep=1").expect(0, "no release tagged weekly-*")
         assert prune(site, keep=3).expect(0).json["deleted"] == [nightlies.digests[0]]
+
+
+def test_history_still_knows_what_a_release_of_an_earlier_format_held(project, repository):
+    log = ReleaseLog(client(), Reference.parse(str(repository)), "app")
+    for number, version in enumerate(("1.15.0", "1.18.0")):
+        night = Night({"ucx": {"version": version}}, is_summed_up=False)
+        store_release(log, number, night)
+    there = ("app", f"--repository={repository}", "--json")
+    [old] = project.run("prune", *there, LINE, "--keep=1").expect(0).json["deleted"]
+    found = project.run("history", *there, "--contains=ucx<1.18").expect(0).json
+    assert ([each["digest"] for each in found["releases"]], found["undecided"]) == ([old], [])
 
 
 def test_the_cache_keeps_what_a_recipe_or_its_last_nightly_uses(
