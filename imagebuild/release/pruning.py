@@ -78,8 +78,9 @@ class Pruner:
         gone = self._gone(old).difference(named.values())
         present = [each for each in releases if each.digest not in gone]
         line_tags = {tag for each in present for tag in each.tags if self.line.has(tag, recipe)}
+        spared = {tag for tag in line_tags if self.line.spares(tag, recipe)}
         withdrawals = self.history.withdrawals()
-        reasons = retention.reasons_to_keep(old, present, withdrawals, named, line_tags)
+        reasons = retention.reasons_to_keep(old, present, withdrawals, named, line_tags, spared)
 
         newest = {each.digest: each for each in reversed(releases)}
         staying = reasons.keys() | (newest.keys() - set(old))

@@ -1,5 +1,6 @@
 """Which releases of a line `prune` may delete. It is pure."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,14 @@ class Line:
         """Tell whether one of the templates could have been filled in to give the tag."""
         return any(tags.fits(tag, each, recipe) for each in self.templates)
 
+    def spares(self, tag: str, recipe: str) -> bool:
+        """Tell whether the tag is a standing name such as `stable`, and not one release's own.
+
+        Users pull such a tag however old its image is, so no template makes it expire.
+        """
+        is_spelled_out = tag in (each.replace("{recipe}", recipe) for each in self.templates)
+        return is_spelled_out or not re.search(r"\d", tag.replace(recipe, ""))
+
     def digests(self, releases: Sequence[Record], recipe: str) -> list[str]:
         """Return each image of the line once. Both it and `releases` are newest first."""
         own = (each for each in releases if any(self.has(tag, recipe) for tag in each.tags))
@@ -35,10 +44,12 @@ def reasons_to_keep(
     withdrawals: Sequence[Record],
     named: Mapping[str, str],
     line_tags: Collection[str],
+    spared: Collection[str] = (),
 ) -> dict[str, str]:
     """Return why images must stay, by digest, although they may be among the `old` of the line.
 
     `releases` are all the recipe's, newest first. `named` has the digest that each tag names now.
+    The `line_tags` are deleted with their image, unless they are `spared`.
     """
     by_tag: dict[str, list[Record]] = defaultdict(list)
     for release in releases:
@@ -49,7 +60,7 @@ def reasons_to_keep(
     reasons = {each.digest: "it is the newest release" for each in releases[:1]}
     for tag, digest in sorted(named.items()):
         goes_with_it = tag in line_tags and by_tag[tag][0].digest == digest
-        if not goes_with_it:
+        if tag in spared or not goes_with_it:
             reasons[digest] = f"the tag {tag} names it"
 
     reasons = _of_other_lines(releases, line_tags) | reasons

@@ -87,6 +87,15 @@ def test_any_other_tag_keeps_its_image(nightlies, tag):
         assert traces(site, first) == theirs
 
 
+def test_the_present_stable_release_stays_though_a_template_matches_its_tag(nightlies):
+    with nightlies.copy() as site:
+        site.promote(nightlies.digests[2]).expect(0)
+        site.promote(nightlies.digests[3], "--tag=app-20270105").expect(0)
+        for template in ("{recipe}", "*"):
+            kept = prune(site, f"--tag={template}", "--dry-run").expect(0).json["kept"]
+            assert re.fullmatch("the tag (app|latest) names it", kept[nightlies.digests[2]])
+
+
 def test_a_pruned_key_still_answers_for_its_failure_and_its_withdrawal(nightlies):
     with nightlies.copy() as site:
         prune(site).expect(0)

@@ -28,6 +28,13 @@ def test_a_field_stands_for_any_value_that_it_can_have(template, inside, outside
     assert [tag for tag in (inside, *outside) if line.has(tag, "app")] == [inside]
 
 
+def test_a_standing_name_is_spared_whatever_matches_it():
+    line = Line(["*", "{recipe}-rocm7"], 1)
+    standing = ["v25.11", "v25.11-nightly", "latest", "v25.11-rocm7"]
+    own = ["v25.11-20270101", "v25.11-1.1.0", "night-7"]
+    assert [tag for tag in (*standing, *own) if line.spares(tag, "v25.11")] == standing
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
