@@ -13,7 +13,7 @@ from imagebuild.events import Noted, Warned
 from imagebuild.oci import deleting
 from imagebuild.oci.reference import Reference, parse_repository
 from imagebuild.pipeline import expiring, release_logs, wiring
-from imagebuild.recipe.tags import Destination
+from imagebuild.recipe.tags import Destination, is_reserved
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.pruning import Pruner
 from imagebuild.release.retention import Line
@@ -107,8 +107,9 @@ def _prune(history: ReleaseLog, line: Line, services: Services, result: Pruning)
         result.deleted.append(each.digest)
         if not result.dry_run:
             services.emit(Noted(f"deleted {history.repository.at(each.digest)}"))
-        tags = " ".join(each.release.tags) if each.release else "a candidate"
-        yield "delete", short(each.digest), tags
+        tags = " ".join(tag for tag in each.tags if not is_reserved(tag))
+        unnamed = "a release whose tags have moved on" if each.release else "a candidate"
+        yield "delete", short(each.digest), tags or unnamed
 
 
 def _expire(

@@ -55,6 +55,9 @@ def test_old_releases_go_with_all_that_is_theirs_and_a_rollback_still_works(nigh
         before = site.repository.digests()
         theirs = traces(site, first) | traces(site, second)
         planned = prune(site, "--dry-run").expect(0).json
+        options = (LINE, "--keep=1", "--dry-run")
+        said = site.project.run("prune", "app", f"--repository={site.name}", *options)
+        said.expect(0, f"{first[7:19]}  app-20270101")
         assert site.repository.digests() == before
 
         done = prune(site).expect(0).json
