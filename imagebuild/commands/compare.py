@@ -14,7 +14,7 @@ from imagebuild.commands.options import Argument, Option, Request, StrPath
 from imagebuild.errors import AnswerIsNo, Problem, UsageError
 from imagebuild.events import Warned
 from imagebuild.host import disk
-from imagebuild.oci.reference import Reference
+from imagebuild.oci.reference import TAG, Reference
 from imagebuild.report import measurements
 from imagebuild.results.measurement import Comparison, Point
 from imagebuild.text.units import size_text
@@ -88,6 +88,9 @@ def _image_or_path(typed: StrPath) -> Reference | Path:
     path = Path(typed)
     if isinstance(typed, str) and _IMAGE.fullmatch(typed) and not path.parent.exists():
         return values.published_image(typed)
+    if TAG.fullmatch(str(typed)) and not path.exists():
+        remedy = "Name a log, a result file, or an image as REGISTRY/REPOSITORY:TAG."
+        raise UsageError(f"cannot read {typed}: there is no such file", remedy=remedy)
     return path
 
 

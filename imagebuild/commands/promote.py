@@ -8,6 +8,7 @@ from imagebuild.commands import answers, requests, values
 from imagebuild.commands.baselines import WithBaseline
 from imagebuild.commands.command import Answer, Caller, Command
 from imagebuild.commands.options import Option, StrPath, path_or_none, text_or_none, texts
+from imagebuild.errors import UsageError
 from imagebuild.oci.archive import Archive
 from imagebuild.oci.reference import parse_repository
 from imagebuild.pipeline import verifying, wiring
@@ -46,7 +47,11 @@ class PromoteRequest(WithBaseline, requests.WithSources):
 
 
 def run(request: PromoteRequest, caller: Caller) -> Answer[RecipeResult]:
-    values.at_most_one(from_=request.from_, to=request.to)
+    if request.from_ and request.to:
+        raise UsageError(
+            "--from and --to cannot be used together",
+            remedy="Give --repository for the repository that an archive is released into.",
+        )
     loaded = request.load(caller, request.recipe)
     destination = wiring.destination(
         request.repository, texts(request.tag), request.folder, if_changed=request.if_changed

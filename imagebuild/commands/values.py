@@ -6,7 +6,7 @@ import re
 from imagebuild.commands.options import Texts, texts
 from imagebuild.errors import UsageError, suggestion
 from imagebuild.host.home import variable_for
-from imagebuild.oci.reference import Reference, parse_image
+from imagebuild.oci.reference import BY_SHORT_DIGEST, Reference, parse_image
 from imagebuild.results.tier import SKIPPABLE_TIERS, TIERS, Tier
 from imagebuild.text.secrets import without_secrets
 
@@ -17,7 +17,7 @@ _BYTES = {"": 1, "K": 1024, "M": 1024**2, "G": 1024**3, "T": 1024**4}
 def at_most_one(**given: object) -> None:
     """Refuse two options that exclude each other."""
     if all(given.values()):
-        names = " and ".join(f"--{name.rstrip('_')}" for name in given)
+        names = " and ".join(f"--{name}" for name in given)
         raise UsageError(f"{names} cannot be used together; give one, not both")
 
 
@@ -65,9 +65,10 @@ def published_image(typed: str) -> Reference:
     if "/" in typed and (":" in typed or not typed.lower().endswith((".yaml", ".yml"))):
         return parse_image(typed, None)
     repository = os.environ.get(variable_for("repository")) or "REGISTRY/REPOSITORY"
+    advice = "`imagebuild history RECIPE` lists a recipe's releases."
+    if re.fullmatch(r"(sha256:)?[0-9a-f]{12,64}", typed):
+        advice = BY_SHORT_DIGEST
     raise UsageError(
         without_secrets(f"'{typed}' names no repository, so it is no published image"),
-        remedy=without_secrets(
-            f"Write {repository}:TAG. `imagebuild history RECIPE` lists a recipe's releases."
-        ),
+        remedy=without_secrets(f"Write {repository}:TAG. {advice}"),
     )

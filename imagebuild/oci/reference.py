@@ -8,6 +8,7 @@ from imagebuild.errors import RecipeError, UsageError
 from imagebuild.text.secrets import without_credentials
 
 DOCKER_HUB = "docker.io"
+BY_SHORT_DIGEST = "With the 12 digits that `history` shows, the tag is RECIPE-sha256-DIGITS."
 TAG = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")
 _PART = r"[a-z0-9]+(?:(?:\.|_|__|-+)[a-z0-9]+)*"
 _HOST = r"(?:[A-Za-z0-9.-]+|\[[0-9a-fA-F:]+\])(?::\d+)?"
@@ -82,4 +83,6 @@ def parse_image(text: str, where: object) -> Reference:
     except ValueError:
         message = f"'{without_credentials(text)}' is not the name of an image"
         remedy = "Write it as docker pull takes it: REGISTRY/REPOSITORY:TAG, in lower case."
+        if re.search(r"@(sha256:)?[0-9a-f]{4,63}$", text):
+            remedy = f"Give all 64 digits, after @sha256:. {BY_SHORT_DIGEST}"
         raise RecipeError(message, where=where, remedy=remedy) from None

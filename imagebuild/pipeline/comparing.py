@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from imagebuild.errors import UsageError
-from imagebuild.events import Emit
+from imagebuild.errors import Problem, UsageError
+from imagebuild.events import Emit, Warned
 from imagebuild.oci.reference import Reference
 from imagebuild.oci.registry import Registry
 from imagebuild.pipeline import wiring
@@ -23,9 +23,9 @@ def compare(
     after, failures = _read(b, registry)
     # A log holds one measurement, with no name, and is compared with one check.
     if "" in before:
-        before, after = _as_one_check(before[""], after)
+        before, after = _as_one_check(before[""], after, emit)
     elif "" in after:
-        after, before = _as_one_check(after[""], before)
+        after, before = _as_one_check(after[""], before, emit)
 
     found = drift.compare(before, after, tolerance, min_size)
     if failures:
@@ -49,7 +49,7 @@ def _read(side: Reference | Path, registry: Registry) -> tuple[Measured, list[st
     return bandwidth.of_records(image.records), [f"{each.title}: {each.detail}" for each in failed]
 
 
-def _as_one_check(log: list[Measurement], image: Measured) -> tuple[Measured, Measured]:
+def _as_one_check(log: list[Measurement], image: Measured, emit: Emit) -> tuple[Measured, Measured]:
     """Return both under the name of the image's check that is most like the log."""
     # An old log does not name its collective, so any check may be meant.
     same = [
@@ -60,7 +60,10 @@ def _as_one_check(log: list[Measurement], image: Measured) -> tuple[Measured, Me
     ]
     if not same:
         return {"the log": log}, image
-    name = max(same, key=lambda name: drift.like(log[0], image[name]) is not None)
+    name, *others = [each for each in same if drift.like(log[0], image[each])] or same[:1]
+    if others:
+        message = f"the log is compared only with the check '{name}', though it fits others too"
+        emit(Warned(Problem(message, details=others)))
     return {name: log}, {name: image[name]}
 
 

@@ -58,7 +58,7 @@ class Baseline:
                 f"no stable release of {stack.name} in {history.repository.repository} "
                 "was measured on like hardware, so the release goes on without a baseline"
             )
-            remedy = "Run `imagebuild verify` for the last stable release on this hardware."
+            remedy = "Make a stable release, or run `imagebuild verify` for one on this hardware."
             emit(Warned(Problem(message, remedy=remedy)))
             return None
 
@@ -123,8 +123,8 @@ _FINDINGS = {
     "ok": ("keeps up with", None),
     "slower": (
         "is slower than in",
-        "`imagebuild bisect` finds the cause. To accept the loss, give another --baseline, "
-        "or a larger --tolerance.",
+        "`imagebuild bisect BASELINE CANDIDATE --min-busbw GB/S` finds the cause of a lower peak. "
+        "To accept the loss, give another --baseline, or a larger --tolerance.",
     ),
     "missing": (
         "lacks a measurement of",

@@ -81,7 +81,8 @@ def digest_of(typed: str, repository: Reference, registry: Registry) -> str:
     if not matches:
         raise UsageError(
             f"'{typed}' is not a digest, a tag or the start of a digest in {repository}",
-            remedy="Take it from the build's output, or from `imagebuild history`.",
+            remedy="Take it from the build's output, or from a row of `imagebuild history` that "
+            "is not marked as deleted.",
         )
     return matches.pop()
 

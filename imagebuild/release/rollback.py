@@ -162,7 +162,8 @@ def _choose(
             what = f"`prune` has deleted the release {to}"
         raise UsageError(
             f"{what} of {history.recipe} in {history.repository}",
-            remedy=f"`imagebuild history {history.recipe}` lists the releases.",
+            remedy=f"`imagebuild history {history.recipe}` lists the releases. A withdrawn one "
+            "needs --to, and a deleted one is gone.",
         )
     return _Choice(target.digest, None if leaves == target.digest else leaves, target.allowed_skips)
 

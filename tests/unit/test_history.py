@@ -246,6 +246,20 @@ def test_an_image_is_compared_with_a_log_and_logs_of_unlike_hardware_get_a_warni
     assert "MI355X" in line.project.read("page.html")
 
 
+def test_a_log_that_fits_several_checks_says_which_it_was_compared_with(empty):
+    both = {"plain": nightlies.log(300), "tuned": nightlies.log(400)}
+    empty.images = empty.release([replace(LINE[1], logs=both)])
+    empty.project.write("new.log", nightlies.log(300))
+    empty.compare(0, "new.log").expect(0, "only with the check 'plain'", "tuned")
+
+
+def test_a_bare_tag_or_a_digest_from_history_is_answered_with_the_way_to_write_it(line):
+    digits = line.images[1].digest[7:19]
+    line.compare("stable", "app-nightly").expect(2, "REGISTRY/REPOSITORY:TAG")
+    line.compare(1, f"{line.repository.repository}@{digits}").expect(2, "RECIPE-sha256-DIGITS")
+    line.project.run("inspect", digits).expect(2, "RECIPE-sha256-DIGITS")
+
+
 def test_a_check_that_the_later_image_lacks_is_a_regression(empty):
     both = {"all-reduce": nightlies.log(300), "across nodes": nightlies.log(100, nodes=2)}
     empty.images = empty.release([replace(LINE[1], logs=both), night("1.18.0", 300)])
