@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any, Literal
 
 from benchmarks.contenders import CONTENDERS
+from benchmarks.every_command import SIZES, WAYS
 from benchmarks.figures import Figures, Series, combined, ratio
 from benchmarks.scaled import CHANGES
 
@@ -54,6 +55,7 @@ def lines(by_name: Mapping[str, Any]) -> Iterator[str]:
     )
     if names:
         yield from _table(["Build", *(_TITLES[name] for name in names)], rows)
+    yield from _every_command(by_name)
     for name, seconds in by_name.get("pace", {}).items():
         if name.startswith("real/"):
             yield f"- The speed probe took {seconds * 1000:.0f} ms during {name}."
@@ -149,6 +151,23 @@ def _times(figures: Figures) -> Iterator[tuple[str, Mapping[str, Series]]]:
     yield "Small change, larger base", {"imagebuild": figures.rounds("base", "large")}
     on_containerd = {name: figures.rounds("containerd", name) for name in CONTENDERS}
     yield "Small change, containerd store", on_containerd
+
+
+def _every_command(by_name: Mapping[str, Any]) -> Iterator[str]:
+    sizes = {size: by_name[key] for size in SIZES if (key := f"commands/{size}") in by_name}
+    columns = [(way, size) for way in WAYS for size in sizes]
+
+    def cell(command: str, way: str, size: str) -> str:
+        seconds = sizes[size][command].get(way)
+        return "" if seconds is None else f"{seconds:.2f} s"
+
+    if sizes:
+        header = ["Command", *(f"{way.capitalize()}, {size}" for way, size in columns)]
+        rows = (
+            [f"`{command}`", *(cell(command, *each) for each in columns)]
+            for command in sizes["small"]
+        )
+        yield from _table(header, rows)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
