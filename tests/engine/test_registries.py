@@ -130,9 +130,9 @@ def test_the_sbom_and_the_provenance_say_what_went_into_the_image(
     assert listed["a"]["pedigree"]["commits"] == [{"uid": commit}]
     assert any(each["value"].startswith("a.patch sha256:") for each in listed["a"]["properties"])
     assert {"ref": "component:b", "dependsOn": ["component:a"]} in sbom["dependencies"]
-    assert re.fullmatch(
-        r"pkg:deb/debian/bash@5.+\?arch=\w+&distro=debian-13", listed["bash"]["purl"]
-    )
+    bash = r"pkg:deb/debian/bash@5.+\?arch=\w+&distro=debian-13(&upstream=bash.+)?"
+    assert re.fullmatch(bash, listed["bash"]["purl"])
+    assert "&upstream=glibc" in listed["libc6"]["purl"]
     assert listed["some-wheel"]["purl"] == "pkg:pypi/some-wheel@2.9.0%2Brocm7"
     project.run("sbom", f"{repository}:gone").expect(6, "there is no image")
 
