@@ -57,7 +57,7 @@ def test_old_releases_go_with_all_that_is_theirs_and_a_rollback_still_works(nigh
         planned = prune(site, "--dry-run").expect(0).json
         options = (LINE, "--keep=1", "--dry-run")
         said = site.project.run("prune", "app", f"--repository={site.name}", *options)
-        said.expect(0, f"{first[7:19]}  app-20270101")
+        assert f"{first[7:19]}  app-20270101\n" in said.expect(0).out
         assert site.repository.digests() == before
 
         done = prune(site).expect(0).json
