@@ -66,7 +66,7 @@ if (($#)); then
 fi
 
 if [[ -e libtool ]]; then
-    make -j"$JOBS" LIBTOOL="bash $0 \$(top_builddir)/libtool"
+    make -j"$JOBS" LIBTOOL="$BASH $0 \$(top_builddir)/libtool"
     if [[ $REINSTALLS == false && ! -e $DEV/other-interface ]] && only_code_was_edited; then
         mapfile -d '' -t folders < <(remade_folders)
         date_links_alike
