@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from imagebuild.developing.tree import Result, Tree
-from imagebuild.events import Noted
+from imagebuild.errors import Problem, SourceError
+from imagebuild.events import Noted, Warned
 from imagebuild.executor import for_a_shell, planning
 from imagebuild.executor.executor import BuildOptions
 from imagebuild.executor.planning import Plan, Planner
@@ -15,6 +16,7 @@ from imagebuild.oci import layers
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.names import INPUTS_LABEL, KEY_LABEL
 from imagebuild.pin_types import Pins
+from imagebuild.pins.naming import about
 from imagebuild.pins.resolver import PinResolver
 from imagebuild.pins.target import Target
 from imagebuild.recipe import layout
@@ -79,7 +81,24 @@ class EditLoop:
             plan = self._planner.plan(self.edited.stack, pins)
             if not plan.to_build:
                 return plan
-        return self._planner.plan(self.written.stack, self.resolver.complete(self.written))
+        try:
+            return self._plan_as_written()
+        except SourceError as error:
+            if self.written.stack is self.edited.stack:
+                raise
+            message = f"{error}; the image is built with {self.source} instead"
+            self.tasks.services.emit(Warned(Problem(message)))
+            return self._planner.plan(self.edited.stack, self.resolver.complete(self.edited))
+
+    def _plan_as_written(self) -> Plan:
+        """Plan the image with the component's own source. Raise SourceError if that is not here."""
+        stack = self.written.stack
+        plan = self._planner.plan(stack, self.resolver.complete(self.written))
+        if plan.steps[self.name] in plan.to_build:
+            component = stack.components[self.name]
+            with about(component):
+                self.tasks.services.sources.fetch(component, plan.pins.sources[self.name])
+        return plan
 
     def _last_compiled_source(self, keyed: KeyedStep) -> str | None:
         """Return the source's pin in the recipe's last such compile that the engine still has."""

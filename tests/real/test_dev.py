@@ -169,6 +169,16 @@ def test_the_image_of_an_earlier_build_with_source_serves_over_ssh(developer, ba
     assert ran.expect(0).out.split() == ["edited", "built", "1234"]
 
 
+def test_without_the_recipes_own_source_the_image_is_built_from_the_folder(developer, base, web):
+    lib = component(COPIES, url=f"{web.url}/missing.tar.gz")
+    developer.project.recipe(base, components={"lib": lib})
+    developer.write({"file": "one\n"})
+    developer.dev("true", "--source=lib=lib").expect(0, "404", "the image is built with lib")
+    developer.write({"file": "two\n"})
+    ran = developer.dev("cat /opt/lib/file", "--source=lib=lib").expect(0)
+    assert (ran.out, "image" in ran.err) == ("two\n", False)
+
+
 def test_a_secret_reaches_no_log_and_does_not_stay_in_the_tree(developer, base, buildx, engine):
     script = 'cat /run/secrets/TOKEN; wc -c </run/secrets/TOKEN >"$PREFIX/length"'
     lib = component(script, path="../lib", secrets=["TOKEN"])
@@ -187,6 +197,7 @@ def test_the_catalogues_scripts_rebuild_the_stand_ins(developer, bases, tmp_path
     standins = Standins(tmp_path)
     options = standins.options(bases.new(parent="vendor"), rccl_tests="1", **versions)
     developer.project.recipe(extends="v25.11-ainic")
+    options.append("--offline")
     developer.project.build(*options).expect(0)
     [stack] = Project(developer.project.folder / "recipes").load("app").stacks
     for name, version, file, installed in [
@@ -197,8 +208,10 @@ def test_the_catalogues_scripts_rebuild_the_stand_ins(developer, bases, tmp_path
         ("rccl-tests", "1", "perf.c", "bin/all_reduce_perf"),
     ]:
         developer.sees("true", *options, name=name)
-        with (standins.tree(name, version) / file).open("a") as source:
-            source.write('__attribute__((used)) const char mark[] = "was-edited";\n')
+        source = standins.tree(name, version) / file
+        text = source.read_text()
+        source.write_text(f'{text}__attribute__((used)) const char mark[] = "was-edited";\n')
         reads = f"grep -c was-edited {stack.components[name].prefix}/{installed}"
         assert developer.sees(reads, *options, name=name) == ["1"]
         assert developer.scripts_run(name) == ["rebuild"]
+        source.write_text(text)  # or the next component would have another need
