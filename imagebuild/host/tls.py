@@ -1,4 +1,8 @@
-"""Whom HTTPS trusts: the system's CAs, as Docker, git and curl do, and those of requests."""
+"""Whom HTTPS trusts: the system's CAs, as Docker, git and curl do, and those of requests.
+
+truststore would do this, but it loads the CAs again for each connection and shakes hands with one
+at a time. That adds over a second to the 32 connections of a `history`.
+"""
 
 import os
 import ssl
