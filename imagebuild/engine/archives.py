@@ -10,6 +10,7 @@ from typing import Any
 
 from imagebuild.engine import stream_events, tar_stream
 from imagebuild.engine.connection import Client
+from imagebuild.engine.types import OnlyUnpacked
 from imagebuild.errors import EngineError
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer
@@ -29,6 +30,8 @@ def config_of(client: Client, image: str) -> ImageConfig:
     """Return the configuration of a local image."""
     with client.doing(f"inspect {image}"):
         found = client.inspect_image(image)
+        if not found.get("Os"):  # It would be taken for an image with no layers.
+            raise OnlyUnpacked(f"the Docker engine lacks a part of {image}, and cannot describe it")
         history = client.history(image)
     platform = {
         key.lower(): found[key] for key in ("Os", "Architecture", "Variant") if found.get(key)
@@ -55,6 +58,8 @@ def save_layers(client: Client, image: str, folder: Path) -> list[Layer]:
                 with paths[member.name].open("wb") as file:
                     shutil.copyfileobj(content, file, 1 << 20)
     [manifest] = json.loads(paths["manifest.json"].read_bytes())
+    if not paths.keys() >= {manifest["Config"], *manifest["Layers"]}:
+        raise OnlyUnpacked(f"the Docker engine cannot save all the layers of {image}")
     digests = json.loads(paths[manifest["Config"]].read_bytes())["rootfs"]["diff_ids"]
     pairs = zip(manifest["Layers"], digests, strict=True)
     return [Layer(paths[name], digest) for name, digest in pairs]
@@ -72,11 +77,23 @@ def load(client: Client, config: ImageConfig, layers: Sequence[Layer], name: str
         "Layers": [_file_name(digest) for digest in config.layers],
     }
     documents = {"config.json": config.render(), "manifest.json": json.dumps([manifest]).encode()}
+    load_archive(client, documents, files, name)
+
+
+def load_archive(
+    client: Client, documents: Mapping[str, bytes], files: Mapping[str, Path], name: str
+) -> None:
+    """Load an archive of these documents and files, which holds the image `name`."""
     with client.doing(f"load {name}"):
         for event in client.load_image(tar_stream.pack(documents, files.items()), quiet=True):
-            if message := stream_events.error(event):
+            message, kind = stream_events.error(event), EngineError
+            # The containerd store only mentions this, and keeps the image under its name.
+            if (said := event.get("stream", "").strip()).startswith("Error unpacking"):
+                client.remove_image(name)
+                message, kind = said, OnlyUnpacked if said.endswith("not found") else EngineError
+            if message:
                 message = f"the Docker engine could not load {name}: {message}"
-                raise EngineError(message, remedy=client.remedy_for(message))
+                raise kind(message, remedy=client.remedy_for(message))
         client.name_image(name, name)  # Only this makes the engine note the time, which gc reads.
 
 

@@ -104,6 +104,13 @@ class Client(docker.APIClient):
         repository, _, tag = name.rpartition(":")
         self.tag(image, repository, tag)
 
+    def inspect_with_manifests(self, image: str) -> Any:
+        """Describe an image, and each manifest of its index. The SDK cannot ask for those."""
+        url = self._url("/images/{0}/json", image)  # type: ignore[attr-defined]
+        response = self.get(url, params={"manifests": "1"})
+        self._raise_for_status(response)
+        return response.json()
+
     def post_build(self, parameters: Mapping[str, Any], context: Iterator[bytes]) -> Iterator[Any]:
         """Start a build and return its events. The SDK's `build` cannot ask for BuildKit."""
         url = self._url("/build")  # type: ignore[attr-defined]

@@ -25,6 +25,7 @@ from imagebuild.engine.builders.choice import Builder as Builder
 from imagebuild.engine.builders.choice import EngineTraits, StepTraits, choose
 from imagebuild.engine.connection import FAULTS, Client, connect, is_remote
 from imagebuild.engine.container_settings import ContainerSettings
+from imagebuild.engine.containerd_store import ContainerdStore
 from imagebuild.engine.kept_containers import KeptContainer
 from imagebuild.engine.types import (
     Build,
@@ -119,15 +120,7 @@ class Engine:
 
     def route(self, step: StepTraits) -> Route:
         """Return the way to build such a step here. It may change once a builder is refused."""
-        traits = EngineTraits(
-            self._client.api_version,
-            self._has_classic_store,
-            self._is_podman,
-            frozenset(self._refused),
-            self._builder,
-            self._network,
-        )
-        return choose(traits, step)
+        return choose(self._traits, step)
 
     def require_builder(self, step: StepTraits | None) -> None:
         """Raise an error unless the engine can build such a step, or for None a plain compile."""
@@ -159,12 +152,18 @@ class Engine:
         """Stream the files of a local image, with all of its layers applied."""
         return streaming.flattened(self._client, image)
 
-    def load(self, config: ImageConfig, layers: Sequence[Layer], name: str) -> None:
+    def load(
+        self, config: ImageConfig, layers: Sequence[Layer], name: str, sources: Sequence[str] = ()
+    ) -> None:
         """Create an image. `layers` must hold those of its layers that the engine lacks.
 
-        Otherwise the error has the hexadecimal digest of the first one that is missing.
+        Otherwise the error has the hexadecimal digest of the first one that is missing. `sources`
+        are the images that have the other layers.
         """
-        if not self._has_classic_store:  # The containerd store pushes a layer as it was given.
+        if self._traits.names_manifests:
+            self._containerd_store.load(config, layers, name, sources)
+            return
+        if not self._has_classic_store:  # An older containerd store, too, pushes a layer as given.
             layers = [compressed(layer) for layer in layers]
         archives.load(self._client, config, layers, name)
 
@@ -254,6 +253,21 @@ class Engine:
     def _settings(self, job: Job) -> ContainerSettings:
         has_cdi = bool(job.access and self._info.get("CDISpecDirs"))
         return ContainerSettings.of(job, self._network, engine_has_cdi=has_cdi)
+
+    @property
+    def _traits(self) -> EngineTraits:
+        return EngineTraits(
+            self._client.api_version,
+            self._has_classic_store,
+            self._is_podman,
+            frozenset(self._refused),
+            self._builder,
+            self._network,
+        )
+
+    @cached_property
+    def _containerd_store(self) -> ContainerdStore:
+        return ContainerdStore(self._client)
 
     @cached_property
     def _has_classic_store(self) -> bool:

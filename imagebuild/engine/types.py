@@ -68,6 +68,13 @@ class NoSuchBuilder(EngineError):
     """The engine has refused a build, because it lacks that builder."""
 
 
+class OnlyUnpacked(EngineError):
+    """The containerd store has a layer only as files, from which only a builder can copy.
+
+    It does not download a layer that it has unpacked before, even from another compressed form.
+    """
+
+
 @dataclass(frozen=True)
 class FileTransfer:
     """The files that go into a container and come out of it."""

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from imagebuild.engine import tar_stream
 from imagebuild.engine.engine import Engine
-from imagebuild.engine.types import Build, BuildFailure
+from imagebuild.engine.types import Build, BuildFailure, OnlyUnpacked
 from imagebuild.errors import EngineError
 from imagebuild.events import Output
 from imagebuild.executor.capturing import Scripts
@@ -176,10 +176,10 @@ class Appender:
     def _image_so_far(self) -> str:
         """Return an image that has all the layers so far. If need be, load a temporary one."""
         if self._added or self._unread:
-            self._image = temporary_name()
-            self._temporary_images.append(self._image)
+            name = temporary_name()
+            self._temporary_images.append(name)
             # The label keeps it apart from the same image of another run, which that run removes.
-            self._load({"imagebuild.temporary": uuid.uuid4().hex}, self._image)
+            self._load({"imagebuild.temporary": uuid.uuid4().hex}, name)
         return self._image
 
     def _load(self, labels: Mapping[str, str], name: str) -> None:
@@ -188,11 +188,12 @@ class Appender:
         The engine has that layer already if an earlier image had it on top of the same layers.
         """
         while True:
+            sources = [self._image, *(image for _, image in self._unread)]
             try:
-                self._engine.load(self._config.with_labels(labels), self._added, name)
+                self._engine.load(self._config.with_labels(labels), self._added, name, sources)
                 break
             except EngineError as error:
-                if not self._unread:
+                if not self._unread or isinstance(error, OnlyUnpacked):
                     raise
                 is_named = [digest in str(error) for digest, _ in self._unread]
                 first = is_named.index(True) if any(is_named) else 0
@@ -201,7 +202,7 @@ class Appender:
             del self._unread[first:]
         for layer in self._added:
             layer.path.unlink(missing_ok=True)
-        self._added, self._unread = [], []
+        self._image, self._added, self._unread = name, [], []
 
 
 def _is_for_a_script(operation: Operation) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from imagebuild.engine.builders.choice import StepTraits
-from imagebuild.engine.types import Build, BuildFailure, NoSuchBuilder, Route
+from imagebuild.engine.types import Build, BuildFailure, NoSuchBuilder, OnlyUnpacked, Route
 from imagebuild.executor import outputs, own_image
 from imagebuild.executor.appending import Appender
 from imagebuild.executor.shared_layers import SharedLayer
@@ -56,13 +56,19 @@ class ReadyStep:
     def _by_chosen_route(
         self, traits: StepTraits, attempt: Callable[[Route], BuildFailure | None]
     ) -> BuildFailure | None:
-        """Make the attempt, and make it again if the engine lacks the builder and has another."""
+        """Make the attempt, and make it again if that route is closed and there is another."""
         route = self.services.engine.route(traits)
         try:
             return attempt(route)
         except NoSuchBuilder:
             if self.services.engine.route(traits) == route:
                 raise
+        except OnlyUnpacked:
+            if route != "append":
+                raise
+            traits = replace(traits, can_be_appended=False)
+            if self.shared:
+                self.shared.was_used = False
         return self._by_chosen_route(traits, attempt)
 
     def _build(self, names: Mapping[str, str], route: Route) -> BuildFailure | None:

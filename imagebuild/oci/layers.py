@@ -68,7 +68,9 @@ def reproducible(
 
 def compressed(layer: Layer) -> Layer:
     """Return the layer as a gzip file beside its own, unless it is one already."""
-    target = layer.path.with_name(f"{layer.path.name}.gz")
+    target = layer.path.with_name(f"{layer.digest.removeprefix('sha256:')}.gz")
+    if target.exists():
+        return Layer(target, layer.digest)
     with layer.path.open("rb") as source:
         if source.peek(len(_GZIP)).startswith(_GZIP):
             return layer

@@ -65,7 +65,8 @@ class Bases:
             assert failure is None, "".join(said) + failure.message
         else:
             config = _engine().config_of(parent).with_labels(labels)
-            _engine().load(config.with_environment(config.environment | variables), [], name)
+            config = config.with_environment(config.environment | variables)
+            _engine().load(config, [], name, [parent])
         self._pins.add(client().api.inspect_image(name)["Id"])
         return name
 

@@ -136,7 +136,8 @@ def run_inside(name, folder, arguments):
         with (CACHE / "images.tar").open("rb") as images:
             list(client.api.load_image(images))
         print(f"{name}: version {client.version()['Version']}, storage {client.info()['Driver']}")
-        tests = [sys.executable, "-m", "pytest", TESTS / "engine/test_contract.py", *arguments]
+        files = [TESTS / f"engine/test_{each}.py" for each in ("contract", "containerd_store")]
+        tests = [sys.executable, "-m", "pytest", *files, *arguments]
         return subprocess.call(tests, env=os.environ | {"CI": "true"})
 
 

@@ -121,7 +121,7 @@ def test_buildkit_gets_no_network_where_the_engine_has_no_bridge(docker29, netwo
 
 
 def test_the_route_follows_from_the_store_and_the_version_that_the_engine_gives(docker29):
-    assert Engine(print).route(StepTraits(can_be_appended=True)) == "buildkit"
+    assert Engine(print).route(StepTraits(can_be_appended=True)) == "append"
     docker29.api = "1.45"
     assert Engine(print).route(StepTraits(can_be_appended=True)) == "classic"
     with pytest.raises(EngineError, match="needs Docker 28 or later"):

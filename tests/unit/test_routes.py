@@ -43,7 +43,7 @@ docker-20      sdk       mine       classic   classic   !builder  classic    !bu
 docker-20      buildx    -          buildx    buildx    buildx    buildx     buildx    buildx
 docker-20      buildx    mine       !network  !network  !network  !network   !network  !network
 docker-19      -         -          append    classic   buildx    classic    buildx    buildx
-containerd-28  -         -          buildkit  buildkit  buildx    classic    buildkit  buildx
+containerd-28  -         -          append    buildkit  buildx    classic    buildkit  buildx
 containerd-27  -         -          classic   classic   buildx    classic    buildx    buildx
 containerd-27  buildkit  -          !old      !old      !old      !old       !old      !old
 containerd-27  buildx    -          buildx    buildx    buildx    buildx     buildx    buildx

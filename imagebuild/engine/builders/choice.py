@@ -13,6 +13,7 @@ Builder = Literal["buildkit", "classic", "buildx", "sdk"]
 """The values of --builder. `sdk` is the older name of `classic`."""
 
 _FIRST_API_WITH_MOUNTS = "1.41"
+_FIRST_API_WITH_MANIFESTS = "1.48"
 _FIRST_API_WITH_CONTEXTS_ON_CONTAINERD = "1.48"
 """On the containerd store, an older BuildKit cannot read a context that is sent with the request.
 
@@ -36,6 +37,12 @@ class EngineTraits:
     def buildkit_reads_contexts(self) -> bool:
         is_mended = version_gte(self.api_version, _FIRST_API_WITH_CONTEXTS_ON_CONTAINERD)
         return self.has_classic_store or is_mended
+
+    @property
+    def names_manifests(self) -> bool:
+        """Whether it has the containerd store, and says which manifest each image has there."""
+        is_new = version_gte(self.api_version, _FIRST_API_WITH_MANIFESTS)
+        return is_new and not (self.has_classic_store or self.is_podman)
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ def choose(engine: EngineTraits, step: StepTraits) -> Route:
     if engine.builder == "buildkit":
         _require_buildkit(engine)
     if engine.builder != "buildx":
-        if step.can_be_appended and engine.has_classic_store:
+        if step.can_be_appended and (engine.has_classic_store or engine.names_manifests):
             return "append"
         suits_buildkit = step.may_write_to_volume or not step.is_users_dockerfile
         if suits_buildkit and not step.session_reason and _has_buildkit(engine):
