@@ -38,7 +38,8 @@ def test_an_interrupted_search_goes_on_to_the_commit_and_leaves_no_trace(
     ]
     assert project.files() == before
     assert repository.tags() == set()
-    assert list(project.home.glob("reminders/*")) == []
+    # The journal has gone. What stays is the survey of the base, which found nothing.
+    assert [each.read_text() for each in project.home.glob("reminders/*")] == [""]
 
 
 def test_bandwidth_that_two_changes_cost_only_together(project, base):
