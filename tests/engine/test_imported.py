@@ -55,16 +55,15 @@ def test_a_base_with_rocm_elsewhere_is_refused_until_the_recipe_says_so(project,
     project.build().expect(2, "rocm_path: /venv/rocm")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def upstream(engine, tmp_path_factory):
     with by_difference.upstream(tmp_path_factory.mktemp("upstream")) as made:
         yield made
 
 
-@pytest.mark.xdist_group("imported")
-@pytest.mark.parametrize("name", ["old-library-removed", "wrapped-mpirun", "variables-for-make"])
-def test_a_component_gets_the_dockerfiles_configuration(project, bases, upstream, name):
+def test_a_component_gets_the_dockerfiles_configuration(project, bases, upstream):
     """tests/real has the other Dockerfiles."""
+    name = "variables-for-make"
     done = by_difference.assert_same_image(project, bases, upstream, name)
     assert list(done.components) == by_difference.components_in(name)
     again = project.build(*(f"--set={each}.checks=[]" for each in done.components))

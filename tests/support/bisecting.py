@@ -26,3 +26,8 @@ def history(repository, count, guilty, broken=()):
 def found(result):
     culprit = result.json["culprit"]
     return culprit["component"], culprit["good"], culprit["bad"]
+
+
+def nightly(project, tag, *options):
+    built = project.build("--push", "--refresh", f"--tag={tag}", *options).expect(0).recipe
+    return built["tags"][0]
