@@ -34,7 +34,7 @@ class _Call:
     before: Callable[[], object] = lambda: None
     """Undoes the last call, and is not timed."""
     script: tuple[str, ...] = ()
-    """What `dev` or `shell` is to run."""
+    """What `dev` is to run."""
 
     def on_the_command_line(self) -> float:
         options = (
@@ -97,7 +97,7 @@ def _calls(lab: Lab, base: str, size: int) -> Iterator[_Call]:
     def release(number: int) -> str:
         document = {"base": {"image": base}, "components": components, "env": {"N": str(number)}}
         lab.recipe(_OWNER, Path("recipes"), document)
-        return str(_result("build", recipe, push=True, tag=[recipe, f"n{number}"]).image)
+        return str(_result("build", recipe, push=True, tag=[recipe, f"n{number}"]).immutable_tag)
 
     images = [release(number) for number in range(size)]
     Path("broken.yaml").write_text(
@@ -118,7 +118,7 @@ def _calls(lab: Lab, base: str, size: int) -> Iterator[_Call]:
         yield _Call(command, (recipe,))
     yield _Call("build", (recipe,), {"push": True})
     yield _Call("dev", (recipe, "c0"), {"source": "c0=c0"}, script=("true",))
-    yield _Call("shell", (recipe, "image"), script=("true",))
+    yield _Call("shell", (recipe, "image"), {"command": "true"})
     yield _Call("export", (recipe,), {"format": "oci", "output": "image.tar"})
     yield _Call("gc", (), {"dry_run": True})
     roll_back = partial(_result, "rollback", recipe, to=images[0])
