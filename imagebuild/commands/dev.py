@@ -12,7 +12,7 @@ from imagebuild.commands.compiling import Jobs, OneBuild
 from imagebuild.commands.options import Argument, Option, Texts, texts
 from imagebuild.developing.loop import EditLoop
 from imagebuild.developing.notes import LockAndMemory
-from imagebuild.errors import RecipeError, UsageError, suggestion
+from imagebuild.errors import RecipeError, UsageError
 from imagebuild.executor.executor import BuildOptions
 from imagebuild.pins.locks import KeptPins
 from imagebuild.pins.resolver import PinResolver
@@ -83,10 +83,7 @@ def run(request: DevRequest, caller: Caller) -> Answer[Callable[[], int]]:
 
 def _folder_of(stack: Stack, name: str) -> LocalSource:
     """Return the folder in which the component is being edited."""
-    compiled = [each.name for each in stack.components.values() if each.build]
-    if name not in compiled:
-        message = f"{stack.name} compiles no component called '{name}'"
-        raise UsageError(message, remedy=suggestion(name, compiled))
+    stack.require_compiled(name)
     source = stack.components[name].source
     if not isinstance(source, LocalSource) or source.is_archive:
         remedy = f"Add --source {name}=DIR, with the folder that you edit."

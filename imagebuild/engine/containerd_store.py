@@ -16,6 +16,7 @@ from imagebuild.errors import EngineError
 from imagebuild.host import disk
 from imagebuild.oci.image_config import ImageConfig
 from imagebuild.oci.layers import Layer, compressed
+from imagebuild.oci.layout import path_of
 from imagebuild.oci.names import temporary_name
 from imagebuild.oci.responses import digest_of
 
@@ -45,7 +46,7 @@ class ContainerdStore:
             path = compressed(layer).path  # The store pushes a layer as it was given.
             digest = f"sha256:{disk.sha256(path)}"
             blobs[layer.digest] = _descriptor("layer.v1.tar+gzip", digest, path.stat().st_size)
-            files[_path_of(digest)] = path
+            files[path_of(digest)] = path
         in_order = [blobs[digest] for digest in config.layers]
         self._blobs[self._load_layout(config, in_order, files, name)] = in_order
 
@@ -74,7 +75,7 @@ class ContainerdStore:
         """
         name = temporary_name()
         content = [{**_plain(each), "mediaType": "application/json"} for each in manifests]
-        wanted = {_path_of(each["digest"]): each["digest"] for each in manifests}
+        wanted = {path_of(each["digest"]): each["digest"] for each in manifests}
         config = ImageConfig({"os": "unknown", "architecture": "unknown"})
         try:
             self._load_layout(config.with_labels({"imagebuild.temporary": name}), content, {}, name)
@@ -96,7 +97,7 @@ class ContainerdStore:
         documents = {"oci-layout": b'{"imageLayoutVersion":"1.0.0"}'}
 
         def added(kind: str, content: bytes) -> dict[str, object]:
-            documents[_path_of(digest_of(content))] = content
+            documents[path_of(digest_of(content))] = content
             return _descriptor(kind, digest_of(content), len(content))
 
         manifest = _json(
@@ -138,7 +139,3 @@ def _descriptor(kind: str, digest: str, size: int) -> dict[str, object]:
 
 def _json(**document: object) -> bytes:
     return json.dumps({"schemaVersion": 2, **document}, separators=(",", ":")).encode()
-
-
-def _path_of(digest: str) -> str:
-    return f"blobs/{digest.replace(':', '/')}"

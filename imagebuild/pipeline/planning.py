@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
 from imagebuild.checks import definitions
-from imagebuild.errors import Problem, RegistryError, UsageError, suggestion
+from imagebuild.errors import Problem, RegistryError
 from imagebuild.events import Warned
 from imagebuild.executor import planning
 from imagebuild.executor.cache import Cache
@@ -67,10 +67,7 @@ class RecipePlanner:
     def plan_rebuild(self, name: str) -> Plan:
         """Return the plan that compiles one step, whether or not it is cached."""
         stack = self.target.stack
-        compiled = [each.name for each in stack.components.values() if each.build]
-        if name not in compiled:
-            message = f"{stack.name} compiles no component called '{name}'"
-            raise UsageError(message, where="--rebuild", remedy=suggestion(name, compiled))
+        stack.require_compiled(name, where="--rebuild")
         return self._planner.plan(stack, self.pins, [name], rebuild=name)
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from imagebuild.errors import Problem
+from imagebuild.errors import Problem, UsageError, suggestion
 from imagebuild.host.content import Content
 from imagebuild.oci.reference import Reference
 from imagebuild.pin_types import PinKey
@@ -185,6 +185,13 @@ class Stack:
         return {
             each.spec.nic: each.version for each in components if each.spec.nic and each.version
         }
+
+    def require_compiled(self, name: str, where: str | None = None) -> None:
+        """Raise UsageError unless the stack compiles a component of this name."""
+        compiled = [each.name for each in self.components.values() if each.build]
+        if name not in compiled:
+            message = f"{self.name} compiles no component called '{name}'"
+            raise UsageError(message, where=where, remedy=suggestion(name, compiled))
 
     def needs_of(self, component: Component) -> tuple[Component, ...]:
         """Return all that `component` needs, directly or not, in dependency order."""

@@ -19,7 +19,7 @@ from imagebuild.oci.names import KEY_LABEL
 from imagebuild.oci.reference import Reference
 from imagebuild.recipe.revision import Revision
 from imagebuild.recipe.tags import is_reserved
-from imagebuild.release import contents, ledger, own_tags, retention, verdicts
+from imagebuild.release import contents, ledger, own_tags, published, retention, verdicts
 from imagebuild.release.attachments import Attachments
 from imagebuild.release.history import ReleaseLog
 from imagebuild.release.recording import Author
@@ -141,7 +141,7 @@ class Pruner:
     def _key_of(self, release: Record) -> str:
         if release.key:
             return release.key
-        image = self.history.registry.inspect(self._image(release.digest), "linux/amd64")
+        image = self.history.registry.inspect(self._image(release.digest), published.PLATFORM)
         return image.labels.get(KEY_LABEL, "") if image else ""  # Format 1 did not record it.
 
     def _remember(self, doomed: Doomed, builds: set[str]) -> None:
