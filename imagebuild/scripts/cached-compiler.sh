@@ -5,7 +5,9 @@
 # preprocessor mode is used. That mode hashes what the preprocessor prints, which is not all that
 # shapes an object. So this script adds the rest: the bytes of each file that is read, the commands
 # that the compiler's driver runs, and the programs behind them. Where it cannot, nothing is cached.
-# shellcheck disable=SC2154  # with-ccache.sh sets real, work and ccache
+#
+# For a small file, starting a program costs as much as compiling it, so this starts as few as it can.
+# shellcheck disable=SC2154  # with-ccache.sh sets real, work, ccache and settings
 set -uo pipefail
 
 # The compiler gets the name that it was called by, as it would without us.
@@ -36,20 +38,22 @@ find_output() {
     done
 }
 
-# Prints a hash of a program and its libraries. They are large, so it is computed once.
-describe_program() {
+# Adds to $files a note with a hash of the program $1 and its libraries. They are large, so the note is
+# written once for each size and time of change, which are in $2.
+add_program() {
     local note=$work/programs/$2-${1//\//%}
-    if [[ ! -f $note ]]; then
+    files+=("$note")
+    [[ -f $note ]] || {
         { echo "$1" && { ldd "$1" 2>/dev/null | grep -o '/[^ ]*' || true; }; } |
-            xargs -d '\n' sha256sum >"$note.$$" && mv "$note.$$" "$note" || return
-    fi
-    echo "$(<"$note")"
+            xargs -d '\n' sha256sum >"$note.$$" && mv "$note.$$" "$note"
+    }
 }
 
-# Prints the commands that the driver would run, and a hash of each file that they name. These show
-# what `-march=native` and a configuration file stand for, the assembler, and the GPU's libraries.
+# Sets $files to a note of the commands that the driver would run, and to each file that they name. These
+# show what `-march=native` and a configuration file stand for, the assembler, and the GPU's libraries.
 describe_commands() {
-    local line words word programs=("$real") files=() path changed commands
+    local line words word programs=("$real") kept=() path changed commands statuses
+    files=("$work/commands.$$")
     commands=$(TMPDIR=$work TMP=$work compiler '-###' "$@" 2>&1 </dev/null) || return
     while IFS= read -r line; do
         [[ $line == " "* ]] || continue
@@ -61,20 +65,22 @@ describe_commands() {
         fi
         for word in "${words[@]:1}"; do
             [[ $word != *"$work"/* ]] || continue # The name of a temporary file is random.
-            printf '%s ' "$word"
+            kept+=("$word")
             [[ ${word#*=} == "$output" || ! -f ${word#*=} ]] || files+=("${word#*=}")
         done
     done <<<"$commands"
-    stat --dereference --format='%s-%Z %n' "${programs[@]}" | while read -r changed path; do
-        describe_program "$path" "$changed" || exit
-    done || return
-    [[ ${#files[@]} == 0 ]] || sha256sum -- "${files[@]}"
+    statuses=$(stat --dereference --format='%s-%Z %n' "${programs[@]}") || return
+    while read -r changed path; do
+        add_program "$path" "$changed" || return
+    done <<<"$statuses"
+    # ccache splits its list of files at each colon, and expands the variables in it.
+    [[ ${files[*]} != *[:$]* ]] && printf '%s\n' "${kept[@]}" >"${files[0]}"
 }
 
 # Runs the preprocessor for ccache, and adds a hash of each file that it read to standard error,
 # which ccache hashes too. Comments and columns reach an object through its debugging information.
 preprocess() {
-    local word arguments=() path files=()
+    local word arguments=() lines start path files=()
     for word; do
         # Compressed, the output would hide the names of the files.
         [[ $word == --offload-compress ]] || arguments+=("$word")
@@ -86,12 +92,11 @@ preprocess() {
         trap 'rm -f "$work/output.$$"' EXIT
         (compiler "${arguments[@]}") | tee "$output" || return
     fi
-    # Inline assembly can read files too.
-    LC_ALL=C grep -aqE '\.(incbin|include)([^[:alnum:]_]|$)' "$output"
-    [[ $? == 1 ]] || return 1
-    while IFS=\" read -r _ path _; do
+    lines=$(LC_ALL=C grep -aE '^# 1 "|\.(incbin|include)([^[:alnum:]_]|$)' "$output") || return
+    while IFS=\" read -r start path _; do
+        [[ $start == "# 1 " ]] || return 1 # It is inline assembly, which reads files too.
         [[ ! -f $path ]] || files+=("$path")
-    done < <(LC_ALL=C grep -a '^# 1 "' "$output")
+    done <<<"$lines"
     [[ ${#files[@]} -gt 0 ]] && sha256sum -- "${files[@]}" >&2
 }
 
@@ -102,10 +107,12 @@ if [[ -v IMAGEBUILD_ARGUMENTS ]]; then
     export LD_LIBRARY_PATH=$IMAGEBUILD_LIBRARY_PATH
     [[ " $* " == *" -E "* ]] || eval "compiler $IMAGEBUILD_ARGUMENTS"
     preprocess "$@"
-elif is_cacheable "$@" && commands=$(describe_commands "$@" | sha256sum); then
+elif is_cacheable "$@" && describe_commands "$@"; then
     unset "${!CCACHE_@}"
     export IMAGEBUILD_ARGUMENTS="${*@Q}" IMAGEBUILD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}
-    CCACHE_COMPILERCHECK=string:${commands%% *} exec "${ccache[@]}" "$0" "$@"
+    printf -v list '%s:' "${files[@]}"
+    export "${settings[@]}" CCACHE_COMPILERCHECK=none "CCACHE_EXTRAFILES=${list%:}"
+    exec "$ccache" "$0" "$@"
 else
     compiler "$@"
 fi

@@ -2,7 +2,7 @@
 # Runs a command with the compilers behind ccache, and leaves in the folder $1 what it used.
 #
 # The command must not be able to tell, since builds record their compiler's path and their
-# variables. So neither changes: each link to a compiler is replaced in place by a script that starts
+# variables. So neither changes: each link to a compiler is replaced in place by a copy of
 # cached-compiler.sh, and ccache travels in the folder, unpacked and not installed.
 set -euo pipefail
 shopt -s nullglob extglob
@@ -28,18 +28,19 @@ unpack_debs() {
         find "$work" -name '*.deb' -exec dpkg-deb --extract {} "$here/tool" ';'
 }
 
-# Prints the command that starts the ccache $1 with no settings but ours, if its version is 4.x.
-command_for() {
-    local libraries=("$here"/tool/usr/@(lib64) "$here"/tool/usr/lib/*-linux-gnu) command
-    command=(env "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-/nonexistent}${libraries[0]:+:${libraries[0]}}")
-    command+=("CCACHE_DIR=$here/data" CCACHE_CONFIGPATH=/dev/null CCACHE_MAXSIZE=20G CCACHE_NODIRECT=1 "$1")
-    [[ $("${command[@]}" --version 2>/dev/null) == "ccache version 4."* ]] && printf '%q ' "${command[@]}"
+# Chooses the ccache $1, with no settings but ours, if its version is 4.x.
+choose() {
+    local libraries=("$here"/tool/usr/@(lib64) "$here"/tool/usr/lib/*-linux-gnu)
+    ccache=$1
+    settings=("LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-/nonexistent}${libraries[0]:+:${libraries[0]}}")
+    settings+=("CCACHE_DIR=$here/data" CCACHE_CONFIGPATH=/dev/null CCACHE_MAXSIZE=20G CCACHE_NODIRECT=1)
+    [[ $(env "${settings[@]}" "$ccache" --version 2>/dev/null) == "ccache version 4."* ]]
 }
 
 unpacked=$here/tool/usr/bin/ccache
-if ! ccache=$(command_for "$(type -P ccache)" || command_for "$unpacked"); then
+if ! choose "$(type -P ccache)" && ! choose "$unpacked"; then
     if command -v apt-get; then unpack_debs; else unpack_rpms; fi >"$work/log" 2>&1 || true
-    if ! ccache=$(command_for "$unpacked"); then
+    if ! choose "$unpacked"; then
         echo "warning: this base has no package of ccache 4, so nothing is reused: $(tail -n 1 "$work/log")" >&2
         exec "$@"
     fi
@@ -73,10 +74,10 @@ for folder in "${folders[@]}"; do
     done
 done
 
-cp "$(dirname "$0")/cached-compiler.sh" "$work"
 for link in "${!compilers[@]}"; do
-    printf '#!%s -p\nreal=%q work=%q ccache=(%s)\nsource %q\n' \
-        "$BASH" "${compilers[$link]}" "$work" "$ccache" "$work/cached-compiler.sh" >"$work/script"
+    real=${compilers[$link]}
+    printf '#!%s -p\n%s\n%s\n' "$BASH" "$(declare -p real work ccache settings)" \
+        "$(<"${BASH_SOURCE%/*}/cached-compiler.sh")" >"$work/script"
     chmod 755 "$work/script"
     mv "$work/script" "$link"
 done
@@ -86,7 +87,7 @@ done
 find "$here/data" -name stats -delete
 touch "$work/started"
 "$@"
-(unset "${!CCACHE_@}" && eval "$ccache --show-stats")
+(unset "${!CCACHE_@}" && env "${settings[@]}" "$ccache" --show-stats)
 # A hit renews an entry's time.
 find "$here/data" -type f ! -newer "$work/started" -delete
 find "$here/data" -mindepth 1 '(' -name stats -o -type d -empty ')' -delete
