@@ -78,7 +78,8 @@ class ReadyStep:
         if route == "buildkit" and not self.keyed.step.own:
             with self._with_source_in_base() as ready:
                 return ready._on_buildkit(names)
-        operations = step_dockerfile.operations_to_build(self.keyed, self.start)
+        start = replace(self.start, announces_failure=route == "buildx")
+        operations = step_dockerfile.operations_to_build(self.keyed, start)
         if self.keyed.step.own:
             return self._build_own(operations, names[self.keyed.name], route)
         return self._send(operations, replace(self.job, names=names), route)
@@ -132,11 +133,12 @@ class ReadyStep:
             return self._send(operations, replace(job, names={"": self.keyed.image()}), "buildkit")
 
         gathered = temporary_name()
-        operations = step_dockerfile.in_one_stage(operations)
+        operations, ccache = step_dockerfile.in_one_stage(operations)
         try:
             if failure := self._send(operations, replace(job, names={"": gathered}), "buildkit"):
                 return failure
-            outputs.split(gathered, names, step_dockerfile.identity(self.keyed), self.services)
+            labels = step_dockerfile.identity(self.keyed)
+            outputs.split(gathered, ccache, names, labels, self.services)
         finally:
             self.services.engine.discard(gathered)
         return None

@@ -25,6 +25,9 @@ _BYTECODE_HEADER = struct.Struct("<4xII")
 _GZIP = b"\x1f\x8b"
 _CHUNK = 1 << 20
 
+Rename = Callable[[str], str | None]
+"""Returns a member's name in the new layer, or None to leave it out."""
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -34,13 +37,10 @@ class Layer:
     """The digest of the uncompressed archive."""
 
 
-def reproducible(
-    source: Path, target: Path, rename: Callable[[str], str | None] = lambda name: name
-) -> Layer:
+def reproducible(source: Path, target: Path, rename: Rename = lambda name: name) -> Layer:
     """Copy a tar archive with fixed times, and with owners by number only.
 
-    The members keep their order, since engines write them sorted. `rename` returns each member's
-    name in the layer, or None to leave it out.
+    The members keep their order, since engines write them sorted.
     """
     source_times: dict[str, int] = {}
     bytecode: list[tuple[str, int]] = []
@@ -89,7 +89,7 @@ def _members(archive: Path) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]
             opened.members.clear()  # type: ignore[attr-defined]  # It would keep every header.
 
 
-def _header(member: tarfile.TarInfo, name: str, rename: Callable[[str], str | None]) -> bytes:
+def _header(member: tarfile.TarInfo, name: str, rename: Rename) -> bytes:
     header = copy.copy(member)
     header.name = name
     header.mtime = EPOCH

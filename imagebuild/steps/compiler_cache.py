@@ -6,7 +6,7 @@ from imagebuild.oci.names import CCACHE_STAGE
 from imagebuild.steps.operations import AddFolder, From, Operation, last_run, wrapped_in
 from imagebuild.steps.step import KeyedStep, Step
 
-_FOLDER = "/imagebuild-ccache"
+FOLDER = "/imagebuild-ccache"
 _SCRIPT = "with-ccache.sh"
 _STAND_IN = "cached-compiler.sh"
 _TAG_PREFIX = "ccache-2"
@@ -31,7 +31,7 @@ def added_to(operations: Sequence[Operation], step: Step, earlier: str | None) -
 
     `earlier` is the image of the cache to start from, if there is one.
     """
-    operations = wrapped_in(operations, _SCRIPT, _FOLDER, beside=[_STAND_IN, "_rpm-install.sh"])
+    operations = wrapped_in(operations, _SCRIPT, FOLDER, beside=[_STAND_IN, "_rpm-install.sh"])
     position, run = last_run(operations)
     before = list(operations[:position])
     if earlier:
@@ -41,6 +41,6 @@ def added_to(operations: Sequence[Operation], step: Step, earlier: str | None) -
         *before,
         run,
         From("scratch", CCACHE_STAGE),
-        AddFolder(_FOLDER, _FOLDER, f"{step.name}.build"),
+        AddFolder(FOLDER, FOLDER, f"{step.name}.build"),
         *operations[position + 1 :],
     ]

@@ -3,7 +3,6 @@
 Each step has its own, because the classic builder runs every stage of a file, needed or not.
 """
 
-import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -44,26 +43,30 @@ class StepSetup:
     """More variables for the step's scripts."""
     log_mount: str = ""
     """The flag of a cache mount, in which to keep a copy of the script's output."""
+    announces_failure: bool = False
+    """Whether a script that has failed says so, and waits for its output to be read."""
     has_source: bool = False
     """Whether `base` holds the step's source already."""
 
 
-def in_one_stage(operations: Sequence[Operation]) -> list[Operation]:
+def in_one_stage(operations: Sequence[Operation]) -> tuple[list[Operation], str | None]:
     """Return a compile's operations with its outputs as the layers of one stage, in their order.
 
     BuildKit keeps only one stage of a build, and another build would send the source again.
+
+    The compiler cache travels in the first layer, and the second value is its folder there. Some
+    storage drivers sleep for up to a second before they give out each further layer.
     """
     position, run = last_run(operations)
     first_stage, *rest = operations[position + 1 :]
-    outputs = []
-    for output in (each for each in rest if isinstance(each, AddFolder)):
-        # BuildKit lists all that lies beside a folder that it copies. At the top, that is the base.
-        if posixpath.dirname(output.source) == "/":
-            deeper = f"/imagebuild/.{posixpath.basename(output.source)}"
-            run = replace(run, command=(*run.command, Code("&& mv"), output.source, deeper))
-            output = replace(output, source=deeper)
-        outputs.append(output)
-    return [*operations[:position], run, first_stage, *outputs]
+    outputs = [each for each in rest if isinstance(each, AddFolder)]
+    ccache = None
+    if outputs[0].source == compiler_cache.FOLDER:
+        del outputs[0]
+        inside = outputs[0].source + compiler_cache.FOLDER
+        run = replace(run, command=(*run.command, Code("&& mv -T"), compiler_cache.FOLDER, inside))
+        ccache = outputs[0].target.rstrip("/") + compiler_cache.FOLDER
+    return [*operations[:position], run, first_stage, *outputs], ccache
 
 
 def identity(keyed: KeyedStep) -> dict[str, str]:
@@ -98,6 +101,8 @@ def operations_to_build(keyed: KeyedStep, start: StepSetup) -> list[Operation]:
         operations = wrapped_in(operations, "with-log.sh")
         position, run = last_run(operations)
         operations[position] = replace(run, mounts=(start.log_mount,))
+    if start.announces_failure and step.script:
+        operations = wrapped_in(operations, "until-read.sh")
     sets_user = any(isinstance(each, SetUser) for each in operations)
     if step.name == FINAL and start.user and not sets_user:
         operations.append(SetUser(start.user))

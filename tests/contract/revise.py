@@ -22,6 +22,7 @@ COMMAND = "python -m tests.contract.revise"
 IN_NO_KEY = {
     "They wrap a compile, which gives the same files, and has the same key, without them.": [
         "cached-compiler.sh",
+        "until-read.sh",
         "with-ccache.sh",
         "with-log.sh",
     ],

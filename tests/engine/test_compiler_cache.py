@@ -74,6 +74,17 @@ def test_random_edits_give_the_same_bytes_with_and_without_it(project, bases, na
     assert assert_caches_change_nothing(project, base, name, seed=1, rounds=2) > 0
 
 
+@pytest.mark.parametrize("keys", [{}, {"kind": "system", "install": "true"}])
+def test_none_of_it_reaches_a_components_files(project, bases, name, keys):
+    project.write("recipes/src/a.c", "int a;\n")
+    entry = component('gcc -c a.c -o "${PREFIX:-$OUT}/a.o"', path="src", **keys)
+    project.recipe(bases.new(parent="tools"), components={name: entry})
+    assert project.build("--ccache", "--step", name).expect(0).hits(name) == "0 / 1"
+    bumped = ["--step", name, f"--set={name}.version=2"]
+    assert project.build("--ccache", *bumped).expect(0).hits(name) == "1 / 1"
+    assert project.build("--rebuild", name, *bumped).expect(0).step(name)["identical"]
+
+
 def test_a_header_that_hides_another_is_seen_whatever_the_base_sets(project, bases, name):
     project.write("recipes/src/a.c", "#include <v.h>\nchar *a = V;\n")
     project.write("recipes/src/second/v.h", '#define V "old"\n')

@@ -2,6 +2,7 @@ import os
 import pty
 import signal
 import socket
+import time
 from contextlib import closing, suppress
 from itertools import takewhile
 from pathlib import Path
@@ -13,15 +14,11 @@ from tests.support import docker
 from tests.support.project import component, finished
 
 
-# On a machine as busy as CI's, buildx can lose all the output of a step that fails at once.
-@pytest.mark.parametrize(
-    "builder", ["default", "classic", pytest.param("buildx", marks=pytest.mark.slow)], indirect=True
-)
 def test_a_failed_step_shows_what_matters_and_blocks_only_its_dependants(
     project, bases, base, builder
 ):
     project.env |= builder
-    # buildx shows only what BuildKit has not dropped, and on a busy machine loses the end with it.
+    # buildx shows only what BuildKit has not dropped.
     size = 90_000 if builder.get("IMAGEBUILD_BUILDER") == "buildx" else 4_500_000
     noisy = f"""
         echo 'x.c:1: error: the cause'
@@ -47,6 +44,23 @@ def test_a_failed_step_shows_what_matters_and_blocks_only_its_dependants(
     assert not bases.temporary_names()
     if not builder:
         assert finished(project.start("shell", "app", "-c", "echo $PREFIX")).out == "/opt/bad\n"
+
+
+@pytest.mark.parametrize("builder", ["default", "buildx"], indirect=True)
+def test_a_failed_step_keeps_its_last_words_while_imagebuild_is_held_up(project, base, builder):
+    project.env |= builder
+    script = """
+        echo started; sleep 1
+        for n in {1..40}; do head -c 2000 < <(yes); sleep 0.02; done
+        echo 'the last words'; exit 7
+    """
+    project.recipe(base, components={"bad": component(script)})
+    process = project.start("build", "app")
+    project.wait_until_logged("bad", "started\n")
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(8)  # buildx waits 5 s at most for the output of a build that has failed.
+    process.send_signal(signal.SIGCONT)
+    finished(process).expect(4, "step bad failed with exit status 7", "the last words")
 
 
 def test_the_log_of_a_step_that_prints_5_mb_is_whole(project, base):

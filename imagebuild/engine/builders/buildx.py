@@ -26,6 +26,8 @@ Process: TypeAlias = "subprocess.Popen[bytes]"
 
 _TIMESTAMP = re.compile(r"#\d+ \d+\.\d+ ")
 _STATUS = re.compile(r"exit code: (\d+)")
+_ANNOUNCED_FAILURE = re.compile(r"#\d+ \d+\.\d+ imagebuild: exit status: (\d+)\n")
+"""until-read.sh prints this, and then waits for the build to be stopped."""
 
 
 def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
@@ -104,12 +106,9 @@ def _run_buildx(
     ):
         sending = pool.submit(_send_context, process, chunks)
         with client.stoppable(partial(_signal, process, signal.SIGINT)), _killed_on_error(process):
-            last_error = _follow(process, job, output)
+            failure = _follow(process, job, output)
         sending.result()
-    if process.returncode == 0:
-        return None
-    status = _STATUS.search(last_error)
-    return BuildFailure(last_error, int(status[1]) if status else None)
+    return failure if process.returncode else None
 
 
 def _send_context(process: Process, chunks: Iterator[bytes]) -> None:
@@ -119,21 +118,27 @@ def _send_context(process: Process, chunks: Iterator[bytes]) -> None:
         process.stdin.writelines(chunks)
 
 
-def _follow(process: Process, job: Build, output: Output) -> str:
-    """Pass on buildx's output with secrets masked, and return its last error message."""
+def _follow(process: Process, job: Build, output: Output) -> BuildFailure:
+    """Pass on buildx's output with secrets masked. Return what to report if the build fails."""
     assert process.stdout is not None
     secrets = [os.environ[name] for name in job.secrets]
     last_error = "buildx failed"
     is_summary = False
     for raw in process.stdout:
-        line = starred(raw.decode(errors="replace"), secrets)
+        line = raw.decode(errors="replace")
+        if announced := _ANNOUNCED_FAILURE.fullmatch(line):
+            _signal(process, signal.SIGINT)
+            process.stdout.read()
+            return BuildFailure(f"The script ended with status {announced[1]}", int(announced[1]))
+        line = starred(line, secrets)
         if line.startswith(("ERROR: ", "error: ")):
             last_error = line.partition(" ")[2].strip()
         if line.startswith("------"):  # The summary only repeats the step's last lines.
             is_summary = True
         if not is_summary:
             output(_TIMESTAMP.sub("", line, 1))
-    return last_error
+    status = _STATUS.search(last_error)
+    return BuildFailure(last_error, int(status[1]) if status else None)
 
 
 @contextmanager
