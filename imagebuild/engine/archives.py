@@ -28,18 +28,21 @@ _ONLY_A_SETTING = re.compile(
 
 def config_of(client: Client, image: str) -> ImageConfig:
     """Return the configuration of a local image."""
+    found = _whole(client, image)
     with client.doing(f"inspect {image}"):
-        found = client.inspect_image(image)
-        if not found.get("Os"):  # It would be taken for an image with no layers.
-            raise OnlyUnpacked(f"the Docker engine lacks a part of {image}, and cannot describe it")
         history = client.history(image)
     platform = {
         key.lower(): found[key] for key in ("Os", "Architecture", "Variant") if found.get(key)
     }
     config = found.get("Config") or {}
     settings = {key: config[key] for key in _SETTINGS if config.get(key)}
-    layers = tuple(found["RootFS"].get("Layers") or ())
+    layers = layers_of(client, found["Id"])
     return ImageConfig(platform, settings, layers, tuple(_history(history, len(layers))))
+
+
+def layers_of(client: Client, image: str) -> tuple[str, ...]:
+    """Return the digests of a local image's layers, the lowest first."""
+    return tuple(_whole(client, image)["RootFS"].get("Layers") or ())
 
 
 def save_layers(client: Client, image: str, folder: Path) -> list[Layer]:
@@ -95,6 +98,14 @@ def load_archive(
                 message = f"the Docker engine could not load {name}: {message}"
                 raise kind(message, remedy=client.remedy_for(message))
         client.name_image(name, name)  # Only this makes the engine note the time, which gc reads.
+
+
+def _whole(client: Client, image: str) -> Any:
+    with client.doing(f"inspect {image}"):
+        found = client.contents_of(image)
+    if not found.get("Os"):  # It would be taken for an image with no layers.
+        raise OnlyUnpacked(f"the Docker engine lacks a part of {image}, and cannot describe it")
+    return found
 
 
 def _file_name(digest: str) -> str:

@@ -35,6 +35,7 @@ class Client(docker.APIClient):
     def __init__(self, **options: Any) -> None:
         self.cancelled = threading.Event()
         self._on_cancel: set[Callable[[], object]] = set()
+        self._by_id: dict[str, Any] = {}
         self._thread_timeout = threading.local()
         super().__init__(**options)
 
@@ -103,6 +104,17 @@ class Client(docker.APIClient):
         """Give an image a name of the form REPOSITORY:TAG."""
         repository, _, tag = name.rpartition(":")
         self.tag(image, repository, tag)
+
+    def described(self, image: str) -> Any:
+        """Describe an image as it is now, with its names."""
+        found = self.inspect_image(image)
+        if found.get("Os"):  # Otherwise a part of it is missing, and may yet be pulled.
+            self._by_id[found["Id"]] = found
+        return found
+
+    def contents_of(self, image: str) -> Any:
+        """Describe an image's layers and settings. Those of an id never change, so are kept."""
+        return self._by_id.get(image) or self.described(image)
 
     def inspect_with_manifests(self, image: str) -> Any:
         """Describe an image, and each manifest of its index. The SDK cannot ask for those."""

@@ -64,8 +64,12 @@ class ContainerdStore:
     def _described(self, image: str) -> tuple[Descriptor, Sequence[str]]:
         """Return the descriptor of an image's manifest, and its layers' uncompressed digests."""
         with self.client.doing(f"inspect {image}"):
-            found = self.client.inspect_with_manifests(image)
-        return manifest_of(found), found["RootFS"].get("Layers") or ()
+            found = self.client.contents_of(image)
+            manifest = found["Descriptor"]
+            if manifest["mediaType"].endswith((".index.v1+json", ".list.v2+json")):
+                found = self.client.inspect_with_manifests(image)
+                manifest = _manifest_in_index(found)
+        return manifest, found["RootFS"].get("Layers") or ()
 
     def _read(self, manifests: Sequence[Descriptor]) -> None:
         """Learn the layers of these manifests.
@@ -111,11 +115,8 @@ class ContainerdStore:
         return digest_of(manifest)
 
 
-def manifest_of(inspected: Mapping[str, Any]) -> Descriptor:
-    """Return the manifest that the engine has described. Of an index, that is one platform's."""
-    top: Descriptor = inspected["Descriptor"]
-    if not top["mediaType"].endswith((".index.v1+json", ".list.v2+json")):
-        return top
+def _manifest_in_index(inspected: Mapping[str, Any]) -> Descriptor:
+    """Return the manifest of the platform that the engine has described."""
     fitting = [
         (not each["Available"], platform.get("variant") != inspected.get("Variant"), position)
         for position, each in enumerate(inspected["Manifests"])

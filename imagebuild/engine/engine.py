@@ -83,7 +83,7 @@ class Engine:
         """Return the local image with this name or id, or None if there is none."""
         with self._client.doing(f"inspect {name}"):
             try:
-                found = self._client.inspect_image(name)
+                found = self._client.described(name)
             except NotFound:
                 return None
         config = found.get("Config") or {}
@@ -107,12 +107,12 @@ class Engine:
         return self._has_classic_store
 
     def images(self, repository: str) -> Sequence[Image]:
-        """List the local images of a repository, newest first."""
+        """List the local images of a repository."""
         return self.images_in([repository])[repository]
 
     def images_in(self, repositories: Sequence[str]) -> Mapping[str, Sequence[Image]]:
         """List the local images of several repositories, with one listing for them all."""
-        return inventory.newest_first(self._client, repositories) if repositories else {}
+        return inventory.listed(self._client, repositories) if repositories else {}
 
     def remedy_for(self, message: str) -> str | None:
         """If the message tells of a full disk, return a remedy that names the engine's folder."""
@@ -139,6 +139,10 @@ class Engine:
     def config_of(self, image: str) -> ImageConfig:
         """Return the configuration of a local image."""
         return archives.config_of(self._client, image)
+
+    def layers_of(self, image: str) -> Sequence[str]:
+        """Return the digests of a local image's layers, the lowest first."""
+        return archives.layers_of(self._client, image)
 
     def save_layers(self, image: str, folder: Path) -> list[Layer]:
         """Write every layer of a local image into a new folder."""
@@ -169,8 +173,8 @@ class Engine:
 
     def loads_quickly(self, parent: str) -> bool:
         """Tell whether `load` can put a plain layer on this image, and keep all of its settings."""
-        image = self.image(parent)
-        return self._has_classic_store and image is not None and not image.has_triggers
+        image = self.image(parent) if self._has_classic_store else None
+        return image is not None and not image.has_triggers
 
     def run_for_files(self, image: str, job: Job, output: Output, files: FileTransfer) -> Exit:
         """Run the job as `run` does, and exchange files with its container."""

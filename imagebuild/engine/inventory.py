@@ -19,15 +19,14 @@ from imagebuild.oci.names import (
 from imagebuild.results.machine import StoredItem
 
 
-def newest_first(client: Client, repositories: Collection[str]) -> dict[str, list[Image]]:
-    """List the images of each repository, by the time at which they were built or pulled."""
+def listed(client: Client, repositories: Collection[str]) -> dict[str, list[Image]]:
+    """List the images of each repository, with their labels."""
     with client.doing("list images"):
-        found = _inspected(client, client.images(filters={"reference": list(repositories)}))
+        found = client.images(filters={"reference": list(repositories)})
     images: dict[str, list[Image]] = {repository: [] for repository in repositories}
-    for each in sorted(found, key=_named_at, reverse=True):
-        image = Image(each["Id"], labels=(each.get("Config") or {}).get("Labels") or {})
+    for each in found:
         for repository in images.keys() & {n.rpartition(":")[0] for n in each["RepoTags"] or ()}:
-            images[repository].append(image)
+            images[repository].append(Image(each["Id"], labels=each.get("Labels") or {}))
     return images
 
 

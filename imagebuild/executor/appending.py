@@ -123,7 +123,7 @@ class Appender:
                 raise ValueError(f"cannot append {operation}")
 
     def _add_layers_of(self, image: str, made_by: str) -> None:
-        for digest in self._engine.config_of(image).layers:
+        for digest in self._engine.layers_of(image):
             self._config = self._config.with_layer(digest, made_by)
             self._unread.append((digest.removeprefix("sha256:"), image))
 
@@ -133,7 +133,7 @@ class Appender:
         # The install script deletes the files of these images, so they become no layer.
         given = [self._start.stages[op.stage] for op in operations if isinstance(op, AddLayer)]
         made_on = [*self._config.layers]
-        made_on += (digest for image in given for digest in self._engine.config_of(image).layers)
+        made_on += (digest for image in given for digest in self._engine.layers_of(image))
         if self._add_from_cache(scripts, made_on):
             return None
 

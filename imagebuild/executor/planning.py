@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from operator import itemgetter
 
 from imagebuild.engine.engine import Engine
 from imagebuild.engine.types import Image
@@ -50,8 +51,8 @@ class Planner:
     cache: Cache | None = None
     published: Mapping[str, Inputs] = field(default_factory=dict)
     """The inputs of the last release's steps, so that a fresh machine can say what changed."""
-    used_by_recipe: Callable[[str], bool] = lambda key: True
-    """Tells whether the recipe has had a step of this key. Only those explain what has changed."""
+    last_used: Callable[[str], float | None] = lambda key: 0
+    """Returns when the recipe last had a step of this key, if ever. Only those explain a change."""
 
     def steps(self, stack: Stack, pins: Pins) -> list[KeyedStep]:
         """Return the stack's steps, each with its key and the rebuilds that it must be built on."""
@@ -109,16 +110,18 @@ class Planner:
         return Plan(stack, pins, steps, shown, to_pull, rebuild)
 
     def earlier_inputs(self, keyed: KeyedStep) -> Iterator[Inputs]:
-        """Yield the step's inputs in the last release, and then in local builds, newest first."""
+        """Yield the step's inputs in the last release, then in local builds by their last use."""
         yield from self._inputs_in(keyed, self.engine.images(keyed.repository()))
 
     def _inputs_in(self, keyed: KeyedStep, images: Iterable[Image]) -> Iterator[Inputs]:
         if keyed.name in self.published:
             yield self.published[keyed.name]
+        dated = []
         for image in images:
             with suppress(KeyError, ValueError):
-                if self.used_by_recipe(image.labels[KEY_LABEL]):
-                    yield json.loads(image.labels[INPUTS_LABEL])
+                if (time := self.last_used(image.labels[KEY_LABEL])) is not None:
+                    dated.append((time, json.loads(image.labels[INPUTS_LABEL])))
+        yield from (inputs for _, inputs in sorted(dated, key=itemgetter(0), reverse=True))
 
     def _in_cache(self, stack: Stack, rebuild: str | None, keyed: KeyedStep) -> Entry | None:
         if self.cache and keyed.step.component and keyed.name != rebuild:

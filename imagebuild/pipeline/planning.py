@@ -82,7 +82,7 @@ class RecipePlanner:
         return Planner(
             services.engine,
             self.cache,
-            used_by_recipe=lambda key: planning.use_mark(stack, key) in used(),
+            last_used=lambda key: used().get(planning.use_mark(stack, key)),
         )
 
     def key(self) -> str:
