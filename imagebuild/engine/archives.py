@@ -102,7 +102,7 @@ def load_archive(
 
 def _whole(client: Client, image: str) -> Any:
     with client.doing(f"inspect {image}"):
-        found = client.contents_of(image)
+        found = client.inspect_once(image)
     if not found.get("Os"):  # It would be taken for an image with no layers.
         raise OnlyUnpacked(f"the Docker engine lacks a part of {image}, and cannot describe it")
     return found

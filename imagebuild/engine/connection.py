@@ -105,16 +105,16 @@ class Client(docker.APIClient):
         repository, _, tag = name.rpartition(":")
         self.tag(image, repository, tag)
 
-    def described(self, image: str) -> Any:
-        """Describe an image as it is now, with its names."""
+    def inspect_now(self, image: str) -> Any:
+        """Describe an image, and remember that for `inspect_once`."""
         found = self.inspect_image(image)
         if found.get("Os"):  # Otherwise a part of it is missing, and may yet be pulled.
             self._by_id[found["Id"]] = found
         return found
 
-    def contents_of(self, image: str) -> Any:
-        """Describe an image's layers and settings. Those of an id never change, so are kept."""
-        return self._by_id.get(image) or self.described(image)
+    def inspect_once(self, image: str) -> Any:
+        """Describe an image. For an id, its names may be out of date, but nothing else changes."""
+        return self._by_id.get(image) or self.inspect_now(image)
 
     def inspect_with_manifests(self, image: str) -> Any:
         """Describe an image, and each manifest of its index. The SDK cannot ask for those."""

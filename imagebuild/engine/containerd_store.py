@@ -64,7 +64,7 @@ class ContainerdStore:
     def _described(self, image: str) -> tuple[Descriptor, Sequence[str]]:
         """Return the descriptor of an image's manifest, and its layers' uncompressed digests."""
         with self.client.doing(f"inspect {image}"):
-            found = self.client.contents_of(image)
+            found = self.client.inspect_once(image)
             manifest = found["Descriptor"]
             if manifest["mediaType"].endswith((".index.v1+json", ".list.v2+json")):
                 found = self.client.inspect_with_manifests(image)

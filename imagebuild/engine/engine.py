@@ -83,7 +83,7 @@ class Engine:
         """Return the local image with this name or id, or None if there is none."""
         with self._client.doing(f"inspect {name}"):
             try:
-                found = self._client.described(name)
+                found = self._client.inspect_now(name)
             except NotFound:
                 return None
         config = found.get("Config") or {}

@@ -13,15 +13,15 @@ from imagebuild.steps import compiler_cache
 
 def split(
     gathered: str,
-    ccache: str | None,
+    ccache_folder: str | None,
     names: Mapping[str, str],
     labels: Mapping[str, str],
     services: Services,
 ) -> None:
     """Make each layer of the image `gathered` an image of its own, and the compiler cache too.
 
-    `names` gives the stage and the image name for each layer, in order. `ccache` is the folder of
-    the compiler cache in the first layer, if there is one. Equal files give an equal image,
+    `names` gives the stage and the image name for each layer, in order. `ccache_folder` is where
+    the first layer has the compiler cache, if there is one. Equal files give an equal image,
     whenever and wherever they were compiled.
     """
     engine = services.engine
@@ -29,8 +29,8 @@ def split(
     stages = [stage for stage in names if stage != CCACHE_STAGE]
 
     def in_ccache(name: str) -> str | None:
-        if ccache and f"/{name}/".startswith(f"{ccache}/"):
-            return (compiler_cache.FOLDER + f"/{name}".removeprefix(ccache)).lstrip("/")
+        if ccache_folder and f"/{name}/".startswith(f"{ccache_folder}/"):
+            return (compiler_cache.FOLDER + f"/{name}".removeprefix(ccache_folder)).lstrip("/")
         return None
 
     def in_output(name: str) -> str | None:
@@ -46,9 +46,8 @@ def split(
         saved = engine.save_layers(gathered, scratch / "saved")
         if len(saved) != len(stages):
             raise EngineError(f"BuildKit made {len(saved)} layers for {len(stages)} outputs")
-        if ccache:
-            load(
-                CCACHE_STAGE, saved[0], in_ccache, empty
-            )  # It belongs to no key, so has no labels.
+        if ccache_folder:
+            # It belongs to no key, so it has no labels. with-ccache.sh needs only old times in it.
+            load(CCACHE_STAGE, saved[0], in_ccache, empty)
         for stage, layer in zip(stages, saved, strict=True):
             load(stage, layer, in_output, empty.with_labels(labels))

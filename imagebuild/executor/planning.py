@@ -52,7 +52,10 @@ class Planner:
     published: Mapping[str, Inputs] = field(default_factory=dict)
     """The inputs of the last release's steps, so that a fresh machine can say what changed."""
     last_used: Callable[[str], float | None] = lambda key: 0
-    """Returns when the recipe last had a step of this key, if ever. Only those explain a change."""
+    """Returns when the recipe last had a step of this key, or None if it never did.
+
+    Only a step that it has had can explain what has changed. By default all count, in no order.
+    """
 
     def steps(self, stack: Stack, pins: Pins) -> list[KeyedStep]:
         """Return the stack's steps, each with its key and the rebuilds that it must be built on."""

@@ -133,12 +133,12 @@ class ReadyStep:
             return self._send(operations, replace(job, names={"": self.keyed.image()}), "buildkit")
 
         gathered = temporary_name()
-        operations, ccache = step_dockerfile.in_one_stage(operations)
+        operations, ccache_folder = step_dockerfile.in_one_stage(operations)
         try:
             if failure := self._send(operations, replace(job, names={"": gathered}), "buildkit"):
                 return failure
             labels = step_dockerfile.identity(self.keyed)
-            outputs.split(gathered, ccache, names, labels, self.services)
+            outputs.split(gathered, ccache_folder, names, labels, self.services)
         finally:
             self.services.engine.discard(gathered)
         return None

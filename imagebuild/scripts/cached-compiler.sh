@@ -80,7 +80,7 @@ describe_commands() {
 # Runs the preprocessor for ccache, and adds a hash of each file that it read to standard error,
 # which ccache hashes too. Comments and columns reach an object through its debugging information.
 preprocess() {
-    local word arguments=() lines start path files=()
+    local word arguments=() lines path files=()
     for word; do
         # Compressed, the output would hide the names of the files.
         [[ $word == --offload-compress ]] || arguments+=("$word")
@@ -93,8 +93,8 @@ preprocess() {
         (compiler "${arguments[@]}") | tee "$output" || return
     fi
     lines=$(LC_ALL=C grep -aE '^# 1 "|\.(incbin|include)([^[:alnum:]_]|$)' "$output") || return
-    while IFS=\" read -r start path _; do
-        [[ $start == "# 1 " ]] || return 1 # It is inline assembly, which reads files too.
+    [[ $lines != *.incbin* && $lines != *.include* ]] || return 1 # Inline assembly reads files too.
+    while IFS=\" read -r _ path _; do
         [[ ! -f $path ]] || files+=("$path")
     done <<<"$lines"
     [[ ${#files[@]} -gt 0 ]] && sha256sum -- "${files[@]}" >&2

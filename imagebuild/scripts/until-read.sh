@@ -2,9 +2,11 @@
 # Runs a command under buildx, which drops the output that is still on its way when a build fails.
 #
 # So a failure is only announced here. Once imagebuild has read that line, and with it all the earlier
-# ones, it stops the build. The wait has an end because BuildKit clips a long log, and that line with it.
+# ones, it stops the build. BuildKit clips a fast or long log, so the line is repeated, but not for ever.
 "$@" && exit
 status=$?
-printf '\nimagebuild: exit status: %d\n' "$status"
-sleep 15
+for _ in {1..15}; do
+    printf '\n%s ended with status %d\n' "$IMAGEBUILD_RUN" "$status"
+    sleep 1
+done
 exit "$status"

@@ -34,6 +34,7 @@ choose() {
     ccache=$1
     settings=("LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-/nonexistent}${libraries[0]:+:${libraries[0]}}")
     settings+=("CCACHE_DIR=$here/data" CCACHE_CONFIGPATH=/dev/null CCACHE_MAXSIZE=20G CCACHE_NODIRECT=1)
+    settings+=(CCACHE_NOINODECACHE=1) # Files are known by their bytes, and not by their times.
     [[ $(env "${settings[@]}" "$ccache" --version 2>/dev/null) == "ccache version 4."* ]]
 }
 
@@ -88,6 +89,7 @@ find "$here/data" -name stats -delete
 touch "$work/started"
 "$@"
 (unset "${!CCACHE_@}" && env "${settings[@]}" "$ccache" --show-stats)
+find "$work" -name 'commands.*' -delete # A compiler's arguments may hold a secret.
 # A hit renews an entry's time.
 find "$here/data" -type f ! -newer "$work/started" -delete
 find "$here/data" -mindepth 1 '(' -name stats -o -type d -empty ')' -delete

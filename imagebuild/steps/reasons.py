@@ -14,7 +14,7 @@ _MAX_NAMED = 4
 
 
 def reason_to_build(inputs: Inputs, earlier_builds: Iterable[Inputs]) -> str:
-    """Name the inputs that differ from the most similar earlier build. Pass the newest first."""
+    """Name the inputs that differ from the most similar earlier build. In a tie, the first wins."""
     differences = [_changed(inputs, earlier) for earlier in earlier_builds]
     if not differences:
         return "not built before"

@@ -60,13 +60,13 @@ def in_one_stage(operations: Sequence[Operation]) -> tuple[list[Operation], str 
     position, run = last_run(operations)
     first_stage, *rest = operations[position + 1 :]
     outputs = [each for each in rest if isinstance(each, AddFolder)]
-    ccache = None
+    ccache_folder = None
     if outputs[0].source == compiler_cache.FOLDER:
         del outputs[0]
         inside = outputs[0].source + compiler_cache.FOLDER
         run = replace(run, command=(*run.command, Code("&& mv -T"), compiler_cache.FOLDER, inside))
-        ccache = outputs[0].target.rstrip("/") + compiler_cache.FOLDER
-    return [*operations[:position], run, first_stage, *outputs], ccache
+        ccache_folder = outputs[0].target.rstrip("/") + compiler_cache.FOLDER
+    return [*operations[:position], run, first_stage, *outputs], ccache_folder
 
 
 def identity(keyed: KeyedStep) -> dict[str, str]:

@@ -61,6 +61,9 @@ def test_a_failed_step_keeps_its_last_words_while_imagebuild_is_held_up(project,
     time.sleep(8)  # buildx waits 5 s at most for the output of a build that has failed.
     process.send_signal(signal.SIGCONT)
     finished(process).expect(4, "step bad failed with exit status 7", "the last words")
+    if builder:  # It has stopped the build itself, and not sat out the script's wait.
+        [log] = project.home.rglob("bad.log")
+        assert log.read_text().endswith("The script ended with status 7\n")
 
 
 def test_the_log_of_a_step_that_prints_5_mb_is_whole(project, base):

@@ -27,6 +27,7 @@ SOURCES = {
 OTHERS = {
     "included.s": '.include "data.inc"\n',
     "inline.c": '__asm__(".include \\"data.inc\\"");\n',
+    "marker.cpp": 'asm(R"(\n# 1 "x" ; .incbin "data.inc"\n)");\n',
     "configured.c": '#include "config.h"\nconst char *cc = CC_PATH; int found = FOUND;\n',
     "configure.ac": """AC_INIT([edited], [1])
         AC_CONFIG_HEADERS([config.h])

@@ -26,8 +26,6 @@ Process: TypeAlias = "subprocess.Popen[bytes]"
 
 _TIMESTAMP = re.compile(r"#\d+ \d+\.\d+ ")
 _STATUS = re.compile(r"exit code: (\d+)")
-_ANNOUNCED_FAILURE = re.compile(r"#\d+ \d+\.\d+ imagebuild: exit status: (\d+)\n")
-"""until-read.sh prints this, and then waits for the build to be stopped."""
 
 
 def build(client: Client, job: Build, network: str | None, output: Output) -> BuildFailure | None:
@@ -36,8 +34,8 @@ def build(client: Client, job: Build, network: str | None, output: Output) -> Bu
     with temporary_names.in_place_of_ids(client, job) as named:
         # Keys decide what is reused. An argument that is unique to this run hides the cache of
         # other runs, and still lets this run's outputs share one compile.
-        unique = f"ARG IMAGEBUILD_RUN={uuid.uuid4().hex}"
-        text = dockerfile.with_first_instruction(named.dockerfile, unique)
+        run_id = uuid.uuid4().hex
+        text = dockerfile.with_first_instruction(named.dockerfile, f"ARG IMAGEBUILD_RUN={run_id}")
         options = ["--builder", builder, "--progress=plain", f"--network={network_mode(network)}"]
         options += (f"--build-arg={name}={image}" for name, image in named.images.items())
         options += (f"--secret=id={name},env={name}" for name in job.secrets)
@@ -46,7 +44,7 @@ def build(client: Client, job: Build, network: str | None, output: Output) -> Bu
             command = [*options, *target, f"--tag={name}", "-"]
             chunks = context.chunks(client, job, text)
             with _noted(client, job, output) as noting_output:
-                if failure := _run_buildx(client, command, chunks, job, noting_output):
+                if failure := _run_buildx(client, command, chunks, job, run_id, noting_output):
                     return failure
     return None
 
@@ -88,7 +86,12 @@ def _engines_builder() -> str:
 
 
 def _run_buildx(
-    client: Client, options: list[str], chunks: Iterator[bytes], job: Build, output: Output
+    client: Client,
+    options: list[str],
+    chunks: Iterator[bytes],
+    job: Build,
+    run_id: str,
+    output: Output,
 ) -> BuildFailure | None:
     # Attestations would turn the image into an index, which a later step could not build on.
     env = os.environ | {"BUILDX_NO_DEFAULT_ATTESTATIONS": "1"}
@@ -106,7 +109,7 @@ def _run_buildx(
     ):
         sending = pool.submit(_send_context, process, chunks)
         with client.stoppable(partial(_signal, process, signal.SIGINT)), _killed_on_error(process):
-            failure = _follow(process, job, output)
+            failure = _follow(process, job, run_id, output)
         sending.result()
     return failure if process.returncode else None
 
@@ -118,7 +121,7 @@ def _send_context(process: Process, chunks: Iterator[bytes]) -> None:
         process.stdin.writelines(chunks)
 
 
-def _follow(process: Process, job: Build, output: Output) -> BuildFailure:
+def _follow(process: Process, job: Build, run_id: str, output: Output) -> BuildFailure:
     """Pass on buildx's output with secrets masked. Return what to report if the build fails."""
     assert process.stdout is not None
     secrets = [os.environ[name] for name in job.secrets]
@@ -126,7 +129,8 @@ def _follow(process: Process, job: Build, output: Output) -> BuildFailure:
     is_summary = False
     for raw in process.stdout:
         line = raw.decode(errors="replace")
-        if announced := _ANNOUNCED_FAILURE.fullmatch(line):
+        # until-read.sh prints this line, and then waits for the build to be stopped.
+        if announced := re.search(rf"{run_id} ended with status (\d+)\n", line):
             _signal(process, signal.SIGINT)
             process.stdout.read()
             return BuildFailure(f"The script ended with status {announced[1]}", int(announced[1]))
