@@ -164,7 +164,7 @@ def test_a_users_dockerfile_is_read_as_the_engine_reads_it(project, base):
 def test_what_is_installed_into_a_volume_is_kept_unless_the_classic_builder_runs(project, bases):
     app = {"kind": "system", "install": "echo kept >/workspace/file"}
     project.recipe(bases.new("RUN mkdir /workspace\nVOLUME /workspace"), components={"app": app})
-    if compiles_on_buildkit():
+    if Engine(print).route(StepTraits()) != "classic":
         image = project.build().expect(0).recipe["image"]
         assert docker.run(image, "cat /workspace/file") == "kept"
     else:
