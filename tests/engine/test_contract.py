@@ -22,8 +22,8 @@ STACK = {
 CHECK = {"name": "reads", "run": "cat /etc/app", "expect": "wheel"}
 
 
-def compiles_on_buildkit():
-    return Engine(print).route(StepTraits()) == "buildkit"
+def route_of_a_compile():
+    return Engine(print).route(StepTraits())
 
 
 @pytest.fixture(autouse=True)
@@ -164,7 +164,7 @@ def test_a_users_dockerfile_is_read_as_the_engine_reads_it(project, base):
 def test_what_is_installed_into_a_volume_is_kept_unless_the_classic_builder_runs(project, bases):
     app = {"kind": "system", "install": "echo kept >/workspace/file"}
     project.recipe(bases.new("RUN mkdir /workspace\nVOLUME /workspace"), components={"app": app})
-    if Engine(print).route(StepTraits()) != "classic":
+    if route_of_a_compile() != "classic":
         image = project.build().expect(0).recipe["image"]
         assert docker.run(image, "cat /workspace/file") == "kept"
     else:
@@ -214,7 +214,7 @@ def test_gc_removes_what_a_build_made(project, bases, base, engine):
 
 @pytest.mark.skipif(not has_own_engine(), reason="it prunes, so only on an engine of its own")
 def test_gc_removes_our_part_of_buildkits_cache_and_no_other(project, bases):
-    if not compiles_on_buildkit():
+    if route_of_a_compile() != "buildkit":
         pytest.skip("compiles do not run on this engine's BuildKit")
 
     # The SDK's `df` also measures images, and fails if a snapshot goes meanwhile.

@@ -125,12 +125,13 @@ def _follow(process: Process, job: Build, run_id: str, output: Output) -> BuildF
     """Pass on buildx's output with secrets masked. Return what to report if the build fails."""
     assert process.stdout is not None
     secrets = [os.environ[name] for name in job.secrets]
+    # until-read.sh prints this line, and then waits for the build to be stopped.
+    announcement = re.compile(rf"{run_id} ended with status (\d+)\n")
     last_error = "buildx failed"
     is_summary = False
     for raw in process.stdout:
         line = raw.decode(errors="replace")
-        # until-read.sh prints this line, and then waits for the build to be stopped.
-        if announced := re.search(rf"{run_id} ended with status (\d+)\n", line):
+        if announced := announcement.search(line):
             _signal(process, signal.SIGINT)
             process.stdout.read()
             return BuildFailure(f"The script ended with status {announced[1]}", int(announced[1]))
